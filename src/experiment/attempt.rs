@@ -1,0 +1,84 @@
+//! One arm on one task in one sandbox.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::arm::Arm;
+use super::id::{AttemptId, TaskId};
+use super::money::Usd;
+
+/// Why an attempt ended. Only the first two are evidence about its arm.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", tag = "kind", content = "cause")]
+pub enum Ending {
+    Finished,
+    OverLimit(Limit),
+    /// The job's budget, a cancel or a crash stopped it. Its spend still counts.
+    Cut,
+    /// The provider or this machine failed, not the model.
+    Fault(String),
+}
+
+impl Ending {
+    pub fn is_evidence(&self) -> bool {
+        matches!(self, Self::Finished | Self::OverLimit(_))
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Finished => "finished",
+            Self::OverLimit(_) => "over-limit",
+            Self::Cut => "cut",
+            Self::Fault(_) => "fault",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Limit {
+    Cost,
+    Time,
+    /// The model's context window, or the agent's own count of turns.
+    Context,
+    /// The patch is too large to keep.
+    Size,
+}
+
+/// What an agent did. Its bills, patch, transcript and grades are stored beside it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempt {
+    pub id: AttemptId,
+    pub task: TaskId,
+    pub arm: Arm,
+    /// The attempt whose tree a repair starts from.
+    pub parent: Option<AttemptId>,
+    pub agent_version: String,
+    pub started_at: Timestamp,
+    /// How long the agent ran.
+    pub duration_ms: u64,
+    pub ending: Ending,
+    pub final_message: Option<String>,
+    /// The agent's own figure, kept only to be compared with the meter's.
+    pub reported_cost: Option<Usd>,
+    pub warnings: Vec<String>,
+}
+
+/// One line of `timings.jsonl`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Timing {
+    pub phase: Phase,
+    pub started_at: Timestamp,
+    pub duration_ms: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Setup,
+    AgentLoop,
+    VisibleTests,
+    HiddenProbes,
+}

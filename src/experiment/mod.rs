@@ -1,0 +1,13 @@
+//! The vocabulary and its rules, with no I/O.
+
+pub mod arm;
+pub mod attempt;
+pub mod bill;
+pub mod digest;
+pub mod grade;
+pub mod id;
+pub mod money;
+pub mod patch;
+pub mod problem;
+pub mod similarity;
+pub mod task;

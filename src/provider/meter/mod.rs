@@ -1,0 +1,124 @@
+//! The loopback proxy that every model request passes.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::sync::watch;
+
+use super::endpoint::Endpoint;
+use super::price_book::PriceBook;
+use crate::experiment::bill::{Bill, Purpose};
+use crate::experiment::id::{AccountId, AttemptId};
+use crate::experiment::money::Usd;
+use crate::experiment::problem::Problem;
+use crate::transcript::neutral::Transcript;
+
+/// Where bills are kept.
+pub trait Books: Send + Sync {
+    /// Durably stores the bill, in place of an earlier one with its id.
+    fn record(&self, bill: &Bill) -> Result<()>;
+}
+
+pub struct MeterSetup {
+    pub endpoint: Endpoint,
+    pub prices: PriceBook,
+    pub books: Arc<dyn Books>,
+    pub account: AccountId,
+    pub budget: Usd,
+    /// What the account had spent before, unsettled reservations included.
+    pub spent: Usd,
+    /// No model may be dearer than this one, unless it is in `allowed_models`.
+    pub teacher: String,
+    pub allowed_models: Vec<String>,
+    pub network_access: bool,
+}
+
+/// The account right now.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reading {
+    /// Settled, or never going to settle.
+    pub spent: Usd,
+    /// Held for requests in flight.
+    pub reserved: Usd,
+    /// The largest reservation so far: what one more running attempt needs to have free.
+    pub largest_reservation: Usd,
+    /// How many 429s, 5xxs and dropped connections there have been.
+    pub provider_failures: u64,
+    /// A bad key, no credit, an outage or books that can't be written. Nothing more is sent.
+    pub halt: Option<Problem>,
+}
+
+pub struct Admission {
+    pub attempt: Option<AttemptId>,
+    pub purpose: Purpose,
+    pub model: String,
+    /// The effort that the requests should carry.
+    pub effort: Option<String>,
+    /// Checked before each request.
+    pub cap: Option<Usd>,
+}
+
+/// Why the meter will serve a pass no more.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Cap,
+    /// The budget, or a halt.
+    Cut,
+    Fault(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Receipt {
+    pub bills: Vec<Bill>,
+    pub stop: Option<Stop>,
+    /// The refusal or provider's error that the last request got, if it got one.
+    pub last_error: Option<String>,
+    pub warnings: Vec<String>,
+    /// The conversation as it passed the meter.
+    pub transcript: Transcript,
+}
+
+/// Stops serving when dropped.
+pub struct Meter {}
+
+impl Meter {
+    pub async fn start(_setup: MeterSetup) -> Result<Self> {
+        todo!()
+    }
+
+    pub fn admit(&self, _admission: Admission) -> Result<Pass> {
+        todo!()
+    }
+
+    pub fn readings(&self) -> watch::Receiver<Reading> {
+        todo!()
+    }
+}
+
+/// One attempt's right to spend.
+pub struct Pass {}
+
+impl Pass {
+    /// The value for `ANTHROPIC_BASE_URL` or `OPENAI_BASE_URL`.
+    pub fn base_url(&self) -> &str {
+        todo!()
+    }
+
+    pub fn port(&self) -> u16 {
+        todo!()
+    }
+
+    pub fn key(&self) -> &str {
+        todo!()
+    }
+
+    /// Resolves when the agent has to be ended.
+    pub async fn stopped(&self) -> Stop {
+        todo!()
+    }
+
+    /// Refuses further requests, and waits for those in flight to settle.
+    pub async fn close(self) -> Receipt {
+        todo!()
+    }
+}

@@ -1,0 +1,7 @@
+//! Everything that costs money.
+
+pub mod catalog;
+pub mod discovery;
+pub mod endpoint;
+pub mod meter;
+pub mod price_book;

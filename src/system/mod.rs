@@ -1,0 +1,3 @@
+//! The operating system: child processes, git and confinement.
+
+pub mod git;

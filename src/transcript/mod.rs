@@ -1,0 +1,3 @@
+//! One neutral form of any agent's run.
+
+pub mod neutral;

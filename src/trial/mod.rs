@@ -1,0 +1,5 @@
+//! Turns an order into an outcome. A trial never opens the store.
+
+pub mod bench;
+pub mod handoff;
+pub mod order;

@@ -1,0 +1,8 @@
+//! Every test that runs a process, a server or a repository.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod provider;
+
+mod trial;

@@ -1,0 +1,1 @@
+//! The catalog, the meter and the `api` agent.

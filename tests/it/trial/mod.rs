@@ -1,0 +1,1 @@
+//! Sandboxes, agents and grading.

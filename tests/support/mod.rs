@@ -1,0 +1,1 @@
+//! Builders for repositories, projects and providers.
