@@ -1,1 +1,3 @@
 //! Builders for repositories, projects and providers.
+
+pub mod mock;

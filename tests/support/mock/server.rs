@@ -1,0 +1,189 @@
+//! The mock's routes.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::Router;
+use axum::body::{Body, to_bytes};
+use axum::extract::Request;
+use axum::http::Uri;
+use axum::response::Response;
+use axum::serve::ListenerExt;
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use super::billing::Till;
+use super::formats::{Answer, shell_call};
+use super::script::Reply;
+use super::seen::{Format, Seen};
+
+/// The only key that the mock takes, as `x-api-key` or as a bearer token.
+pub const KEY: &str = "sk-mock-real-key-0f3a9c41d7e2b865";
+const PAGE: usize = 5;
+const MODEL_OUTPUT_LIMIT: u64 = 128_000;
+
+type Script = Box<dyn Fn(&Seen) -> Reply + Send + Sync>;
+
+pub struct State {
+    script: Script,
+    pub till: Mutex<Till>,
+    pub requests: Mutex<Vec<Seen>>,
+}
+
+impl State {
+    pub fn new(script: Script) -> Self {
+        Self { script, till: Mutex::new(Till::new()), requests: Mutex::default() }
+    }
+}
+
+pub async fn serve(listener: std::net::TcpListener, state: Arc<State>) {
+    let listener = tokio::net::TcpListener::from_std(listener).unwrap();
+    let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+    let router = Router::new().fallback(move |request| route(state.clone(), request));
+    axum::serve(listener, router).await.unwrap();
+}
+
+async fn route(state: Arc<State>, request: Request) -> Response {
+    let (head, body) = request.into_parts();
+    let headers: BTreeMap<String, String> = (head.headers.iter())
+        .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_ref()).into()))
+        .collect();
+    let path = head.uri.path();
+    if path == "/bill" {
+        let till = state.till.lock().unwrap();
+        return plain(200, json!({"totalUsd": till.total(), "charges": till.charges}));
+    }
+    let bearer = headers.get("authorization").and_then(|value| value.strip_prefix("Bearer "));
+    let key = bearer.or(headers.get("x-api-key").map(String::as_str)).unwrap_or_default();
+    if key != KEY {
+        return error(401, &format!("Incorrect API key provided: {key}"));
+    }
+    let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
+    let format = match path.rsplit_once("/v1/").map_or("", |(_, route)| route) {
+        "messages" => Format::Messages,
+        "responses" => Format::Responses,
+        "chat/completions" => Format::Chat,
+        "models" => return models(&state, &head.uri, headers.contains_key("anthropic-version")),
+        "messages/count_tokens" | "responses/input_tokens" => {
+            return plain(200, json!({"input_tokens": body.len() / 4}));
+        }
+        _ => return error(404, "no such route"),
+    };
+    let Ok(body) = serde_json::from_slice(&body) else { return error(400, "not JSON") };
+    let seen = {
+        let mut requests = state.requests.lock().unwrap();
+        let seen = Seen::new(requests.len(), format, head.uri.to_string(), headers, body);
+        requests.push(seen.clone());
+        seen
+    };
+    if !state.till.lock().unwrap().knows(&seen.model) {
+        return error(404, &format!("model: {}", seen.model));
+    }
+    let thinking = seen.body["thinking"]["budget_tokens"].as_u64();
+    if thinking.is_some_and(|budget| budget < 1024 || Some(budget) >= seen.output_limit) {
+        return error(400, "thinking.budget_tokens must be at least 1024, and below max_tokens");
+    }
+    let reply = (state.script)(&seen);
+    let mut response = match reply.status {
+        Some(status) => error(status, reply.text.as_deref().unwrap_or("scripted error")),
+        None => deliver(&seen, &reply, answer(&state, &seen, &reply)),
+    };
+    for (name, value) in &reply.headers {
+        let name: axum::http::HeaderName = name.parse().unwrap();
+        response.headers_mut().insert(name, value.parse().unwrap());
+    }
+    wait(reply.delay_ms).await;
+    response
+}
+
+/// Charges the request, and words the reply.
+fn answer(state: &State, seen: &Seen, reply: &Reply) -> Vec<String> {
+    let shell = reply.shell.as_ref().map(|command| shell_call(seen, command));
+    let tool = shell.or(reply.tool.clone());
+    let mut till = state.till.lock().unwrap();
+    let mut counts = reply.usage.unwrap_or_else(|| {
+        let mut counts = till.count_prompt(seen);
+        let said = json!([reply.text, reply.thinking, tool]).to_string();
+        counts.output = reply.output_tokens.unwrap_or(said.len() as u64 / 4);
+        counts
+    });
+    let limit = seen.output_limit.unwrap_or(MODEL_OUTPUT_LIMIT);
+    let truncated = counts.output > limit;
+    counts.output = counts.output.min(limit);
+    let asked = ["speed", "inference_geo", "service_tier"].map(|name| seen.body[name].as_str());
+    let asked =
+        asked.into_iter().flatten().find(|m| ["fast", "us", "priority", "flex"].contains(m));
+    let mode = reply.mode.as_deref().or(asked);
+    till.charge(&seen.model, counts, mode);
+    let answer = Answer {
+        seen,
+        thinking: reply.thinking.as_deref(),
+        text: reply.text.as_deref().or(truncated.then_some("I was about to")),
+        tool: tool.filter(|_| !truncated),
+        counts: Some(counts).filter(|_| !reply.without_usage),
+        mode,
+        truncated,
+    };
+    answer.pieces()
+}
+
+fn deliver(seen: &Seen, reply: &Reply, pieces: Vec<String>) -> Response {
+    let kind = if seen.stream { "text/event-stream" } else { "application/json" };
+    let mut response = Response::builder().header("content-type", kind);
+    let mut first = pieces.concat().into_bytes();
+    let mut half = if seen.stream { pieces[0].len() + 9 } else { first.len() / 2 };
+    if reply.gzip {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+        encoder.write_all(&first).unwrap();
+        first = encoder.finish().unwrap();
+        half = first.len() / 2;
+        response = response.header("content-encoding", "gzip");
+    }
+    let rest = first.split_off(half);
+    let (pause_ms, broken) = (reply.pause_ms, reply.broken);
+    let rest = stream::once(async move {
+        // A break waits a little, so that the first half is on the wire.
+        wait(pause_ms.max(if broken { 20 } else { 0 })).await;
+        if broken { Err(io::Error::other("scripted break")) } else { Ok(rest) }
+    });
+    response.body(Body::from_stream(stream::iter([Ok(first)]).chain(rest))).unwrap()
+}
+
+async fn wait(ms: u64) {
+    if ms > 0 {
+        sleep(Duration::from_millis(ms)).await;
+    }
+}
+
+/// Anthropic's list comes in pages.
+fn models(state: &State, uri: &Uri, anthropic: bool) -> Response {
+    let till = state.till.lock().unwrap();
+    let other = if anthropic { "gpt-" } else { "claude-" };
+    let all: Vec<&String> = till.listed.iter().filter(|id| !id.starts_with(other)).collect();
+    let mut query = uri.query().unwrap_or_default().split('&');
+    let after = query.find_map(|pair| pair.strip_prefix("after_id="));
+    let start = all.iter().position(|id| Some(id.as_str()) == after).map_or(0, |index| index + 1);
+    let end = if anthropic { all.len().min(start + PAGE) } else { all.len() };
+    let page = &all[start..end];
+    let data: Vec<Value> = page.iter().map(|id| json!({"id": id, "object": "model"})).collect();
+    plain(200, json!({"data": data, "has_more": end < all.len(), "last_id": page.last()}))
+}
+
+fn error(status: u16, message: &str) -> Response {
+    let kind = match status {
+        401 => "authentication_error",
+        404 => "not_found_error",
+        429 => "rate_limit_error",
+        500.. => "api_error",
+        _ => "invalid_request_error",
+    };
+    plain(status, json!({"type": "error", "error": {"type": kind, "message": message}}))
+}
+
+fn plain(status: u16, body: Value) -> Response {
+    let response = Response::builder().status(status).header("content-type", "application/json");
+    response.body(body.to_string().into()).unwrap()
+}
