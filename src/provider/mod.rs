@@ -5,3 +5,5 @@ pub mod discovery;
 pub mod endpoint;
 pub mod meter;
 pub mod price_book;
+pub mod prices;
+pub mod wire;

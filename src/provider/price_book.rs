@@ -6,10 +6,14 @@ use anyhow::Result;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::catalog::{Catalog, ListPrice, Model};
+use super::catalog::{self, Catalog, ListPrice, Model};
+use super::prices::{Prices, Rates, times};
 use crate::experiment::arm::Provider;
-use crate::experiment::bill::{Bill, Usage};
+use crate::experiment::bill::{Bill, Purpose, Usage};
 use crate::experiment::money::Usd;
+use crate::experiment::problem::Problem;
+
+const MAX_MULTIPLIER: f64 = 100.0;
 
 /// What a project says about prices.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,24 +30,132 @@ pub struct PriceTerms {
 pub struct PriceBook {
     pub provider: Provider,
     pub as_of: Date,
+    /// Each with one set of prices, which the multiplier is already in.
+    pub models: Vec<Model>,
+    /// A gateway's names, each with its model's id.
+    pub aliases: BTreeMap<String, String>,
 }
 
 impl PriceBook {
-    pub fn new(_catalog: &Catalog, _provider: Provider, _terms: &PriceTerms) -> Result<Self> {
-        todo!()
+    pub fn new(catalog: &Catalog, provider: Provider, terms: &PriceTerms) -> Result<Self> {
+        let multiplier = terms.multiplier.unwrap_or(1.0);
+        if !(multiplier > 0.0 && multiplier <= MAX_MULTIPLIER) {
+            return Err(Problem::input(format!(
+                "providers.{provider}.priceMultiplier is {multiplier}, and must be above 0 and at \
+                 most {MAX_MULTIPLIER}"
+            ))
+            .help("for a discount of 20%, write 0.8")
+            .into());
+        }
+        let listed = catalog.models_of(provider);
+        let (models, aliases) = (listed.clone(), BTreeMap::new());
+        let mut book = Self { provider, as_of: catalog.as_of, models, aliases };
+        for (name, price) in &terms.prices {
+            book.state_price(&listed, name, terms.aliases.get(name), price);
+        }
+        for model in &mut book.models {
+            let prices = model.current_prices().multiplied(multiplier);
+            model.prices = vec![Prices { since: None, ..prices }];
+        }
+        for (name, target) in &terms.aliases {
+            let priced_as = if terms.prices.contains_key(name) { name } else { target };
+            let id = book.listed(priced_as).map(|model| model.id.clone()).map_err(|problem| {
+                let message = format!("providers.{provider}.modelAliases.{name}: {problem}");
+                Problem { message, ..problem }
+            })?;
+            book.aliases.insert(name.clone(), id);
+        }
+        Ok(book)
     }
 
     /// The model behind any of its names. The error tells an unpriced one from another provider's.
-    pub fn model(&self, _name: &str) -> Result<&Model> {
-        todo!()
+    pub fn model(&self, name: &str) -> Result<&Model> {
+        Ok(self.listed(self.aliases.get(name).map_or(name, String::as_str))?)
     }
 
-    pub fn cost(&self, _model: &str, _usage: &Usage) -> Option<Usd> {
-        todo!()
+    pub fn cost(&self, model: &str, usage: &Usage) -> Option<Usd> {
+        self.model(model).ok()?.current_prices().cost(usage)
     }
 
     /// Each of an attempt's bills at these prices, the first as if the cache were cold.
-    pub fn compared_costs(&self, _bills: &[Bill]) -> Vec<Usd> {
-        todo!()
+    ///
+    /// A request that the provider broke off costs the arm nothing if a later one went through,
+    /// and else its reservation. One that has no price here costs what was paid.
+    pub fn compared_costs(&self, bills: &[Bill]) -> Vec<Usd> {
+        let answered = |bill: &Bill| bill.settled.is_some() && bill.usage.is_some();
+        let first = bills.iter().position(|bill| answered(bill) && bill.purpose != Purpose::Side);
+        let last = bills.iter().rposition(answered);
+        let cost = |(index, bill): (usize, &Bill)| match &bill.usage {
+            Some(usage) if answered(bill) => {
+                let usage = if Some(index) == first { &Self::cold(usage, bills) } else { usage };
+                self.cost(&bill.model, usage).unwrap_or(bill.spend())
+            }
+            _ if Some(index) < last => Usd::ZERO,
+            _ => bill.spend(),
+        };
+        bills.iter().enumerate().map(cost).collect()
+    }
+
+    /// What was read would have been written, for as long as the attempt's other writes.
+    fn cold(usage: &Usage, bills: &[Bill]) -> Usage {
+        let mut cold = usage.clone();
+        let read = std::mem::take(&mut cold.tokens.cache_read);
+        cold.tokens.cache_write = cold.tokens.cache_write.saturating_add(read);
+        let mut usages = bills.iter().filter_map(|bill| bill.usage.as_ref());
+        let written = usages.find(|usage| usage.tokens.cache_write > 0);
+        if written.is_some_and(|usage| usage.cache_write_1h > 0) {
+            cold.cache_write_1h = cold.cache_write_1h.saturating_add(read);
+        }
+        cold
+    }
+
+    fn listed(&self, name: &str) -> Result<&Model, Problem> {
+        catalog::find(&self.models, name)
+            .map(|index| &self.models[index])
+            .ok_or_else(|| catalog::unpriced(&self.models, self.provider, self.as_of, name))
+    }
+
+    /// A stated price keeps the rules of the model that it is for, or is assumed from.
+    fn state_price(
+        &mut self,
+        listed: &[Model],
+        name: &str,
+        stands_for: Option<&String>,
+        price: &ListPrice,
+    ) {
+        let own = catalog::find(listed, stands_for.map_or(name, String::as_str));
+        let like = own.or_else(|| catalog::find(listed, price.assumed_from.as_ref()?));
+        let rules = like.map(|index| listed[index].current_prices().clone()).unwrap_or_default();
+        let charges_for_writes = self.provider == Provider::Anthropic
+            || rules.standard.rates.cache_write_usd > rules.standard.rates.input_usd;
+        let input = price.input_per_million_usd;
+        let usual_write = charges_for_writes.then(|| times(input, 1.25));
+        let mut prices = rules.restated(Rates::completed(
+            input,
+            price.output_per_million_usd,
+            price.cache_read_per_million_usd,
+            price.cache_write_per_million_usd.or(usual_write),
+        ));
+        prices.tools_usd.extend(price.tools.clone());
+
+        let assumed_from = price.assumed_from.clone();
+        match own {
+            // The catalog has caught up, and a real price beats an assumed one.
+            Some(_) if stands_for.is_none() && assumed_from.is_some() => {}
+            Some(index) if stands_for.is_none() => self.models[index].prices = vec![prices],
+            Some(index) => {
+                let (id, aliases, prices) = (name.to_owned(), Vec::new(), vec![prices]);
+                self.models.push(Model {
+                    id,
+                    aliases,
+                    prices,
+                    assumed_from,
+                    ..listed[index].clone()
+                });
+            }
+            None => self
+                .models
+                .push(Model { assumed_from, ..Model::unlisted(name, self.provider, prices) }),
+        }
     }
 }

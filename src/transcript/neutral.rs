@@ -1,6 +1,173 @@
-//! The form that every reader makes.
+//! The form that every reader makes. It is stored with each attempt, for good.
+//!
+//! A transcript is a set of threads, each one context window: the main agent's, a subagent's, or
+//! that of a call on the side. A thread lists what entered its context, in order, so what a call
+//! was billed for is the entries before it, back to the last compaction. Each text is held once.
+//!
+//! Fields and kinds may be added within a version. A kind that a release doesn't know reads as
+//! `Unknown`.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::experiment::bill::Usage;
+use crate::experiment::id::BillId;
+use crate::experiment::money::Usd;
+
+pub const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Transcript {
+    pub version: u32,
+    /// The program that ran, such as `claude-code`.
+    pub agent: Option<String>,
+    pub session: Option<String>,
+    /// The folder that it ran in, which the paths in tool calls start from.
+    pub folder: Option<String>,
+    /// In the order in which they began.
+    pub threads: Vec<Thread>,
+    /// The agent's own total, to be reconciled with ours.
+    pub reported_cost_usd: Option<Usd>,
+    /// Records that the reader didn't understand.
+    pub skipped: u64,
+}
+
+impl Default for Transcript {
+    fn default() -> Self {
+        Self {
+            version: VERSION,
+            agent: None,
+            session: None,
+            folder: None,
+            threads: Vec::new(),
+            reported_cost_usd: None,
+            skipped: 0,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Thread {
+    pub id: String,
+    pub role: Role,
+    /// A subagent's type or name.
+    pub name: Option<String>,
+    pub spawned_by: Option<Spawn>,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    Main,
+    Subagent,
+    /// A title, a summary or another errand of the harness.
+    #[serde(other)]
+    Side,
+}
+
+/// The tool call that started a subagent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Spawn {
+    pub thread: String,
+    pub tool_call: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    /// For a call, when it was sent.
+    pub at: Option<Timestamp>,
+    /// On a branch that a rewind left behind: paid for, but no part of the conversation.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub abandoned: bool,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+pub enum Event {
+    /// What the user asked, or a subagent's brief.
+    Input {
+        text: String,
+    },
+    /// What the harness put into the context.
+    Context {
+        source: Source,
+        text: String,
+    },
+    /// An image or a document. Its content is not kept.
+    Media {
+        bytes: u64,
+    },
+    /// One request to a model, and its reply.
+    Call(Box<Call>),
+    ToolResult {
+        tool_call: String,
+        text: String,
+        is_error: bool,
+    },
+    /// A skill or slash command that came into force without a tool call.
+    Skill {
+        name: String,
+    },
+    /// All that came before has left the context, but for the system prompt and the tools.
+    Compaction,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Source {
+    System,
+    /// One tool's definition.
+    Tool,
+    /// What stands for the conversation before a compaction.
+    Summary,
+    /// Replies that the thread began with, and didn't pay for as output.
+    History,
+    /// Reminders, hook output, command echoes and the like.
+    #[serde(other)]
+    Harness,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Transcript {}
+#[serde(rename_all = "camelCase", default)]
+pub struct Call {
+    /// The provider's id for the reply. It tells a copied call from a new one.
+    pub id: Option<String>,
+    pub bill: Option<BillId>,
+    pub model: String,
+    pub effort: Option<String>,
+    /// `None` if it never came.
+    pub usage: Option<Usage>,
+    pub duration_ms: Option<u64>,
+    /// It ended at its output limit.
+    pub truncated: bool,
+    pub output: Vec<Output>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Output {
+    Text {
+        text: String,
+    },
+    /// The size of what was shown of it. Its text is never kept.
+    Thinking {
+        bytes: u64,
+    },
+    /// `input` is as the model wrote it: JSON, or a free-form tool's text.
+    ToolCall {
+        id: String,
+        name: String,
+        input: String,
+    },
+    #[serde(other)]
+    Unknown,
+}

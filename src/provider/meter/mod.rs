@@ -1,124 +1,148 @@
 //! The loopback proxy that every model request passes.
+//!
+//! `routes` takes an agent's request, `ticket` checks it and holds its worst case (`bound`) against
+//! the pass's cap (`tab`) and the budget (`account`), `exchange` sends it (`upstream`) and settles,
+//! and `conversation` keeps what was said.
 
+mod account;
+mod bound;
+mod conversation;
+mod exchange;
+mod failure;
+mod routes;
+mod tab;
+mod terms;
+mod ticket;
+mod upstream;
+
+use std::net::Ipv4Addr;
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use axum::Router;
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
-use super::endpoint::Endpoint;
-use super::price_book::PriceBook;
-use crate::experiment::bill::{Bill, Purpose};
-use crate::experiment::id::{AccountId, AttemptId};
-use crate::experiment::money::Usd;
-use crate::experiment::problem::Problem;
-use crate::transcript::neutral::Transcript;
-
-/// Where bills are kept.
-pub trait Books: Send + Sync {
-    /// Durably stores the bill, in place of an earlier one with its id.
-    fn record(&self, bill: &Bill) -> Result<()>;
-}
-
-pub struct MeterSetup {
-    pub endpoint: Endpoint,
-    pub prices: PriceBook,
-    pub books: Arc<dyn Books>,
-    pub account: AccountId,
-    pub budget: Usd,
-    /// What the account had spent before, unsettled reservations included.
-    pub spent: Usd,
-    /// No model may be dearer than this one, unless it is in `allowed_models`.
-    pub teacher: String,
-    pub allowed_models: Vec<String>,
-    pub network_access: bool,
-}
-
-/// The account right now.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Reading {
-    /// Settled, or never going to settle.
-    pub spent: Usd,
-    /// Held for requests in flight.
-    pub reserved: Usd,
-    /// The largest reservation so far: what one more running attempt needs to have free.
-    pub largest_reservation: Usd,
-    /// How many 429s, 5xxs and dropped connections there have been.
-    pub provider_failures: u64,
-    /// A bad key, no credit, an outage or books that can't be written. Nothing more is sent.
-    pub halt: Option<Problem>,
-}
-
-pub struct Admission {
-    pub attempt: Option<AttemptId>,
-    pub purpose: Purpose,
-    pub model: String,
-    /// The effort that the requests should carry.
-    pub effort: Option<String>,
-    /// Checked before each request.
-    pub cap: Option<Usd>,
-}
-
-/// Why the meter will serve a pass no more.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Stop {
-    Cap,
-    /// The budget, or a halt.
-    Cut,
-    Fault(String),
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Receipt {
-    pub bills: Vec<Bill>,
-    pub stop: Option<Stop>,
-    /// The refusal or provider's error that the last request got, if it got one.
-    pub last_error: Option<String>,
-    pub warnings: Vec<String>,
-    /// The conversation as it passed the meter.
-    pub transcript: Transcript,
-}
+use crate::experiment::arm::Provider;
+use account::{Account, lock};
+use routes::Passes;
+use tab::Tab;
+pub use terms::{Admission, Books, MeterSetup, Patience, Reading, Receipt, Stop};
 
 /// Stops serving when dropped.
-pub struct Meter {}
+pub struct Meter {
+    account: Arc<Account>,
+    passes: Passes,
+    port: u16,
+    dropped: CancellationToken,
+}
 
 impl Meter {
-    pub async fn start(_setup: MeterSetup) -> Result<Self> {
-        todo!()
+    pub async fn start(setup: MeterSetup) -> Result<Self> {
+        Self::start_with(setup, Patience::default()).await
     }
 
-    pub fn admit(&self, _admission: Admission) -> Result<Pass> {
-        todo!()
+    pub async fn start_with(setup: MeterSetup, patience: Patience) -> Result<Self> {
+        setup.prices.model(&setup.teacher)?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await;
+        let listener = listener.context("the meter can't listen on 127.0.0.1")?;
+        let port = listener.local_addr()?.port();
+        // Else each small event of a stream would wait for the last to be acknowledged.
+        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+        let (passes, dropped) = (Passes::default(), CancellationToken::new());
+        let router = Router::new().fallback(routes::handle).with_state(passes.clone());
+        let server = axum::serve(listener, router);
+        tokio::spawn(
+            server.with_graceful_shutdown(dropped.clone().cancelled_owned()).into_future(),
+        );
+        Ok(Self { account: Arc::new(Account::new(setup, patience)), passes, port, dropped })
+    }
+
+    /// Fails for a model that the meter would refuse.
+    pub fn admit(&self, admission: Admission) -> Result<Pass> {
+        self.account.permit(&admission.model)?;
+        let key = format!("loopgauge-pass-{}", hex::encode(rand::random::<[u8; 16]>()));
+        let version = match self.account.setup.endpoint.provider() {
+            Provider::Anthropic => "",
+            Provider::OpenAi => "/v1",
+        };
+        let tab = Arc::new(Tab::new(self.account.clone(), admission, &self.dropped));
+        lock(&self.passes).insert(key.clone(), tab.clone());
+        let base_url = format!("http://127.0.0.1:{}{version}", self.port);
+        Ok(Pass { tab, passes: self.passes.clone(), key, base_url, port: self.port })
     }
 
     pub fn readings(&self) -> watch::Receiver<Reading> {
-        todo!()
+        self.account.reading.subscribe()
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        self.dropped.cancel();
     }
 }
 
 /// One attempt's right to spend.
-pub struct Pass {}
+pub struct Pass {
+    tab: Arc<Tab>,
+    passes: Passes,
+    key: String,
+    base_url: String,
+    port: u16,
+}
 
 impl Pass {
     /// The value for `ANTHROPIC_BASE_URL` or `OPENAI_BASE_URL`.
     pub fn base_url(&self) -> &str {
-        todo!()
+        &self.base_url
     }
 
     pub fn port(&self) -> u16 {
-        todo!()
+        self.port
     }
 
     pub fn key(&self) -> &str {
-        todo!()
+        &self.key
+    }
+
+    /// The longest reply that the pass's own model can give.
+    pub fn output_limit(&self) -> Option<u64> {
+        let model = self.tab.account.setup.prices.model(&self.tab.admission.model);
+        model.ok().map(|model| model.output_limit)
     }
 
     /// Resolves when the agent has to be ended.
     pub async fn stopped(&self) -> Stop {
-        todo!()
+        self.tab.stopped().await
     }
 
     /// Refuses further requests, and waits for those in flight to settle.
     pub async fn close(self) -> Receipt {
-        todo!()
+        let patience = self.tab.account.patience.closing;
+        self.close_within(patience).await
+    }
+
+    /// A request whose usage has not come by then stays unsettled.
+    pub async fn close_within(self, patience: Duration) -> Receipt {
+        self.tab.closed.cancel();
+        // A request that is past its checks takes its reservation before it gives up its turn.
+        drop(self.tab.turn.lock().await);
+        let mut standing = self.tab.standing.subscribe();
+        let mut settled = async || drop(standing.wait_for(|now| now.in_flight == 0).await);
+        tokio::time::timeout(patience, settled()).await.ok();
+        self.tab.abandoned.cancel();
+        settled().await;
+        self.tab.receipt()
+    }
+}
+
+impl Drop for Pass {
+    fn drop(&mut self) {
+        self.tab.closed.cancel();
+        lock(&self.passes).remove(&self.key);
     }
 }

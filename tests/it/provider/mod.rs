@@ -1,1 +1,5 @@
 //! The catalog, the meter and the `api` agent.
+
+mod pricing;
+#[allow(dead_code)]
+mod rig;

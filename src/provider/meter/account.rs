@@ -1,0 +1,128 @@
+//! The budget, and all else that a meter's passes share.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+use tokio::sync::watch;
+
+use super::bound::{Bound, Surprises};
+use super::terms::{MeterSetup, Patience, Reading};
+use crate::experiment::bill::Bill;
+use crate::experiment::money::Usd;
+use crate::experiment::problem::Problem;
+use crate::provider::catalog::Model;
+use crate::provider::discovery::{TYPICAL_MIX, price_ratio};
+
+/// So many requests given up in a row are an outage, unless they are all for one candidate.
+const OUTAGE_FAILURES: usize = 4;
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub struct Account {
+    pub setup: MeterSetup,
+    pub patience: Patience,
+    pub reading: watch::Sender<Reading>,
+    pub surprises: Mutex<Surprises>,
+    /// Requests take the budget one by one, and in order, so that a large one can't starve.
+    queue: tokio::sync::Mutex<()>,
+    /// The models of the requests given up since the last one that went through.
+    given_up: Mutex<Vec<String>>,
+}
+
+/// Money that is held for one request.
+#[derive(Clone, Copy)]
+pub struct Reservation {
+    pub amount: Usd,
+    /// The output limit that it pays for, if that is less than was asked for.
+    pub lowered: Option<u64>,
+}
+
+impl Account {
+    pub fn new(setup: MeterSetup, patience: Patience) -> Self {
+        let reading = watch::Sender::new(Reading { spent: setup.spent, ..Reading::default() });
+        let (surprises, queue, given_up) = Default::default();
+        Self { setup, patience, reading, surprises, queue, given_up }
+    }
+
+    /// The model of this name, if it may be called.
+    pub fn permit(&self, name: &str) -> Result<&Model> {
+        let MeterSetup { prices, teacher, allowed_models, .. } = &self.setup;
+        let model = prices.model(name)?;
+        let allowed = |name: &String| prices.model(name).is_ok_and(|other| other.id == model.id);
+        if price_ratio(prices, name, teacher, TYPICAL_MIX)? > 1.0
+            && !allowed_models.iter().any(allowed)
+        {
+            let help = format!("add it to providers.{}.allowedModels", prices.provider);
+            let message = format!("{name} is dearer than the teacher, {teacher}");
+            return Err(Problem::input(message).help(help).into());
+        }
+        Ok(model)
+    }
+
+    /// Waits until the worst case fits. With nothing left to wait for, it takes the output limit
+    /// that does. `None` if there is none, or after a halt.
+    pub async fn reserve(&self, bound: &Bound<'_>) -> Option<Reservation> {
+        let _turn = self.queue.lock().await;
+        let free = |now: &Reading| self.setup.budget - now.spent - now.reserved;
+        let decidable = |now: &Reading| {
+            now.halt.is_some() || now.reserved == Usd::ZERO || bound.worst_case <= free(now)
+        };
+        self.reading.subscribe().wait_for(decidable).await.ok()?;
+        let mut reservation = None;
+        self.reading.send_modify(|now| {
+            reservation = bound
+                .within(free(now))
+                .filter(|_| now.halt.is_none())
+                .map(|(amount, lowered)| Reservation { amount, lowered });
+            now.reserved += reservation.map_or(Usd::ZERO, |held| held.amount);
+            now.largest_reservation = now.largest_reservation.max(bound.worst_case);
+        });
+        reservation
+    }
+
+    pub fn release(&self, bill: &Bill) {
+        self.reading.send_modify(|now| {
+            now.reserved = now.reserved - bill.reserved;
+            now.spent += bill.spend();
+        });
+    }
+
+    /// False, after a halt, if the books can't be written.
+    pub async fn record(&self, bill: &Bill) -> bool {
+        let (books, bill) = (self.setup.books.clone(), bill.clone());
+        let written = tokio::task::spawn_blocking(move || books.record(&bill)).await;
+        let Err(error) = written.unwrap_or_else(|lost| Err(lost.into())) else { return true };
+        self.halt(
+            Problem::failure(format!("a bill can't be stored: {error:#}"))
+                .help("check the disk, then resume"),
+        );
+        false
+    }
+
+    pub fn halt(&self, problem: Problem) {
+        self.reading.send_modify(|now| {
+            now.halt.get_or_insert(problem);
+        });
+    }
+
+    pub fn count_failure(&self) {
+        self.reading.send_modify(|now| now.provider_failures += 1);
+    }
+
+    pub fn count_success(&self) {
+        lock(&self.given_up).clear();
+    }
+
+    /// Notes a request that was given up, and tells whether the provider as a whole is down.
+    pub fn is_outage_after(&self, model: &Model) -> bool {
+        let mut given_up = lock(&self.given_up);
+        given_up.push(model.id.clone());
+        let models: BTreeSet<&String> = given_up.iter().collect();
+        let teacher = self.setup.prices.model(&self.setup.teacher);
+        given_up.len() >= OUTAGE_FAILURES
+            && (models.len() > 1 || teacher.is_ok_and(|teacher| teacher.id == model.id))
+    }
+}

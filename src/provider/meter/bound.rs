@@ -1,0 +1,174 @@
+//! The most that a request can cost.
+
+use std::collections::BTreeSet;
+
+use crate::experiment::arm::Provider;
+use crate::experiment::bill::{Tokens, Usage};
+use crate::experiment::money::Usd;
+use crate::provider::catalog::Model;
+use crate::provider::prices::{Prices, REGIONAL, WEB_FETCH, times};
+use crate::provider::wire::{Request, Size};
+
+/// For what a provider adds to any prompt, such as its instructions on the use of tools.
+const PREAMBLE_TOKENS: u64 = 1_000;
+/// What one call of a hosted tool is allowed to bring into the context.
+const SEARCH_TOKENS: u64 = 16_000;
+const FETCH_TOKENS: u64 = 64_000;
+
+/// The part of a request that the provider has already counted, and the rest.
+#[derive(Clone, Copy, Debug)]
+pub struct Growth {
+    pub counted_tokens: u64,
+    pub added: Size,
+}
+
+/// What replies have shown that no request did. Later worst cases allow for it.
+#[derive(Clone, Debug, Default)]
+pub struct Surprises {
+    /// What a gateway adds to a prompt.
+    pub prompt_tokens: u64,
+    /// A tier or region that the account has by default.
+    pub modifiers: BTreeSet<String>,
+    pub long_cache: bool,
+}
+
+/// The most tokens that the prompt can be.
+pub fn prompt_tokens(model: &Model, growth: Growth) -> u64 {
+    // The largest images of any model: Anthropic scales them down further than OpenAI.
+    let per_image = if model.provider == Provider::Anthropic { 8_000 } else { 50_000 };
+    let Size { bytes, images, opaque, .. } = growth.added;
+    let tokens = growth.counted_tokens.saturating_add(bytes + images * per_image + PREAMBLE_TOKENS);
+    if opaque { tokens.max(model.context_window) } else { tokens }
+}
+
+pub struct Bound<'a> {
+    prices: &'a Prices,
+    request: &'a Request,
+    prompt: u64,
+    context_window: u64,
+    long_cache: bool,
+    /// Each set of modifiers that the provider might apply.
+    billings: Vec<Vec<String>>,
+    pub worst_case: Usd,
+    output_limit: u64,
+}
+
+impl<'a> Bound<'a> {
+    /// The error says what has no price.
+    pub fn new(
+        model: &'a Model,
+        request: &'a Request,
+        prompt: u64,
+        surprises: &Surprises,
+    ) -> Result<Self, String> {
+        let prices = model.current_prices();
+        let unpriced = |what: &String| format!("`{what}` has no price for {}", request.model);
+        let is_mode = |modifier: &&String| *modifier != REGIONAL;
+        let mut modes = request.modifiers.iter().filter(is_mode);
+        let mut tools = request.hosted_tools.keys().filter(|tool| *tool != WEB_FETCH);
+        if let Some(what) = (modes.find(|mode| !prices.modes.contains_key(*mode)))
+            .or_else(|| tools.find(|tool| !prices.tools_usd.contains_key(*tool)))
+        {
+            return Err(unpriced(what));
+        }
+        let modifiers = request.modifiers.iter().chain(&surprises.modifiers);
+        let (modes, region): (Vec<_>, Vec<_>) = modifiers.partition(is_mode);
+        // A provider may serve any mode as the standard one.
+        let billings = (modes.into_iter().map(Some).chain([None]))
+            .map(|mode| mode.into_iter().chain(region.first().copied()).cloned().collect());
+        let mut bound = Self {
+            prices,
+            request,
+            prompt: prompt.saturating_add(surprises.prompt_tokens),
+            context_window: model.context_window,
+            long_cache: request.long_cache || surprises.long_cache,
+            billings: billings.collect(),
+            worst_case: Usd::ZERO,
+            output_limit: request.output_limit.unwrap_or(model.output_limit),
+        };
+        bound.worst_case = bound.cost(bound.output_limit);
+        Ok(bound)
+    }
+
+    /// What to reserve out of `free`, with the lower output limit that this takes, if any.
+    pub fn within(&self, free: Usd) -> Option<(Usd, Option<u64>)> {
+        if self.worst_case <= free {
+            return Some((self.worst_case, None));
+        }
+        let (mut fits, mut too_much) = (self.request.least_output_limit, self.output_limit);
+        if fits >= too_much || self.cost(fits) > free {
+            return None;
+        }
+        while too_much - fits > 1 {
+            let middle = fits.midpoint(too_much);
+            *if self.cost(middle) <= free { &mut fits } else { &mut too_much } = middle;
+        }
+        Some((self.cost(fits), Some(fits)))
+    }
+
+    /// No part of the prompt is taken to be in the cache, which can be gone at any time.
+    fn cost(&self, output: u64) -> Usd {
+        let prompt = self.tokens_read();
+        let long = if self.long_cache { prompt } else { 0 };
+        let as_input = (Tokens { input: prompt, output, ..Tokens::default() }, 0);
+        let as_written = Tokens { cache_write: prompt, output, ..Tokens::default() };
+        let as_read = (Tokens { cache_read: prompt, output, ..Tokens::default() }, 0);
+        let ways = [as_input, as_read, (as_written, 0), (as_written, long)];
+        let costs = self.billings.iter().flat_map(|modifiers| {
+            ways.map(|(tokens, cache_write_1h)| {
+                let (modifiers, server_tools) =
+                    (modifiers.clone(), self.request.hosted_tools.clone());
+                let usage = Usage { tokens, cache_write_1h, reasoning: 0, server_tools, modifiers };
+                self.prices.cost(&usage)
+            })
+        });
+        times(costs.flatten().max().unwrap_or_default(), self.request.samples as f64)
+    }
+
+    /// After each call of a hosted tool the model reads the whole context again, with the result.
+    fn tokens_read(&self) -> u64 {
+        let tools = &self.request.hosted_tools;
+        let calls = tools.values().fold(0, |calls, more| more.saturating_add(calls));
+        let each = if tools.contains_key(WEB_FETCH) { FETCH_TOKENS } else { SEARCH_TOKENS };
+        let mean = self.prompt.saturating_add(each.saturating_mul(calls.saturating_add(1)) / 2);
+        self.prompt.saturating_add(calls.saturating_mul(mean.min(self.context_window)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::provider::catalog::Catalog;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn no_usage_within_the_limits_costs_more_than_was_reserved(
+            model in prop::sample::select(Catalog::built_in().models),
+            [input, cache_read, cache_write, slack] in prop::array::uniform4(0..150_000_u64),
+            long_cache: bool,
+            free in 0..20_000_000_000_i64,
+        ) {
+            let request = Request {
+                samples: 1, least_output_limit: 16, long_cache, ..Request::default()
+            };
+            let prompt = input + cache_read + cache_write + slack;
+            let bound = Bound::new(&model, &request, prompt, &Surprises::default()).unwrap();
+            if let Some((reserved, lowered)) = bound.within(Usd::from_nanos(free)) {
+                let output = lowered.unwrap_or(model.output_limit);
+                let usage = Usage {
+                    tokens: Tokens { input, output, cache_read, cache_write },
+                    cache_write_1h: if long_cache { cache_write } else { 0 },
+                    ..Usage::default()
+                };
+                prop_assert!(model.current_prices().cost(&usage).unwrap() <= reserved);
+                prop_assert!(reserved.nanos() <= free);
+                prop_assert!(lowered.is_none() || bound.cost(output + 1).nanos() > free);
+            }
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Follows the conversations of one pass. Each request repeats all that came before it, so this
+//! finds what is new: that bounds the request, and makes the transcript.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::bound::Growth;
+use crate::provider::wire::{Piece, Request, Says, Size};
+use crate::transcript::neutral::{
+    Call, Entry, Event, Output, Role, Source, Spawn, Thread, Transcript,
+};
+
+/// How often each piece occurs, by its hash.
+type Census = HashMap<u64, u32>;
+
+#[derive(Default)]
+pub struct Conversations {
+    threads: Vec<Followed>,
+    /// Threads by their model and first input.
+    openings: HashMap<u64, usize>,
+    /// Each reply's thread and the size of its context, for requests that go on from it.
+    replies: HashMap<String, (usize, u64)>,
+    /// Tool calls that could start a subagent, by its brief, with its name.
+    briefs: HashMap<u64, (Spawn, Option<String>)>,
+    main: Option<usize>,
+}
+
+struct Followed {
+    thread: Thread,
+    /// A hash of its model and tools.
+    equipment: u64,
+    /// The pieces of its last answered request.
+    last: Census,
+    /// The model of that request, and the tokens of its prompt and its reply.
+    counted: Option<(String, u64)>,
+    inputs_and_results: usize,
+}
+
+/// The input of Claude Code's and Codex's tools for subagents.
+#[derive(Deserialize)]
+struct Brief {
+    #[serde(alias = "message")]
+    prompt: String,
+    #[serde(alias = "task_name")]
+    subagent_type: Option<String>,
+}
+
+impl Conversations {
+    /// The ways to see a request as something counted and something added. Each gives a bound.
+    pub fn growths(&self, request: &Request) -> Vec<Growth> {
+        let whole: Size = request.pieces.iter().map(|piece| piece.size).sum();
+        if let Some(reply) = &request.continues {
+            let held = self.replies.get(reply).map(|&(_, tokens)| tokens);
+            let added = Size { opaque: whole.opaque || held.is_none(), ..whole };
+            return vec![Growth { counted_tokens: held.unwrap_or(0), added }];
+        }
+        let mut growths = vec![Growth { counted_tokens: 0, added: whole }];
+        if let Some(followed) = self.thread_of(request).map(|index| &self.threads[index])
+            && let Some((_, tokens)) =
+                followed.counted.as_ref().filter(|(m, _)| *m == request.model)
+        {
+            let mut added: Size = fresh(&followed.last, request).map(|piece| piece.size).sum();
+            added.bytes += if added.refers_to_tools { whole.deferred_bytes } else { 0 };
+            growths.push(Growth { counted_tokens: *tokens, added });
+        }
+        growths
+    }
+
+    /// Adds what the request brought, and the call that answered it.
+    pub fn add(&mut self, request: &Request, own_model: bool, at: Timestamp, call: Call) {
+        let known = self.thread_of(request);
+        let index = known.unwrap_or_else(|| self.open(request, own_model));
+        self.note_briefs(index, &call);
+        let followed = &mut self.threads[index];
+        let began = followed.thread.entries.is_empty();
+        let said = request.pieces.iter().filter(|piece| is_input_or_result(piece)).count();
+        let shrank = request.continues.is_none() && said * 2 < followed.inputs_and_results;
+        let compacted = !began && (known.is_none() || shrank);
+
+        let mut events = Vec::from_iter(compacted.then_some(Event::Compaction));
+        events.extend(fresh(&followed.last, request).filter_map(|piece| match &piece.says {
+            Says::New(Event::Input { text }) if compacted => Some(context(Source::Summary, text)),
+            Says::New(event) => Some(event.clone()),
+            Says::Echo(text) if began && !text.is_empty() => Some(context(Source::History, text)),
+            Says::Echo(_) | Says::Nothing => None,
+        }));
+        let tokens = call.usage.as_ref().map(|usage| usage.tokens.total());
+        if let (Some(id), Some(tokens)) = (&call.id, tokens) {
+            self.replies.insert(id.clone(), (index, tokens));
+        }
+        events.push(Event::Call(Box::new(call)));
+        let entry = |event| Entry { at: Some(at), abandoned: false, event };
+        followed.thread.entries.extend(events.into_iter().map(entry));
+
+        followed.counted = tokens.map(|tokens| (request.model.clone(), tokens));
+        followed.inputs_and_results = said;
+        followed.last.clear();
+        for piece in &request.pieces {
+            *followed.last.entry(piece.hash).or_default() += 1;
+        }
+    }
+
+    pub fn into_transcript(mut self) -> Transcript {
+        if let Some(main) = self.main {
+            self.threads[main].thread.role = Role::Main;
+        }
+        let threads = self.threads.into_iter().map(|followed| followed.thread).collect();
+        Transcript { threads, ..Transcript::default() }
+    }
+
+    fn thread_of(&self, request: &Request) -> Option<usize> {
+        let continued = request.continues.as_ref().and_then(|reply| self.replies.get(reply));
+        continued.map(|&(index, _)| index).or_else(|| self.openings.get(&opening(request)).copied())
+    }
+
+    /// A new opening is a subagent's if a tool call gave that brief. If it has the main thread's
+    /// model and tools, it is that thread after a compaction. The main thread is the first on the
+    /// arm's model, or the first that has tools too.
+    fn open(&mut self, request: &Request, own_model: bool) -> usize {
+        let brief = inputs(request).find_map(|text| self.briefs.get(&hash(text.trim()))).cloned();
+        let tools: Vec<u64> = tools(request).collect();
+        let equipment = hash((&request.model, &tools));
+        let unequipped = hash((&request.model, Vec::<u64>::new()));
+        let main = self.main.map(|index| (index, self.threads[index].equipment));
+        let index = match main {
+            Some((index, same)) if brief.is_none() && same == equipment && !tools.is_empty() => {
+                index
+            }
+            _ => {
+                let leads = main.is_none_or(|(_, had)| had == unequipped && !tools.is_empty());
+                if own_model && brief.is_none() && leads {
+                    self.main = Some(self.threads.len());
+                }
+                self.push_thread(equipment, brief)
+            }
+        };
+        self.openings.insert(opening(request), index);
+        index
+    }
+
+    fn push_thread(&mut self, equipment: u64, brief: Option<(Spawn, Option<String>)>) -> usize {
+        let index = self.threads.len();
+        let role = if brief.is_some() { Role::Subagent } else { Role::Side };
+        let (spawned_by, name) = brief.map_or((None, None), |(spawn, name)| (Some(spawn), name));
+        let thread = Thread { id: index.to_string(), role, name, spawned_by, entries: Vec::new() };
+        let last = Census::new();
+        self.threads.push(Followed {
+            thread,
+            equipment,
+            last,
+            counted: None,
+            inputs_and_results: 0,
+        });
+        index
+    }
+
+    fn note_briefs(&mut self, thread: usize, call: &Call) {
+        for output in &call.output {
+            if let Output::ToolCall { id, input, .. } = output
+                && let Ok(brief) = serde_json::from_str::<Brief>(input)
+            {
+                let spawn = Spawn { thread: thread.to_string(), tool_call: Some(id.clone()) };
+                self.briefs.insert(hash(brief.prompt.trim()), (spawn, brief.subagent_type));
+            }
+        }
+    }
+}
+
+/// The pieces that an earlier request didn't have, or not as often.
+fn fresh<'a>(earlier: &'a Census, request: &'a Request) -> impl Iterator<Item = &'a Piece> {
+    let mut seen = Census::new();
+    request.pieces.iter().filter(move |piece| {
+        let times = seen.entry(piece.hash).or_default();
+        *times += 1;
+        *times > earlier.get(&piece.hash).copied().unwrap_or(0)
+    })
+}
+
+fn inputs(request: &Request) -> impl Iterator<Item = &str> {
+    request.pieces.iter().filter_map(|piece| match &piece.says {
+        Says::New(Event::Input { text }) => Some(text.as_str()),
+        _ => None,
+    })
+}
+
+fn tools(request: &Request) -> impl Iterator<Item = u64> {
+    let is_tool =
+        |p: &&Piece| matches!(p.says, Says::New(Event::Context { source: Source::Tool, .. }));
+    request.pieces.iter().filter(is_tool).map(|piece| piece.hash)
+}
+
+fn is_input_or_result(piece: &Piece) -> bool {
+    matches!(piece.says, Says::New(Event::Input { .. } | Event::ToolResult { .. }))
+}
+
+/// A title or summary of a conversation can begin with the same input, but has no tools.
+fn opening(request: &Request) -> u64 {
+    hash((&request.model, inputs(request).next(), tools(request).next().is_some()))
+}
+
+fn context(source: Source, text: &str) -> Event {
+    Event::Context { source, text: text.to_owned() }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

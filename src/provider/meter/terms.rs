@@ -1,0 +1,105 @@
+//! What the meter is given, and what it gives back.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::experiment::bill::{Bill, Purpose};
+use crate::experiment::id::{AccountId, AttemptId};
+use crate::experiment::money::Usd;
+use crate::experiment::problem::Problem;
+use crate::provider::endpoint::Endpoint;
+use crate::provider::price_book::PriceBook;
+use crate::transcript::neutral::Transcript;
+
+/// Where bills are kept.
+pub trait Books: Send + Sync {
+    /// Durably stores the bill, in place of an earlier one with its id.
+    fn record(&self, bill: &Bill) -> Result<()>;
+}
+
+pub struct MeterSetup {
+    pub endpoint: Endpoint,
+    pub prices: PriceBook,
+    pub books: Arc<dyn Books>,
+    pub account: AccountId,
+    pub budget: Usd,
+    /// What the account had spent before, unsettled reservations included.
+    pub spent: Usd,
+    /// No model may be dearer than this one, unless it is in `allowed_models`.
+    pub teacher: String,
+    pub allowed_models: Vec<String>,
+    pub network_access: bool,
+}
+
+/// The account right now.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reading {
+    /// Settled, or never going to settle.
+    pub spent: Usd,
+    /// Held for requests in flight.
+    pub reserved: Usd,
+    /// The largest reservation so far: what one more running attempt needs to have free.
+    pub largest_reservation: Usd,
+    /// How many 429s, 5xxs and dropped connections there have been.
+    pub provider_failures: u64,
+    /// A bad key, no credit, an outage or books that can't be written. Nothing more is sent.
+    pub halt: Option<Problem>,
+}
+
+pub struct Admission {
+    pub attempt: Option<AttemptId>,
+    pub purpose: Purpose,
+    pub model: String,
+    /// The effort that the requests should carry.
+    pub effort: Option<String>,
+    /// Checked before each request.
+    pub cap: Option<Usd>,
+}
+
+/// Why the meter will serve a pass no more.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Cap,
+    /// The budget, or a halt.
+    Cut,
+    Fault(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Receipt {
+    pub bills: Vec<Bill>,
+    pub stop: Option<Stop>,
+    /// The refusal or provider's error that the last request got, if it got one.
+    pub last_error: Option<String>,
+    pub warnings: Vec<String>,
+    /// The conversation as it passed the meter.
+    pub transcript: Transcript,
+}
+
+/// How long the meter bears with a provider.
+#[derive(Clone, Copy, Debug)]
+pub struct Patience {
+    /// How often an unbilled request is sent again.
+    pub retries: u32,
+    /// Doubles with each retry. A `Retry-After` takes its place.
+    pub first_backoff: Duration,
+    pub longest_retry_after: Duration,
+    /// With no byte for this long, the connection counts as dropped.
+    pub silence: Duration,
+    /// How long a pass that is closed waits for the usage of requests in flight.
+    pub closing: Duration,
+}
+
+impl Default for Patience {
+    fn default() -> Self {
+        Self {
+            retries: 5,
+            first_backoff: Duration::from_millis(500),
+            longest_retry_after: Duration::from_secs(120),
+            silence: Duration::from_secs(600),
+            closing: Duration::from_secs(30),
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! What the three formats share: blocks of content, with their sizes and their words.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde_json::Value;
+
+use super::form::{Piece, Request, Says, Size};
+use crate::transcript::neutral::{Event, Source};
+
+/// For the marks that a provider puts around a block or a field.
+const FRAME_BYTES: u64 = 8;
+const MAX_MODEL_NAME: usize = 256;
+/// How Claude Code and Codex begin what they add to the user's side.
+const HARNESS_OPENINGS: [&str; 7] = [
+    "<system-reminder>",
+    "<environment_context>",
+    "<user_instructions>",
+    "<available-deferred-tools>",
+    "<local-command-",
+    "<task-notification>",
+    "# AGENTS.md instructions",
+];
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn owned(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_owned)
+}
+
+pub fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0)
+}
+
+/// A limit that we misread would bound nothing, so any but a whole number is refused.
+pub fn limit(body: &Value, name: &str) -> Result<Option<u64>, String> {
+    match &body[name] {
+        Value::Null => Ok(None),
+        value => value.as_u64().map(Some).ok_or(format!("its {name} is not a whole number")),
+    }
+}
+
+/// What every format's request begins as. `unpriced` are the fields that we can't bound.
+pub fn new_request(body: &Value, unpriced: &[&str]) -> Result<Request, String> {
+    let model = owned(&body["model"]).filter(|model| model.len() <= MAX_MODEL_NAME);
+    let used = |name: &&&str| match &body[**name] {
+        Value::Null | Value::Bool(false) => false,
+        Value::Array(items) => !items.is_empty(),
+        _ => true,
+    };
+    if let Some(name) = unpriced.iter().find(used) {
+        return Err(format!("its `{name}` can't be priced"));
+    }
+    let model = model.ok_or("it names no model")?;
+    Ok(Request { model, samples: 1, least_output_limit: 16, ..Request::default() })
+}
+
+/// A message's content, which is one string or a list of blocks.
+pub fn blocks(content: &Value) -> &[Value] {
+    if content.is_string() { std::slice::from_ref(content) } else { list(content) }
+}
+
+/// The words of a block, or of a list of them.
+pub fn words(content: &Value) -> String {
+    let blocks = if content.is_object() { std::slice::from_ref(content) } else { blocks(content) };
+    let texts = blocks.iter().filter_map(|block| block.as_str().or(block["text"].as_str()));
+    texts.collect::<Vec<_>>().join("\n")
+}
+
+pub fn piece(role: &str, value: &Value, says: Says) -> Piece {
+    let mut hasher = DefaultHasher::new();
+    role.hash(&mut hasher);
+    // Agents turn a string into a block to mark it for the cache, and back.
+    let is_text = ["text", "input_text"].contains(&text(&value["type"]));
+    let plain = is_text && value["citations"].is_null();
+    let mut size = measure(if plain { &value["text"] } else { value }, &mut hasher);
+    size.bytes += FRAME_BYTES + role.len() as u64;
+    Piece { hash: hasher.finish(), size, says }
+}
+
+/// A block of a message that is neither a tool's call nor its result.
+pub fn said(role: &str, block: &Value) -> Piece {
+    let mut piece = piece(role, block, Says::Nothing);
+    let text = words(block);
+    let from_harness = HARNESS_OPENINGS.iter().any(|start| text.trim_start().starts_with(start));
+    piece.says = match role {
+        "assistant" => Says::Echo(text),
+        _ if piece.size.images > 0 || piece.size.opaque => {
+            Says::New(Event::Media { bytes: block.to_string().len() as u64 })
+        }
+        _ if text.is_empty() => Says::Nothing,
+        "user" if from_harness => Says::New(Event::Context { source: Source::Harness, text }),
+        "user" => Says::New(Event::Input { text }),
+        _ => Says::New(Event::Context { source: Source::System, text }),
+    };
+    piece
+}
+
+pub fn tool_result(whole: &Value, tool_call: &Value, content: &Value) -> Piece {
+    let (tool_call, is_error) = (text(tool_call).to_owned(), whole["is_error"] == true);
+    piece("tool", whole, Says::New(Event::ToolResult { tool_call, text: words(content), is_error }))
+}
+
+pub fn tool_definition(tool: &Value) -> Piece {
+    let text = tool.to_string();
+    // As text, since a schema's examples may look like images or files.
+    let mut piece = piece("tools", &Value::String(text.clone()), Says::Nothing);
+    if tool["defer_loading"] == true {
+        piece.size.deferred_bytes = piece.size.bytes;
+    } else {
+        piece.says = Says::New(Event::Context { source: Source::Tool, text });
+    }
+    piece
+}
+
+/// Fields beside the conversation that the model reads too, such as the schema of its answer.
+pub fn settings(body: &Value, names: &[&str]) -> Vec<Piece> {
+    let set = names.iter().filter(|name| !body[**name].is_null());
+    set.map(|name| piece(name, &body[*name], Says::Nothing)).collect()
+}
+
+/// Leaves out cache marks, which move from request to request.
+fn measure(value: &Value, hasher: &mut DefaultHasher) -> Size {
+    let bytes = |bytes: usize| Size { bytes: bytes as u64, ..Size::default() };
+    match value {
+        Value::String(text) => {
+            text.hash(hasher);
+            // Within a tool's input, the model reads these escaped.
+            let escaped = memchr::memchr3_iter(b'"', b'\\', b'\n', text.as_bytes()).count();
+            bytes(text.len() + escaped + 2)
+        }
+        Value::Array(items) => items.iter().map(|item| measure(item, hasher) + bytes(2)).sum(),
+        Value::Object(fields) => {
+            let fields = fields.iter().filter(|(name, _)| *name != "cache_control");
+            let size: Size = fields
+                .map(|(name, field)| {
+                    name.hash(hasher);
+                    measure(field, hasher) + bytes(name.len() + FRAME_BYTES as usize)
+                })
+                .sum();
+            match text(&value["type"]) {
+                "image" | "input_image" | "image_url" | "computer_screenshot" => {
+                    Size { images: 1, ..Size::default() }
+                }
+                "document" if value["source"]["type"] == "text" => size,
+                "document" | "input_file" | "file" | "item_reference" | "compaction" => {
+                    Size { opaque: true, ..size }
+                }
+                "tool_reference" => Size { refers_to_tools: true, ..size },
+                _ => size,
+            }
+        }
+        scalar => {
+            let text = scalar.to_string();
+            text.hash(hasher);
+            bytes(text.len())
+        }
+    }
+}

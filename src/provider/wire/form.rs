@@ -1,0 +1,118 @@
+//! A request and its reply, as far as the meter cares.
+
+use std::collections::BTreeMap;
+use std::iter::Sum;
+use std::ops::Add;
+
+use crate::experiment::bill::Usage;
+use crate::transcript::neutral::{Event, Output};
+
+/// The calls of hosted tools that a request is held to if it names no limit itself.
+pub const USUAL_HOSTED_CALLS: u64 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Messages,
+    Responses,
+    Chat,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub model: String,
+    pub effort: Option<String>,
+    pub output_limit: Option<u64>,
+    /// The lowest output limit that the provider would take.
+    pub least_output_limit: u64,
+    /// How many times the model may read the prompt and write up to the limit, hosted tools aside.
+    pub samples: u64,
+    /// The service tier, fast mode and region that it asks for.
+    pub modifiers: Vec<String>,
+    pub long_cache: bool,
+    /// The most calls of each tool that the provider would run.
+    pub hosted_tools: BTreeMap<String, u64>,
+    /// The reply whose context the provider holds and goes on from.
+    pub continues: Option<String>,
+    /// A stream that would end without its usage, unless we ask for it.
+    pub hides_usage: bool,
+    /// All that the model reads, in order.
+    pub pieces: Vec<Piece>,
+}
+
+/// A tool's definition, or one block of a message.
+#[derive(Clone, Debug)]
+pub struct Piece {
+    /// The same wherever a later request repeats it.
+    pub hash: u64,
+    pub size: Size,
+    pub says: Says,
+}
+
+#[derive(Clone, Debug)]
+pub enum Says {
+    /// Something from the agent's side.
+    New(Event),
+    /// An earlier reply. Empty for thinking.
+    Echo(String),
+    /// A setting that changes what the model reads.
+    Nothing,
+}
+
+/// What decides the most tokens that something can be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Size {
+    /// No token is shorter than a byte.
+    pub bytes: u64,
+    pub images: u64,
+    /// Documents, and things that the provider holds: only the context window bounds these.
+    pub opaque: bool,
+    /// The bytes of tools that the model reads only once they are referred to.
+    pub deferred_bytes: u64,
+    pub refers_to_tools: bool,
+}
+
+impl Add for Size {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self {
+            bytes: self.bytes + other.bytes,
+            images: self.images + other.images,
+            opaque: self.opaque || other.opaque,
+            deferred_bytes: self.deferred_bytes + other.deferred_bytes,
+            refers_to_tools: self.refers_to_tools || other.refers_to_tools,
+        }
+    }
+}
+
+impl Sum for Size {
+    fn sum<I: Iterator<Item = Self>>(sizes: I) -> Self {
+        sizes.fold(Self::default(), Add::add)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Reply {
+    pub id: Option<String>,
+    /// Only the final figures.
+    pub usage: Option<Usage>,
+    /// Whether the usage's modifiers are the provider's word. If not, the request's hold.
+    pub states_modifiers: bool,
+    /// The model had begun to work, so there is something to pay.
+    pub begun: bool,
+    pub truncated: bool,
+    pub error: Option<String>,
+    pub output: Vec<Output>,
+}
+
+/// Reads one reply: a stream's events in turn, or a whole body as one.
+pub trait Reader: Send {
+    /// True once the reply is complete.
+    fn read(&mut self, data: &[u8]) -> bool;
+
+    /// Whether the last event held nothing but usage.
+    fn saw_only_usage(&self) -> bool {
+        false
+    }
+
+    fn finish(&mut self) -> Reply;
+}

@@ -1,0 +1,71 @@
+//! What OpenAI's two formats share.
+
+use serde_json::Value;
+
+use super::content::{self, count, list, owned, text};
+use super::form::{Reply, Request, USUAL_HOSTED_CALLS};
+use crate::experiment::bill::{Tokens, Usage};
+use crate::provider::prices::WEB_SEARCH;
+
+const AGENT_RUN_TOOLS: [&str; 6] =
+    ["function", "custom", "local_shell", "apply_patch", "computer", "computer_use_preview"];
+
+pub fn new_request(body: &Value, unpriced: &[&str]) -> Result<Request, String> {
+    let mut request = content::new_request(body, unpriced)?;
+    request.modifiers = modifiers(body);
+    request.long_cache = body["prompt_cache_options"]["ttl"].as_str().is_some_and(|t| t != "30m");
+    add_tools(&mut request, &body["tools"], body)?;
+    Ok(request)
+}
+
+pub fn add_tools(request: &mut Request, tools: &Value, body: &Value) -> Result<(), String> {
+    for tool in list(tools) {
+        check_tool(request, tool, body)?;
+        request.pieces.push(content::tool_definition(tool));
+    }
+    Ok(())
+}
+
+fn check_tool(request: &mut Request, tool: &Value, body: &Value) -> Result<(), String> {
+    match text(&tool["type"]) {
+        "namespace" => {
+            list(&tool["tools"]).iter().try_for_each(|tool| check_tool(request, tool, body))?;
+        }
+        "shell" if ["", "local"].contains(&text(&tool["environment"]["type"])) => {}
+        "tool_search" => request.samples += u64::from(tool["execution"] != "client"),
+        kind if AGENT_RUN_TOOLS.contains(&kind) => {}
+        kind if kind.starts_with(WEB_SEARCH) => {
+            let calls = content::limit(body, "max_tool_calls")?.unwrap_or(USUAL_HOSTED_CALLS);
+            request.hosted_tools.insert(WEB_SEARCH.to_owned(), calls);
+        }
+        kind => return Err(format!("its hosted tool {kind} can't be priced")),
+    }
+    Ok(())
+}
+
+fn modifiers(fields: &Value) -> Vec<String> {
+    let tier = owned(&fields["service_tier"]);
+    tier.filter(|tier| !["auto", "default"].contains(&tier.as_str())).into_iter().collect()
+}
+
+/// The input count includes the cache, and the output count the reasoning.
+pub fn read_usage(reply: &mut Reply, response: &Value, input: &str, output: &str) {
+    let field = |side: &str, what: &str| &response["usage"][format!("{side}_{what}")];
+    let (Some(prompt), Some(written)) =
+        (field(input, "tokens").as_u64(), field(output, "tokens").as_u64())
+    else {
+        return;
+    };
+    let details = field(input, "tokens_details");
+    let cache_read = count(&details["cached_tokens"]).min(prompt);
+    let cache_write = count(&details["cache_write_tokens"]).min(prompt - cache_read);
+    let input = prompt - cache_read - cache_write;
+    reply.states_modifiers = response["service_tier"].is_string();
+    reply.usage = Some(Usage {
+        tokens: Tokens { input, output: written, cache_read, cache_write },
+        cache_write_1h: count(&details["cache_write_tokens_details"]["ttl_12h_tokens"]),
+        reasoning: count(&field(output, "tokens_details")["reasoning_tokens"]),
+        modifiers: modifiers(response),
+        ..Usage::default()
+    });
+}
