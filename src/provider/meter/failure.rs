@@ -25,7 +25,7 @@ pub enum Meaning {
     Passing,
     /// No request will go through until the user acts. With what to do.
     Fatal(&'static str),
-    /// The endpoint doesn't serve this model or route.
+    /// The endpoint doesn't serve this model.
     NotServed,
     /// The request's own fault, for the agent to deal with.
     Rejected,
@@ -38,9 +38,8 @@ pub fn meaning(status: StatusCode, body: &str) -> Meaning {
         300..400 => Meaning::Fatal("set the base URL to where it redirects, then resume"),
         402 => Meaning::Fatal("add credit, then resume"),
         ..500 if no_credit => Meaning::Fatal("add credit, then resume"),
-        403 if body.contains("model") => Meaning::NotServed,
+        403 | 404 if body.contains("model") => Meaning::NotServed,
         401 | 403 | 407 => Meaning::Fatal("check the API key, then resume"),
-        404 | 405 => Meaning::NotServed,
         408 | 409 | 429 | 500.. => Meaning::Passing,
         _ => Meaning::Rejected,
     }

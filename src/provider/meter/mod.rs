@@ -27,6 +27,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::experiment::arm::Provider;
+use crate::provider::catalog::Model;
 use account::{Account, lock};
 use routes::Passes;
 use tab::Tab;
@@ -63,13 +64,13 @@ impl Meter {
 
     /// Fails for a model that the meter would refuse.
     pub fn admit(&self, admission: Admission) -> Result<Pass> {
-        self.account.permit(&admission.model)?;
+        let model = self.account.permit(&admission.model)?.clone();
         let key = format!("loopgauge-pass-{}", hex::encode(rand::random::<[u8; 16]>()));
         let version = match self.account.setup.endpoint.provider() {
             Provider::Anthropic => "",
             Provider::OpenAi => "/v1",
         };
-        let tab = Arc::new(Tab::new(self.account.clone(), admission, &self.dropped));
+        let tab = Arc::new(Tab::new(self.account.clone(), admission, model, &self.dropped));
         lock(&self.passes).insert(key.clone(), tab.clone());
         let base_url = format!("http://127.0.0.1:{}{version}", self.port);
         Ok(Pass { tab, passes: self.passes.clone(), key, base_url, port: self.port })
@@ -109,10 +110,9 @@ impl Pass {
         &self.key
     }
 
-    /// The longest reply that the pass's own model can give.
-    pub fn output_limit(&self) -> Option<u64> {
-        let model = self.tab.account.setup.prices.model(&self.tab.admission.model);
-        model.ok().map(|model| model.output_limit)
+    /// The model that it was admitted for.
+    pub fn model(&self) -> &Model {
+        &self.tab.model
     }
 
     /// Resolves when the agent has to be ended.

@@ -10,6 +10,7 @@ use super::conversation::Conversations;
 use super::terms::{Admission, Receipt, Stop};
 use crate::experiment::bill::{Bill, Purpose};
 use crate::experiment::money::Usd;
+use crate::provider::catalog::Model;
 
 /// Each request whose usage never comes takes its worst case out of the budget.
 const MAX_UNSETTLED: usize = 3;
@@ -20,6 +21,7 @@ const CACHEABLE: (usize, u64) = (4, 4_096);
 pub struct Tab {
     pub account: Arc<Account>,
     pub admission: Admission,
+    pub model: Model,
     pub standing: watch::Sender<Standing>,
     pub notes: Mutex<Notes>,
     /// Requests pass the cap one by one.
@@ -50,12 +52,18 @@ pub struct Notes {
 }
 
 impl Tab {
-    pub fn new(account: Arc<Account>, admission: Admission, meter: &CancellationToken) -> Self {
+    pub fn new(
+        account: Arc<Account>,
+        admission: Admission,
+        model: Model,
+        meter: &CancellationToken,
+    ) -> Self {
         let abandoned = meter.child_token();
         let (standing, notes, turn) = Default::default();
         Self {
             account,
             admission,
+            model,
             standing,
             notes,
             turn,

@@ -48,8 +48,7 @@ impl<'a> Checked<'a> {
         let growths = lock(&tab.notes).conversations.growths(&request);
         let prompts = growths.into_iter().map(|growth| bound::prompt_tokens(model, growth));
         let prompt = prompts.min().unwrap_or(model.context_window);
-        let own = setup.prices.model(&tab.admission.model);
-        let is_own_model = own.is_ok_and(|own| own.id == model.id);
+        let is_own_model = tab.model.id == model.id;
         let checked = Self { tab, format, request, model, is_own_model, prompt };
         checked.bound()?;
         Ok(checked)

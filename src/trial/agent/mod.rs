@@ -1,0 +1,3 @@
+//! An adapter per agent.
+
+pub mod api;
