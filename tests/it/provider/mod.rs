@@ -1,5 +1,12 @@
 //! The catalog, the meter and the `api` agent.
 
+mod api_agent;
+mod budget;
+mod catalog;
+mod discovery;
+mod failures;
+mod keys;
 mod pricing;
-#[allow(dead_code)]
+mod refusals;
 mod rig;
+mod transcript;

@@ -95,8 +95,8 @@ impl Answer<'_> {
         });
         let mut start = whole.clone();
         (start["content"], start["stop_reason"]) = (json!([]), Value::Null);
-        if usage.is_some() {
-            start["usage"]["output_tokens"] = json!(2);
+        if let Some(counts) = self.counts {
+            start["usage"]["output_tokens"] = json!(counts.output.min(2));
         }
         let mut events = vec![json!({"type": "message_start", "message": start})];
         for (index, [_, start, delta]) in blocks.iter().enumerate() {
