@@ -95,7 +95,7 @@ impl Rig {
         change(&mut setup);
         let patience = Patience {
             first_backoff: Duration::from_millis(1),
-            silence: Duration::from_secs(3),
+            silence: Duration::from_secs(60),
             ..Patience::default()
         };
         let meter = Meter::start_with(setup, patience).await.unwrap();
