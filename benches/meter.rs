@@ -37,7 +37,7 @@ impl Books for SyncedFile {
 fn request() -> Bytes {
     let exchange = |turn| {
         let id = format!("toolu_{turn}");
-        let code = format!("    let value_{turn:02} = parse(\"text\")?;\n").repeat(100);
+        let code = format!("    let value_{turn:02} = parse(\"text\")?;\n").repeat(103);
         let call = json!({"type": "tool_use", "id": id, "name": "Read", "input": {"path": "a.rs"}});
         let result = json!({"type": "tool_result", "tool_use_id": id, "content": code});
         [

@@ -44,7 +44,10 @@ pub async fn serve(tab: Arc<Tab>, format: Format, outgoing: Outgoing, mut agent:
             () = agent.closed() => return,
             () = tab.closed.cancelled() => Err(failure::stopped(&Stop::Cut)),
             stop = tab.stopped() => Err(failure::stopped(&stop)),
-            ticket = checked.reserve() => ticket.map_err(|stop| failure::stopped(&tab.stop(stop))),
+            ticket = checked.reserve() => ticket.map_err(|stop| match tab.closed.is_cancelled() {
+                true => failure::stopped(&stop),
+                false => failure::stopped(&tab.stop(stop)),
+            }),
         };
         let ticket = match ticket {
             Ok(ticket) => ticket,

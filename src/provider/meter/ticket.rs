@@ -62,6 +62,9 @@ impl<'a> Checked<'a> {
     pub async fn reserve(&self) -> Result<Ticket<'_>, Stop> {
         let Tab { account, admission, turn, .. } = self.tab;
         let _turn = turn.lock().await;
+        if self.tab.closed.is_cancelled() {
+            return Err(Stop::Cut);
+        }
         if !self.tab.is_under_cap().await {
             return Err(Stop::Cap);
         }

@@ -101,6 +101,16 @@ pub fn said(role: &str, block: &Value) -> Piece {
     piece
 }
 
+/// System messages after the first input are reminders, and no part of the system prompt.
+pub fn mark_reminders(pieces: &mut [Piece]) {
+    let is_input = |piece: &&mut Piece| matches!(piece.says, Says::New(Event::Input { .. }));
+    for piece in pieces.iter_mut().skip_while(|piece| !is_input(piece)) {
+        if let Says::New(Event::Context { source: source @ Source::System, .. }) = &mut piece.says {
+            *source = Source::Harness;
+        }
+    }
+}
+
 pub fn tool_result(whole: &Value, tool_call: &Value, content: &Value) -> Piece {
     let (tool_call, is_error) = (text(tool_call).to_owned(), whole["is_error"] == true);
     piece("tool", whole, Says::New(Event::ToolResult { tool_call, text: words(content), is_error }))

@@ -16,11 +16,13 @@ pub use stream::Events;
 /// The error says why the request can't be priced.
 pub fn read_request(format: Format, body: &[u8]) -> Result<Request, String> {
     let body = serde_json::from_slice(body).map_err(|error| format!("it is not JSON: {error}"))?;
-    match format {
+    let mut request = match format {
         Format::Messages => messages::request(&body),
         Format::Responses => responses::request(&body),
         Format::Chat => chat::request(&body),
-    }
+    }?;
+    content::mark_reminders(&mut request.pieces);
+    Ok(request)
 }
 
 pub fn reader(format: Format) -> Box<dyn Reader> {
@@ -28,5 +30,64 @@ pub fn reader(format: Format) -> Box<dyn Reader> {
         Format::Messages => Box::<messages::ReplyReader>::default(),
         Format::Responses => Box::<responses::ReplyReader>::default(),
         Format::Chat => Box::<chat::ReplyReader>::default(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::experiment::bill::Tokens;
+    use crate::transcript::neutral::Output;
+
+    fn read(format: Format, events: &[Value]) -> Reply {
+        let mut reader = reader(format);
+        for event in events {
+            reader.read(event.to_string().as_bytes());
+        }
+        reader.finish()
+    }
+
+    #[test]
+    fn anthropics_usage_is_final_only_at_the_end_and_includes_a_compaction() {
+        let start = json!({"input_tokens": 10, "cache_read_input_tokens": 90, "output_tokens": 2});
+        let compaction = json!({"type": "compaction", "input_tokens": 1000, "output_tokens": 5});
+        let end = json!({"input_tokens": 0, "cache_read_input_tokens": null, "output_tokens": 50,
+            "iterations": [compaction, {"type": "message", "input_tokens": 10}]});
+        let events = [
+            json!({"type": "message_start", "message": {"usage": start}}),
+            json!({"type": "message_delta", "usage": end}),
+        ];
+        assert_eq!(read(Format::Messages, &events[..1]).usage, None);
+        let tokens = Tokens { input: 1010, output: 55, cache_read: 90, cache_write: 0 };
+        assert_eq!(read(Format::Messages, &events).usage.unwrap().tokens, tokens);
+    }
+
+    #[test]
+    fn a_running_count_in_a_chat_stream_is_no_usage_and_its_calls_are_put_together() {
+        let chunk = |function: Value, finish: Value| {
+            let delta = json!({"tool_calls": [{"index": 0, "id": "c", "function": function}]});
+            json!({"choices": [{"delta": delta, "finish_reason": finish}],
+                "usage": {"prompt_tokens": 5, "completion_tokens": 1}})
+        };
+        let events = [
+            chunk(json!({"name": "Bash", "arguments": "{\"a\""}), Value::Null),
+            chunk(json!({"arguments": ":1}"}), json!("tool_calls")),
+        ];
+        assert_eq!(read(Format::Chat, &events[..1]).usage, None);
+        let [id, name, input] = ["c", "Bash", r#"{"a":1}"#].map(String::from);
+        assert_eq!(read(Format::Chat, &events).output, [Output::ToolCall { id, name, input }]);
+    }
+
+    #[test]
+    fn an_error_before_any_output_is_told_from_one_after_it() {
+        let created = json!({"type": "response.created"});
+        let failed = json!({"type": "response.failed", "response": {"error": {"message": "busy"}}});
+        let delta = json!({"type": "response.output_text.delta"});
+        let early = read(Format::Responses, &[created.clone(), failed.clone()]);
+        let late = read(Format::Responses, &[created, delta, failed]);
+        assert_eq!((early.begun, late.begun), (false, true));
+        assert_eq!(error_message(&early.error.unwrap()), "busy");
     }
 }

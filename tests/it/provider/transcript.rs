@@ -66,7 +66,7 @@ async fn subagents_side_calls_and_compactions_are_told_apart() {
         json!({"tools": tools, "system": "Be good.", "messages": opening}),
         json!({"tools": tools, "messages": [user("Search.")]}),
         json!({"tools": tools, "system": "Be good.",
-            "messages": [opening[0], opening[1], thought, result]}),
+            "messages": [opening[0], opening[1], thought, result, {"role": "system", "content": "Hurry."}]}),
         json!({"tools": tools, "system": "Be good.", "messages": [user("So far: little.")]}),
     ] {
         rig.ask(&pass, fields).await;
@@ -76,7 +76,7 @@ async fn subagents_side_calls_and_compactions_are_told_apart() {
     assert_eq!([side.role, main.role, subagent.role], [Role::Side, Role::Main, Role::Subagent]);
     assert_eq!(
         outline(main).join(", "),
-        "tool, system, harness, input Fix., call, result Found., call, compaction, summary, call"
+        "tool, system, harness, input Fix., call, result Found., harness, call, compaction, summary, call"
     );
     let spawn = Spawn { thread: main.id.clone(), tool_call: Some("toolu_mock000001".into()) };
     assert_eq!((&subagent.spawned_by, subagent.name.as_deref()), (&Some(spawn), Some("Explore")));
