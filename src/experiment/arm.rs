@@ -100,6 +100,7 @@ impl PromptVariant {
 /// The only tools that the agent offers to the model.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolVariant {
+    /// Empty for the list that all arms of a project share.
     pub name: String,
     pub tools: Vec<String>,
 }
@@ -154,7 +155,7 @@ impl Arm {
         if self.prompt != PromptVariant::Plain {
             id += &format!("+{}", self.prompt.name());
         }
-        if let Some(tools) = &self.tools {
+        if let Some(tools) = self.tools.as_ref().filter(|tools| !tools.name.is_empty()) {
             id += &format!("+tools:{}", tools.name);
         }
         if let Some(context) = &self.context {

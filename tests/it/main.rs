@@ -6,3 +6,5 @@ mod support;
 mod provider;
 
 mod trial;
+
+mod search;

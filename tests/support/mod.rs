@@ -1,3 +1,5 @@
 //! Builders for repositories, projects and providers.
 
 pub mod mock;
+
+pub mod tables;

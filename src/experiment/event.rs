@@ -1,0 +1,56 @@
+//! What happens in a job, as its listeners hear it.
+
+use serde::Serialize;
+
+use super::id::{ArmId, AttemptId, JobId, TaskId};
+use super::money::Usd;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "event", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+pub enum Event {
+    /// A step that costs time and no money, such as checking the tasks.
+    Progress {
+        doing: &'static str,
+        done: usize,
+        total: usize,
+    },
+    JobStarted {
+        job: JobId,
+        budget_usd: Usd,
+        spend_usd: Usd,
+        resumed: bool,
+        synthetic: bool,
+    },
+    RunStarted {
+        ceiling_usd: Usd,
+    },
+    AttemptStarted {
+        attempt: AttemptId,
+        task: TaskId,
+        arm: ArmId,
+        reused: bool,
+    },
+    AttemptEnded {
+        attempt: AttemptId,
+        task: TaskId,
+        arm: ArmId,
+        ending: &'static str,
+        success: Option<bool>,
+        cost_usd: Usd,
+        reused: bool,
+    },
+    Spend {
+        spend_usd: Usd,
+        reserved_usd: Usd,
+    },
+    Warning {
+        message: String,
+    },
+    JobEnded {
+        job: JobId,
+        status: &'static str,
+        spend_usd: Usd,
+    },
+}
+
+pub type Listener = std::sync::Arc<dyn Fn(&Event) + Send + Sync>;

@@ -1,0 +1,107 @@
+//! A job's draws, arranged for the search.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::experiment::money::Usd;
+
+/// Which of an arm's attempts on a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Slot {
+    First,
+    /// The second repetition.
+    Again,
+    /// Goes on from the first attempt of the arm with this number.
+    Repair(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Cell {
+    pub arm: usize,
+    pub task: usize,
+    pub slot: Slot,
+}
+
+impl Cell {
+    pub fn first(arm: usize, task: usize) -> Self {
+        Self { arm, task, slot: Slot::First }
+    }
+}
+
+/// A graded attempt.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Observation {
+    pub success: bool,
+    pub visible_passed: bool,
+    pub quality: Option<f64>,
+    pub cost: Usd,
+    /// The cost so far after each request, where that is known.
+    pub running_totals: Box<[Usd]>,
+}
+
+/// A cut attempt leaves its cell `Open`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum State {
+    #[default]
+    Open,
+    Pending,
+    Seen(Observation),
+    /// There is no such attempt to be had.
+    Unavailable,
+}
+
+/// The states of one arm and slot, by task.
+#[derive(Clone, Copy)]
+pub struct Column<'a>(&'a [State]);
+
+impl<'a> Column<'a> {
+    pub fn at(self, task: usize) -> &'a State {
+        self.0.get(task).unwrap_or(&State::Open)
+    }
+
+    pub fn seen(self) -> impl Iterator<Item = &'a Observation> {
+        self.0.iter().filter_map(|state| match state {
+            State::Seen(observation) => Some(observation),
+            _ => None,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    columns: BTreeMap<(usize, Slot), Vec<State>>,
+    tried: Vec<usize>,
+    pending: Vec<Cell>,
+}
+
+impl Evidence {
+    pub fn set(&mut self, cell: Cell, state: State) {
+        if matches!(state, State::Pending | State::Seen(_)) && !self.tried.contains(&cell.arm) {
+            self.tried.push(cell.arm);
+        }
+        self.pending.retain(|pending| *pending != cell);
+        if state == State::Pending {
+            self.pending.push(cell);
+        }
+        let column = self.columns.entry((cell.arm, cell.slot)).or_default();
+        if column.len() <= cell.task {
+            column.resize(cell.task + 1, State::Open);
+        }
+        column[cell.task] = state;
+    }
+
+    pub fn column(&self, arm: usize, slot: Slot) -> Column<'_> {
+        Column(self.columns.get(&(arm, slot)).map_or(&[], Vec::as_slice))
+    }
+
+    /// The arms that have been drawn, in the order of their first draws.
+    pub fn tried(&self) -> &[usize] {
+        &self.tried
+    }
+
+    pub fn pending(&self) -> &[Cell] {
+        &self.pending
+    }
+}

@@ -1,0 +1,66 @@
+//! What a search may try.
+
+use serde::{Deserialize, Serialize};
+
+use crate::experiment::digest::digest;
+use crate::experiment::policy::Shape;
+
+/// Arms are numbered, and the teacher comes first.
+pub const TEACHER: usize = 0;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Space {
+    pub arms: Vec<Lineage>,
+    /// Tasks are numbered in the order in which every arm meets them.
+    pub tasks: usize,
+    /// The share of the teacher's success rate and quality that a policy must reach.
+    pub gate: f64,
+    pub shapes: Vec<Shape>,
+    /// At most this many candidate arms are tried.
+    pub most_arms: usize,
+    /// No new variant after this many in a row that didn't take the lead.
+    pub patience: usize,
+    /// False when some task has no hidden check, or an attempt came from another agent version.
+    pub provable: bool,
+    /// False when the visible checks can never fail.
+    pub has_checks: bool,
+}
+
+/// What is known of an arm before it has run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Lineage {
+    /// The earlier arm that differs from this one in a single setting.
+    pub parent: Option<usize>,
+    /// Tried only once its parent leads.
+    pub waits: bool,
+    /// Its list price over the teacher's.
+    pub price_ratio: Option<f64>,
+}
+
+impl Space {
+    /// Unrelated arms of unknown price, which are all tried.
+    pub fn open(arms: usize, tasks: usize, gate: f64) -> Self {
+        Self {
+            arms: vec![Lineage::default(); arms],
+            tasks,
+            gate,
+            shapes: vec![Shape::Direct, Shape::Guarded, Shape::Capped, Shape::Retry],
+            most_arms: arms,
+            patience: arms,
+            provable: true,
+            has_checks: true,
+        }
+    }
+
+    pub fn allows(&self, shape: Shape) -> bool {
+        self.shapes.contains(&shape)
+    }
+}
+
+/// Sorts tasks into a seeded random order. Adding a task moves no other past another, so a later
+/// job asks for the attempts that an earlier one stored.
+pub fn shuffle_tasks<T>(tasks: &mut [T], seed: u64, name: impl Fn(&T) -> &str) {
+    tasks.sort_by_cached_key(|task| digest(&(seed, name(task))));
+}

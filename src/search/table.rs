@@ -1,0 +1,84 @@
+//! Recorded outcomes in the place of trials.
+
+use super::allocation::{Next, next};
+use super::evidence::{Cell, Evidence, Observation, Slot, State};
+use super::space::Space;
+use crate::experiment::money::Usd;
+use crate::experiment::policy::Shape;
+
+/// Attempts by arm, then task, then repetition. The teacher is the first arm.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Table(pub Vec<Vec<Vec<Observation>>>);
+
+/// One attempt that a replay paid for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Purchase {
+    pub cell: Cell,
+    pub paid: Usd,
+    /// It cost more than was left.
+    pub cut: bool,
+}
+
+pub struct Replay {
+    pub evidence: Evidence,
+    pub purchases: Vec<Purchase>,
+}
+
+impl Table {
+    pub fn tasks(&self) -> usize {
+        self.0.first().map_or(0, Vec::len)
+    }
+
+    pub fn get(&self, cell: Cell) -> Option<&Observation> {
+        let repetitions = &self.0[cell.arm][cell.task];
+        match cell.slot {
+            Slot::First => repetitions.first(),
+            Slot::Again => repetitions.get(1),
+            Slot::Repair(_) => None,
+        }
+    }
+
+    /// Every arm and task of the table, in the shapes that it can tell about.
+    pub fn space(&self, gate: f64) -> Space {
+        let mut space = Space::open(self.0.len(), self.tasks(), gate);
+        if self.0.iter().flatten().all(|repetitions| repetitions.len() < 2) {
+            space.shapes.retain(|shape| *shape != Shape::Retry);
+        }
+        space
+    }
+
+    /// Evidence that knows which cells exist, and nothing of what they hold.
+    fn blank_evidence(&self) -> Evidence {
+        let mut evidence = Evidence::default();
+        for cell in self.cells().filter(|cell| self.get(*cell).is_none()) {
+            evidence.set(cell, State::Unavailable);
+        }
+        evidence
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = Cell> {
+        let slots = |arm, task| [Slot::First, Slot::Again].map(|slot| Cell { arm, task, slot });
+        (0..self.0.len())
+            .flat_map(move |arm| (0..self.tasks()).flat_map(move |task| slots(arm, task)))
+    }
+
+    /// Runs the search, which learns a cell only by paying its cost.
+    pub fn replay(&self, space: &Space, budget: Usd) -> Replay {
+        let mut replay = Replay { evidence: self.blank_evidence(), purchases: Vec::new() };
+        let mut left = budget;
+        while let Next::Run(cell) = next(space, &replay.evidence, left) {
+            let Some(observation) = self.get(cell) else {
+                replay.evidence.set(cell, State::Unavailable);
+                continue;
+            };
+            let cut = observation.cost > left;
+            let paid = observation.cost.min(left);
+            left = left - paid;
+            replay.purchases.push(Purchase { cell, paid, cut });
+            if !cut {
+                replay.evidence.set(cell, State::Seen(observation.clone()));
+            }
+        }
+        replay
+    }
+}
