@@ -1,28 +1,36 @@
 //! Finds the cheapest way to run a coding agent that still does a project's work.
+//!
+//! Open a [`Project`], give it [`Keys`], and analyze, optimize, read a report or run a task.
 
+mod cli;
 mod experiment;
+mod job;
+mod library;
+mod project;
 mod provider;
+mod report;
+mod search;
 mod system;
 mod transcript;
 mod trial;
+
+#[doc(hidden)]
+pub use cli::main;
+pub use job::environment::EnvKeys;
+pub use library::{Analysis, Error, Project, Report, Run};
+pub use provider::endpoint::Keys;
 
 /// The private layers, for this crate's own tests and benchmarks.
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals {
-    pub mod experiment {
-        pub use crate::experiment::*;
+    macro_rules! open {
+        ($($layer:ident),*) => {$(
+            pub mod $layer {
+                pub use crate::$layer::*;
+            }
+        )*};
     }
-    pub mod system {
-        pub use crate::system::*;
-    }
-    pub mod transcript {
-        pub use crate::transcript::*;
-    }
-    pub mod provider {
-        pub use crate::provider::*;
-    }
-    pub mod trial {
-        pub use crate::trial::*;
-    }
+
+    open!(experiment, search, system, transcript, provider, trial, project, report);
 }

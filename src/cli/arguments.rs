@@ -1,0 +1,217 @@
+//! Every command and flag.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use serde::de::DeserializeOwned;
+use serde::de::value::{Error, StrDeserializer};
+
+use crate::experiment::arm::{AgentKind, Provider};
+use crate::experiment::money::Usd;
+
+/// Finds the cheapest way to run a coding agent that still does your project's work
+#[derive(Parser)]
+#[command(
+    name = "loopgauge",
+    version,
+    max_term_width = 100,
+    after_help = "Start with `loopgauge demo`, which is free and offline."
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// The project's loop.yaml [default: the nearest, from here upwards]
+    #[arg(long, global = true, value_name = "FILE", help_heading = "For every command")]
+    pub config: Option<PathBuf>,
+    /// Print one JSON document, and nothing else, on stdout
+    #[arg(long, global = true, help_heading = "For every command")]
+    pub json: bool,
+    /// Don't ask before spending money
+    #[arg(long, short, global = true, help_heading = "For every command")]
+    pub yes: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the whole loop on a synthetic project, offline
+    Demo {
+        /// Leave the project in this folder, to explore
+        #[arg(long, value_name = "DIR")]
+        keep: Option<PathBuf>,
+    },
+    /// Write a loop.yaml with the commands that this project uses
+    Init(Init),
+    /// Show the candidates, a range of savings and what the budget can show, for free
+    Analyze {
+        /// What the agent costs you in a month, to give savings in dollars
+        #[arg(long, value_name = "USD", value_parser = dollars, allow_negative_numbers = true)]
+        monthly_spend: Option<Usd>,
+    },
+    /// Search for a cheaper policy, under a hard budget
+    Optimize(Optimize),
+    /// Show a job's verdict and its evidence
+    Report {
+        #[command(flatten)]
+        job: JobChoice,
+        /// Also write the attempts as a table that `replay` reads
+        #[arg(long, value_name = "FILE")]
+        csv: Option<PathBuf>,
+        /// Show every policy that was measured
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show policies side by side, task by task
+    Compare {
+        #[command(flatten)]
+        job: JobChoice,
+        /// Policy ids, or their starts [default: the teacher and the leading ones]
+        #[arg(value_name = "POLICY")]
+        policies: Vec<String>,
+    },
+    /// Do new work under the selected policy, and print the patch
+    Run(Run),
+    /// List the jobs, with their status and spend
+    Jobs,
+    /// Stop a running job, which can be resumed later
+    Cancel {
+        /// Its id, or the start of it [default: the latest that is running]
+        job: Option<String>,
+    },
+    /// Run the same search over a table of recorded outcomes, for free
+    Replay(Replay),
+    /// Show models and their prices
+    Catalog {
+        #[command(subcommand)]
+        action: Option<CatalogAction>,
+        /// Only this provider's: anthropic or openai
+        #[arg(long, value_parser = keyword::<Provider>)]
+        provider: Option<Provider>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum CatalogAction {
+    /// Read today's prices from pydantic/genai-prices
+    Update {
+        /// A copy of that project's data
+        #[arg(long, value_name = "FILE_OR_URL")]
+        from: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct JobChoice {
+    /// A job's id, or the start of it [default: the latest]
+    #[arg(long = "job", value_name = "JOB")]
+    pub id: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// anthropic or openai
+    #[arg(long, value_parser = keyword::<Provider>)]
+    pub provider: Provider,
+    /// The model that you run today, such as opus or gpt-5.6
+    #[arg(long)]
+    pub model: String,
+    /// The project's name [default: its folder's]
+    #[arg(long)]
+    pub name: Option<String>,
+    /// claude-code, codex, api or command [default: the provider's own CLI]
+    #[arg(long, value_name = "KIND", value_parser = keyword::<AgentKind>)]
+    pub agent: Option<AgentKind>,
+    /// Replace a loop.yaml that is there
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(Args)]
+pub struct Optimize {
+    /// Go on with a job, paying for no finished attempt again [default: the latest]
+    #[arg(long, value_name = "JOB", conflicts_with_all = ["candidates", "reuse_older"])]
+    pub resume: Option<Option<String>>,
+    /// The ceiling for the whole job, with what it has spent before [default: from loop.yaml]
+    #[arg(long, value_name = "USD", value_parser = budget, allow_negative_numbers = true)]
+    pub budget: Option<Usd>,
+    /// Attempts at once [default: 4]
+    #[arg(long, value_name = "N", value_parser = workers)]
+    pub jobs: Option<usize>,
+    /// Decides the order of the tasks [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Start although the checkout has uncommitted changes, which agents won't see
+    #[arg(long)]
+    pub allow_dirty: bool,
+    /// Try this model too; may be repeated
+    #[arg(long = "candidate", value_name = "MODEL")]
+    pub candidates: Vec<String>,
+    /// Take attempts of earlier agent versions; the job then proves nothing
+    #[arg(long)]
+    pub reuse_older: bool,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub job: JobChoice,
+    /// What to do
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub prompt: String,
+    /// Another policy of the job, or a policy.json
+    #[arg(long, value_name = "ID_OR_FILE")]
+    pub policy: Option<String>,
+    /// Write the patch here, not to stdout
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// The ceiling [default: the steps' caps, and room for a last request]
+    #[arg(long, value_name = "USD", value_parser = budget, allow_negative_numbers = true)]
+    pub budget: Option<Usd>,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    /// With the columns task, arm, success, cost_usd, and optionally visible
+    #[arg(value_name = "TABLE.csv")]
+    pub table: PathBuf,
+    /// The arm that is run today
+    #[arg(long, value_name = "ARM")]
+    pub teacher: String,
+    /// The most that the cells which the search asks for may cost
+    #[arg(long, value_name = "USD", value_parser = budget, allow_negative_numbers = true)]
+    pub budget: Usd,
+    /// Decides the order of the tasks
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// The share of the teacher's success rate that a policy must reach
+    #[arg(long, value_name = "RATIO", default_value_t = 0.95, value_parser = ratio)]
+    pub gate: f64,
+}
+
+fn keyword<T: DeserializeOwned>(typed: &str) -> Result<T, Error> {
+    T::deserialize(StrDeserializer::new(&typed.to_lowercase()))
+}
+
+fn dollars(typed: &str) -> Result<Usd, &'static str> {
+    let amount = typed.trim_start_matches('$').parse().ok().and_then(Usd::from_dollars);
+    amount.ok_or("give an amount of dollars from 0 to 1000000, such as 12.50")
+}
+
+fn budget(typed: &str) -> Result<Usd, &'static str> {
+    Some(dollars(typed)?).filter(|amount| *amount > Usd::ZERO).ok_or("a budget must be above 0")
+}
+
+fn workers(typed: &str) -> Result<usize, &'static str> {
+    typed
+        .parse()
+        .ok()
+        .filter(|count| (1..=256).contains(count))
+        .ok_or("give a number from 1 to 256")
+}
+
+fn ratio(typed: &str) -> Result<f64, &'static str> {
+    typed
+        .parse()
+        .ok()
+        .filter(|ratio| *ratio > 0.0 && *ratio <= 1.0)
+        .ok_or("give a ratio above 0 and at most 1")
+}

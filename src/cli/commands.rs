@@ -1,0 +1,80 @@
+//! From a parsed command to the job that does it, and to its output.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::arguments::{CatalogAction, Command, Init, Replay};
+use super::show;
+use super::spending;
+use super::terminal::{Exit, Terminal, note};
+use crate::job::{analyze, catalog, control, init, replay};
+use crate::project::files::write_output;
+use crate::project::open::CONFIG_NAME;
+use crate::report::{build, comparison, outcome_csv};
+
+pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
+    let environment = &terminal.environment;
+    match command {
+        Command::Demo { keep } => spending::demo(keep.as_deref(), terminal).await,
+        Command::Optimize(arguments) => spending::optimize(arguments, terminal).await,
+        Command::Run(arguments) => spending::run(arguments, terminal).await,
+        Command::Init(arguments) => init(&arguments, terminal),
+        Command::Analyze { monthly_spend } => terminal.show(
+            &analyze::analyze(&terminal.project()?, monthly_spend, environment).await?,
+            show::analysis::render,
+        ),
+        Command::Report { job, csv, all } => {
+            let facts = control::facts(&terminal.project()?.state, job.id.as_deref())?;
+            if let Some(path) = csv {
+                write_output(&path, &outcome_csv::outcome_csv(&facts)?)?;
+                note(&format!("Wrote {}.", path.display()));
+            }
+            terminal.show(&build::report(&facts), |report| {
+                show::report::render(report, all) + &show::report::next_step(report)
+            })
+        }
+        Command::Compare { job, policies } => {
+            let facts = control::facts(&terminal.project()?.state, job.id.as_deref())?;
+            terminal.show(&comparison::compare(&facts, &policies)?, show::comparison::render)
+        }
+        Command::Jobs => {
+            let jobs = control::list(&terminal.project()?.state)?;
+            terminal.show(&json!({ "jobs": jobs }), |_| show::lists::jobs(&jobs))
+        }
+        Command::Cancel { job } => terminal.show(
+            &control::cancel(&terminal.project()?.state, job.as_deref()).await?,
+            show::lists::cancelled,
+        ),
+        Command::Replay(Replay { table, teacher, budget, seed, gate }) => {
+            let report = replay::replay(&replay::Request {
+                table: &table,
+                teacher: &teacher,
+                budget,
+                seed,
+                gate,
+            })?;
+            terminal.show(&report, |report| show::report::render(report, false))
+        }
+        Command::Catalog { action: None, provider } => {
+            terminal.show(&catalog::list(provider, environment)?, show::lists::catalog)
+        }
+        Command::Catalog { action: Some(CatalogAction::Update { from }), .. } => terminal.show(
+            &catalog::update(from.as_deref(), environment).await?,
+            show::lists::catalog_updated,
+        ),
+    }
+}
+
+fn init(arguments: &Init, terminal: &Terminal) -> Result<Exit> {
+    let request = init::Request {
+        config_path: terminal.config.as_deref().unwrap_or(Path::new(CONFIG_NAME)),
+        provider: arguments.provider,
+        model: &arguments.model,
+        name: arguments.name.as_deref(),
+        agent: arguments.agent,
+        force: arguments.force,
+    };
+    terminal.show(&init::init(&request, &terminal.environment)?, show::lists::initialised)
+}

@@ -1,0 +1,61 @@
+//! Parses a command line and shows the result. No rule lives here.
+
+mod arguments;
+mod commands;
+mod progress;
+mod show;
+mod spending;
+mod terminal;
+mod text;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::Parser;
+use tokio_util::sync::CancellationToken;
+
+use crate::experiment::problem::{Blame, Problem};
+use crate::job::environment::{EnvKeys, Environment};
+use arguments::Arguments;
+use progress::Progress;
+use terminal::{Exit, Terminal};
+
+/// The `loopgauge` program.
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let interrupt = CancellationToken::new();
+    let exit = run(arguments, &interrupt).unwrap_or_else(|error| {
+        if interrupt.is_cancelled() {
+            terminal::note("Interrupted.");
+            return Exit::Interrupted;
+        }
+        terminal::error(&error);
+        match error.downcast_ref::<Problem>().map(|problem| problem.blame) {
+            Some(Blame::Input) => Exit::WrongInput,
+            _ => Exit::Failed,
+        }
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run(arguments: Arguments, interrupt: &CancellationToken) -> Result<Exit> {
+    let progress = Arc::new(Progress::new());
+    let listener = progress.clone();
+    let environment = Environment {
+        listener: Arc::new(move |event| listener.show(event)),
+        interrupt: interrupt.clone(),
+        ..Environment::new(Arc::new(EnvKeys))?
+    };
+    let terminal = Terminal {
+        json: arguments.json,
+        yes: arguments.yes,
+        config: arguments.config,
+        environment,
+        progress,
+    };
+    let runtime = tokio::runtime::Runtime::new()?;
+    let exit = runtime.block_on(commands::run(arguments.command, &terminal));
+    terminal.progress.clear();
+    exit
+}

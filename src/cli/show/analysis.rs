@@ -1,0 +1,94 @@
+//! What `analyze` found.
+
+use crate::cli::text::{duration, known, labelled, table, wrapped};
+use crate::job::analyze::{Analysis, SavingRange};
+use crate::report::advice::counted;
+use crate::report::policies::percent;
+
+fn range(saving: SavingRange) -> String {
+    let monthly = saving
+        .monthly_low_usd
+        .zip(saving.monthly_high_usd)
+        .map(|(low, high)| format!(" ({low} to {high} a month)"));
+    format!("{} to {}{}", percent(saving.low), percent(saving.high), monthly.unwrap_or_default())
+}
+
+pub fn render(analysis: &Analysis) -> String {
+    let Analysis { teacher, outlook, confidence, .. } = analysis;
+    let mut text = wrapped(
+        "",
+        &match analysis.saving {
+            Some(saving) => format!(
+                "A cheaper model than {teacher} could save {}, if it does the work. Confidence: {confidence}.",
+                range(saving)
+            ),
+            None => {
+                format!("No model is cheaper than {teacher}, so only its settings can save money.")
+            }
+        },
+    );
+    if !analysis.candidates.is_empty() {
+        let rows = analysis.candidates.iter().map(|candidate| {
+            vec![
+                candidate.model.clone(),
+                known(candidate.rank, |rank| format!("{rank:.0}")),
+                percent(candidate.price_ratio),
+                range(candidate.saving),
+            ]
+        });
+        text += &format!("\n{}", table(&["candidate", ">rank", ">price", "saving"], rows));
+    }
+    text += &format!(
+        "\n{}",
+        labelled(
+            "Project",
+            &format!(
+                "{} at {:.8}, with the {} agent. Prices: {}.",
+                analysis.project, analysis.commit, analysis.agent, analysis.catalog_as_of
+            )
+        )
+    );
+    text += &labelled(
+        "Tests",
+        analysis
+            .commands
+            .test
+            .as_deref()
+            .unwrap_or("none are configured, so a guarded policy has little to go by"),
+    );
+    let arms: Vec<&str> = analysis.arms.iter().map(|arm| arm.as_str()).collect();
+    text += &labelled("First arms", &if arms.is_empty() { "none".into() } else { arms.join(", ") });
+    if outlook.tasks > 0 {
+        text += &labelled(
+            "A job",
+            &format!(
+                "With {}, it would reach about {} of {}, in {} for {}. That takes about {}, {} at a time.",
+                outlook.budget_usd,
+                outlook.tasks_reached,
+                counted(outlook.tasks, "task"),
+                counted(outlook.attempts, "attempt"),
+                outlook.spend_usd,
+                duration(outlook.duration_ms),
+                outlook.workers
+            ),
+        );
+        text += &labelled(
+            "Its chances",
+            &format!(
+                "About {} that it ends in a switch, and {} in a proof.",
+                percent(outlook.switch_probability),
+                percent(outlook.proof_probability)
+            ),
+        );
+    }
+    text += &labelled("Assumptions", &analysis.assumptions.join("\n"));
+    text.extend(analysis.warnings.iter().map(|warning| labelled("Warning", warning)));
+    text + &labelled(
+        "Next",
+        if outlook.tasks == 0 {
+            "The project has no tasks yet: `loopgauge tasks mine`"
+        } else {
+            "`loopgauge optimize`"
+        },
+    )
+}

@@ -1,0 +1,111 @@
+//! The short results: jobs, the catalog and a new `loop.yaml`.
+
+use super::report::verdict_name;
+use crate::cli::text::{known, labelled, table, wrapped};
+use crate::experiment::money::Usd;
+use crate::job::catalog::Listing;
+use crate::job::control::JobRow;
+use crate::job::init::Initialised;
+use crate::project::store::jobs::Status;
+
+pub fn jobs(jobs: &[JobRow]) -> String {
+    if jobs.is_empty() {
+        return "There is no job yet. `loopgauge optimize` starts one.\n".into();
+    }
+    let rows = jobs.iter().map(|job| {
+        let verdict = known(job.verdict, |verdict| verdict_name(verdict).into())
+            + if job.synthetic { " (synthetic)" } else { "" };
+        vec![
+            job.job_id.to_string(),
+            job.created_at.clone(),
+            job.status.name().into(),
+            job.spend_usd.to_string(),
+            job.budget_usd.to_string(),
+            verdict,
+        ]
+    });
+    table(&["job", "started", "status", ">spend", ">budget", "verdict"], rows)
+}
+
+pub fn cancelled(job: &JobRow) -> String {
+    let state = if job.status == Status::Running { "stopping" } else { job.status.name() };
+    wrapped(
+        "",
+        &format!(
+            "Job {} is {state}, having spent {}. `loopgauge optimize --resume {:.8}` goes on with it.",
+            job.job_id, job.spend_usd, job.job_id
+        ),
+    )
+}
+
+pub fn catalog(listing: &Listing) -> String {
+    let price = |price: Usd| price.dollars().to_string();
+    let rows = listing.models.iter().map(|row| {
+        vec![
+            row.model.id.clone(),
+            row.model.provider.to_string(),
+            known(row.model.rank, |rank| format!("{rank:.0}")),
+            price(row.price.input_per_million_usd),
+            price(row.price.output_per_million_usd),
+            known(row.price.cache_read_per_million_usd, price),
+            known(row.price.cache_write_per_million_usd, price),
+            format!("{}k", row.model.context_window / 1000),
+        ]
+    });
+    let header = [
+        "model",
+        "provider",
+        ">rank",
+        ">input",
+        ">output",
+        ">cache read",
+        ">cache write",
+        ">context",
+    ];
+    let warnings: String =
+        listing.warnings.iter().map(|warning| labelled("Warning", warning)).collect();
+    format!(
+        "Dollars per million tokens, as of {}, from {}.\n\n{}{warnings}",
+        listing.catalog_as_of,
+        listing.source,
+        table(&header, rows)
+    )
+}
+
+pub fn catalog_updated(listing: &Listing) -> String {
+    format!(
+        "The catalog now has {} models, as of {}.\n",
+        listing.models.len(),
+        listing.catalog_as_of
+    )
+}
+
+pub fn initialised(project: &Initialised) -> String {
+    let detected = &project.detected;
+    let toolchain = detected
+        .toolchain
+        .map(|toolchain| format!(" It builds with {toolchain}."))
+        .unwrap_or_default();
+    let file = project.config_path.file_name().unwrap_or_default().display();
+    let mut text = wrapped(
+        "",
+        &format!(
+            "Wrote {file} for {}, whose teacher is {} in {}.{toolchain}",
+            project.name, project.model, project.agent
+        ),
+    ) + "\n";
+    for (name, command) in [
+        ("Setup", &detected.setup),
+        ("Build", &detected.build),
+        ("Test", &detected.test),
+        ("Lint", &detected.lint),
+        ("Typecheck", &detected.typecheck),
+    ] {
+        text.extend(command.iter().map(|command| labelled(name, command)));
+    }
+    text.extend(project.warnings.iter().map(|warning| labelled("Warning", warning)));
+    text + &labelled(
+        "Next",
+        "`loopgauge tasks mine` finds tasks in your history, for free. Then `loopgauge analyze`.",
+    )
+}

@@ -1,0 +1,123 @@
+//! The commands that spend money: each shows its ceiling first, and can be interrupted.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::arguments::{Optimize, Run};
+use super::show::report::{next_step, render};
+use super::terminal::{Exit, Terminal, error, note, print_verbatim};
+use super::text::labelled;
+use crate::experiment::problem::Problem;
+use crate::job::optimize::Ended;
+use crate::job::{demo, optimize, run};
+use crate::project::files::write_output;
+use crate::project::store::jobs::Status;
+use crate::report::advice::{counted, describe};
+use crate::report::document::Report;
+use crate::search::space::TEACHER;
+
+pub async fn demo(keep: Option<&Path>, terminal: &Terminal) -> Result<Exit> {
+    terminal.catch_interrupts()?;
+    let next = match keep {
+        Some(folder) => {
+            format!("The project is in {}. There, try `loopgauge compare`.", folder.display())
+        }
+        None => {
+            "In a project of your own: `loopgauge init --provider anthropic --model opus`".into()
+        }
+    };
+    finish(demo::demo(keep, &terminal.environment).await?, terminal, |_| labelled("Next", &next))
+}
+
+pub async fn optimize(arguments: Optimize, terminal: &Terminal) -> Result<Exit> {
+    let Optimize { resume, budget, jobs: workers, seed, allow_dirty, candidates, reuse_older } =
+        arguments;
+    let request = optimize::Request {
+        resume,
+        budget,
+        workers,
+        seed,
+        allow_dirty,
+        candidates,
+        reuse_older,
+        synthetic: false,
+    };
+    let job = optimize::prepare(&terminal.project()?, &request, &terminal.environment).await?;
+    let ceiling = match job.is_resumed() {
+        true => format!(
+            "This spends at most {} more: the job has spent {} of {}.",
+            job.budget - job.spent,
+            job.spent,
+            job.budget
+        ),
+        false => format!(
+            "This spends at most {} on {}, to find a cheaper policy than {}.",
+            job.budget,
+            counted(job.plan.tasks.len(), "task"),
+            job.plan.arms[TEACHER].id()
+        ),
+    };
+    terminal.agree(&ceiling, &job.warnings)?;
+    finish(job.run(&terminal.environment).await?, terminal, next_step)
+}
+
+fn finish(ended: Ended, terminal: &Terminal, next: impl Fn(&Report) -> String) -> Result<Exit> {
+    terminal.show(&ended.report, |report| render(report, false) + &next(report))?;
+    ended.failure.iter().for_each(error);
+    Ok(match ended.report.status {
+        Status::Completed => Exit::Done,
+        Status::Cancelled | Status::Interrupted => Exit::Interrupted,
+        Status::Failed | Status::Running => Exit::Failed,
+    })
+}
+
+pub async fn run(arguments: Run, terminal: &Terminal) -> Result<Exit> {
+    let Run { job, prompt, policy, out, budget } = arguments;
+    let folder_exists = |path: &Path| {
+        path.parent().is_some_and(|folder| folder.as_os_str().is_empty() || folder.is_dir())
+    };
+    if let Some(path) = out.as_deref().filter(|path| path.is_dir() || !folder_exists(path)) {
+        return Err(Problem::input(format!("can't write the patch to {}", path.display()))
+            .help("name a file in a folder that exists")
+            .into());
+    }
+    let (project, environment) = (terminal.project()?, &terminal.environment);
+    let prepared =
+        run::prepare(&project, &run::Request { prompt, job: job.id, policy, budget }, environment)
+            .await?;
+    let ceiling = format!(
+        "This spends at most {} on {}.",
+        prepared.ceiling,
+        describe(&prepared.policy.by_arm_id())
+    );
+    terminal.agree(&ceiling, &prepared.warnings)?;
+    let run = prepared.run(environment).await?;
+
+    terminal.progress.clear();
+    let saved = out.as_deref().map(|path| write_output(path, run.patch.0.as_bytes())).transpose();
+    if terminal.json {
+        terminal.show(&run, |_| String::new())?;
+    } else if !matches!(saved, Ok(Some(()))) {
+        print_verbatim(&run.patch.0)?;
+    }
+    saved?;
+    let result = match (run.success, run.patch.is_empty()) {
+        (true, _) => "The patch passes the visible checks",
+        (false, true) => "The agent changed nothing",
+        (false, false) => "The patch does not pass the visible checks",
+    };
+    note(&format!(
+        "{result}, after {} and {}.",
+        counted(run.attempts.len(), "attempt"),
+        run.cost_usd
+    ));
+    if let Some(path) = out.filter(|_| !run.patch.is_empty()) {
+        note(&format!("Read it, and then: `git apply {}`", path.display()));
+    }
+    Ok(match run.success {
+        true => Exit::Done,
+        false if environment.interrupt.is_cancelled() => Exit::Interrupted,
+        false => Exit::Failed,
+    })
+}

@@ -1,0 +1,124 @@
+//! Results go to stdout, and everything else to stderr.
+
+use std::io::{ErrorKind, IsTerminal, Write, stderr, stdin, stdout};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use console::style;
+use serde::Serialize;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::progress::Progress;
+use super::text::{harmless, wrapped};
+use crate::experiment::problem::Problem;
+use crate::job::environment::Environment;
+use crate::project::open::{Project, find_config};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    WrongInput = 2,
+    Interrupted = 130,
+}
+
+pub struct Terminal {
+    pub json: bool,
+    pub yes: bool,
+    pub config: Option<PathBuf>,
+    pub environment: Environment,
+    pub progress: Arc<Progress>,
+}
+
+impl Terminal {
+    pub fn project(&self) -> Result<Project> {
+        match &self.config {
+            Some(path) => Project::open(path),
+            None => Project::open(&find_config(&std::env::current_dir()?)?),
+        }
+    }
+
+    /// Prints the document as JSON, or else as `text` renders it.
+    pub fn show<T: Serialize>(
+        &self,
+        document: &T,
+        text: impl FnOnce(&T) -> String,
+    ) -> Result<Exit> {
+        self.progress.clear();
+        print(&if self.json {
+            serde_json::to_string_pretty(document)? + "\n"
+        } else {
+            text(document)
+        })?;
+        Ok(Exit::Done)
+    }
+
+    /// Shows the ceiling, and asks where there is someone to ask. From a yes on, Ctrl-C stops the
+    /// work in good order.
+    pub fn agree(&self, ceiling: &str, warnings: &[String]) -> Result<()> {
+        warnings.iter().for_each(|message| warning(message));
+        note(ceiling);
+        if !self.yes && stdin().is_terminal() && stderr().is_terminal() {
+            write!(stderr(), "Go on? [y/N] ")?;
+            let mut answer = String::new();
+            stdin().read_line(&mut answer)?;
+            if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+                self.environment.interrupt.cancel();
+                return Err(Problem::failure("nothing was spent").into());
+            }
+        }
+        self.catch_interrupts()
+    }
+
+    /// The first signal asks the work to stop. A second one doesn't wait for that.
+    pub fn catch_interrupts(&self) -> Result<()> {
+        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+            let (mut signals, interrupt) = (signal(kind)?, self.environment.interrupt.clone());
+            let progress = self.progress.clone();
+            tokio::spawn(async move {
+                signals.recv().await;
+                interrupt.cancel();
+                progress.say("Stopping, once the requests in flight are settled. Ctrl-C again leaves them unsettled.");
+                signals.recv().await;
+                std::process::exit(Exit::Interrupted as i32);
+            });
+        }
+        Ok(())
+    }
+}
+
+/// A reader that has had enough, such as `head`, is no error.
+pub fn print(text: &str) -> Result<()> {
+    match stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
+    }
+}
+
+/// Exactly, unless a terminal would obey what is in it.
+pub fn print_verbatim(text: &str) -> Result<()> {
+    if stdout().is_terminal() { print(&harmless(text)) } else { print(text) }
+}
+
+pub fn note(text: &str) {
+    let _ = stderr().write_all(wrapped("", text).as_bytes());
+}
+
+pub fn warning(message: &str) {
+    let _ = stderr().write_all(
+        wrapped(&style("warning: ").yellow().for_stderr().to_string(), message).as_bytes(),
+    );
+}
+
+/// On one line, however long, so that it can be searched for.
+pub fn error(error: &anyhow::Error) {
+    let help = error.downcast_ref::<Problem>().and_then(|problem| problem.help.as_deref());
+    let help = help.map(|help| format!("  help: {}\n", harmless(help))).unwrap_or_default();
+    let _ = write!(
+        stderr(),
+        "{} {}\n{help}",
+        style("error:").red().bold().for_stderr(),
+        harmless(&format!("{error:#}"))
+    );
+}

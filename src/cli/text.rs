@@ -1,0 +1,116 @@
+//! Lines and tables that fit 100 columns, and carry no control character to the terminal.
+
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, presets};
+use console::measure_text_width;
+
+use crate::experiment::money::Usd;
+
+pub const WIDTH: usize = 100;
+pub const UNKNOWN: &str = "-";
+
+/// Shows control characters, and those that turn text around, as escapes. Lines and tabs stay.
+pub fn harmless(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for letter in text.chars() {
+        match letter {
+            '\n' | '\t' => shown.push(letter),
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                shown.extend(letter.escape_unicode())
+            }
+            _ if letter.is_control() => shown.extend(letter.escape_default()),
+            _ => shown.push(letter),
+        }
+    }
+    shown
+}
+
+/// The same, on one line.
+pub fn one_line(text: &str) -> String {
+    harmless(text).replace(['\n', '\t'], " ")
+}
+
+/// Wraps between words, under the text's start. What stands between backticks is kept whole, so
+/// that it can be copied.
+pub fn wrapped(lead: &str, text: &str) -> String {
+    let indent = measure_text_width(lead);
+    let mut lines = Vec::new();
+    for paragraph in harmless(text).lines() {
+        let (mut line, mut quoted) = (String::new(), false);
+        let words = paragraph.split_inclusive(|letter| {
+            quoted ^= letter == '`';
+            letter == ' ' && !quoted
+        });
+        for word in words {
+            if !line.is_empty()
+                && indent + measure_text_width(&line) + measure_text_width(word.trim_end()) > WIDTH
+            {
+                lines.push(std::mem::take(&mut line).trim_end().to_owned());
+            }
+            line += word;
+        }
+        lines.push(line);
+    }
+    format!("{lead}{}\n", lines.join(&format!("\n{:indent$}", "")))
+}
+
+/// A line under a label, in a column with others.
+pub fn labelled(label: &str, text: &str) -> String {
+    wrapped(&format!("{label:<14}"), text)
+}
+
+/// A header that starts with `>` is that of a column of figures, which is set to the right.
+pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_content_arrangement(ContentArrangement::Dynamic)
+        .set_width(WIDTH as u16);
+    table.set_header(header.iter().map(|title| harmless(title.trim_start_matches('>'))));
+    for row in rows {
+        table.add_row(row.iter().map(|cell| one_line(cell)));
+    }
+    for (column, title) in table.column_iter_mut().zip(header) {
+        column.set_padding((0, 2));
+        if title.starts_with('>') {
+            column.set_cell_alignment(CellAlignment::Right);
+            column.set_constraint(ColumnConstraint::ContentWidth);
+        }
+    }
+    table.trim_fmt() + "\n"
+}
+
+pub fn known<T>(figure: Option<T>, show: impl Fn(T) -> String) -> String {
+    figure.map_or(UNKNOWN.into(), show)
+}
+
+/// For an amount that may be negative.
+pub fn signed_dollars(dollars: f64) -> String {
+    format!("{}{}", if dollars < 0.0 { "-" } else { "" }, Usd::nearest(dollars.abs()))
+}
+
+pub fn duration(milliseconds: u64) -> String {
+    match milliseconds {
+        0..10_000 => format!("{:.1} s", milliseconds as f64 / 1000.0),
+        10_000..120_000 => format!("{} s", milliseconds / 1000),
+        120_000..7_200_000 => format!("{} min", milliseconds / 60_000),
+        _ => format!("{:.1} h", milliseconds as f64 / 3_600_000.0),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_become_text() {
+        assert_eq!(harmless("a\u{1b}[2J\r\u{202e}é\n"), "a\\u{1b}[2J\\r\\u{202e}é\n");
+        assert_eq!(table(&["task"], [vec!["a\nb\u{7}".into()]]), "task\na b\\u{7}\n");
+    }
+
+    #[test]
+    fn a_command_is_never_broken_across_lines() {
+        let text = format!("{} `loopgauge optimize --resume`.", "word ".repeat(17).trim());
+        let lines: Vec<String> = wrapped("help: ", &text).lines().map(String::from).collect();
+        assert_eq!(lines[1], "      `loopgauge optimize --resume`.");
+    }
+}

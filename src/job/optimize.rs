@@ -1,0 +1,282 @@
+//! `optimize`: a new job or a resumed one, from its checks to its report.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use super::baselines::check_tasks;
+use super::dispatch::Dispatcher;
+use super::environment::Environment;
+use super::orders::ReuseKeys;
+use super::outlook::outlook;
+use super::proposal::{draft, require_work, set_tasks, unchecked_tasks, uncommitted};
+use super::worker::Workshop;
+use crate::experiment::event::Event;
+use crate::experiment::id::{JobId, random_id};
+use crate::experiment::money::Usd;
+use crate::experiment::problem::Problem;
+use crate::project::event_log::EventLog;
+use crate::project::lock::Lock;
+use crate::project::open::Project;
+use crate::project::plan::{Conclusion, Plan};
+use crate::project::state::StateFolder;
+use crate::project::store::connection::Store;
+use crate::project::store::jobs::{Status, no_job};
+use crate::provider::endpoint::Endpoint;
+use crate::provider::meter::{Meter, MeterSetup};
+use crate::report::document::Report;
+use crate::report::{build, generated, stored};
+use crate::search::space::TEACHER;
+use crate::search::standing::Standings;
+use crate::system::git::Checkout;
+use crate::trial::bench::{AgentIdentity, Bench, identify};
+
+pub const USUAL_WORKERS: usize = 4;
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// A job's id or the start of it, or `Some(None)` for the latest job.
+    pub resume: Option<Option<String>>,
+    pub budget: Option<Usd>,
+    pub workers: Option<usize>,
+    pub seed: Option<u64>,
+    pub allow_dirty: bool,
+    pub candidates: Vec<String>,
+    pub reuse_older: bool,
+    pub synthetic: bool,
+}
+
+/// A job that has passed every quick check, and has spent nothing more yet.
+pub struct Prepared {
+    pub job: JobId,
+    pub plan: Plan,
+    pub budget: Usd,
+    /// Before this start.
+    pub spent: Usd,
+    pub workers: usize,
+    /// To be shown before the user agrees.
+    pub warnings: Vec<String>,
+    /// A resumed job is locked from here on.
+    resumed: Option<Lock>,
+    state: StateFolder,
+    checkout: Checkout,
+    endpoint: Endpoint,
+    agent: AgentIdentity,
+}
+
+/// The report of a job that may have failed.
+pub struct Ended {
+    pub report: Report,
+    pub failure: Option<anyhow::Error>,
+}
+
+pub async fn prepare(
+    project: &Project,
+    request: &Request,
+    environment: &Environment,
+) -> Result<Prepared> {
+    let checkout = Checkout::discover(&project.root)?;
+    let workers = request.workers.unwrap_or(USUAL_WORKERS);
+    let store = Store::existing(&project.state)?;
+    let (job, mut plan, budget, resumed) = match &request.resume {
+        Some(prefix) => {
+            let store = store.as_ref().ok_or_else(no_job)?;
+            let job = store.job(prefix.as_deref())?;
+            let running = || {
+                Problem::input(format!("job {} is still running", job.id))
+                    .help("stop it with `loopgauge cancel`")
+            };
+            let lock = Lock::take(&project.state.lock(&job.id))?.ok_or_else(running)?;
+            (job.id.clone(), store.plan(&job.id)?, request.budget.unwrap_or(job.budget), Some(lock))
+        }
+        None => {
+            let budget = request.budget.unwrap_or(project.config.optimization.budget_usd);
+            (random_id(), new_plan(project, &checkout, request, environment).await?, budget, None)
+        }
+    };
+    let spent = store
+        .as_ref()
+        .map(|store| store.spend(&job.as_str().into()))
+        .transpose()?
+        .unwrap_or_default()
+        .total;
+    if budget < spent {
+        return Err(Problem::input(format!(
+            "job {job} has spent {spent}, which is more than a budget of {budget}"
+        ))
+        .help("--budget is the ceiling for the whole job")
+        .into());
+    }
+    let endpoint = Endpoint::new(plan.prices.provider, &*environment.keys)?;
+    let agent = identify(&checkout, &plan.rig.agent).await?;
+    let mut warnings = plan.warnings.clone();
+    if resumed.is_none() {
+        plan.agent_version = agent.version.clone();
+        warnings.extend(unchecked_tasks(&plan));
+        warnings.extend(outlook(&plan, budget, workers, store.as_ref())?.warning());
+    } else if agent.version != plan.agent_version {
+        warnings.push(format!(
+            "the agent is now version {}, not {}, so this job can prove nothing",
+            agent.version, plan.agent_version
+        ));
+    }
+    Ok(Prepared {
+        job,
+        plan,
+        budget,
+        spent,
+        workers,
+        warnings,
+        resumed,
+        state: project.state.clone(),
+        checkout,
+        endpoint,
+        agent,
+    })
+}
+
+async fn new_plan(
+    project: &Project,
+    checkout: &Checkout,
+    request: &Request,
+    environment: &Environment,
+) -> Result<Plan> {
+    checkout.commit("HEAD")?;
+    let dirty = uncommitted(checkout, &project.rig(checkout)?)?;
+    if let Some(dirty) = dirty.as_ref().filter(|_| !request.allow_dirty) {
+        return Err(Problem::input(dirty)
+            .help("commit or stash them, or pass --allow-dirty")
+            .into());
+    }
+    let (mut plan, _) =
+        draft(project, checkout, &request.candidates, request.seed.unwrap_or(0), environment)
+            .await?;
+    require_work(&plan)?;
+    plan.warnings.extend(dirty);
+    Ok(Plan { synthetic: request.synthetic, reuse_older: request.reuse_older, ..plan })
+}
+
+impl Prepared {
+    pub fn is_resumed(&self) -> bool {
+        self.resumed.is_some()
+    }
+
+    pub async fn run(mut self, environment: &Environment) -> Result<Ended> {
+        let store = Store::create(&self.state)?;
+        let stop = environment.interrupt.child_token();
+        let bench = Bench::open(&self.checkout, &self.plan.rig, stop.clone()).await?;
+        let resumed = self.is_resumed();
+        let lock = match self.resumed.take() {
+            Some(lock) => store.reopen_job(&self.job, self.budget).map(|()| Some(lock))?,
+            None => self.begin(&store, &bench, environment).await?,
+        };
+        let environment = logged(environment, EventLog::open(&self.state.events(&self.job))?);
+        let (job, synthetic) = (self.job.clone(), self.plan.synthetic);
+        environment.emit(Event::JobStarted {
+            job: job.clone(),
+            budget_usd: self.budget,
+            spend_usd: self.spent,
+            resumed,
+            synthetic,
+        });
+        let (status, conclusion, failure) =
+            match self.search(&store, bench, &environment, stop).await {
+                Ok((status, conclusion)) => (status, conclusion, None),
+                Err(error) => (Status::Failed, None, Some(error)),
+            };
+        let error = failure.as_ref().map(|error| format!("{error:#}"));
+        store.end_job(&job, status, error.as_deref(), conclusion.as_ref())?;
+        let report = build::report(&stored::facts(&store, &store.job(Some(job.as_str()))?)?);
+        if let Some(conclusion) = &conclusion {
+            generated::write(&store.state, &store.plan(&job)?, conclusion, &report)?;
+        }
+        environment.emit(Event::JobEnded {
+            job,
+            status: status.name(),
+            spend_usd: report.spend_usd,
+        });
+        drop(lock);
+        Ok(Ended { report, failure })
+    }
+
+    /// Checks the tasks, and only then stores the job.
+    async fn begin(
+        &mut self,
+        store: &Store,
+        bench: &Bench,
+        environment: &Environment,
+    ) -> Result<Option<Lock>> {
+        let plan = &mut self.plan;
+        let tasks = std::mem::take(&mut plan.tasks);
+        let (sound, left_out) = check_tasks(store, bench, tasks, self.workers, environment).await?;
+        if let Some(first) = left_out.first().filter(|_| sound.is_empty()) {
+            let message = format!(
+                "no task can tell a solution from none; `{}`: {}",
+                first.task, first.reason
+            );
+            return Err(Problem::input(message)
+                .help("`loopgauge tasks check` shows each task's fault")
+                .into());
+        }
+        for task in &left_out {
+            environment.emit(Event::Warning {
+                message: format!("task `{}` is left out: {}", task.task, task.reason),
+            });
+        }
+        set_tasks(plan, sound);
+        plan.left_out = left_out;
+        plan.warnings.extend(unchecked_tasks(plan));
+        plan.confinement = String::new(); // LATER
+        let lock = Lock::take(&self.state.lock(&self.job))?;
+        store.add_job(&self.job, self.budget, plan)?;
+        Ok(lock)
+    }
+
+    async fn search(
+        self,
+        store: &Store,
+        bench: Bench,
+        environment: &Environment,
+        stop: CancellationToken,
+    ) -> Result<(Status, Option<Conclusion>)> {
+        let Self { job, plan, budget, spent, workers, checkout, endpoint, agent, .. } = self;
+        let keys = ReuseKeys::new(&plan, &checkout, &agent, &endpoint.address())?;
+        let meter = Meter::start(MeterSetup {
+            endpoint,
+            prices: plan.prices.clone(),
+            books: Arc::new(store.clone()),
+            account: job.as_str().into(),
+            budget,
+            spent,
+            teacher: plan.arms[TEACHER].model.clone(),
+            allowed_models: plan.allowed_models.clone(),
+            network_access: plan.rig.access.network,
+        })
+        .await?;
+        let (store, environment) = (store.clone(), environment.clone());
+        let workshop =
+            Arc::new(Workshop { job, plan, store, bench, meter, agent, keys, environment, stop });
+        let status = Dispatcher::new(workshop.clone(), budget, workers).run().await?;
+        if status != Status::Completed {
+            return Ok((status, None));
+        }
+        // The verdict rests on what is stored, so that every later report agrees with it.
+        let facts =
+            stored::facts(&workshop.store, &workshop.store.job(Some(workshop.job.as_str()))?)?;
+        let standings = Standings::new(&facts.space, &facts.evidence);
+        Ok((status, Some(Conclusion::new(&facts.space, &facts.evidence, &standings.policies))))
+    }
+}
+
+/// The same environment, whose events also go to the job's log.
+fn logged(environment: &Environment, log: EventLog) -> Environment {
+    let listener = environment.listener.clone();
+    let both = move |event: &Event| {
+        if !matches!(event, Event::Spend { .. }) {
+            log.append(event);
+        }
+        listener(event);
+    };
+    Environment { listener: Arc::new(both), ..environment.clone() }
+}

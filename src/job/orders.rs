@@ -1,0 +1,179 @@
+//! The order for an attempt, and the key under which it can be reused.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use crate::experiment::arm::Arm;
+use crate::experiment::attempt::{Attempt, Ending};
+use crate::experiment::digest::digest;
+use crate::experiment::id::{AttemptId, random_id};
+use crate::experiment::money::Usd;
+use crate::experiment::patch::Patch;
+use crate::experiment::task::Task;
+use crate::project::attempt_files::AttemptFiles;
+use crate::project::plan::Plan;
+use crate::project::state::StateFolder;
+use crate::search::evidence::{Cell, Slot};
+use crate::system::git::Checkout;
+use crate::trial::bench::AgentIdentity;
+use crate::trial::order::Order;
+
+const REUSE_KEY_VERSION: u32 = 1;
+/// Of the failing output, a repair is shown the end.
+const OUTPUT_SHOWN: usize = 8_000;
+
+/// What a repair goes on from. It holds nothing hidden.
+pub struct Predecessor {
+    pub id: AttemptId,
+    patch: Patch,
+    briefing: String,
+}
+
+impl Predecessor {
+    pub fn load(state: &StateFolder, id: &AttemptId, checks_key: &str) -> Result<Self> {
+        let files = AttemptFiles::of(state, id);
+        let output = files.visible_output(checks_key).unwrap_or_default();
+        let output =
+            &output[output.ceil_char_boundary(output.len().saturating_sub(OUTPUT_SHOWN))..];
+        let briefing = format!(
+            "An earlier attempt at this task left its changes in the tree, but did not pass the project's checks. \
+             Finish the task.\n\nThe end of the checks' output:\n\n{output}\n\nIts handoff note:\n\n{}",
+            files.handoff().unwrap_or_default()
+        );
+        Ok(Self { id: id.clone(), patch: files.patch()?, briefing })
+    }
+}
+
+/// `cap` is the project's cap on every attempt, which a prompt variant may state.
+pub fn order(task: &Task, arm: &Arm, cap: Usd, predecessor: Option<Predecessor>) -> Order {
+    let request = match &predecessor {
+        Some(predecessor) => format!("{}\n\n{}", task.prompt.trim_end(), predecessor.briefing),
+        None => task.prompt.clone(),
+    };
+    Order {
+        id: random_id(),
+        task: task.clone(),
+        arm: arm.clone(),
+        prompt: arm.prompt.render(&request, cap),
+        cap,
+        parent: predecessor.map(|predecessor| (predecessor.id, predecessor.patch)),
+    }
+}
+
+/// What the store says of an attempt until it has ended.
+pub fn unfinished(order: &Order, agent: &AgentIdentity) -> Attempt {
+    Attempt {
+        id: order.id.clone(),
+        task: order.task.id.clone(),
+        arm: order.arm.clone(),
+        parent: order.parent.as_ref().map(|(parent, _)| parent.clone()),
+        agent_version: agent.version.clone(),
+        started_at: Timestamp::now(),
+        duration_ms: 0,
+        ending: Ending::Cut,
+        final_message: None,
+        reported_cost: None,
+        warnings: Vec::new(),
+    }
+}
+
+/// A key is `VERSION:TASK:ARM:REPETITION`, so all of a task's attempts are found by one prefix.
+/// Checks and names are no part of it: new checks regrade, and a renamed task keeps its attempts.
+pub struct ReuseKeys {
+    tasks: Vec<String>,
+    arms: Vec<String>,
+    arm_numbers: HashMap<String, usize>,
+}
+
+impl ReuseKeys {
+    pub fn new(
+        plan: &Plan,
+        checkout: &Checkout,
+        agent: &AgentIdentity,
+        endpoint: &str,
+    ) -> Result<Self> {
+        let rig = &plan.rig;
+        let setup =
+            (&rig.commands.setup, &rig.commands.services, &rig.access.env, rig.access.network);
+        let shared = digest(&(
+            &agent.setup,
+            endpoint,
+            setup,
+            plan.attempt_cap,
+            rig.agent.timeout_ms,
+            &checkout.prefix,
+        ));
+        let mut by_id: Vec<usize> = (0..plan.tasks.len()).collect();
+        by_id.sort_by_key(|task| &plan.tasks[*task].id);
+        let (mut tasks, mut trees, mut twins) =
+            (vec![String::new(); plan.tasks.len()], HashMap::new(), HashMap::new());
+        for number in by_id {
+            let task = &plan.tasks[number];
+            if !trees.contains_key(&task.base) {
+                trees.insert(&task.base, checkout.tree(&task.base)?);
+            }
+            let start = digest(&(&task.prompt, &trees[&task.base], &shared));
+            // Two tasks that start alike still get attempts of their own.
+            let twin = twins.entry(start.clone()).and_modify(|twin| *twin += 1).or_insert(0);
+            tasks[number] = format!("{REUSE_KEY_VERSION}:{:.32}:", digest(&(start, twin)));
+        }
+        let resolved = |arm: &Arm| {
+            let tools = arm.tools.as_ref().map(|variant| &variant.tools);
+            let context = arm
+                .context
+                .as_ref()
+                .map(|variant| (&variant.remove, &variant.replace, &variant.append));
+            let model = plan.prices.model(&arm.model).map(|model| &model.id).ok();
+            let prompt = arm.prompt.instructions(plan.attempt_cap);
+            format!(
+                "{:.32}",
+                digest(&(
+                    arm.agent,
+                    arm.provider,
+                    &arm.model,
+                    model,
+                    &arm.effort,
+                    prompt,
+                    tools,
+                    context
+                ))
+            )
+        };
+        let arms: Vec<String> = plan.arms.iter().map(resolved).collect();
+        let arm_numbers =
+            arms.iter().cloned().enumerate().rev().map(|(number, arm)| (arm, number)).collect();
+        Ok(Self { tasks, arms, arm_numbers })
+    }
+
+    pub fn task_prefix(&self, task: usize) -> &str {
+        &self.tasks[task]
+    }
+
+    pub fn key(&self, cell: Cell, order: &Order) -> String {
+        let repetition = match (&order.parent, cell.slot) {
+            (Some((parent, _)), _) => format!("{parent}:{:.32}", digest(&order.prompt)),
+            (None, Slot::Again) => "2".into(),
+            (None, _) => "1".into(),
+        };
+        format!("{}{}:{repetition}", self.tasks[cell.task], self.arms[cell.arm])
+    }
+
+    /// The cell that a stored key of this task may fill. `arm_of` knows the job's first attempts.
+    pub fn cell(
+        &self,
+        task: usize,
+        key: &str,
+        arm_of: impl Fn(&str) -> Option<usize>,
+    ) -> Option<Cell> {
+        let mut parts = key.strip_prefix(&self.tasks[task])?.split(':');
+        let arm = *self.arm_numbers.get(parts.next()?)?;
+        let slot = match parts.next()? {
+            "1" => Slot::First,
+            "2" => Slot::Again,
+            parent => Slot::Repair(arm_of(parent)?),
+        };
+        Some(Cell { arm, task, slot })
+    }
+}

@@ -1,0 +1,142 @@
+//! Everything about a job that can be settled quickly and for free.
+
+use anyhow::Result;
+
+use super::candidates::{Models, models, pricing};
+use super::environment::Environment;
+use super::lineup::{Choices, lineup};
+use crate::experiment::policy::Shape;
+use crate::experiment::problem::Problem;
+use crate::experiment::task::Task;
+use crate::project::open::Project;
+use crate::project::plan::Plan;
+use crate::report::advice::counted;
+use crate::search;
+use crate::search::space::{Space, shuffle_tasks};
+use crate::system::git::Checkout;
+use crate::trial::order::Rig;
+
+/// A plan whose tasks have not been checked, for an agent that has not been looked for.
+pub async fn draft(
+    project: &Project,
+    checkout: &Checkout,
+    added: &[String],
+    seed: u64,
+    environment: &Environment,
+) -> Result<(Plan, Models)> {
+    let settings = &project.config.optimization;
+    let pricing = pricing(project, environment)?;
+    let models = models(project, &pricing.book, added, environment).await?;
+    let contexts = project.context_variants()?;
+    let choices = Choices {
+        agent: project.agent_kind(),
+        provider: project.provider(),
+        settings,
+        contexts: &contexts,
+    };
+    let lineup = lineup(&models, &choices);
+    let mut tasks = project.tasks(checkout)?;
+    shuffle_tasks(&mut tasks, seed, |task| task.id.as_str());
+    let judge = project.config.providers.roles.judge.as_ref().map(|role| role.model.clone());
+    if let Some(judge) = &judge {
+        pricing.book.model(judge)?;
+    }
+
+    let mut warnings = [pricing.warnings, models.warnings.clone()].concat();
+    if !choices.can_limit_tools()
+        && (settings.allowed_tools.is_some() || !settings.tool_variants.is_empty())
+    {
+        warnings.push(format!(
+            "the {} agent keeps its own tools, so the lists of tools in loop.yaml are not used",
+            choices.agent
+        ));
+    }
+    let shapes = settings.shapes.iter().map(|shape| shape.0);
+    let (quality_weights, similarity_weights) = project.weights();
+    let rig = project.rig(checkout)?;
+    let mut plan = Plan {
+        project: project.name(),
+        synthetic: false,
+        seed,
+        search_version: search::VERSION,
+        space: Space {
+            arms: lineup.lineages,
+            tasks: 0,
+            gate: project.config.quality.minimum_baseline_ratio,
+            shapes: shapes
+                .filter(|shape| *shape != Shape::Retry || settings.baseline_repetitions > 1)
+                .collect(),
+            most_arms: settings.max_iterations,
+            patience: settings.no_improvement_limit,
+            provable: false,
+            has_checks: rig.commands.build.is_some() || rig.commands.test.is_some(),
+        },
+        arms: lineup.arms,
+        tasks: Vec::new(),
+        left_out: Vec::new(),
+        rig,
+        agent_version: String::new(),
+        reuse_older: false,
+        prices: pricing.book,
+        catalog_as_of: pricing.as_of,
+        allowed_models: project.provider_section().allowed_models.clone(),
+        judge,
+        attempt_cap: settings.per_run_budget_usd,
+        quality_weights,
+        similarity_weights,
+        confinement: String::new(),
+        warnings,
+    };
+    set_tasks(&mut plan, tasks);
+    Ok((plan, models))
+}
+
+pub fn set_tasks(plan: &mut Plan, tasks: Vec<Task>) {
+    plan.space.tasks = tasks.len();
+    plan.space.provable = tasks.iter().all(|task| task.has_hidden_checks() || plan.judge.is_some());
+    plan.tasks = tasks;
+}
+
+/// The warning about tasks that nothing hidden grades, if there are any.
+pub fn unchecked_tasks(plan: &Plan) -> Option<String> {
+    let unchecked =
+        plan.tasks.iter().filter(|task| !task.has_hidden_checks() && plan.judge.is_none()).count();
+    (unchecked > 0).then(|| {
+        format!(
+            "visible checks only grade {}: any patch that keeps them passing counts as a success",
+            counted(unchecked, "task")
+        )
+    })
+}
+
+/// Names the uncommitted files, if there are any but ours.
+pub fn uncommitted(checkout: &Checkout, rig: &Rig) -> Result<Option<String>> {
+    const NAMED: usize = 10;
+    let mut paths = checkout.dirty_paths()?;
+    paths.retain(|path| !rig.left_out.iter().any(|ours| path.starts_with(ours)));
+    let mut names: Vec<String> =
+        paths.iter().take(NAMED).map(|path| path.display().to_string()).collect();
+    names.extend((paths.len() > NAMED).then(|| format!("and {} more", paths.len() - NAMED)));
+    Ok((!paths.is_empty()).then(|| {
+        format!(
+            "the checkout has uncommitted changes, which no agent will see: {}",
+            names.join(", ")
+        )
+    }))
+}
+
+pub fn require_work(plan: &Plan) -> Result<(), Problem> {
+    if plan.tasks.is_empty() {
+        return Err(Problem::input("the project has no tasks")
+            .help("run `loopgauge tasks mine`, or write some under task.samples in loop.yaml"));
+    }
+    if plan.arms.len() == 1 {
+        let help = "add a model with --candidate or under providers.roles.candidates";
+        return Err(Problem::input(format!(
+            "there is nothing cheaper than {} to try",
+            plan.arms[0].id()
+        ))
+        .help(help));
+    }
+    Ok(())
+}

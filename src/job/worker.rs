@@ -1,0 +1,151 @@
+//! One draw, from its claim to its grade.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use super::baselines::baseline;
+use super::environment::Environment;
+use super::orders::{Predecessor, ReuseKeys, order, unfinished};
+use crate::experiment::attempt::Ending;
+use crate::experiment::event::Event;
+use crate::experiment::grade::Grade;
+use crate::experiment::id::{AttemptId, JobId};
+use crate::experiment::task::Task;
+use crate::project::attempt_files::AttemptFiles;
+use crate::project::plan::Plan;
+use crate::project::store::attempts::ReuseKey;
+use crate::project::store::connection::Store;
+use crate::project::store::draws::{Claim, Draw};
+use crate::provider::meter::Meter;
+use crate::search::evidence::Cell;
+use crate::trial::bench::{AgentIdentity, Bench};
+use crate::trial::order::Order;
+
+const WAIT_FOR_OTHER_JOB: Duration = Duration::from_millis(100);
+
+/// All that a job's workers share.
+pub struct Workshop {
+    pub job: JobId,
+    pub plan: Plan,
+    pub store: Store,
+    pub bench: Bench,
+    pub meter: Meter,
+    pub agent: AgentIdentity,
+    pub keys: ReuseKeys,
+    pub environment: Environment,
+    /// Ends whatever is running, for any reason.
+    pub stop: CancellationToken,
+}
+
+pub enum Work {
+    /// With the attempt that it goes on from, for a repair.
+    Draw(Cell, Option<AttemptId>),
+    /// Paid for, and not graded yet.
+    Grade(Box<Draw>),
+}
+
+impl Work {
+    pub fn cell(&self) -> Cell {
+        match self {
+            Self::Draw(cell, _) => *cell,
+            Self::Grade(draw) => draw.cell,
+        }
+    }
+}
+
+impl Workshop {
+    /// `None` if the job was stopped before the draw began. An error is the store's.
+    pub async fn carry_out(&self, work: Work) -> Result<Option<Draw>> {
+        let drawn = match work {
+            Work::Draw(cell, parent) => self.draw(cell, parent.as_ref()).await?,
+            Work::Grade(draw) => Some(*draw),
+        };
+        let Some(mut draw) = drawn else { return Ok(None) };
+        if !draw.attempt.ending.is_evidence() {
+            return Ok(Some(draw));
+        }
+        let task = &self.plan.tasks[draw.cell.task];
+        let checks_key = self.bench.checks_key(task);
+        let mut graded = self.grade(task, &draw, &checks_key).await;
+        if graded.is_err() && !self.stop.is_cancelled() {
+            graded = self.grade(task, &draw, &checks_key).await;
+        }
+        match graded {
+            Ok(grade) => {
+                self.store.set_draw_graded(draw.id, &checks_key)?;
+                draw.grade = Some((checks_key, grade));
+            }
+            Err(_) if self.stop.is_cancelled() => {}
+            Err(error) => {
+                let fault = format!("it could not be graded: {error:#}");
+                self.store.set_draw_fault(draw.id, &fault)?;
+                draw.attempt.ending = Ending::Fault(fault);
+            }
+        }
+        Ok(Some(draw))
+    }
+
+    pub fn order_for(&self, cell: Cell, parent: Option<&AttemptId>) -> Result<(Order, ReuseKey)> {
+        let task = &self.plan.tasks[cell.task];
+        let predecessor = parent.map(|parent| {
+            Predecessor::load(&self.store.state, parent, &self.bench.checks_key(task))
+        });
+        let order =
+            order(task, &self.plan.arms[cell.arm], self.plan.attempt_cap, predecessor.transpose()?);
+        let agent_version = (!self.plan.reuse_older).then(|| self.agent.version.clone());
+        let key = ReuseKey { key: self.keys.key(cell, &order), agent_version };
+        Ok((order, key))
+    }
+
+    async fn draw(&self, cell: Cell, parent: Option<&AttemptId>) -> Result<Option<Draw>> {
+        let (order, key) = self.order_for(cell, parent)?;
+        let started = |draw: &Draw| {
+            let (attempt, task, arm) =
+                (draw.attempt.id.clone(), order.task.id.clone(), order.arm.id());
+            self.environment.emit(Event::AttemptStarted {
+                attempt,
+                task,
+                arm,
+                reused: draw.reused,
+            });
+        };
+        while !self.stop.is_cancelled() {
+            match self.store.claim(&self.job, cell, &key, &unfinished(&order, &self.agent))? {
+                Claim::Taken => tokio::time::sleep(WAIT_FOR_OTHER_JOB).await,
+                Claim::Stored(draw) => {
+                    started(&draw);
+                    return Ok(Some(draw));
+                }
+                Claim::Ours(draw) => {
+                    started(&draw);
+                    let outcome = self.bench.attempt(&self.meter, &self.agent, &order).await;
+                    AttemptFiles::of(&self.store.state, &order.id).write_outcome(&outcome)?;
+                    self.store.end_attempt(&outcome.attempt)?;
+                    return Ok(Some(Draw {
+                        attempt: outcome.attempt,
+                        bills: outcome.bills,
+                        ..draw
+                    }));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    async fn grade(&self, task: &Task, draw: &Draw, checks_key: &str) -> Result<Grade> {
+        let attempt = &draw.attempt;
+        if let Some(grade) = self.store.grade(&attempt.id, checks_key)? {
+            return Ok(grade);
+        }
+        let files = AttemptFiles::of(&self.store.state, &attempt.id);
+        let baseline = baseline(&self.store, &self.bench, task).await?;
+        let grading = self
+            .bench
+            .grade(task, &baseline, &files.patch()?, attempt.final_message.as_deref())
+            .await?;
+        files.write_grading(checks_key, &grading)?;
+        self.store.add_grade(&attempt.id, checks_key, &grading.grade)
+    }
+}

@@ -1,0 +1,162 @@
+//! The keys of `loop.yaml`, and their defaults.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::providers::Providers;
+use super::samples::Sample;
+use super::yaml::AnyCase;
+use crate::experiment::arm::{AgentKind, PromptVariant};
+use crate::experiment::money::Usd;
+use crate::experiment::policy::Shape;
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    pub version: u32,
+    #[serde(default)]
+    pub project: ProjectSection,
+    #[serde(default)]
+    pub agent: AgentSection,
+    #[serde(default)]
+    pub sandbox: SandboxSection,
+    #[serde(default)]
+    pub task: TaskSection,
+    pub providers: Providers,
+    #[serde(default)]
+    pub quality: QualitySection,
+    #[serde(default)]
+    pub optimization: Optimization,
+}
+
+/// Declares a section whose keys all have defaults, each beside its key.
+macro_rules! section {
+    ($(#[$doc:meta])* $name:ident { $($(#[$meta:meta])* $key:ident: $type:ty = $default:expr,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+        pub struct $name { $($(#[$meta])* pub $key: $type,)* }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($key: $default,)* }
+            }
+        }
+    };
+}
+
+section!(ProjectSection {
+    name: Option<String> = None,
+    /// From the folder of this file. Every other path starts here.
+    root: PathBuf = ".".into(),
+    commands: CommandsSection = CommandsSection::default(),
+    command_timeout_ms: u64 = 300_000,
+    /// Runs only some test files, which take the place of `{files}`.
+    test_files: Option<String> = None,
+    /// A glob for the JUnit XML that the tests write.
+    test_report: Option<String> = None,
+    /// Starts what the tests need, afresh for each agent run and each grading.
+    services: Option<String> = None,
+});
+
+section!(
+    /// The visible checks: all that a policy can see.
+    CommandsSection {
+        setup: Option<String> = None,
+        build: Option<String> = None,
+        test: Option<String> = None,
+        lint: Option<String> = None,
+        typecheck: Option<String> = None,
+    }
+);
+
+section!(AgentSection {
+    /// Without it, the provider's own CLI.
+    kind: Option<AnyCase<AgentKind>> = None,
+    /// The program and its arguments.
+    command: Vec<String> = Vec::new(),
+    /// The agent's own settings file, as the team runs it.
+    settings: Option<PathBuf> = None,
+    timeout_ms: u64 = 1_800_000,
+});
+
+section!(SandboxSection {
+    confine: bool = true,
+    /// Further paths that may be read.
+    read: Vec<PathBuf> = Vec::new(),
+    /// Further paths that may be written.
+    write: Vec<PathBuf> = Vec::new(),
+    /// Names of further variables to pass in.
+    env: Vec<String> = Vec::new(),
+    /// Ports of servers on this machine that may be reached.
+    connect: Vec<u16> = Vec::new(),
+});
+
+section!(TaskSection {
+    name: String = "maintenance".into(),
+    /// Mined tasks join these from `.loopgauge/tasks.yaml`.
+    samples: Vec<Sample> = Vec::new(),
+});
+
+section!(QualitySection {
+    /// The share of the teacher's success rate and quality that a policy must reach.
+    minimum_baseline_ratio: f64 = 0.95,
+    weights: WeightsSection = WeightsSection::default(),
+    similarity_weights: SimilaritySection = SimilaritySection::default(),
+});
+
+section!(
+    /// They add up to 100.
+    WeightsSection {
+        functional: f64 = 60.0,
+        requirements: f64 = 20.0,
+        regression: f64 = 10.0,
+        static_analysis: f64 = 10.0,
+    }
+);
+
+section!(
+    /// They add up to 100.
+    SimilaritySection {
+        behavior: f64 = 70.0,
+        structure: f64 = 20.0,
+        text: f64 = 10.0,
+    }
+);
+
+section!(Optimization {
+    /// The most that a job can spend.
+    #[schemars(with = "f64")]
+    budget_usd: Usd = Usd::nearest(30.0),
+    /// An attempt that has cost this much makes no further request.
+    #[schemars(with = "f64")]
+    per_run_budget_usd: Usd = Usd::nearest(3.0),
+    /// At most this many attempts per arm and task.
+    baseline_repetitions: u32 = 3,
+    /// At most this many candidate arms are tried.
+    max_iterations: usize = 30,
+    /// No new variant after this many in a row that didn't take the lead.
+    no_improvement_limit: usize = 4,
+    /// Without it, `low` and `medium`, for the models that are known to take them.
+    reasoning_efforts: Option<Vec<AnyCase<String>>> = None,
+    prompt_variants: Vec<AnyCase<PromptVariant>> =
+        [PromptVariant::Plain, PromptVariant::Verify, PromptVariant::BudgetAware].map(AnyCase).into(),
+    /// Without it, the agent's own tools.
+    allowed_tools: Option<Vec<String>> = None,
+    network_access: bool = false,
+    shapes: Vec<AnyCase<Shape>> = Shape::ALL.map(AnyCase).into(),
+    tool_variants: BTreeMap<String, Vec<String>> = BTreeMap::new(),
+    context_variants: BTreeMap<String, ContextSection> = BTreeMap::new(),
+});
+
+section!(ContextSection {
+    /// Files and folders to take out.
+    remove: Vec<String> = Vec::new(),
+    /// Paths, each with the file whose text it gets.
+    replace: BTreeMap<String, PathBuf> = BTreeMap::new(),
+    /// Text for the end of the agent's root instruction file.
+    append: Option<String> = None,
+});

@@ -1,0 +1,19 @@
+//! What the user has, and what we keep.
+
+pub mod attempt_files;
+pub mod config;
+pub mod detect;
+pub mod event_log;
+pub mod files;
+pub mod lock;
+pub mod open;
+pub mod outcome_table;
+pub mod plan;
+pub mod providers;
+pub mod samples;
+pub mod spreadsheet;
+pub mod state;
+pub mod store;
+pub mod template;
+pub mod validate;
+pub mod yaml;

@@ -1,0 +1,201 @@
+//! A project: its `loop.yaml`, and the places that follow from it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::config::Config;
+use super::files::read_text;
+use super::providers::{ProviderSection, Role};
+use super::samples::{MinedTasks, Sample, check_samples};
+use super::state::StateFolder;
+use super::validate::validate;
+use super::yaml::YamlFile;
+use crate::experiment::arm::{AgentKind, ContextVariant, Provider};
+use crate::experiment::grade::QualityWeights;
+use crate::experiment::problem::Problem;
+use crate::experiment::similarity::SimilarityWeights;
+use crate::experiment::task::Task;
+use crate::system::git::Checkout;
+use crate::trial::order::{Access, AgentSetup, Commands, Rig};
+
+pub const CONFIG_NAME: &str = "loop.yaml";
+
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub config_path: PathBuf,
+    pub config: Config,
+    pub teacher: Role,
+    pub root: PathBuf,
+    pub state: StateFolder,
+}
+
+/// The nearest `loop.yaml`, in `folder` or above it.
+pub fn find_config(folder: &Path) -> Result<PathBuf, Problem> {
+    folder.ancestors().map(|folder| folder.join(CONFIG_NAME)).find(|path| path.exists()).ok_or_else(|| {
+        Problem::input(format!("there is no {CONFIG_NAME} in {} or above it", folder.display()))
+            .help("run `loopgauge init --provider anthropic --model opus`, with the model that you use")
+    })
+}
+
+impl Project {
+    pub fn open(config_path: &Path) -> Result<Self> {
+        let file = YamlFile::read(config_path)?;
+        let config: Config = file.parse()?;
+        let teacher = validate(&config, &file)?;
+        check_samples(&config.task.samples)?;
+        let absolute = std::path::absolute(config_path)?;
+        let folder = absolute.parent().unwrap_or(&absolute).canonicalize()?;
+        let root =
+            folder.join(&config.project.root).canonicalize().ok().filter(|root| root.is_dir());
+        let root = root.ok_or_else(|| file.problem("project.root", "is not a folder"))?;
+        let config_path = folder.join(absolute.file_name().unwrap_or_default());
+        Ok(Self { config_path, config, teacher, state: StateFolder::in_project(&root), root })
+    }
+
+    pub fn name(&self) -> String {
+        let folder = || self.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        self.config.project.name.clone().unwrap_or_else(folder)
+    }
+
+    pub fn provider(&self) -> Provider {
+        self.teacher.provider.0
+    }
+
+    pub fn provider_section(&self) -> &ProviderSection {
+        self.config.providers.section(self.provider())
+    }
+
+    pub fn agent_kind(&self) -> AgentKind {
+        self.config.agent.kind.map_or(self.provider().usual_agent(), |kind| kind.0)
+    }
+
+    /// A path of the user's starts at the project's root, or at the home folder with `~`.
+    pub fn locate(&self, path: &Path) -> PathBuf {
+        match (path.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => self.root.join(path),
+        }
+    }
+
+    /// The tasks of `loop.yaml`, then the mined ones.
+    pub fn samples(&self) -> Result<Vec<Sample>> {
+        let mut samples = self.config.task.samples.clone();
+        samples.extend(self.mined_samples()?);
+        check_samples(&samples)?;
+        Ok(samples)
+    }
+
+    pub fn mined_samples(&self) -> Result<Vec<Sample>> {
+        let path = self.state.mined_tasks();
+        if !path.exists() {
+            return Ok(Vec::new());
+        }
+        let file = YamlFile::read(&path)?;
+        let mined = file.parse::<Option<MinedTasks>>()?.unwrap_or_default();
+        if mined.version.is_some_and(|version| version != 1) {
+            return Err(file.problem("version", "must be 1: this loopgauge knows no other").into());
+        }
+        Ok(mined.tasks)
+    }
+
+    pub fn tasks(&self, checkout: &Checkout) -> Result<Vec<Task>> {
+        let resolve = |sample: &Sample| {
+            sample.resolve(checkout, &self.config.task.name, &|path| self.locate(path))
+        };
+        self.samples()?.iter().map(resolve).collect()
+    }
+
+    pub fn context_variants(&self) -> Result<Vec<ContextVariant>> {
+        let mut variants = Vec::new();
+        for (name, section) in &self.config.optimization.context_variants {
+            let texts = section
+                .replace
+                .iter()
+                .map(|(path, source)| Ok((path.clone(), read_text(&self.locate(source))?)));
+            variants.push(ContextVariant {
+                name: name.clone(),
+                remove: section.remove.clone(),
+                replace: texts.collect::<Result<_>>()?,
+                append: section.append.clone(),
+            });
+        }
+        Ok(variants)
+    }
+
+    pub fn weights(&self) -> (QualityWeights, SimilarityWeights) {
+        let (quality, similarity) =
+            (&self.config.quality.weights, &self.config.quality.similarity_weights);
+        (
+            QualityWeights {
+                functional: quality.functional,
+                requirements: quality.requirements,
+                regression: quality.regression,
+                static_analysis: quality.static_analysis,
+            },
+            SimilarityWeights {
+                behavior: similarity.behavior,
+                structure: similarity.structure,
+                text: similarity.text,
+            },
+        )
+    }
+
+    pub fn rig(&self, checkout: &Checkout) -> Result<Rig> {
+        let Config { project, agent, sandbox, optimization, .. } = &self.config;
+        let command = |line: &Option<String>| line.clone().filter(|line| !line.trim().is_empty());
+        let paths = |paths: &[PathBuf]| paths.iter().map(|path| self.locate(path)).collect();
+        Ok(Rig {
+            commands: Commands {
+                setup: command(&project.commands.setup),
+                build: command(&project.commands.build),
+                test: command(&project.commands.test),
+                lint: command(&project.commands.lint),
+                typecheck: command(&project.commands.typecheck),
+                timeout_ms: project.command_timeout_ms,
+                test_files: command(&project.test_files),
+                test_report: command(&project.test_report),
+                services: command(&project.services),
+            },
+            agent: AgentSetup {
+                kind: self.agent_kind(),
+                command: agent.command.clone(),
+                settings: agent.settings.as_ref().map(|path| self.locate(path)),
+                timeout_ms: agent.timeout_ms,
+            },
+            access: Access {
+                confine: sandbox.confine,
+                read: paths(&sandbox.read),
+                write: paths(&sandbox.write),
+                env: sandbox.env.clone(),
+                connect: sandbox.connect.clone(),
+                network: optimization.network_access,
+            },
+            left_out: self.own_files(checkout)?,
+        })
+    }
+
+    /// What is ours or gives a solution away, from the top of the checkout.
+    fn own_files(&self, checkout: &Checkout) -> Result<Vec<PathBuf>> {
+        let mut own = vec![
+            self.config_path.clone(),
+            self.root.join(CONFIG_NAME),
+            self.state.path().to_owned(),
+        ];
+        for sample in self.samples()? {
+            let paths = sample.hidden_files.iter().chain(&sample.baseline_patch_path);
+            let existing = paths.filter_map(|path| self.locate(path).canonicalize().ok());
+            own.extend(existing.filter(|path| {
+                !path.starts_with(self.state.path()) && !self.root.starts_with(path)
+            }));
+        }
+        let mut own: Vec<PathBuf> = own
+            .iter()
+            .filter_map(|path| path.strip_prefix(&checkout.top).ok())
+            .map(Path::to_owned)
+            .collect();
+        own.sort();
+        own.dedup();
+        Ok(own)
+    }
+}

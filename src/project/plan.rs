@@ -1,0 +1,87 @@
+//! What a job freezes when it starts, and what it concludes.
+
+use serde::{Deserialize, Serialize};
+
+use crate::experiment::arm::Arm;
+use crate::experiment::digest::digest;
+use crate::experiment::grade::QualityWeights;
+use crate::experiment::id::TaskId;
+use crate::experiment::money::Usd;
+use crate::experiment::patch::Patch;
+use crate::experiment::policy::Policy;
+use crate::experiment::similarity::SimilarityWeights;
+use crate::experiment::task::Task;
+use crate::provider::price_book::PriceBook;
+use crate::search::evidence::Evidence;
+use crate::search::space::{Space, TEACHER};
+use crate::search::standing::Standing;
+use crate::search::verdict::{Verdict, pick, verdict};
+use crate::trial::order::Rig;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Plan {
+    pub project: String,
+    pub synthetic: bool,
+    pub seed: u64,
+    pub search_version: u32,
+    pub space: Space,
+    /// In the search's numbering, so the teacher is first.
+    pub arms: Vec<Arm>,
+    /// In the search's order.
+    pub tasks: Vec<Task>,
+    pub left_out: Vec<LeftOut>,
+    pub rig: Rig,
+    pub agent_version: String,
+    pub reuse_older: bool,
+    pub prices: PriceBook,
+    pub catalog_as_of: String,
+    pub allowed_models: Vec<String>,
+    /// The model that grades tasks without a hidden check.
+    pub judge: Option<String>,
+    #[serde(rename = "attemptCapUsd")]
+    pub attempt_cap: Usd,
+    pub quality_weights: QualityWeights,
+    pub similarity_weights: SimilarityWeights,
+    /// What the kernel enforced, in a phrase.
+    pub confinement: String,
+    pub warnings: Vec<String>,
+}
+
+/// A task that can't tell a solution from none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub task: TaskId,
+    pub reason: String,
+}
+
+/// Stored, so that a later version of the search changes no finished job's verdict.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Conclusion {
+    pub verdict: Verdict,
+    pub selected: Policy<usize>,
+    pub best_direct: Policy<usize>,
+}
+
+impl Conclusion {
+    pub fn new(space: &Space, evidence: &Evidence, policies: &[Standing]) -> Self {
+        let or_teacher = |picked: Option<&Standing>| {
+            picked.map_or(Policy::direct(TEACHER), |picked| picked.policy.clone())
+        };
+        let picked = pick(policies, space.gate);
+        let direct = policies.iter().filter(|standing| standing.policy.steps.len() == 1);
+        Self {
+            verdict: verdict(picked, space, evidence),
+            selected: or_teacher(picked),
+            best_direct: or_teacher(pick(direct, space.gate)),
+        }
+    }
+}
+
+/// The kind of document that holds the grade of a task's `baselinePatchPath`.
+pub const BASELINE_PATCH_GRADE: &str = "baseline-patch-grade/1";
+
+pub fn baseline_patch_key(checks_key: &str, patch: &Patch) -> String {
+    digest(&(checks_key, patch))
+}

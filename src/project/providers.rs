@@ -1,0 +1,158 @@
+//! The `providers` section of `loop.yaml`, in its short form and its long one.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::yaml::AnyCase;
+use crate::experiment::arm::Provider;
+use crate::experiment::money::Usd;
+use crate::provider::catalog::ListPrice;
+use crate::provider::price_book::PriceTerms;
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Providers {
+    pub model_discovery: Option<Discovery>,
+    /// The date of the prices in this file.
+    pub price_catalog_as_of: Option<String>,
+    pub selection_mode: Option<AnyCase<SelectionMode>>,
+    pub allowed_providers: Vec<AnyCase<Provider>>,
+    pub anthropic: ProviderSection,
+    pub openai: ProviderSection,
+    pub roles: Roles,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SelectionMode {
+    /// The candidates are `roles.candidates`.
+    Manual,
+    /// The candidates are found among `allowedModels`.
+    AutoWithinAllowlist,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Discovery {
+    /// The model that the team runs today.
+    pub current: Role,
+    pub max_candidates: Option<usize>,
+    pub refresh_from_provider: Option<bool>,
+    // The TypeScript LoopGauge noted its findings in these. Each job discovers afresh.
+    #[serde(default, rename = "source")]
+    #[schemars(with = "Option<String>")]
+    _source: IgnoredAny,
+    #[serde(default, rename = "resolvedAt")]
+    #[schemars(with = "Option<String>")]
+    _resolved_at: IgnoredAny,
+    #[serde(default, rename = "candidates")]
+    #[schemars(with = "Option<Vec<serde_json::Value>>")]
+    _candidates: IgnoredAny,
+    #[serde(default, rename = "warnings")]
+    #[schemars(with = "Option<Vec<String>>")]
+    _warnings: IgnoredAny,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct ProviderSection {
+    pub allowed_models: Vec<String>,
+    /// A gateway's names, each with the model that it stands for.
+    pub model_aliases: BTreeMap<String, String>,
+    /// A negotiated discount, such as 0.8.
+    pub price_multiplier: Option<f64>,
+    /// These win over the catalog, and may name models that it lacks.
+    pub prices: BTreeMap<String, Price>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Price {
+    #[schemars(with = "f64")]
+    input_per_million_usd: Usd,
+    #[schemars(with = "f64")]
+    output_per_million_usd: Usd,
+    #[schemars(with = "Option<f64>")]
+    cache_read_per_million_usd: Option<Usd>,
+    #[schemars(with = "Option<f64>")]
+    cache_write_per_million_usd: Option<Usd>,
+    /// Per call of each tool that the provider runs.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, f64>")]
+    tools: BTreeMap<String, Usd>,
+    /// Marks these as another model's prices, standing in for unknown ones.
+    assumed_from: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Roles {
+    pub teacher: Option<Role>,
+    pub candidates: Vec<Role>,
+    pub judge: Option<Role>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Role {
+    pub provider: AnyCase<Provider>,
+    pub model: String,
+    pub effort: Option<AnyCase<String>>,
+}
+
+impl Providers {
+    pub fn teacher(&self) -> Option<&Role> {
+        self.roles
+            .teacher
+            .as_ref()
+            .or(self.model_discovery.as_ref().map(|discovery| &discovery.current))
+    }
+
+    pub fn section(&self, provider: Provider) -> &ProviderSection {
+        match provider {
+            Provider::Anthropic => &self.anthropic,
+            Provider::OpenAi => &self.openai,
+        }
+    }
+
+    /// Whether we look for candidates, besides those that the file names.
+    pub fn discovers(&self) -> bool {
+        match self.selection_mode {
+            Some(AnyCase(mode)) => mode == SelectionMode::AutoWithinAllowlist,
+            None => self.model_discovery.is_some() && self.roles.candidates.is_empty(),
+        }
+    }
+}
+
+impl ProviderSection {
+    pub fn price_terms(&self) -> PriceTerms {
+        let list_price = |price: &Price| ListPrice {
+            input_per_million_usd: price.input_per_million_usd,
+            output_per_million_usd: price.output_per_million_usd,
+            cache_read_per_million_usd: price.cache_read_per_million_usd,
+            cache_write_per_million_usd: price.cache_write_per_million_usd,
+            tools: price.tools.clone(),
+            assumed_from: price.assumed_from.clone(),
+        };
+        PriceTerms {
+            prices: self
+                .prices
+                .iter()
+                .map(|(model, price)| (model.clone(), list_price(price)))
+                .collect(),
+            aliases: self.model_aliases.clone(),
+            multiplier: self.price_multiplier,
+        }
+    }
+
+    /// One warning for each price that stands in for an unknown one.
+    pub fn assumptions(&self) -> impl Iterator<Item = String> {
+        self.prices.iter().filter_map(|(model, price)| {
+            let source = price.assumed_from.as_ref()?;
+            Some(format!("the prices of {model} are assumed: they are those of {source}"))
+        })
+    }
+}

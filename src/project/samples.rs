@@ -1,0 +1,146 @@
+//! Tasks as users write them, and how they become self-contained.
+
+use std::collections::HashSet;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::files::{MOST_BYTES, read_bytes, read_text};
+use crate::experiment::patch::Patch;
+use crate::experiment::problem::Problem;
+use crate::experiment::task::{HiddenFile, Task};
+use crate::system::git::Checkout;
+
+pub const MOST_TASKS: usize = 20_000;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Sample {
+    pub id: String,
+    pub prompt: String,
+    /// The commit to start from. Without it, the reference's parent, or else `HEAD`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
+    /// The commit that solved it. Its tests become hidden tests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+    /// A folder that is laid over the tree for grading.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hidden_files: Option<PathBuf>,
+    /// Run only for grading. Exit 0 means done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class: Option<String>,
+    /// From 0 to 1. It stands in when nothing measures the requirements.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requirement_score: Option<f64>,
+    /// What similarity is measured against, instead of the teacher's patch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline_patch_path: Option<PathBuf>,
+}
+
+/// `.loopgauge/tasks.yaml`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MinedTasks {
+    pub version: Option<u32>,
+    #[serde(alias = "samples")]
+    pub tasks: Vec<Sample>,
+}
+
+pub fn check_samples(samples: &[Sample]) -> Result<(), Problem> {
+    if samples.len() > MOST_TASKS {
+        return Err(Problem::input(format!(
+            "there are {} tasks; the limit is {MOST_TASKS}",
+            samples.len()
+        )));
+    }
+    let mut ids = HashSet::new();
+    for Sample { id, prompt, requirement_score, .. } in samples {
+        let fault = if id.trim().is_empty() {
+            "has an empty id"
+        } else if !ids.insert(id) {
+            "appears twice: each task needs an id of its own"
+        } else if prompt.trim().is_empty() {
+            "has an empty prompt"
+        } else if requirement_score.is_some_and(|score| !(0.0..=1.0).contains(&score)) {
+            "has a requirementScore that is not from 0 to 1"
+        } else {
+            continue;
+        };
+        return Err(Problem::input(format!("task `{id}` {fault}")));
+    }
+    Ok(())
+}
+
+impl Sample {
+    /// `locate` turns a path of the user's into a full one.
+    pub fn resolve(
+        &self,
+        checkout: &Checkout,
+        class: &str,
+        locate: &dyn Fn(&Path) -> PathBuf,
+    ) -> Result<Task> {
+        let resolve = || -> Result<Task> {
+            let reference =
+                self.reference.as_deref().map(|name| checkout.commit(name)).transpose()?;
+            let parent = reference.as_ref().map(|reference| format!("{reference}^"));
+            let base =
+                checkout.commit(self.base.as_deref().or(parent.as_deref()).unwrap_or("HEAD"))?;
+            let hidden_files =
+                self.hidden_files.as_ref().map(|folder| hidden_files(&locate(folder)));
+            let baseline_patch =
+                self.baseline_patch_path.as_ref().map(|path| read_text(&locate(path)));
+            Ok(Task {
+                reference,
+                hidden_files: hidden_files.transpose()?.unwrap_or_default(),
+                check: self.check.clone().filter(|check| !check.trim().is_empty()),
+                class: self.class.as_deref().unwrap_or(class).to_owned(),
+                requirement_score: self.requirement_score.unwrap_or(1.0),
+                baseline_patch: baseline_patch.transpose()?.map(Patch),
+                ..Task::new(self.id.as_str(), &self.prompt, &base)
+            })
+        };
+        resolve().map_err(|error| match error.downcast::<Problem>() {
+            Ok(problem) => {
+                Problem { message: format!("task `{}`: {}", self.id, problem.message), ..problem }
+                    .into()
+            }
+            Err(error) => error.context(format!("task `{}`", self.id)),
+        })
+    }
+}
+
+fn hidden_files(folder: &Path) -> Result<Vec<HiddenFile>, Problem> {
+    let refuse = |why: &str| Problem::input(format!("hiddenFiles {} {why}", folder.display()));
+    if !folder.is_dir() {
+        return Err(refuse("is not a folder")
+            .help("its files are laid over the project's root, so mirror their paths in it"));
+    }
+    let mut walk = ignore::WalkBuilder::new(folder);
+    walk.standard_filters(false).follow_links(true).sort_by_file_name(Ord::cmp);
+    let (mut files, mut bytes) = (Vec::new(), 0);
+    for entry in walk.build() {
+        let unreadable = |error: ignore::Error| refuse(&format!("can't be read: {error}"));
+        let entry = entry.map_err(unreadable)?;
+        let metadata = entry.metadata().map_err(unreadable)?;
+        if !metadata.is_file() {
+            continue;
+        }
+        bytes += metadata.len();
+        if bytes > MOST_BYTES {
+            return Err(refuse(&format!("is over the limit of {} MB", MOST_BYTES >> 20)));
+        }
+        let path = entry.path().strip_prefix(folder).ok().and_then(Path::to_str);
+        files.push(HiddenFile {
+            path: path.ok_or_else(|| refuse("has a file whose name is not UTF-8"))?.to_owned(),
+            content: read_bytes(entry.path())?,
+            executable: metadata.permissions().mode() & 0o100 != 0,
+        });
+    }
+    if files.is_empty() { Err(refuse("holds no file")) } else { Ok(files) }
+}

@@ -1,0 +1,119 @@
+//! Attempts and their grades, which outlive the jobs that paid for them.
+
+use anyhow::Result;
+use rusqlite::{Connection, OptionalExtension};
+
+use super::connection::{Json, Store};
+use crate::experiment::attempt::Attempt;
+use crate::experiment::grade::Grade;
+use crate::experiment::id::AttemptId;
+use crate::experiment::money::Usd;
+use crate::project::attempt_files::AttemptFiles;
+use crate::project::state::StateFolder;
+
+/// Which stored attempts can stand for a new one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ReuseKey {
+    /// Everything but the agent's version.
+    pub key: String,
+    /// `None` takes any version.
+    pub agent_version: Option<String>,
+}
+
+pub(super) fn insert(
+    connection: &Connection,
+    account: &str,
+    reuse_key: Option<&str>,
+    attempt: &Attempt,
+) -> Result<()> {
+    let row = (
+        attempt.id.as_str(),
+        account,
+        reuse_key,
+        &attempt.agent_version,
+        attempt.ending.name(),
+        Json(attempt),
+    );
+    connection.execute("INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5, ?6)", row)?;
+    Ok(())
+}
+
+pub(super) fn reusable(
+    connection: &Connection,
+    state: &StateFolder,
+    key: &ReuseKey,
+) -> Result<Option<Attempt>> {
+    let mut query = connection.prepare_cached(
+        "SELECT attempt FROM attempts
+         WHERE reuse_key = ?1 AND ending IN ('finished', 'over-limit') AND (?2 IS NULL OR agent_version = ?2)
+         ORDER BY rowid DESC",
+    )?;
+    for attempt in
+        query.query_map((&key.key, &key.agent_version), |row| row.get::<_, Json<Attempt>>(0))?
+    {
+        let attempt = attempt?.0;
+        if AttemptFiles::of(state, &attempt.id).has_patch() {
+            return Ok(Some(attempt));
+        }
+    }
+    Ok(None)
+}
+
+impl Store {
+    pub fn reusable(&self, key: &ReuseKey) -> Result<Option<Attempt>> {
+        reusable(&self.connection(), &self.state, key)
+    }
+
+    /// The keys that start with `prefix`, each with its position among all attempts.
+    pub fn reuse_keys(&self, prefix: &str) -> Result<Vec<(i64, String)>> {
+        let connection = self.connection();
+        let mut query = connection.prepare_cached(
+            "SELECT rowid, reuse_key FROM attempts WHERE reuse_key > ?1 AND reuse_key < ?1 || '~'",
+        )?;
+        Ok(query.query_map([prefix], |row| row.try_into())?.collect::<Result<_, _>>()?)
+    }
+
+    /// The count, mean cost and mean milliseconds of a model's latest finished attempts.
+    pub fn typical_attempt(&self, model: &str) -> Result<Option<(usize, Usd, u64)>> {
+        let sql = "SELECT count(*), avg(cost), avg(duration) FROM (
+                       SELECT (SELECT sum(coalesce(settled, reserved)) FROM bills WHERE attempt = attempts.id) AS cost,
+                              attempt ->> '$.durationMs' AS duration
+                       FROM attempts WHERE ending IN ('finished', 'over-limit') AND attempt ->> '$.arm.model' = ?1
+                       ORDER BY rowid DESC LIMIT 200)";
+        let (count, cost, duration): (u32, Option<f64>, Option<f64>) =
+            self.connection().query_row(sql, [model], |row| row.try_into())?;
+        Ok(cost.zip(duration).map(|(cost, duration)| {
+            (count as usize, Usd::from_nanos(cost as i64), duration as u64)
+        }))
+    }
+
+    /// An attempt on new work, which no job reuses.
+    pub fn add_attempt(&self, account: &str, attempt: &Attempt) -> Result<()> {
+        insert(&self.connection(), account, None, attempt)
+    }
+
+    /// Records how the attempt ended, and gives up the claim on it.
+    pub fn end_attempt(&self, attempt: &Attempt) -> Result<()> {
+        let mut connection = self.connection();
+        let transaction = connection.transaction()?;
+        let sql = "UPDATE attempts SET ending = ?2, attempt = ?3 WHERE id = ?1";
+        transaction.execute(sql, (attempt.id.as_str(), attempt.ending.name(), Json(attempt)))?;
+        transaction.execute("DELETE FROM claims WHERE attempt = ?1", [attempt.id.as_str()])?;
+        Ok(transaction.commit()?)
+    }
+
+    pub fn grade(&self, attempt: &AttemptId, checks_key: &str) -> Result<Option<Grade>> {
+        let sql = "SELECT grade FROM grades WHERE attempt = ?1 AND checks_key = ?2";
+        let found = self
+            .connection()
+            .query_row(sql, (attempt.as_str(), checks_key), |row| row.get::<_, Json<Grade>>(0));
+        Ok(found.optional()?.map(|grade| grade.0))
+    }
+
+    /// A grade is immutable: of two jobs that grade at once, the first one's stands, and is returned.
+    pub fn add_grade(&self, attempt: &AttemptId, checks_key: &str, grade: &Grade) -> Result<Grade> {
+        let sql = "INSERT INTO grades VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET grade = grade RETURNING grade";
+        let row = (attempt.as_str(), checks_key, Json(grade));
+        Ok(self.connection().query_row(sql, row, |row| row.get::<_, Json<Grade>>(0))?.0)
+    }
+}

@@ -1,0 +1,104 @@
+//! Opens the database, and brings it up to date.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
+use rusqlite::{Connection, ToSql, TransactionBehavior};
+use rusqlite_migration::{M, Migrations};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::experiment::problem::Problem;
+use crate::project::lock::Lock;
+use crate::project::state::StateFolder;
+
+/// Only ever added to.
+const MIGRATIONS: &[M] = &[M::up(include_str!("1.sql"))];
+
+/// How long to wait for another process's write.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub struct Store {
+    connection: Arc<Mutex<Connection>>,
+    pub state: StateFolder,
+}
+
+impl Store {
+    pub fn create(state: &StateFolder) -> Result<Self> {
+        state.create()?;
+        let path = state.database();
+        let open = || -> Result<Connection> {
+            let mut connection = Connection::open(&path)?;
+            connection.busy_timeout(PATIENCE)?;
+            connection.set_transaction_behavior(TransactionBehavior::Immediate);
+            migrate(&mut connection, state)?;
+            connection.pragma_update(None, "synchronous", "FULL")?;
+            Ok(connection)
+        };
+        let connection = open().with_context(|| format!("can't open {}", path.display()))?;
+        Ok(Self { connection: Arc::new(Mutex::new(connection)), state: state.clone() })
+    }
+
+    /// `None`, and nothing is written, if the project has stored nothing yet.
+    pub fn existing(state: &StateFolder) -> Result<Option<Self>> {
+        state.database().exists().then(|| Self::create(state)).transpose()
+    }
+
+    /// For estimates, by a command that writes nothing. `None` also if it would need migrating.
+    pub fn read_only(state: &StateFolder) -> Result<Option<Self>> {
+        if !state.database().exists() {
+            return Ok(None);
+        }
+        // Opened read-only, SQLite would leave its journal files behind.
+        let connection = Connection::open(state.database())?;
+        connection.busy_timeout(PATIENCE)?;
+        connection.pragma_update(None, "query_only", true)?;
+        let current = version(&connection)? == MIGRATIONS.len() as i64;
+        Ok(current
+            .then(|| Self { connection: Arc::new(Mutex::new(connection)), state: state.clone() }))
+    }
+
+    pub(super) fn connection(&self) -> MutexGuard<'_, Connection> {
+        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn version(connection: &Connection) -> Result<i64> {
+    Ok(connection.pragma_query_value(None, "user_version", |row| row.get(0))?)
+}
+
+fn migrate(connection: &mut Connection, state: &StateFolder) -> Result<()> {
+    let version = version(connection)?;
+    if version > MIGRATIONS.len() as i64 {
+        return Err(Problem::input("a newer loopgauge wrote it").help("update loopgauge").into());
+    }
+    if version < MIGRATIONS.len() as i64 {
+        // Two first jobs may start at once, and only one may migrate.
+        let lock = state.lock(&"migration".into());
+        let _lock =
+            std::iter::repeat_with(|| Lock::take(&lock)).find_map(Result::transpose).transpose()?;
+        connection.pragma_update(None, "journal_mode", "WAL")?;
+        Migrations::from_slice(MIGRATIONS).to_latest(connection)?;
+    }
+    Ok(())
+}
+
+/// A record in a column.
+pub(super) struct Json<T>(pub T);
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        let text = serde_json::to_string(&self.0);
+        text.map(ToSqlOutput::from)
+            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        serde_json::from_str(value.as_str()?).map(Self).map_err(FromSqlError::other)
+    }
+}

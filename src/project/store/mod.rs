@@ -1,0 +1,8 @@
+//! `loopgauge.db`: jobs, attempts, grades, bills and caches.
+
+pub mod attempts;
+pub mod bills;
+pub mod connection;
+pub mod documents;
+pub mod draws;
+pub mod jobs;

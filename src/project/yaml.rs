@@ -1,0 +1,91 @@
+//! YAML that users type, with errors that name the line.
+
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::de::value::StringDeserializer;
+use serde::{Deserialize, Deserializer};
+use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
+
+use super::files::read_text;
+use crate::experiment::problem::Problem;
+
+pub struct YamlFile {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl YamlFile {
+    pub fn read(path: &Path) -> Result<Self, Problem> {
+        Ok(Self { path: path.to_owned(), text: read_text(path)? })
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+        let options = serde_saphyr::options! {
+            with_snippet: false,
+            budget: serde_saphyr::budget! { max_nodes: 1_000_000, max_events: 2_000_000 },
+        };
+        serde_saphyr::from_str_with_options(&self.text, options).map_err(|error| {
+            let line = error.location().map(|location| location.line() as usize);
+            match error.original_error() {
+                Error::SerdeUnknownField { field, expected, .. } => self
+                    .at_line(line, &format!("unknown key `{field}`"))
+                    .help(suggestion(field, expected)),
+                Error::SerdeUnknownVariant { variant, expected, .. } => self
+                    .at_line(line, &format!("unknown value `{variant}`"))
+                    .help(format!("use one of: {}", expected.join(", "))),
+                other => self.at_line(line, &UserMessageFormatter.format_message(other)),
+            }
+        })
+    }
+
+    /// An error about the key at a dotted path, such as `quality.weights`.
+    pub fn problem(&self, key: &str, message: &str) -> Problem {
+        let mut found = None;
+        let lines: Vec<&str> =
+            self.text.lines().map(|line| line.split(" #").next().unwrap_or(line)).collect();
+        for name in key.split('.') {
+            let from = found.unwrap_or(0);
+            let has_key = |line: &&str| {
+                !line.starts_with('#')
+                    && line.replace(['"', '\''], "").contains(&format!("{name}:"))
+            };
+            found = lines[from..].iter().position(has_key).map(|offset| from + offset).or(found);
+        }
+        self.at_line(found.map(|index| index + 1), &format!("{key} {message}"))
+    }
+
+    fn at_line(&self, line: Option<usize>, message: &str) -> Problem {
+        let name = self.path.file_name().unwrap_or_default().display();
+        Problem::input(match line {
+            Some(line) => format!("{name}:{line}: {message}"),
+            None => format!("{name}: {message}"),
+        })
+    }
+}
+
+/// Advice for a name that is none of the known ones.
+pub fn suggestion(typed: &str, known: &[impl AsRef<str>]) -> String {
+    let known = || known.iter().map(AsRef::as_ref);
+    let likeness = |name: &str| strsim::jaro_winkler(&typed.to_lowercase(), &name.to_lowercase());
+    match known()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+        .filter(|name| likeness(name) > 0.7)
+    {
+        Some(nearest) => format!("did you mean `{nearest}`?"),
+        None => format!("use one of: {}", known().take(30).collect::<Vec<_>>().join(", ")),
+    }
+}
+
+/// A keyword, however its letters are cased.
+#[derive(Clone, Copy, Debug, PartialEq, JsonSchema)]
+#[schemars(transparent)]
+pub struct AnyCase<T>(pub T);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for AnyCase<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let keyword = String::deserialize(deserializer)?.trim().to_lowercase();
+        T::deserialize(StringDeserializer::new(keyword)).map(Self)
+    }
+}

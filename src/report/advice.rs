@@ -1,0 +1,141 @@
+//! The verdict in words, and what more would settle it.
+
+use super::document::ToSettle;
+use super::facts::Facts;
+use super::policies::{chance, percent};
+use crate::experiment::money::Usd;
+use crate::experiment::policy::{Policy, Start};
+use crate::project::store::jobs::Status;
+use crate::search::proof::{tasks_to_prove, tasks_to_switch};
+use crate::search::space::TEACHER;
+use crate::search::standing::{Standing, Standings};
+use crate::search::verdict::Verdict;
+
+/// Under this chance of reaching the gate, a policy is taken to be unsafe rather than untested.
+const HOPELESS: f64 = 0.25;
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Such as "small, then large when the visible checks fail".
+pub fn describe<A: std::fmt::Display + PartialEq>(policy: &Policy<A>) -> String {
+    let mut words = policy.steps.first().map(|step| step.arm.to_string()).unwrap_or_default();
+    for pair in policy.steps.windows(2) {
+        let (before, step) = (&pair[0], &pair[1]);
+        words += &match step.from {
+            Start::Previous => format!(", then a repair by {}", step.arm),
+            Start::Clean if step.arm == before.arm => ", then a second try".to_owned(),
+            Start::Clean => format!(", then {}", step.arm),
+        };
+        words += " when the visible checks fail";
+        words.extend(before.cap_usd.map(|cap| format!(" or it has cost {cap}")));
+    }
+    words
+}
+
+/// `leader` is the selected policy, or else the one that came nearest.
+pub fn summary(
+    facts: &Facts,
+    standings: &Standings,
+    verdict: Verdict,
+    leader: Option<&Standing>,
+) -> String {
+    let (teacher, gate) = (&facts.arms[TEACHER].0, percent(facts.space.gate));
+    let name = |standing: &Standing| describe(&standing.policy.map(|arm| &facts.arms[*arm].0));
+    let saving = |standing: &Standing| percent(standing.tally.saving().unwrap_or(0.0));
+    let tasks = |standing: &Standing| counted(standing.tally.tasks, "task");
+    match (verdict, leader) {
+        (Verdict::Proven, Some(policy)) => format!(
+            "Switch to {}: it costs {} less per success than {teacher}, and {} prove that it keeps {gate} of its success rate.",
+            name(policy),
+            saving(policy),
+            tasks(policy)
+        ),
+        (Verdict::Provisional, Some(policy)) => format!(
+            "Switch to {}: it costs {} less per success than {teacher}, and on {} the probability is {} that it keeps {gate} of its success rate.",
+            name(policy),
+            saving(policy),
+            tasks(policy),
+            chance(policy.probability)
+        ),
+        _ if standings.teacher.tasks == 0 => {
+            format!("Keep {teacher}: it has not finished a task, so there is no evidence.")
+        }
+        _ if standings.teacher.successes() == 0.0 => format!(
+            "Keep {teacher}: it solved none of {}, so nothing can be compared with it. Look at the tasks: can each be solved from its prompt?",
+            counted(standings.teacher.tasks, "task")
+        ),
+        (_, Some(policy)) if policy.probability >= HOPELESS => format!(
+            "Keep {teacher}: the evidence is too thin. The best so far is {}, with a probability of {} on {} that it keeps {gate} of the success rate.",
+            name(policy),
+            chance(policy.probability),
+            tasks(policy)
+        ),
+        (_, Some(policy)) => format!(
+            "Keep {teacher}: nothing cheaper is safe. The nearest is {}, with a probability of only {} on {} that it keeps {gate} of the success rate.",
+            name(policy),
+            chance(policy.probability),
+            tasks(policy)
+        ),
+        _ if standings.policies.iter().all(|policy| policy.tally.tasks == 0) => {
+            format!(
+                "Keep {teacher}: the evidence is too thin, since no candidate has finished a task."
+            )
+        }
+        _ => format!("Keep {teacher}: nothing that was tried is cheaper per success."),
+    }
+}
+
+pub fn to_settle(
+    facts: &Facts,
+    standings: &Standings,
+    verdict: Verdict,
+    leader: &Standing,
+) -> Option<ToSettle> {
+    let (tally, space) = (&leader.tally, &facts.space);
+    let (goal, tasks) = match verdict {
+        Verdict::Proven => return None,
+        Verdict::Provisional => {
+            (Verdict::Proven, tasks_to_prove(tally, &leader.belief, space.gate, leader.share))
+        }
+        Verdict::KeepTeacher => {
+            (Verdict::Provisional, tasks_to_switch(tally, &leader.belief, space.gate))
+        }
+    };
+    let tasks = tasks.filter(|tasks| *tasks <= 100_000.0);
+    let per_task = standings.arm_costs[TEACHER] + standings.arm_costs[leader.first_arm()];
+    let cost = tasks.map(|tasks| Usd::nearest(tasks * per_task));
+    let tasks_left = space.tasks - tally.frontier;
+    let what = if goal == Verdict::Proven { "A proof" } else { "A decision" };
+    let mut advice = match tasks.zip(cost) {
+        _ if goal == Verdict::Proven && !space.provable => {
+            "A proof takes hidden checks on every task, and attempts of one agent version.".to_owned()
+        }
+        Some((tasks, cost)) => format!("{what} would take about {} more, for about {cost}.", counted(tasks as usize, "task")),
+        None if goal == Verdict::Proven => "It is too near the gate for a proof, though more tasks would make the probability firmer.".to_owned(),
+        None => "More tasks would probably confirm that. Stronger visible checks make a guarded policy safer.".to_owned(),
+    };
+    let resumable = !facts.replayed && facts.status == Status::Completed;
+    if resumable && tasks_left == 0 {
+        advice += " The job has used all of its tasks: add some with `loopgauge tasks mine`, and a new job reuses these attempts.";
+    } else if let Some(tasks) = tasks.filter(|_| resumable) {
+        let budget =
+            (facts.spend.total.dollars() + 1.1 * per_task * tasks.min(tasks_left as f64)).ceil();
+        if budget > facts.budget.dollars() {
+            advice += &format!(
+                " The job has {} left: `loopgauge optimize --resume {:.8} --budget {budget}`.",
+                counted(tasks_left, "task"),
+                facts.job_id
+            );
+        }
+    }
+    Some(ToSettle {
+        policy: facts.policy_id(&leader.policy),
+        goal,
+        tasks: tasks.map(|tasks| tasks as u64),
+        cost_usd: cost,
+        tasks_left,
+        advice,
+    })
+}

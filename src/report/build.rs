@@ -1,0 +1,87 @@
+//! From a job's facts to its report.
+
+use super::advice::{summary, to_settle};
+use super::document::Report;
+use super::facts::Facts;
+use super::opportunities::opportunities;
+use super::policies::{candidate_row, teacher_row};
+use super::savings::savings;
+use crate::experiment::policy::Policy;
+use crate::experiment::problem::Problem;
+use crate::project::plan::Conclusion;
+use crate::project::yaml::suggestion;
+use crate::search::space::TEACHER;
+use crate::search::standing::{Standing, Standings};
+use crate::search::verdict::{front_runner, promise};
+
+pub fn report(facts: &Facts) -> Report {
+    let standings = Standings::new(&facts.space, &facts.evidence);
+    let so_far = || Conclusion::new(&facts.space, &facts.evidence, &standings.policies);
+    let Conclusion { verdict, selected, best_direct } =
+        facts.conclusion.clone().unwrap_or_else(so_far);
+    let picked = standings.policies.iter().find(|standing| standing.policy == selected);
+    let nearest = front_runner(&standings.policies)
+        .filter(|_| picked.is_none() && standings.teacher.successes() > 0.0);
+    let leader = picked.or(nearest);
+
+    let mut measured: Vec<&Standing> =
+        standings.policies.iter().filter(|standing| standing.tally.tasks > 0).collect();
+    let rank = |standing: &Standing| {
+        if standing.policy == selected { f64::MAX } else { promise(standing) }
+    };
+    measured.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
+    let teacher = Policy::direct(TEACHER);
+    let mut policies = vec![teacher_row(facts, &teacher, &standings.teacher)];
+    policies.extend(measured.into_iter().map(|standing| candidate_row(facts, standing, picked)));
+
+    let ratio_low = policies.get(1).and_then(|row| row.ratio_low).unwrap_or(0.0);
+    Report {
+        job_id: facts.job_id.clone(),
+        synthetic: facts.synthetic,
+        status: facts.status,
+        error: facts.error.clone(),
+        budget_usd: facts.budget,
+        spend_usd: facts.spend.total,
+        unsettled_usd: facts.spend.unsettled,
+        catalog_as_of: facts.catalog_as_of.clone(),
+        verdict,
+        summary: summary(facts, &standings, verdict, leader),
+        teacher: facts.policy_id(&teacher),
+        selected: facts.policy_id(&selected),
+        best_direct: facts.policy_id(&best_direct),
+        best_so_far: nearest.map(|nearest| facts.policy_id(&nearest.policy)),
+        policies,
+        savings: picked.map(|picked| savings(&picked.tally, ratio_low, facts.spend.total)),
+        to_settle: leader.and_then(|leader| to_settle(facts, &standings, verdict, leader)),
+        // A table says nothing of why an attempt cost what it did.
+        opportunities: if facts.replayed { Vec::new() } else { opportunities(&facts.attempts) },
+        basis: facts.basis.clone(),
+        warnings: facts.warnings.clone(),
+        attempts: facts.attempts.clone(),
+    }
+}
+
+/// The policy of a job's that has this id, or the only one whose id starts so.
+pub fn find_policy(facts: &Facts, typed: &str) -> Result<Policy<usize>, Problem> {
+    let standings = Standings::new(&facts.space, &facts.evidence).policies;
+    let measured = standings
+        .into_iter()
+        .filter(|standing| standing.tally.tasks > 0)
+        .map(|standing| standing.policy);
+    let all: Vec<_> = [Policy::direct(TEACHER)]
+        .into_iter()
+        .chain(measured)
+        .map(|policy| (facts.policy_id(&policy).to_string(), policy))
+        .collect();
+    let matching: Vec<_> = all.iter().filter(|(id, _)| id.starts_with(typed)).collect();
+    let ids = |policies: &mut dyn Iterator<Item = &(String, Policy<usize>)>| {
+        policies.map(|(id, _)| id.clone()).collect::<Vec<_>>()
+    };
+    match (matching.iter().find(|(id, _)| id == typed), matching.as_slice()) {
+        (Some((_, policy)), _) | (None, [(_, policy)]) => Ok(policy.clone()),
+        (None, []) => Err(Problem::input(format!("job {} has no policy `{typed}`", facts.job_id))
+            .help(suggestion(typed, &ids(&mut all.iter())))),
+        (None, _) => Err(Problem::input(format!("`{typed}` starts the ids of several policies"))
+            .help(format!("use one of: {}", ids(&mut matching.into_iter()).join(" ")))),
+    }
+}

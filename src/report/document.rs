@@ -1,0 +1,220 @@
+//! The report, as `--json` prints it. Fields are only ever added.
+
+use serde::Serialize;
+
+use crate::experiment::bill::Tokens;
+use crate::experiment::id::{ArmId, AttemptId, JobId, PolicyId, TaskId};
+use crate::experiment::money::Usd;
+use crate::experiment::policy::{Shape, Start};
+use crate::project::plan::LeftOut;
+use crate::project::store::jobs::Status;
+use crate::search::verdict::Verdict;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub job_id: JobId,
+    pub synthetic: bool,
+    pub status: Status,
+    /// Why the job failed.
+    pub error: Option<String>,
+    pub budget_usd: Usd,
+    pub spend_usd: Usd,
+    pub unsettled_usd: Usd,
+    pub catalog_as_of: Option<String>,
+    pub verdict: Verdict,
+    /// The verdict in a sentence.
+    pub summary: String,
+    pub teacher: PolicyId,
+    pub selected: PolicyId,
+    pub best_direct: PolicyId,
+    /// Under `keep-teacher`, the policy that came nearest.
+    pub best_so_far: Option<PolicyId>,
+    /// The teacher, the selected policy, then the others by their promise.
+    pub policies: Vec<PolicyRow>,
+    pub savings: Option<Savings>,
+    pub to_settle: Option<ToSettle>,
+    pub opportunities: Vec<Opportunity>,
+    pub basis: Basis,
+    pub warnings: Vec<String>,
+    pub attempts: Vec<AttemptRow>,
+}
+
+impl Report {
+    pub fn policy(&self, id: &PolicyId) -> Option<&PolicyRow> {
+        self.policies.iter().find(|policy| policy.id == *id)
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StepRow {
+    pub arm: ArmId,
+    pub model: String,
+    pub cap_usd: Option<Usd>,
+    pub from: Start,
+}
+
+/// Ratios and savings are against the teacher on this policy's own tasks.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PolicyRow {
+    pub id: PolicyId,
+    pub shape: Shape,
+    pub steps: Vec<StepRow>,
+    pub tasks: usize,
+    pub success_rate: Option<f64>,
+    /// Wilson's 95% interval.
+    pub success_rate_low: Option<f64>,
+    pub success_rate_high: Option<f64>,
+    pub quality: Option<f64>,
+    pub quality_ratio: Option<f64>,
+    pub similarity: Option<f64>,
+    pub difference: Option<f64>,
+    pub cost_per_run_usd: Option<Usd>,
+    pub cost_per_success_usd: Option<Usd>,
+    pub median_ms: Option<u64>,
+    /// The share of tasks that reached the second step.
+    pub hand_over_rate: Option<f64>,
+    pub ratio: Option<f64>,
+    /// The ratio that is reached with a probability of 95%.
+    pub ratio_low: Option<f64>,
+    /// That the ratio reaches the gate.
+    pub probability: Option<f64>,
+    pub saving: Option<f64>,
+    /// A 95% interval.
+    pub saving_low: Option<f64>,
+    pub saving_high: Option<f64>,
+    pub eligible: bool,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AttemptRow {
+    pub id: AttemptId,
+    pub task: TaskId,
+    pub arm: ArmId,
+    pub model: String,
+    pub reused: bool,
+    pub ending: &'static str,
+    /// What went wrong, for a fault.
+    pub fault: Option<String>,
+    /// `None` until it is graded, and for new work.
+    pub success: Option<bool>,
+    pub visible_passed: Option<bool>,
+    pub quality: Option<f64>,
+    /// To the teacher's patch.
+    pub similarity: Option<f64>,
+    /// What was paid for it, by whichever job.
+    pub cost_usd: Usd,
+    pub compared_cost_usd: Usd,
+    /// The agent's own figure.
+    pub reported_cost_usd: Option<Usd>,
+    /// The part of the cost that went to other models than the arm's.
+    pub side_cost_usd: Usd,
+    pub side_models: Vec<String>,
+    /// The effort that its requests carried.
+    pub effort: Option<String>,
+    pub requests: Option<usize>,
+    pub duration_ms: Option<u64>,
+    pub parent: Option<AttemptId>,
+    pub tokens: Option<Tokens>,
+}
+
+impl AttemptRow {
+    /// An attempt of which nothing is known yet.
+    pub fn new(id: AttemptId, task: TaskId, arm: ArmId, model: String) -> Self {
+        Self {
+            id,
+            task,
+            arm,
+            model,
+            reused: false,
+            ending: "cut",
+            fault: None,
+            success: None,
+            visible_passed: None,
+            quality: None,
+            similarity: None,
+            cost_usd: Usd::ZERO,
+            compared_cost_usd: Usd::ZERO,
+            reported_cost_usd: None,
+            side_cost_usd: Usd::ZERO,
+            side_models: Vec::new(),
+            effort: None,
+            requests: None,
+            duration_ms: None,
+            parent: None,
+            tokens: None,
+        }
+    }
+}
+
+/// Of the selected policy against the teacher.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Savings {
+    pub per_run_usd: f64,
+    /// The runs after which the job has paid for itself.
+    pub break_even_runs: Option<u64>,
+    pub amortised: Vec<Amortised>,
+    /// What a failed task must cost the team for the saving to vanish. `None` if the policy failed
+    /// no more often than the teacher.
+    pub failure_cost_usd: Option<f64>,
+    /// The same, if the success ratio is only `ratioLow`.
+    pub failure_cost_at_worst_usd: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Amortised {
+    pub runs: u64,
+    /// Less the job's spend, so it may be negative.
+    pub saving_usd: f64,
+    pub saving: f64,
+}
+
+/// What more it would take, if the policy is as good as it now seems.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ToSettle {
+    pub policy: PolicyId,
+    /// `proven` or `provisional`.
+    pub goal: Verdict,
+    /// `None` if the policy is too near the gate for any number of tasks.
+    pub tasks: Option<u64>,
+    pub cost_usd: Option<Usd>,
+    /// The job's tasks that the policy has not met yet.
+    pub tasks_left: usize,
+    pub advice: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Opportunity {
+    pub kind: &'static str,
+    pub message: String,
+    pub attempts: Vec<AttemptId>,
+}
+
+/// What the verdict rests on.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Basis {
+    pub project: Option<String>,
+    pub gate: f64,
+    pub seed: u64,
+    pub search_version: u32,
+    pub agent: Option<String>,
+    pub agent_version: Option<String>,
+    pub confinement: Option<String>,
+    pub tasks: Vec<TaskRow>,
+    pub left_out: Vec<LeftOut>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskRow {
+    pub id: TaskId,
+    pub graded_by: &'static str,
+}

@@ -1,0 +1,46 @@
+//! All that a report is derived from, whether a job or a replay gave it.
+
+use std::collections::HashMap;
+
+use super::document::{AttemptRow, Basis};
+use crate::experiment::id::{ArmId, JobId, PolicyId};
+use crate::experiment::money::Usd;
+use crate::experiment::policy::Policy;
+use crate::project::plan::Conclusion;
+use crate::project::store::bills::Spend;
+use crate::project::store::jobs::Status;
+use crate::search::evidence::{Cell, Evidence};
+use crate::search::space::Space;
+
+pub struct Facts {
+    pub job_id: JobId,
+    pub synthetic: bool,
+    /// From a table, so there is no job to resume.
+    pub replayed: bool,
+    pub status: Status,
+    pub error: Option<String>,
+    pub budget: Usd,
+    pub spend: Spend,
+    pub catalog_as_of: Option<String>,
+    pub space: Space,
+    /// Each arm's id and model, in the search's numbering.
+    pub arms: Vec<(ArmId, String)>,
+    pub evidence: Evidence,
+    /// `None` while the job is unfinished.
+    pub conclusion: Option<Conclusion>,
+    pub attempts: Vec<AttemptRow>,
+    /// Where in `attempts` each cell's evidence is.
+    pub rows: HashMap<Cell, usize>,
+    pub basis: Basis,
+    pub warnings: Vec<String>,
+}
+
+impl Facts {
+    pub fn policy_id(&self, policy: &Policy<usize>) -> PolicyId {
+        policy.map(|arm| &self.arms[*arm].0).id()
+    }
+
+    pub fn row(&self, cell: Cell) -> Option<&AttemptRow> {
+        self.rows.get(&cell).map(|index| &self.attempts[*index])
+    }
+}

@@ -1,0 +1,151 @@
+//! `generated/`: the selected policy, for `run` and for adopting it by hand.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::advice::describe;
+use super::document::Report;
+use crate::experiment::arm::Arm;
+use crate::experiment::id::{ArmId, JobId, PolicyId};
+use crate::experiment::money::Usd;
+use crate::experiment::policy::{Policy, Start, Step};
+use crate::experiment::problem::Problem;
+use crate::project::files::{read_text, replace};
+use crate::project::plan::{Conclusion, Plan};
+use crate::project::state::StateFolder;
+fn settings_fragment(_: &Arm) -> Option<(&'static str, String)> {
+    None
+} // LATER
+
+const MOST_STEPS: usize = 10;
+const FRAGMENTS: [&str; 2] = ["settings.json", "config.toml"];
+
+/// `policy.json`: every setting of every step, as it was measured.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PolicyFile {
+    pub version: u32,
+    pub id: PolicyId,
+    pub job_id: JobId,
+    pub synthetic: bool,
+    pub attempt_cap_usd: Usd,
+    pub steps: Vec<Step<Arm>>,
+}
+
+impl PolicyFile {
+    pub fn new(job: &JobId, plan: &Plan, policy: &Policy<usize>) -> Self {
+        let policy = policy.map(|arm| plan.arms[*arm].clone());
+        Self {
+            version: 1,
+            id: policy.map(Arm::id).id(),
+            job_id: job.clone(),
+            synthetic: plan.synthetic,
+            attempt_cap_usd: plan.attempt_cap,
+            steps: policy.steps,
+        }
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let refuse =
+            |why: String| Problem::input(format!("{} is no policy: {why}", path.display()));
+        let file: Self =
+            serde_json::from_str(&read_text(path)?).map_err(|error| refuse(error.to_string()))?;
+        if file.version != 1 {
+            return Err(
+                refuse(format!("this loopgauge doesn't know version {}", file.version)).into()
+            );
+        }
+        if !(1..=MOST_STEPS).contains(&file.steps.len()) || file.steps[0].from == Start::Previous {
+            return Err(refuse(format!(
+                "it needs from 1 to {MOST_STEPS} steps, the first from `clean`"
+            ))
+            .into());
+        }
+        // The steps may have been edited.
+        Ok(Self { id: file.by_arm_id().id(), ..file })
+    }
+
+    pub fn by_arm_id(&self) -> Policy<ArmId> {
+        Policy { steps: self.steps.clone() }.map(Arm::id)
+    }
+
+    pub fn cap_of(&self, step: &Step<Arm>) -> Usd {
+        step.cap_usd.map_or(self.attempt_cap_usd, |cap| cap.min(self.attempt_cap_usd))
+    }
+}
+
+pub fn write(
+    state: &StateFolder,
+    plan: &Plan,
+    conclusion: &Conclusion,
+    report: &Report,
+) -> Result<()> {
+    let folder = state.generated();
+    let policy = PolicyFile::new(&report.job_id, plan, &conclusion.selected);
+    replace(&folder.join("policy.json"), serde_json::to_string_pretty(&policy)? + "\n")?;
+    // An agent's settings can't hand over, so they are for the best policy of one step.
+    let direct = &plan.arms[conclusion.best_direct.steps[0].arm];
+    let fragment = settings_fragment(direct);
+    for name in FRAGMENTS {
+        match &fragment {
+            Some((file, content)) if *file == name => replace(&folder.join(name), content)?,
+            _ => drop(fs::remove_file(folder.join(name))),
+        }
+    }
+    let fragment_name = fragment.as_ref().map(|(name, _)| *name);
+    replace(&folder.join("instructions.md"), instructions(&policy, direct, fragment_name, report))
+}
+
+fn instructions(
+    policy: &PolicyFile,
+    direct: &Arm,
+    fragment: Option<&str>,
+    report: &Report,
+) -> String {
+    let synthetic = if policy.synthetic { "These results are synthetic.\n\n" } else { "" };
+    let mut steps = vec![match fragment {
+        Some(name) => format!("Merge `{name}` from this folder into the agent's own."),
+        None => format!("Run the model `{}`.", direct.model),
+    }];
+    steps.extend(
+        direct
+            .effort
+            .as_ref()
+            .filter(|_| fragment.is_none())
+            .map(|effort| format!("Set its effort to `{effort}`.")),
+    );
+    steps.extend(direct.tools.as_ref().map(|variant| {
+        format!("Give it only these tools: `--tools {}`.", variant.tools.join(","))
+    }));
+    steps.extend(
+        direct
+            .prompt
+            .instructions(policy.attempt_cap_usd)
+            .map(|words| format!("End each request with: \"{words}\"")),
+    );
+    if let Some(context) = &direct.context {
+        steps.extend(context.remove.iter().map(|path| format!("Remove `{path}`.")));
+        steps.extend(context.replace.keys().map(|path| {
+            format!("Replace `{path}` as the context variant `{}` does.", context.name)
+        }));
+        steps.extend(
+            context
+                .append
+                .iter()
+                .map(|text| format!("Add to the root instruction file: \"{}\"", text.trim())),
+        );
+    }
+    let steps: String = steps.iter().map(|step| format!("- {step}\n")).collect();
+    format!(
+        "# How to adopt the result of job {}\n\n{synthetic}{}\n\n\
+         ## Unattended work\n\nThis runs {}:\n\n    loopgauge run --policy .loopgauge/generated/policy.json --prompt TEXT --out work.patch\n\n\
+         ## Interactive work\n\nThe best policy of one step is `{}`.\n\n{steps}",
+        report.job_id,
+        report.summary,
+        describe(&policy.by_arm_id()),
+        direct.id()
+    )
+}

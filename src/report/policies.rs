@@ -1,0 +1,152 @@
+//! One policy's figures, and why it is or isn't eligible.
+
+use super::document::{PolicyRow, StepRow};
+use super::facts::Facts;
+use crate::experiment::money::Usd;
+use crate::experiment::policy::{Policy, Step};
+use crate::search::compose::Composer;
+use crate::search::proof::saving_interval;
+use crate::search::standing::Standing;
+use crate::search::tally::{Tally, quotient};
+use crate::search::verdict::{Objection, objection};
+
+/// The standard errors on each side of a 95% interval.
+const DEVIATIONS_95: f64 = 1.96;
+
+pub fn percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share)
+}
+
+/// Rounds down, so that what is under a threshold never reads as reaching it, nor a chance as sure.
+pub fn percent_down(share: f64) -> String {
+    format!("{:.0}%", (100.0 * share + 1e-9).floor())
+}
+
+pub fn chance(probability: f64) -> String {
+    percent_down(probability.min(0.99))
+}
+
+/// What was observed. It says nothing of the gate.
+pub fn observed(facts: &Facts, policy: &Policy<usize>, tally: &Tally) -> PolicyRow {
+    let composer = Composer::new(policy, &facts.evidence);
+    let pairs = || composer.pairs(facts.space.tasks);
+    let (mut similarities, mut durations) = (Vec::new(), Vec::new());
+    for pair in pairs() {
+        let rows: Vec<_> =
+            composer.cells(&pair).into_iter().filter_map(|cell| facts.row(cell)).collect();
+        similarities.extend(rows.last().and_then(|row| row.similarity));
+        durations.extend(rows.iter().map(|row| row.duration_ms).sum::<Option<u64>>());
+    }
+    durations.sort_unstable();
+    let tasks = tally.tasks as f64;
+    let success_rate = quotient(tally.successes(), tasks);
+    let success_interval = success_rate.map(|rate| wilson(rate, tasks));
+    let saving_interval = saving_interval(tally, pairs(), DEVIATIONS_95);
+    let similarity = quotient(similarities.iter().sum(), similarities.len() as f64);
+    let step = |step: &Step<usize>| {
+        let (arm, model) = facts.arms[step.arm].clone();
+        StepRow { arm, model, cap_usd: step.cap_usd, from: step.from }
+    };
+    PolicyRow {
+        id: facts.policy_id(policy),
+        shape: policy.shape(),
+        steps: policy.steps.iter().map(step).collect(),
+        tasks: tally.tasks,
+        success_rate,
+        success_rate_low: success_interval.map(|(low, _)| low),
+        success_rate_high: success_interval.map(|(_, high)| high),
+        quality: tally.quality.and_then(|(sum, _)| quotient(sum, tasks)),
+        quality_ratio: tally.quality_ratio(),
+        similarity,
+        difference: similarity.map(|similarity| 100.0 - similarity),
+        cost_per_run_usd: quotient(tally.cost, tasks).map(Usd::nearest),
+        cost_per_success_usd: tally.cost_per_success().map(Usd::nearest),
+        median_ms: durations.get(durations.len() / 2).copied(),
+        hand_over_rate: quotient(tally.hand_overs(), tasks).filter(|_| policy.steps.len() > 1),
+        ratio: tally.ratio(),
+        ratio_low: None,
+        probability: None,
+        saving: tally.saving(),
+        saving_low: saving_interval.map(|(low, _)| low),
+        saving_high: saving_interval.map(|(_, high)| high),
+        eligible: false,
+        reason: String::new(),
+    }
+}
+
+pub fn teacher_row(facts: &Facts, policy: &Policy<usize>, tally: &Tally) -> PolicyRow {
+    let itself = tally.ratio();
+    PolicyRow {
+        ratio_low: itself,
+        probability: itself,
+        saving_low: tally.saving(),
+        saving_high: tally.saving(),
+        eligible: true,
+        reason: "the teacher".into(),
+        ..observed(facts, policy, tally)
+    }
+}
+
+/// `selected` is the standing of the policy that was picked, if one was.
+pub fn candidate_row(facts: &Facts, standing: &Standing, selected: Option<&Standing>) -> PolicyRow {
+    let (tally, gate) = (&standing.tally, facts.space.gate);
+    let of_teacher = |ratio: Option<f64>| percent_down(ratio.unwrap_or(0.0));
+    let undercuts =
+        |selected: &Standing| tally.cost_per_success() < selected.tally.cost_per_success();
+    let (eligible, reason) = match objection(standing, gate) {
+        _ if selected.is_some_and(|selected| selected.policy == standing.policy) => {
+            (true, "selected".to_owned())
+        }
+        Some(Objection::NoBaseline) => (false, "the teacher solved none of its tasks".into()),
+        Some(Objection::SuccessUnderGate) => (
+            false,
+            format!("under the gate: {} of the teacher's success", of_teacher(tally.ratio())),
+        ),
+        Some(Objection::QualityUnderGate) => (
+            false,
+            format!(
+                "under the gate: {} of the teacher's quality",
+                of_teacher(tally.quality_ratio())
+            ),
+        ),
+        Some(Objection::NotCheaper) => (false, "not cheaper per success".into()),
+        Some(Objection::TooUncertain) => (false, "too uncertain for its saving".into()),
+        None if selected.is_some_and(undercuts) => {
+            (false, "less certain than the selected one".into())
+        }
+        None => (true, "eligible, but no cheaper".into()),
+    };
+    let compared = tally.ratio().is_some();
+    PolicyRow {
+        ratio_low: compared
+            .then(|| standing.belief.ratio_reached(0.95).min(tally.ratio().unwrap_or(0.0))),
+        probability: compared.then_some(standing.probability.clamp(0.0, 1.0)),
+        eligible,
+        reason,
+        ..observed(facts, &standing.policy, tally)
+    }
+}
+
+fn wilson(rate: f64, tasks: f64) -> (f64, f64) {
+    let extra = DEVIATIONS_95.powi(2) / tasks;
+    let centre = (rate + extra / 2.0) / (1.0 + extra);
+    let reach = (extra * (rate * (1.0 - rate) + extra / 4.0)).sqrt() / (1.0 + extra);
+    ((centre - reach).clamp(0.0, rate), (centre + reach).clamp(rate, 1.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_interval_of_8_in_10_is_wilsons() {
+        let (low, high) = wilson(0.8, 10.0);
+        assert!((low - 0.4902).abs() < 1e-3 && (high - 0.9433).abs() < 1e-3, "{low} {high}");
+    }
+
+    #[test]
+    fn a_near_miss_never_reads_as_the_gate() {
+        assert_eq!([0.949, 0.95, 19.0 / 20.0].map(percent_down), ["94%", "95%", "95%"]);
+        assert_eq!(chance(0.9999), "99%");
+    }
+}

@@ -1,0 +1,252 @@
+//! Reads a job's facts from the store.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::Result;
+
+use super::document::{AttemptRow, Basis, TaskRow};
+use super::facts::Facts;
+use crate::experiment::attempt::{Attempt, Ending};
+use crate::experiment::bill::{Bill, Purpose};
+use crate::experiment::grade::Grade;
+use crate::experiment::id::AttemptId;
+use crate::experiment::money::Usd;
+use crate::experiment::similarity::similarity;
+use crate::experiment::task::Task;
+use crate::project::attempt_files::AttemptFiles;
+use crate::project::plan::{BASELINE_PATCH_GRADE, Plan, baseline_patch_key};
+use crate::project::store::connection::Store;
+use crate::project::store::draws::Draw;
+use crate::project::store::jobs::Job;
+use crate::provider::price_book::PriceBook;
+use crate::search::evidence::{Cell, Evidence, Observation, Slot, State};
+use crate::search::space::TEACHER;
+
+/// The agent's own requests. The judge's are the job's cost, not the attempt's.
+fn agent_bills(bills: &[Bill]) -> Vec<Bill> {
+    bills
+        .iter()
+        .filter(|bill| matches!(bill.purpose, Purpose::Agent | Purpose::Side))
+        .cloned()
+        .collect()
+}
+
+/// Adds a draw to the evidence, and returns its cell's new state. `None` if it is no evidence.
+pub fn take_in(evidence: &mut Evidence, draw: &Draw, plan: &Plan) -> Option<State> {
+    let (cell, state) = (draw.cell, state_of(draw, plan)?);
+    evidence.set(cell, state.clone());
+    if draw.lost && cell.slot == Slot::First {
+        // It left no tree to go on from.
+        for arm in [cell.arm, TEACHER] {
+            evidence.set(Cell { arm, slot: Slot::Repair(cell.arm), ..cell }, State::Unavailable);
+        }
+    }
+    Some(state)
+}
+
+fn state_of(draw: &Draw, plan: &Plan) -> Option<State> {
+    let costs = plan.prices.compared_costs(&agent_bills(&draw.bills));
+    let running_totals = costs.iter().scan(Usd::ZERO, |total, cost| {
+        *total += *cost;
+        Some(*total)
+    });
+    let failure = Observation {
+        quality: Some(0.0),
+        running_totals: running_totals.collect(),
+        cost: costs.into_iter().sum(),
+        ..Observation::default()
+    };
+    let ending = &draw.attempt.ending;
+    match &draw.grade {
+        // A failure of the teacher's that is not its own would flatter every candidate.
+        _ if draw.lost && draw.cell == Cell::first(TEACHER, draw.cell.task) => {
+            Some(State::Unavailable)
+        }
+        _ if draw.lost => Some(State::Seen(failure)),
+        Some((_, grade)) if ending.is_evidence() => Some(State::Seen(Observation {
+            success: grade.success(ending),
+            visible_passed: grade.visible_passed(ending),
+            quality: Some(grade.quality(&plan.quality_weights)),
+            ..failure
+        })),
+        _ => None,
+    }
+}
+
+/// Without the results of grading.
+pub fn attempt_row(attempt: &Attempt, bills: &[Bill], prices: &PriceBook) -> AttemptRow {
+    let bills = agent_bills(bills);
+    let side = || bills.iter().filter(|bill| bill.purpose == Purpose::Side);
+    AttemptRow {
+        ending: attempt.ending.name(),
+        fault: match &attempt.ending {
+            Ending::Fault(fault) => Some(fault.clone()),
+            _ => None,
+        },
+        cost_usd: bills.iter().map(Bill::spend).sum(),
+        compared_cost_usd: prices.compared_costs(&bills).into_iter().sum(),
+        reported_cost_usd: attempt.reported_cost,
+        side_cost_usd: side().map(Bill::spend).sum(),
+        side_models: side()
+            .map(|bill| bill.model.clone())
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect(),
+        effort: bills
+            .iter()
+            .filter(|bill| bill.purpose == Purpose::Agent)
+            .find_map(|bill| bill.effort.clone()),
+        requests: Some(bills.len()),
+        duration_ms: Some(attempt.duration_ms),
+        parent: attempt.parent.clone(),
+        tokens: Some(bills.iter().map(Bill::tokens).sum()),
+        ..AttemptRow::new(
+            attempt.id.clone(),
+            attempt.task.clone(),
+            attempt.arm.id(),
+            attempt.arm.model.clone(),
+        )
+    }
+}
+
+pub fn graded_by(task: &Task, judged: bool) -> &'static str {
+    match task {
+        Task { reference: Some(_), .. } => "the reference's tests",
+        _ if task.has_hidden_checks() => "hidden checks",
+        _ if judged => "the judge",
+        _ => "visible checks only",
+    }
+}
+
+pub fn facts(store: &Store, job: &Job) -> Result<Facts> {
+    let plan = store.plan(&job.id)?;
+    let mut space = plan.space.clone();
+    let (mut evidence, mut attempts, mut rows) = (Evidence::default(), Vec::new(), HashMap::new());
+    let mut warned: BTreeMap<String, usize> = BTreeMap::new();
+    // By task, each graded attempt's row and the key of its grade.
+    let mut graded: BTreeMap<usize, Vec<(usize, String)>> = BTreeMap::new();
+    store.each_draw(&job.id, |draw| {
+        let mut row = AttemptRow {
+            // A reused attempt may have been made under other names.
+            task: plan.tasks[draw.cell.task].id.clone(),
+            arm: plan.arms[draw.cell.arm].id(),
+            reused: draw.reused,
+            ..attempt_row(&draw.attempt, &draw.bills, &plan.prices)
+        };
+        if let Some(State::Seen(seen)) = take_in(&mut evidence, &draw, &plan) {
+            (row.success, row.visible_passed, row.quality) =
+                (Some(seen.success), Some(seen.visible_passed), seen.quality);
+            rows.insert(draw.cell, attempts.len());
+        }
+        if let Some((checks_key, _)) = draw.grade {
+            graded.entry(draw.cell.task).or_default().push((attempts.len(), checks_key));
+        }
+        let version = &draw.attempt.agent_version;
+        let other_version = (*version != plan.agent_version).then(|| {
+            space.provable = false;
+            format!(
+                "the agent was version {version}, not {}, so nothing can be proven",
+                plan.agent_version
+            )
+        });
+        let fault = row.fault.as_ref().map(|fault| format!("a fault: {fault}"));
+        for warning in draw.attempt.warnings.into_iter().chain(other_version).chain(fault) {
+            *warned.entry(warning).or_default() += 1;
+        }
+        attempts.push(row);
+        Ok(())
+    })?;
+    for (task, graded) in &graded {
+        let teacher = rows.get(&Cell::first(TEACHER, *task)).copied();
+        add_similarity(store, &plan, &plan.tasks[*task], teacher, graded, &mut attempts)?;
+    }
+    Ok(Facts {
+        job_id: job.id.clone(),
+        synthetic: plan.synthetic,
+        replayed: false,
+        status: job.status,
+        error: job.error.clone(),
+        budget: job.budget,
+        spend: store.spend(&job.account())?,
+        catalog_as_of: Some(plan.catalog_as_of.clone()),
+        arms: plan.arms.iter().map(|arm| (arm.id(), arm.model.clone())).collect(),
+        conclusion: job.conclusion.clone(),
+        basis: basis(&plan),
+        warnings: plan.warnings.into_iter().chain(commonest(warned)).collect(),
+        space,
+        evidence,
+        attempts,
+        rows,
+    })
+}
+
+/// Warnings of single attempts can run into thousands.
+fn commonest(warned: BTreeMap<String, usize>) -> impl Iterator<Item = String> {
+    const SHOWN: usize = 8;
+    let mut warned: Vec<_> = warned.into_iter().collect();
+    warned.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    let more = warned.len().checked_sub(SHOWN).filter(|more| *more > 0);
+    let shown = warned.into_iter().take(SHOWN).map(|(warning, count)| match count {
+        1 => format!("in 1 attempt, {warning}"),
+        _ => format!("in {count} attempts, {warning}"),
+    });
+    shown.chain(
+        more.map(|more| {
+            format!("attempts gave {more} more warnings, which the job's event log has")
+        }),
+    )
+}
+
+/// One task at a time, so that no more than two patches are in memory.
+fn add_similarity(
+    store: &Store,
+    plan: &Plan,
+    task: &Task,
+    teacher: Option<usize>,
+    graded: &[(usize, String)],
+    attempts: &mut [AttemptRow],
+) -> Result<()> {
+    let load = |attempt: &AttemptId, checks_key: &str| -> Result<_> {
+        Ok(AttemptFiles::of(&store.state, attempt)
+            .patch()
+            .ok()
+            .zip(store.grade(attempt, checks_key)?))
+    };
+    let yardstick =
+        match (&task.baseline_patch, graded.iter().find(|(row, _)| Some(*row) == teacher)) {
+            (Some(patch), _) => {
+                let key =
+                    graded.first().map(|(_, checks_key)| baseline_patch_key(checks_key, patch));
+                let grade: Option<Grade> =
+                    store.document(BASELINE_PATCH_GRADE, &key.unwrap_or_default())?;
+                grade.map(|grade| (patch.clone(), grade))
+            }
+            (None, Some((row, checks_key))) => load(&attempts[*row].id, checks_key)?,
+            (None, None) => None,
+        };
+    let Some((patch, grade)) = yardstick else { return Ok(()) };
+    for (row, checks_key) in graded {
+        let own = load(&attempts[*row].id, checks_key)?;
+        attempts[*row].similarity =
+            own.map(|own| similarity((&own.0, &own.1), (&patch, &grade), &plan.similarity_weights));
+    }
+    Ok(())
+}
+
+fn basis(plan: &Plan) -> Basis {
+    let task_row = |task: &Task| TaskRow {
+        id: task.id.clone(),
+        graded_by: graded_by(task, plan.judge.is_some()),
+    };
+    Basis {
+        project: Some(plan.project.clone()),
+        gate: plan.space.gate,
+        seed: plan.seed,
+        search_version: plan.search_version,
+        agent: Some(plan.rig.agent.kind.to_string()),
+        agent_version: Some(plan.agent_version.clone()),
+        confinement: Some(plan.confinement.clone()),
+        tasks: plan.tasks.iter().map(task_row).collect(),
+        left_out: plan.left_out.clone(),
+    }
+}

@@ -1,0 +1,20 @@
+//! Makes a folder of our own into a repository.
+
+use std::path::Path;
+
+use anyhow::Result;
+use git2::{IndexAddOption, Repository, RepositoryInitOptions, Signature};
+
+/// It needs no identity, and takes no template or hook from the user's git.
+pub fn commit_all(folder: &Path, message: &str) -> Result<()> {
+    let mut options = RepositoryInitOptions::new();
+    let repository =
+        Repository::init_opts(folder, options.initial_head("main")?.external_template(false))?;
+    let mut index = repository.index()?;
+    index.add_all(["*"], IndexAddOption::FORCE, None)?;
+    index.write()?;
+    let tree = repository.find_tree(index.write_tree()?)?;
+    let author = Signature::now("loopgauge", "loopgauge@localhost")?;
+    repository.commit(Some("HEAD"), &author, &author, message, &tree, &[])?;
+    Ok(())
+}
