@@ -2,6 +2,7 @@
 
 pub mod arm;
 pub mod attempt;
+pub mod bar;
 pub mod bill;
 pub mod digest;
 pub mod event;
@@ -13,3 +14,4 @@ pub mod policy;
 pub mod problem;
 pub mod similarity;
 pub mod task;
+pub mod test_results;

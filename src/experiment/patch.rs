@@ -1,5 +1,6 @@
 //! What an agent changed.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A diff that `git apply` takes at the repository's root. It is always text: a file that is not
@@ -11,5 +12,120 @@ pub struct Patch(pub String);
 impl Patch {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// It reads any unified diff, so that a user's own patch can be compared too.
+    pub fn files(&self) -> Vec<FileDiff<'_>> {
+        let mut files: Vec<FileDiff> = Vec::new();
+        // The lines that the hunk still has, on the old side and on the new.
+        let (mut old, mut new) = (0_usize, 0_usize);
+        let mut in_git_header = false;
+        for line in self.0.lines() {
+            if let Some(file) = files.last_mut().filter(|_| old > 0 || new > 0) {
+                let (is_old, is_new) = file.take_hunk_line(line);
+                (old, new) = (old.saturating_sub(is_old.into()), new.saturating_sub(is_new.into()));
+            } else if let Some(paths) = line.strip_prefix("diff --git ") {
+                // Both halves are the same, unless a `rename to` follows.
+                files.push(FileDiff::new(paths.get(paths.len() / 2 + 1..).unwrap_or(paths)));
+                in_git_header = true;
+            } else if let Some(path) = line.strip_prefix("--- ").filter(|_| !in_git_header) {
+                files.push(FileDiff::new(path));
+            } else if let Some(lengths) = hunk_lengths(line) {
+                ((old, new), in_git_header) = (lengths, false);
+            } else if let Some(file) = files.last_mut() {
+                file.take_header_line(line);
+            }
+        }
+        files
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum FileChange {
+    Added,
+    Modified,
+    Renamed,
+    Deleted,
+}
+
+/// A patch's part for one file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileDiff<'a> {
+    pub path: String,
+    pub change: FileChange,
+    pub added: Vec<&'a str>,
+    pub removed: Vec<&'a str>,
+}
+
+impl<'a> FileDiff<'a> {
+    fn new(path: &str) -> Self {
+        let (added, removed) = (Vec::new(), Vec::new());
+        Self { path: without_side(path), change: FileChange::Modified, added, removed }
+    }
+
+    /// Returns whether the line belongs to the old side, and to the new.
+    fn take_hunk_line(&mut self, line: &'a str) -> (bool, bool) {
+        match line.split_at_checked(1) {
+            Some(("+", text)) => self.added.push(text),
+            Some(("-", text)) => self.removed.push(text),
+            _ => {}
+        }
+        (!line.starts_with(['+', '\\']), !line.starts_with(['-', '\\']))
+    }
+
+    fn take_header_line(&mut self, line: &str) {
+        if line.starts_with("new file mode") {
+            self.change = FileChange::Added;
+        } else if line.starts_with("deleted file mode") {
+            self.change = FileChange::Deleted;
+        } else if let Some(path) = line.strip_prefix("rename to ") {
+            (self.path, self.change) = (unquote(path), FileChange::Renamed);
+        } else if let Some(path) =
+            line.strip_prefix("+++ ").filter(|it| !it.starts_with("/dev/null"))
+        {
+            self.path = without_side(path);
+        }
+    }
+
+    /// The names in its changed lines.
+    pub fn identifiers(&self) -> impl Iterator<Item = &'a str> {
+        let lines = self.added.iter().chain(&self.removed);
+        let words = lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        words.filter(|word| word.starts_with(|c: char| !c.is_numeric()))
+    }
+}
+
+/// From a line such as `@@ -3,2 +3 @@`.
+fn hunk_lengths(line: &str) -> Option<(usize, usize)> {
+    let (old, new) = line.strip_prefix("@@ -")?.split(" @@").next()?.split_once(" +")?;
+    let length = |range: &str| range.split_once(',').map_or(Some(1), |(_, it)| it.parse().ok());
+    length(old).zip(length(new))
+}
+
+fn without_side(path: &str) -> String {
+    let path = unquote(path.split('\t').next().unwrap_or(path));
+    path.strip_prefix("a/").or(path.strip_prefix("b/")).unwrap_or(&path).to_owned()
+}
+
+/// Git writes unusual paths as C strings.
+fn unquote(path: &str) -> String {
+    let Some(quoted) = path.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
+        return path.to_owned();
+    };
+    let (mut rest, mut bytes) = (quoted.as_bytes(), Vec::new());
+    loop {
+        let (byte, length) = match *rest {
+            [] => return String::from_utf8_lossy(&bytes).into_owned(),
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
+                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), 4)
+            }
+            [b'\\', b't', ..] => (b'\t', 2),
+            [b'\\', b'n', ..] => (b'\n', 2),
+            [b'\\', escaped, ..] => (escaped, 2),
+            [plain, ..] => (plain, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[length..];
     }
 }

@@ -1,4 +1,19 @@
 //! The operating system: child processes, git and confinement.
 
+pub mod confinement;
+pub mod files;
 pub mod git;
 pub mod new_repository;
+
+#[cfg(target_os = "linux")]
+#[path = "linux/mod.rs"]
+mod kernel;
+#[cfg(not(target_os = "linux"))]
+#[path = "elsewhere.rs"]
+mod kernel;
+pub mod output;
+pub mod process;
+pub mod room;
+pub mod snapshot;
+mod supervisor;
+pub mod walls;

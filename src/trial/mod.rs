@@ -1,6 +1,10 @@
 //! Turns an order into an outcome. A trial never opens the store.
 
 pub mod agent;
+mod attempt;
 pub mod bench;
+pub mod checks;
 pub mod handoff;
 pub mod order;
+pub mod sandbox;
+mod stopwatch;

@@ -3,3 +3,6 @@
 pub mod mock;
 
 pub mod tables;
+
+pub mod real;
+pub mod repo;

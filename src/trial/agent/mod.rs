@@ -1,3 +1,44 @@
-//! An adapter per agent.
+//! An adapter for each kind of agent. Each turns an arm into a run, and the run into an account.
 
 pub mod api;
+pub mod assignment;
+mod built_in;
+mod claude_code;
+mod codex;
+mod command;
+pub mod identity;
+pub mod program;
+
+use anyhow::Result;
+
+use self::assignment::{Account, Assignment};
+use crate::experiment::arm::{AgentKind, Arm};
+
+/// An error is a fault of this machine, not of the model.
+pub async fn run(assignment: &Assignment<'_>) -> Result<Account> {
+    match assignment.order.arm.agent {
+        AgentKind::ClaudeCode => claude_code::run(assignment).await,
+        AgentKind::Codex => codex::run(assignment).await,
+        AgentKind::Command => command::run(assignment).await,
+        AgentKind::Api => built_in::run(assignment).await,
+    }
+}
+
+/// A part of an agent's own settings file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SettingsFragment {
+    /// `settings.json` or `config.toml`.
+    pub file_name: &'static str,
+    pub text: String,
+}
+
+/// The settings that make the arm's CLI run as the arm does. `None` for agents that have none.
+/// A prompt or context variant is not a setting: it belongs in the instruction file.
+pub fn adoption_settings(arm: &Arm) -> Option<SettingsFragment> {
+    let (file_name, text) = match arm.agent {
+        AgentKind::ClaudeCode => ("settings.json", claude_code::adoption(arm)),
+        AgentKind::Codex => ("config.toml", codex::adoption(arm)),
+        AgentKind::Api | AgentKind::Command => return None,
+    };
+    Some(SettingsFragment { file_name, text })
+}

@@ -8,5 +8,5 @@ mod failures;
 mod keys;
 mod pricing;
 mod refusals;
-mod rig;
+pub mod rig;
 mod transcript;

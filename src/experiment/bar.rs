@@ -1,0 +1,202 @@
+//! What a run of tests has to show, and how a run measures up to that.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::test_results::{Status, TestRun};
+
+/// Stands in a tally for a command as a whole.
+pub const EXIT_STATUS: &str = "exit status";
+
+type Names = BTreeSet<String>;
+
+/// How many tests had to pass, and which of them did not.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    pub total: usize,
+    pub missed: Names,
+}
+
+impl Tally {
+    pub fn of_command(name: &str, passed: bool) -> Self {
+        let mut tally = Self::default();
+        tally.count(name, passed);
+        tally
+    }
+
+    fn count(&mut self, name: &str, passed: bool) {
+        self.total += 1;
+        if !passed {
+            self.missed.insert(name.to_owned());
+        }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.total += other.total;
+        self.missed.extend(other.missed);
+    }
+
+    pub fn is_met(&self) -> bool {
+        self.missed.is_empty()
+    }
+
+    /// `None` if nothing had to pass.
+    pub fn share(&self) -> Option<f64> {
+        let missed = self.missed.len().min(self.total);
+        (self.total > 0).then(|| 1.0 - missed as f64 / self.total as f64)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Marks {
+    pub gained: Tally,
+    pub kept: Tally,
+}
+
+impl Marks {
+    pub fn are_met(&self) -> bool {
+        self.gained.is_met() && self.kept.is_met()
+    }
+
+    /// A test has failed only if it failed both times.
+    pub fn or(mut self, again: &Self) -> Self {
+        let missed_again =
+            |name: &String| again.gained.missed.contains(name) || again.kept.missed.contains(name);
+        self.gained.missed.retain(missed_again);
+        self.kept.missed.retain(missed_again);
+        self
+    }
+}
+
+/// Why a command has to exit with 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Demand {
+    /// It did not before.
+    Gained,
+    /// It did before.
+    Kept,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Bar {
+    /// Tests that fail before the change, and have to pass after it.
+    pub gained: Names,
+    /// Tests that pass before the change, and have to pass after it.
+    pub kept: Names,
+    /// Tests that may fail or be skipped.
+    pub excused: Names,
+    pub exit: Option<Demand>,
+    /// Nothing has shown what all the tests are called, so those not named here count as gained.
+    pub open: bool,
+    pub expects_results: bool,
+}
+
+impl Bar {
+    /// From the reference's tests on the base and on the reference. Where they could not even be
+    /// loaded on the base, `untouched` tells which of them are old.
+    pub fn between(before: &TestRun, after: &TestRun, untouched: Option<&TestRun>) -> Self {
+        let is_old = |name: &String| {
+            let status = before.tests.status(name);
+            status.or_else(|| untouched?.tests.status(name)) == Some(Status::Passed)
+        };
+        let passing = after.tests.with(Status::Passed);
+        let (mut kept, mut gained): (Names, Names) = passing.into_iter().partition(is_old);
+        if gained.is_empty() {
+            let ran = |name: &String| before.tests.status(name).is_some();
+            (kept, gained) = kept.into_iter().partition(ran);
+        }
+        let demand = if before.exit_zero { Demand::Kept } else { Demand::Gained };
+        Self {
+            gained,
+            kept,
+            excused: not_passed(after),
+            exit: after.exit_zero.then_some(demand),
+            open: false,
+            expects_results: after.tests.any_passed(),
+        }
+    }
+
+    /// Asks only that nothing breaks.
+    pub fn keeping(base: &TestRun) -> Self {
+        Self::between(base, base, None)
+    }
+
+    /// For tests that nothing has passed yet. `untouched` is their run on the base, and `laid`
+    /// that with the hidden files. Where those replace older files, older tests may be gone.
+    pub fn hidden(untouched: &TestRun, laid: &TestRun, replaces_files: bool) -> Self {
+        let mut kept = laid.tests.with(Status::Passed);
+        if !replaces_files {
+            let unseen = |name: &String| laid.tests.status(name).is_none();
+            kept.extend(untouched.tests.with(Status::Passed).into_iter().filter(unseen));
+        }
+        let mut excused = not_passed(untouched);
+        let mut gained = laid.tests.with(Status::Failed);
+        // Where the hidden files add no failure, the failures that were there are the task.
+        if gained.is_subset(&excused) && !gained.is_empty() {
+            excused.retain(|name| !gained.contains(name));
+        }
+        gained.retain(|name| !excused.contains(name) && !is_load_error(name));
+        excused.extend(laid.tests.with(Status::Skipped));
+        let has_old_failures =
+            excused.iter().any(|name| untouched.tests.status(name) == Some(Status::Failed));
+        let demand = if laid.exit_zero { Demand::Kept } else { Demand::Gained };
+        Self {
+            gained,
+            kept,
+            excused,
+            exit: (!has_old_failures).then_some(demand),
+            open: true,
+            expects_results: !(untouched.tests.is_empty() && laid.tests.is_empty()),
+        }
+    }
+
+    pub fn mark(&self, run: &TestRun) -> Marks {
+        let mut marks = Marks::default();
+        for (names, tally) in [(&self.gained, &mut marks.gained), (&self.kept, &mut marks.kept)] {
+            for name in names {
+                tally.count(name, run.tests.status(name) == Some(Status::Passed));
+            }
+        }
+        let known = |name| {
+            [&self.gained, &self.kept, &self.excused].iter().any(|names| names.contains(name))
+        };
+        let all_met = marks.are_met();
+        for (name, status) in run.tests.iter().filter(|(name, _)| !known(*name)) {
+            if self.open {
+                marks.gained.count(name, status == Status::Passed);
+            } else if status == Status::Failed && all_met {
+                marks.kept.count(name, false);
+            }
+        }
+        let passed = match self.exit {
+            Some(_) => run.passed(self.expects_results),
+            None => !self.open || marks.gained.total > 0,
+        };
+        let others_met = marks.are_met();
+        let is_gain = self.exit.map_or(self.open, |demand| demand == Demand::Gained);
+        let tally = if is_gain { &mut marks.gained } else { &mut marks.kept };
+        if (tally.total == 0 && (is_gain || self.exit.is_some())) || (!passed && others_met) {
+            tally.count(EXIT_STATUS, passed);
+        }
+        marks
+    }
+
+    /// Whether a patch has to change anything to meet it.
+    pub fn demands_change(&self) -> bool {
+        !self.gained.is_empty() || self.exit == Some(Demand::Gained)
+    }
+}
+
+/// Starts the name under which a reader reports a file that its runner could not load.
+pub const LOAD_ERROR: &str = "loading ";
+
+fn is_load_error(name: &str) -> bool {
+    name.starts_with(LOAD_ERROR)
+}
+
+fn not_passed(run: &TestRun) -> Names {
+    &run.tests.with(Status::Failed) | &run.tests.with(Status::Skipped)
+}

@@ -1,0 +1,41 @@
+//! Which parts of confinement this machine's kernel gives.
+
+use serde::{Deserialize, Serialize};
+
+use super::kernel;
+use super::walls::Means;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Confinement {
+    /// `None` where there is no confinement at all.
+    pub means: Option<Means>,
+    /// What agents and checks can do here although they should not. Empty when all parts hold.
+    pub gaps: Vec<String>,
+    /// Why a stronger means is not in use.
+    pub cause: Option<String>,
+}
+
+impl Confinement {
+    /// The strongest that works here, found by trying it.
+    pub async fn detect() -> Self {
+        match Self::by(Means::Namespaces).await {
+            Ok(confinement) => confinement,
+            Err(first) => match Self::by(Means::Landlock).await {
+                Ok(confinement) => Self { cause: Some(first), ..confinement },
+                Err(second) => Self::none(format!("{first}; {second}")),
+            },
+        }
+    }
+
+    /// The error says why the means doesn't work here.
+    pub async fn by(means: Means) -> Result<Self, String> {
+        let gaps = kernel::probe(means).await.map_err(|error| format!("{error:#}"))?;
+        Ok(Self { means: Some(means), gaps, cause: None })
+    }
+
+    pub fn none(cause: impl Into<String>) -> Self {
+        let gap = "agents and checks can read, write and reach whatever you can";
+        Self { means: None, gaps: vec![gap.into()], cause: Some(cause.into()) }
+    }
+}

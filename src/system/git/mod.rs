@@ -1,0 +1,10 @@
+//! Every use of the `git` program. Unlike libgit2, it reads every repository that users have.
+
+mod checkout;
+mod command;
+mod listing;
+mod store;
+
+pub use checkout::Checkout;
+pub use listing::{Entry, Listing};
+pub use store::{Draft, Store, amend_start};

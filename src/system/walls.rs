@@ -1,0 +1,92 @@
+//! What confined programs may reach, whichever means enforces it.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Right {
+    Hidden,
+    Read,
+    Write,
+}
+
+/// A path has the right of the nearest rule above it, and is hidden if there is none.
+#[derive(Clone, Debug, Default)]
+pub struct View {
+    rules: BTreeMap<PathBuf, Right>,
+    /// The symbolic links on the way to the rules' paths, with their targets.
+    links: BTreeMap<PathBuf, PathBuf>,
+}
+
+impl View {
+    /// Replaces an earlier rule for the same place. A path that doesn't exist is passed over.
+    pub fn set(&mut self, path: &Path, right: Right) {
+        let Ok(real) = path.canonicalize() else { return };
+        if right != Right::Hidden && real != path {
+            self.note_links(path);
+        }
+        self.rules.insert(real, right);
+    }
+
+    fn note_links(&mut self, path: &Path) {
+        let mut walked = PathBuf::new();
+        for part in path.components() {
+            if part == Component::ParentDir {
+                walked.pop();
+                continue;
+            }
+            let next = walked.join(part);
+            if let Ok(target) = next.read_link()
+                && self.links.insert(next.clone(), target.clone()).is_none()
+            {
+                self.note_links(&walked.join(target));
+            }
+            walked = next.canonicalize().unwrap_or(next);
+        }
+    }
+
+    /// `path` holds no symbolic link.
+    pub fn right(&self, path: &Path) -> Right {
+        let nearest = path.ancestors().find_map(|above| self.rules.get(above));
+        nearest.copied().unwrap_or(Right::Hidden)
+    }
+
+    /// The rules that differ from their surroundings, each after those above it.
+    pub fn rules(&self) -> impl Iterator<Item = (&Path, Right)> {
+        let rules = self.rules.iter().map(|(path, right)| (path.as_path(), *right));
+        rules.filter(|(path, right)| {
+            *right != path.parent().map_or(Right::Hidden, |parent| self.right(parent))
+        })
+    }
+
+    /// The links that lie in hidden folders, and so have to be made anew.
+    pub fn hidden_links(&self) -> impl Iterator<Item = (&Path, &Path)> {
+        let links = self.links.iter().map(|(link, target)| (link.as_path(), target.as_path()));
+        links.filter(|(link, _)| self.right(link) == Right::Hidden)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Network {
+    Open,
+    /// The programs' own servers, and these ports of this machine.
+    Ports(Vec<u16>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Walls {
+    pub view: View,
+    pub network: Network,
+    /// The home folder that the programs are given.
+    pub home: PathBuf,
+    /// An empty folder outside the view, for what the walls are built from.
+    pub workshop: PathBuf,
+}
+
+/// How the kernel enforces walls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Means {
+    Namespaces,
+    Landlock,
+}

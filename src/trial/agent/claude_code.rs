@@ -1,0 +1,144 @@
+//! The real Claude Code, headless.
+
+use std::fs;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::assignment::{Account, Assignment, Claim};
+use crate::experiment::arm::Arm;
+use crate::experiment::attempt::Limit;
+use crate::experiment::money::Usd;
+use crate::experiment::problem::Problem;
+use crate::trial::sandbox::site::KEYS;
+
+/// The tools that would ask before each use. The others need no permission.
+const ASKING_TOOLS: [&str; 9] =
+    ["Bash", "Edit", "Write", "NotebookEdit", "Read", "Glob", "Grep", "Skill", "Monitor"];
+const WEB_TOOLS: [&str; 2] = ["WebFetch", "WebSearch"];
+/// Settings that fetch or choose a login.
+const LOGIN_SETTINGS: [&str; 5] = [
+    "apiKeyHelper",
+    "awsAuthRefresh",
+    "awsCredentialExport",
+    "forceLoginMethod",
+    "forceLoginOrgUUID",
+];
+/// Each of these would send requests past the meter.
+const OTHER_CLOUDS: [&str; 3] =
+    ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
+
+pub async fn run(assignment: &Assignment<'_>) -> Result<Account> {
+    let arm = &assignment.order.arm;
+    let config = assignment.shell.layout.home().join(".claude");
+    fs::create_dir_all(&config)?;
+    fs::write(
+        config.join("settings.json"),
+        team_settings(assignment.program.settings.as_deref())?,
+    )?;
+    // A project's settings beat the environment, and only `--settings` beats those.
+    let pinned = config.join("pinned.json");
+    fs::write(&pinned, pinned_settings(assignment).to_string())?;
+    let web = WEB_TOOLS.iter().filter(|_| assignment.network_access);
+    let allowed: Vec<_> = ASKING_TOOLS.iter().chain(web).copied().collect();
+    let mut launch = assignment
+        .launch()
+        .args(["-p", "--output-format", "stream-json", "--verbose", "--model", &arm.model])
+        .args(["--permission-mode", "dontAsk", "--allowedTools", &allowed.join(",")])
+        .args(["--settings".into(), pinned])
+        .env("CLAUDE_CONFIG_DIR", config)
+        .env("CLAUDE_CODE_TMPDIR", assignment.shell.layout.temp())
+        .env("ANTHROPIC_BASE_URL", assignment.pass.base_url())
+        .env("ANTHROPIC_API_KEY", assignment.pass.key())
+        .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
+        // Some versions turn tool search off behind a base URL, which inflates every request.
+        .env("ENABLE_TOOL_SEARCH", "true");
+    if let Some(effort) = &arm.effort {
+        launch = launch.args(["--effort", effort]);
+    }
+    if let Some(tools) = &arm.tools {
+        launch = launch.args(["--tools", &tools.tools.join(",")]);
+    }
+    let finished = assignment.shell.run(&launch).await?;
+    Ok(with_result(Account::of(&finished), &finished.stdout))
+}
+
+fn pinned_settings(assignment: &Assignment) -> Value {
+    let mut env: Map<_, _> =
+        KEYS.iter().chain(&OTHER_CLOUDS).map(|&name| (name.to_owned(), json!(""))).collect();
+    env.insert("ANTHROPIC_BASE_URL".into(), json!(assignment.pass.base_url()));
+    env.insert("ANTHROPIC_API_KEY".into(), json!(assignment.pass.key()));
+    if let Some(effort) = &assignment.order.arm.effort {
+        env.insert("CLAUDE_CODE_EFFORT_LEVEL".into(), json!(effort));
+    }
+    let mut settings = json!({ "env": env, "apiKeyHelper": "" });
+    if assignment.confined {
+        settings["sandbox"] = json!({ "enabled": false });
+    }
+    settings
+}
+
+/// `agent.settings` without its keys and logins.
+pub fn team_settings(text: Option<&str>) -> Result<String> {
+    let mut settings: Map<String, Value> =
+        serde_json::from_str(text.unwrap_or("{}")).map_err(|error| {
+            Problem::input(format!("agent.settings is not a JSON object: {error}"))
+                .help("for Claude Code, it names a settings.json")
+        })?;
+    settings.retain(|name, _| !LOGIN_SETTINGS.contains(&name.as_str()));
+    if let Some(Value::Object(env)) = settings.get_mut("env") {
+        env.retain(|name, _| !KEYS.contains(&name.as_str()));
+    }
+    Ok(Value::Object(settings).to_string())
+}
+
+/// The last row of the stream.
+#[derive(Deserialize)]
+struct ResultRow {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(default)]
+    subtype: String,
+    /// After an API error this is set, although the subtype says `success`.
+    #[serde(default)]
+    is_error: bool,
+    result: Option<String>,
+    total_cost_usd: Option<f64>,
+}
+
+fn with_result(mut account: Account, stream: &str) -> Account {
+    let mut rows = stream.lines().rev().filter_map(|line| serde_json::from_str(line).ok());
+    let Some(row) = rows.find(|row: &ResultRow| row.kind == "result") else {
+        if account.claim == Claim::Finished {
+            account.claim = Claim::Failed("Claude Code printed no result".into());
+        }
+        return account;
+    };
+    account.reported_cost = row.total_cost_usd.and_then(Usd::from_dollars);
+    let said = row.result.unwrap_or_default();
+    account.claim = match (row.subtype.as_str(), row.is_error) {
+        ("error_max_turns", _) => Claim::OverLimit(Limit::Context),
+        ("error_max_budget_usd", _) => Claim::OverLimit(Limit::Cost),
+        (_, true)
+            if said.contains("Prompt is too long") || said.contains("output token maximum") =>
+        {
+            Claim::OverLimit(Limit::Context)
+        }
+        (subtype, true) if said.is_empty() => Claim::Failed(subtype.to_owned()),
+        (_, true) => Claim::Failed(said),
+        (_, false) => {
+            account.final_message = Some(said).filter(|said| !said.is_empty());
+            Claim::Finished
+        }
+    };
+    account
+}
+
+pub fn adoption(arm: &Arm) -> String {
+    let mut settings = json!({ "model": arm.model });
+    if let Some(effort) = &arm.effort {
+        settings["effortLevel"] = json!(effort);
+    }
+    format!("{settings:#}\n")
+}

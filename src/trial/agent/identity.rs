@@ -1,0 +1,75 @@
+//! Tells one agent's version and setup from another's.
+
+use std::ffi::OsStr;
+use std::time::Duration;
+
+use anyhow::Result;
+use sha2::{Digest, Sha256};
+use tokio_util::sync::CancellationToken;
+
+use super::program::Program;
+use super::{claude_code, codex};
+use crate::experiment::arm::AgentKind;
+use crate::experiment::digest::digest;
+use crate::experiment::problem::Problem;
+use crate::system::git::Checkout;
+use crate::system::output::clip;
+use crate::system::process::{Environment, Launch};
+use crate::system::room::Room;
+use crate::trial::order::AgentSetup;
+
+/// Identifies the agent in a reuse key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AgentIdentity {
+    pub version: String,
+    /// A digest of its command, the script that this names, and its settings.
+    pub setup: String,
+}
+
+/// Finds the agent and asks for its version. It spends nothing.
+pub async fn identify(checkout: &Checkout, agent: &AgentSetup) -> Result<AgentIdentity> {
+    let host: Environment = std::env::vars_os().collect();
+    let program = Program::find(checkout, agent, &host)?;
+    let settings = program.settings.as_deref();
+    let (version, settings) = match agent.kind {
+        AgentKind::Api => (env!("CARGO_PKG_VERSION").to_owned(), String::new()),
+        AgentKind::Command => (AgentKind::Command.to_string(), settings.unwrap_or_default().into()),
+        AgentKind::ClaudeCode => {
+            let settings = claude_code::team_settings(settings)?;
+            (ask_version(checkout, &program, &host).await?, settings)
+        }
+        AgentKind::Codex => {
+            let settings = codex::team_settings(settings)?.to_string();
+            (ask_version(checkout, &program, &host).await?, settings)
+        }
+    };
+    // A CLI's version stands for its files, so that `--reuse-older` can look past an update.
+    let files = if agent.kind == AgentKind::Command { program.files() } else { Vec::new() };
+    let on_path = usize::from(agent.command.first().is_some_and(|name| !name.contains('/')));
+    let scripts = files.iter().skip(on_path).map(std::fs::read);
+    let scripts = scripts.map(|text| text.map(|text| hex::encode(Sha256::digest(text))));
+    let scripts = scripts.collect::<Result<Vec<_>, _>>()?;
+    Ok(AgentIdentity { version, setup: digest(&(&agent.command, scripts, settings)) })
+}
+
+async fn ask_version(checkout: &Checkout, program: &Program, host: &Environment) -> Result<String> {
+    let home = tempfile::tempdir()?;
+    let words = program.words(&checkout.project_root());
+    let mut launch = Launch::new(&words[0], checkout.project_root(), Environment::new())
+        .args(&words[1..])
+        .args(["--version"])
+        .env("HOME", home.path())
+        .env("PATH", host.get(OsStr::new("PATH")).cloned().unwrap_or_default());
+    launch.timeout = Duration::from_secs(60);
+    let finished = Room::unconfined().run(&launch, &CancellationToken::new()).await?;
+    let is_number =
+        |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
+    let said = finished.stdout.trim();
+    if finished.exit.is_success() && !said.is_empty() {
+        return Ok(clip(said.split_whitespace().find(is_number).unwrap_or(said), 200));
+    }
+    let (name, error) = (words[0].display(), clip(finished.stderr.trim(), 600));
+    let problem =
+        Problem::input(format!("`{name} --version` {} with no version: {error}", finished.exit));
+    Err(problem.help("reinstall the agent, or correct agent.command").into())
+}

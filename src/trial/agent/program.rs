@@ -1,0 +1,89 @@
+//! Finds the agent's program, the script that it runs, and its settings.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::experiment::arm::AgentKind;
+use crate::experiment::problem::Problem;
+use crate::system::git::Checkout;
+use crate::system::process::Environment;
+use crate::trial::order::AgentSetup;
+
+/// Empty for the `api` agent, which is no program.
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    words: Vec<Word>,
+    /// The text of `agent.settings`.
+    pub settings: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+struct Word {
+    text: String,
+    /// The file on this machine that it names.
+    file: Option<PathBuf>,
+    /// Whether it is a path from the project's root.
+    in_project: bool,
+}
+
+impl Program {
+    pub fn find(checkout: &Checkout, agent: &AgentSetup, host: &Environment) -> Result<Self> {
+        let (usual, help) = match agent.kind {
+            AgentKind::Api => return Ok(Self::default()),
+            AgentKind::ClaudeCode => ("claude", "run `npm install -g @anthropic-ai/claude-code`"),
+            AgentKind::Codex => ("codex", "run `npm install -g @openai/codex`"),
+            AgentKind::Command => ("", "install it"),
+        };
+        let (name, args) = agent.command.split_first().map_or((usual, &[][..]), |it| (it.0, it.1));
+        if name.is_empty() {
+            let problem = Problem::input("a `command` agent needs agent.command in loop.yaml");
+            return Err(problem.help("for example, `command: [python3, agent.py]`").into());
+        }
+        let root = checkout.project_root();
+        let program = which::which_in(name, host.get(OsStr::new("PATH")), &root).map_err(|_| {
+            Problem::input(format!("the agent's program `{name}` was not found, or can't be run"))
+                .help(format!("{help}, or say how to start it in agent.command"))
+        })?;
+        let in_project = name.contains('/') && Path::new(name).is_relative();
+        let mut words = vec![Word { text: name.into(), file: Some(program), in_project }];
+        let script = args.iter().position(|arg| !arg.starts_with('-'));
+        for (index, text) in args.iter().enumerate() {
+            let in_project = Path::new(text).is_relative();
+            let file = Some(root.join(text)).filter(|file| file.is_file());
+            let file = file.filter(|_| !in_project || script == Some(index));
+            words.push(Word { text: text.clone(), file, in_project });
+        }
+        let settings = agent.settings.as_ref().map(|path| read_settings(&root.join(path)));
+        Ok(Self { words, settings: settings.transpose()? })
+    }
+
+    /// The program, then the files that its arguments name. The agent may read them.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.words.iter().filter_map(|word| word.file.clone()).collect()
+    }
+
+    /// The command line for a sandbox. A task's base may be older than the agent's script, so
+    /// the sandbox's copy runs only if it is the same as the checkout's.
+    pub fn words(&self, project: &Path) -> Vec<OsString> {
+        let spell = |word: &Word| match &word.file {
+            Some(file)
+                if !word.in_project
+                    || fs::read(project.join(&word.text)).ok() != fs::read(file).ok() =>
+            {
+                file.into()
+            }
+            _ => word.text.as_str().into(),
+        };
+        self.words.iter().map(spell).collect()
+    }
+}
+
+fn read_settings(path: &Path) -> Result<String> {
+    let bytes = fs::read(path).map_err(|error| {
+        Problem::input(format!("can't read agent.settings, {}: {error}", path.display()))
+    })?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}

@@ -1,0 +1,191 @@
+//! One attempt, from a clean sandbox to a patch.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::agent;
+use super::agent::assignment::{Account, Assignment, Claim, KEPT_BYTES, TIME_TO_STOP};
+use super::agent::identity::AgentIdentity;
+use super::agent::program::Program;
+use super::order::{Order, Outcome};
+use super::sandbox::pool::{Pool, Reuse, Sandbox};
+use super::sandbox::site::Guest;
+use super::sandbox::variant::Variant;
+use super::sandbox::workspace::Workspace;
+use super::stopwatch::Stopwatch;
+use crate::experiment::attempt::{Attempt, Ending, Limit, Phase};
+use crate::experiment::bill::{Bill, Purpose};
+use crate::experiment::money::Usd;
+use crate::experiment::patch::Patch;
+use crate::provider::meter::{Admission, Meter, Pass, Receipt, Stop};
+use crate::system::output::clip;
+
+/// All that is known so far, so that a failure at any point loses none of it.
+#[derive(Default)]
+struct Record {
+    account: Account,
+    receipt: Receipt,
+    /// Why we ended the agent, if it was not for the meter.
+    interruption: Option<Ending>,
+    /// `None` until it is taken, and if it is too large.
+    patch: Option<Patch>,
+}
+
+pub struct Trial<'a> {
+    pub pool: &'a Pool,
+    pub program: &'a Result<Program, String>,
+    pub meter: &'a Meter,
+    pub order: &'a Order,
+}
+
+impl Trial<'_> {
+    pub async fn run(&self, agent: &AgentIdentity) -> Outcome {
+        let (started_at, mut watch) = (Timestamp::now(), Stopwatch::default());
+        let mut record = Record::default();
+        let ending = match self.work(&mut watch, &mut record).await {
+            Ok(()) => ending(&record),
+            Err(_) if self.pool.cancel.is_cancelled() => Ending::Cut,
+            Err(error) => Ending::Fault(format!("{error:#}")),
+        };
+        let Record { account, receipt, patch, .. } = record;
+        let mut warnings = [receipt.warnings, account.warnings].concat();
+        warnings.extend(account.reported_cost.and_then(|cost| cost_warning(cost, &receipt.bills)));
+        if let (Claim::GaveUp(said), Ending::Finished) = (account.claim, &ending) {
+            warnings.push(said);
+        }
+        let agent_loop = watch.timings.iter().find(|timing| timing.phase == Phase::AgentLoop);
+        let attempt = Attempt {
+            id: self.order.id.clone(),
+            task: self.order.task.id.clone(),
+            arm: self.order.arm.clone(),
+            parent: self.order.parent.as_ref().map(|(id, _)| id.clone()),
+            agent_version: agent.version.clone(),
+            started_at,
+            duration_ms: agent_loop.map_or(0, |timing| timing.duration_ms),
+            ending,
+            final_message: account.final_message.map(|message| clip(&message, KEPT_BYTES)),
+            reported_cost: account.reported_cost,
+            warnings,
+        };
+        Outcome {
+            attempt,
+            patch: patch.unwrap_or_default(),
+            transcript: receipt.transcript,
+            bills: receipt.bills,
+            timings: watch.timings,
+            log: account.log,
+        }
+    }
+
+    async fn work(&self, watch: &mut Stopwatch, record: &mut Record) -> Result<()> {
+        let (sandbox, variant) = watch.time(Phase::Setup, self.prepare()).await?;
+        let pass = self.meter.admit(Admission {
+            attempt: Some(self.order.id.clone()),
+            purpose: Purpose::Agent,
+            model: self.order.arm.model.clone(),
+            effort: self.order.arm.effort.clone(),
+            cap: Some(self.order.cap),
+        })?;
+        let ran = self.run_agent(&sandbox, &pass, watch, record).await;
+        record.receipt = pass.close().await;
+        ran?;
+        let take_patch =
+            |workspace: &mut Workspace| variant.lift(workspace).and_then(|()| workspace.patch());
+        record.patch = sandbox.with(take_patch).await?;
+        sandbox.give_back().await;
+        Ok(())
+    }
+
+    async fn prepare(&self) -> Result<(Sandbox<'_>, Variant)> {
+        let sandbox = self.pool.lease(&self.order.task.base, Reuse::Likely).await?;
+        let (arm, parent) = (self.order.arm.clone(), self.order.parent.clone());
+        let variant = sandbox.with(move |workspace| {
+            parent.map_or(Ok(()), |(_, patch)| workspace.apply(&patch))?;
+            Variant::lay(workspace, &arm)
+        });
+        let variant = variant.await?;
+        Ok((sandbox, variant))
+    }
+
+    async fn run_agent(
+        &self,
+        sandbox: &Sandbox<'_>,
+        pass: &Pass,
+        watch: &mut Stopwatch,
+        record: &mut Record,
+    ) -> Result<()> {
+        let site = sandbox.site();
+        let program = self.program.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
+        let guest = Guest::Agent { meter_port: pass.port(), files: &program.files() };
+        let shell = sandbox.shell(guest).await?;
+        let assignment = Assignment {
+            order: self.order,
+            pass,
+            shell: &shell,
+            program,
+            network_access: site.rig.access.network,
+            confined: site.confinement.means.is_some(),
+        };
+        let interrupt = async {
+            record.interruption = tokio::select! {
+                _ = pass.stopped() => None,
+                () = shell.stop.cancelled() => Some(Ending::Cut),
+                () = tokio::time::sleep(Duration::from_millis(site.rig.agent.timeout_ms)) => {
+                    Some(Ending::OverLimit(Limit::Time))
+                }
+            };
+            shell.stop.cancel();
+            tokio::time::sleep(TIME_TO_STOP).await;
+        };
+        let agent_loop = async {
+            tokio::select! {
+                biased;
+                () = interrupt => Ok(Account::default()),
+                account = agent::run(&assignment) => account,
+            }
+        };
+        let account = watch.time(Phase::AgentLoop, agent_loop).await;
+        let was_stopped = shell.stop.is_cancelled();
+        shell.close().await;
+        record.account = if was_stopped { account.unwrap_or_default() } else { account? };
+        Ok(())
+    }
+}
+
+fn ending(record: &Record) -> Ending {
+    let Record { account, receipt, interruption, patch } = record;
+    let said = match &account.claim {
+        Claim::Failed(said) | Claim::GaveUp(said) => Some(said),
+        Claim::Finished | Claim::OverLimit(_) => None,
+    };
+    match (&receipt.stop, interruption, &account.claim) {
+        (Some(Stop::Cap), ..) => Ending::OverLimit(Limit::Cost),
+        (Some(Stop::Cut), ..) | (_, Some(Ending::Cut), _) => Ending::Cut,
+        (Some(Stop::Fault(cause)), ..) => Ending::Fault(cause.clone()),
+        _ if receipt.bills.is_empty() => {
+            Ending::Fault(match receipt.last_error.as_ref().or(said) {
+                Some(cause) => format!("no request passed the meter: {cause}"),
+                None => "no request passed the meter: the agent must use the base URL it is given"
+                    .into(),
+            })
+        }
+        (_, Some(ending), _) => ending.clone(),
+        (.., Claim::OverLimit(limit)) => Ending::OverLimit(*limit),
+        (.., Claim::Failed(said)) => {
+            Ending::Fault(receipt.last_error.as_ref().unwrap_or(said).clone())
+        }
+        (.., Claim::GaveUp(_)) if receipt.last_error.is_some() => {
+            Ending::Fault(receipt.last_error.clone().unwrap_or_default())
+        }
+        _ if patch.is_none() => Ending::OverLimit(Limit::Size),
+        _ => Ending::Finished,
+    }
+}
+
+fn cost_warning(reported: Usd, bills: &[Bill]) -> Option<String> {
+    let metered: Usd = bills.iter().map(Bill::spend).sum();
+    let differs = (reported.nanos() - metered.nanos()).abs() > metered.nanos() / 100;
+    differs.then(|| format!("the agent puts its cost at {reported}, and the meter at {metered}"))
+}

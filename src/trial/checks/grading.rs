@@ -1,0 +1,210 @@
+//! Grades one patch: the visible checks first, and then the hidden ones.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::hidden::Hidden;
+use super::manifests::lists_dependencies;
+use super::round::{Ran, Round, focused_line};
+use crate::experiment::attempt::Phase;
+use crate::experiment::bar::{Bar, Marks, Tally};
+use crate::experiment::grade::{Baseline, Grade, Visible};
+use crate::experiment::patch::Patch;
+use crate::experiment::task::Task;
+use crate::trial::handoff::{Handoff, VerificationStep};
+use crate::trial::order::{Commands, Grading};
+use crate::trial::sandbox::pool::{Pool, Reuse, Sandbox, Unready};
+use crate::trial::sandbox::site::Guest;
+use crate::trial::stopwatch::Stopwatch;
+
+/// The name of a task's `check` among its requirements.
+const CHECK: &str = "check";
+
+pub async fn grade(
+    pool: &Pool,
+    task: &Task,
+    baseline: &Baseline,
+    patch: &Patch,
+    final_message: Option<&str>,
+) -> Result<Grading> {
+    let mut watch = Stopwatch::default();
+    let mut grade = Grade { changed: !patch.is_empty(), ..Grade::default() };
+    let (mut visible_output, mut hidden_output) = ("The patch is empty.\n".into(), String::new());
+    if grade.changed {
+        let sandbox = watch.time(Phase::Setup, prepare(pool, task, patch)).await?;
+        let grader = Grader { sandbox: &sandbox, task, baseline };
+        let seen = watch.time(Phase::VisibleTests, grader.visible_checks()).await?;
+        (grade.visible, visible_output) = (seen.visible, seen.output);
+        let hidden = grader.hidden_checks(seen.test, &mut grade);
+        hidden_output = watch.time(Phase::HiddenProbes, hidden).await?;
+        sandbox.give_back().await;
+    } else {
+        grade = unchanged(baseline, task);
+    }
+    if !task.has_hidden_checks() {
+        (grade.requirements, grade.assumed_requirements) = (None, Some(task.requirement_score));
+    }
+    let verification = verification(&pool.site.rig.commands, grade.visible);
+    let handoff = Handoff::new(patch, verification, final_message);
+    Ok(Grading { grade, timings: watch.timings, visible_output, hidden_output, handoff })
+}
+
+/// The baseline already tells how an empty patch does.
+fn unchanged(baseline: &Baseline, task: &Task) -> Grade {
+    let bar = baseline.focused.as_ref().or(baseline.suite.as_ref());
+    let mut requirements = bar.map(|bar| bar.mark(&<_>::default()).gained).unwrap_or_default();
+    if task.check.is_some() {
+        requirements.add(Tally::of_command(CHECK, false));
+    }
+    let kept = baseline.suite.as_ref().map(|bar| bar.mark(&<_>::default()).kept.total);
+    let regression = kept.filter(|total| *total > 0).map(|total| Tally { total, ..<_>::default() });
+    Grade {
+        visible: baseline.visible,
+        requirements: Some(requirements),
+        regression,
+        ..<_>::default()
+    }
+}
+
+async fn prepare<'a>(pool: &'a Pool, task: &Task, patch: &Patch) -> Result<Sandbox<'a>> {
+    let sandbox = pool.lease(&task.base, Reuse::Likely).await?;
+    let applied = patch.clone();
+    sandbox.with(move |workspace| workspace.apply(&applied)).await?;
+    let changes_dependencies =
+        || patch.files().iter().any(|it| lists_dependencies(Path::new(&it.path)));
+    if pool.site.rig.access.network && changes_dependencies() {
+        // If the patch broke setup, the checks will show it.
+        sandbox
+            .run_setup(Guest::Checks)
+            .await
+            .or_else(|error| error.downcast::<Unready>().map(drop))?;
+    }
+    Ok(sandbox)
+}
+
+fn verification(commands: &Commands, visible: Visible) -> Vec<VerificationStep> {
+    let steps = [
+        (&commands.build, visible.build),
+        (&commands.test, visible.test),
+        (&commands.lint, visible.lint),
+        (&commands.typecheck, visible.typecheck),
+    ];
+    let step =
+        |(line, passed): (&Option<_>, _)| Some(VerificationStep { command: line.clone()?, passed });
+    steps.into_iter().filter_map(step).collect()
+}
+
+struct Seen {
+    visible: Visible,
+    test: Option<Ran>,
+    output: String,
+}
+
+struct Grader<'a> {
+    sandbox: &'a Sandbox<'a>,
+    task: &'a Task,
+    baseline: &'a Baseline,
+}
+
+impl Grader<'_> {
+    /// Services that fail twice on this tree, but not on the base, were broken by the patch.
+    async fn round(&self) -> Result<Round<'_>> {
+        match Round::open(self.sandbox).await?.ready() {
+            Ok(round) => Ok(round),
+            Err(_) => Round::open(self.sandbox).await,
+        }
+    }
+
+    async fn visible_checks(&self) -> Result<Seen> {
+        let mut round = self.round().await?;
+        let (commands, base) = (round.commands, self.baseline.visible);
+        let build = round.passes(commands.build.as_ref()).await?;
+        let test = match &commands.test {
+            Some(line) => Some(round.tests(line).await?),
+            None => None,
+        };
+        let lint = commands.lint.as_ref().filter(|_| base.lint != Some(false));
+        let typecheck = commands.typecheck.as_ref().filter(|_| base.typecheck != Some(false));
+        let visible = Visible {
+            build,
+            test: test.as_ref().map(|ran| ran.run.passed(self.baseline.test_gives_results)),
+            lint: round.passes(lint).await?,
+            typecheck: round.passes(typecheck).await?,
+        };
+        Ok(Seen { visible, test, output: round.close().await })
+    }
+
+    /// Fills in the grade's requirements and regression, and returns what the checks printed.
+    async fn hidden_checks(&self, visible_test: Option<Ran>, grade: &mut Grade) -> Result<String> {
+        let hidden = Hidden::of(self.task, self.sandbox).await?;
+        let laying = hidden.clone();
+        let altered = self.sandbox.with(move |workspace| laying.lay(workspace)).await?;
+        let commands = &self.sandbox.site().rig.commands;
+        let focused = focused_line(commands, &hidden.test_files());
+        let mut probes =
+            Probes { grader: self, round: None, needs_build: altered, output: String::new() };
+
+        let mut all = Marks::default();
+        if let Some((line, bar)) = focused.zip(self.baseline.focused.as_ref()) {
+            all = probes.mark(&line, bar, None).await?;
+        }
+        if let Some((line, bar)) = commands.test.as_ref().zip(self.baseline.suite.as_ref())
+            && all.are_met()
+        {
+            let marks = probes.mark(line, bar, visible_test.filter(|_| !altered)).await?;
+            all.gained.add(marks.gained);
+            all.kept = marks.kept;
+        }
+        if let Some((line, bar)) = self.task.check.as_ref().zip(self.baseline.check.as_ref()) {
+            let run = probes.run(line).await?.run;
+            all.gained.add(Tally::of_command(CHECK, bar.mark(&run).are_met()));
+        }
+        probes.close_round().await;
+        grade.requirements = Some(all.gained);
+        grade.regression = Some(all.kept).filter(|kept| kept.total > 0);
+        Ok(probes.output)
+    }
+}
+
+/// Runs hidden checks. It starts the services and builds only once one has to run.
+struct Probes<'a> {
+    grader: &'a Grader<'a>,
+    round: Option<Round<'a>>,
+    needs_build: bool,
+    output: String,
+}
+
+impl Probes<'_> {
+    async fn run(&mut self, line: &str) -> Result<Ran> {
+        let round = match self.round.take() {
+            Some(round) => round,
+            None => self.grader.round().await?,
+        };
+        let round = self.round.insert(round);
+        if std::mem::take(&mut self.needs_build) {
+            round.passes(round.commands.build.as_ref()).await?;
+        }
+        round.tests(line).await
+    }
+
+    /// A test that newly fails is run again, with fresh services, before it counts.
+    async fn mark(&mut self, line: &str, bar: &Bar, known: Option<Ran>) -> Result<Marks> {
+        let first = match known {
+            Some(ran) => ran,
+            None => self.run(line).await?,
+        };
+        let marks = bar.mark(&first.run);
+        if marks.kept.is_met() || first.ended_badly().is_err() {
+            return Ok(marks);
+        }
+        self.close_round().await;
+        Ok(marks.or(&bar.mark(&self.run(line).await?.run)))
+    }
+
+    async fn close_round(&mut self) {
+        if let Some(round) = self.round.take() {
+            self.output += &round.close().await;
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Turns a patched tree into the one that hidden checks run on.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::manifests::{self, Graft};
+use super::rust_tests;
+use super::test_files::{Protected, holds_cases};
+use crate::experiment::task::{HiddenFile, Task};
+use crate::system::git::Listing;
+use crate::trial::sandbox::pool::Sandbox;
+use crate::trial::sandbox::workspace::{PATCH_BYTES, Workspace};
+
+/// A task's hidden side. Paths are from the top of the tree.
+pub struct Hidden {
+    /// The commit whose tests count: the reference, or the base without one.
+    truth: Arc<Listing>,
+    /// Where that differs from the base.
+    changed: Vec<PathBuf>,
+    protected: Protected,
+    prefix: PathBuf,
+    files: Vec<HiddenFile>,
+    /// Whether a hidden file takes the place of one of the base.
+    pub replaces_files: bool,
+}
+
+impl Hidden {
+    pub async fn of(task: &Task, sandbox: &Sandbox<'_>) -> Result<Arc<Self>> {
+        let (task, checkout, rig) =
+            (task.clone(), sandbox.site().checkout.clone(), sandbox.site().rig.clone());
+        let read = move |workspace: &mut Workspace| {
+            let (base, prefix) = (&workspace.listing, checkout.prefix.clone());
+            let truth = match &task.reference {
+                Some(commit) => Arc::new(Listing::read(&checkout, commit, &rig.left_out)?),
+                None => base.clone(),
+            };
+            let gone = base.files.keys().filter(|path| !truth.files.contains_key(*path));
+            let differing =
+                truth.files.iter().filter(|(path, it)| base.files.get(*path) != Some(it));
+            let changed = gone.chain(differing.map(|(path, _)| path)).cloned().collect();
+            let scripts = manifests::test_scripts(&text_in(&truth, &prefix.join("package.json"))?);
+            let tests: Vec<_> =
+                [&rig.commands.test, &rig.commands.test_files].into_iter().flatten().collect();
+            let tests: Vec<_> = tests.into_iter().chain(&scripts).map(String::as_str).collect();
+            let others = [&task.check, &rig.commands.services].map(Option::as_deref);
+            let protected =
+                Protected::new(&tests, &others.into_iter().flatten().collect::<Vec<_>>());
+            let files = task.hidden_files;
+            let replaces_files =
+                files.iter().any(|it| base.files.contains_key(&prefix.join(&it.path)));
+            Ok(Arc::new(Self { truth, changed, protected, prefix, files, replaces_files }))
+        };
+        sandbox.with(read).await
+    }
+
+    fn is_protected(&self, path: &Path) -> bool {
+        self.protected.covers(path.strip_prefix(&self.prefix).unwrap_or(path))
+    }
+
+    /// The task's own test files, from the project's root.
+    pub fn test_files(&self) -> Vec<String> {
+        let present = self.changed.iter().filter(|path| self.truth.files.contains_key(*path));
+        let paths = present.filter_map(|path| path.strip_prefix(&self.prefix).ok());
+        let paths = paths.chain(self.files.iter().map(|file| Path::new(&file.path)));
+        let cases = paths.filter(|path| holds_cases(path)).filter_map(Path::to_str);
+        cases.map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// Makes the reference's change, as an agent that got it exactly right would.
+    pub fn solve(&self, workspace: &Workspace) -> Result<()> {
+        workspace.take(&self.truth, &self.changed)
+    }
+
+    /// Whether the reference changes what setup installs.
+    pub fn changes_dependencies(&self) -> bool {
+        self.changed.iter().any(|path| manifests::lists_dependencies(path))
+    }
+
+    /// Puts back the tests and their runner's configuration, and lays the hidden files over the
+    /// tree. Returns whether that changed anything.
+    pub fn lay(&self, workspace: &Workspace) -> Result<bool> {
+        let (edits, tree) = (workspace.edits()?, workspace.tree());
+        let touched = edits.present.iter().chain(&edits.removed).chain(&self.changed);
+        let (whole, mixed): (Vec<_>, Vec<_>) = (touched.cloned().collect::<BTreeSet<_>>())
+            .into_iter()
+            .partition(|path| self.is_protected(path));
+        workspace.take(&self.truth, &whole)?;
+        let mut altered = !whole.is_empty() || !self.files.is_empty();
+        for (path, graft) in mixed.iter().filter_map(|path| Some((path, graft_for(path)?))) {
+            let text = tree.read(path, PATCH_BYTES).and_then(|it| String::from_utf8(it).ok());
+            let Some(text) = text else {
+                // A link in a manifest's place would be followed by the runner, but not by us.
+                if tree.locate(path).is_some_and(|place| place.is_symlink()) {
+                    workspace.take(&self.truth, std::slice::from_ref(path))?;
+                    altered = true;
+                }
+                continue;
+            };
+            let grafted = graft(&text, &text_in(&self.truth, path)?);
+            if grafted != text {
+                tree.write(path, grafted.as_bytes(), false)?;
+                altered = true;
+            }
+        }
+        for file in &self.files {
+            tree.write(&self.prefix.join(&file.path), &file.content, file.executable)?;
+        }
+        Ok(altered)
+    }
+}
+
+fn graft_for(path: &Path) -> Option<Graft> {
+    let is_rust = path.extension().is_some_and(|ending| ending == "rs");
+    if is_rust { Some(rust_tests::graft) } else { manifests::graft_for(path) }
+}
+
+/// Empty if the commit has no such file.
+fn text_in(listing: &Listing, path: &Path) -> Result<String> {
+    let content = listing.files.get(path).map(|entry| listing.content(entry)).transpose()?;
+    Ok(String::from_utf8_lossy(&content.unwrap_or_default()).into_owned())
+}

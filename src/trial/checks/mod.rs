@@ -1,0 +1,10 @@
+//! Runs a project's checks, on a task's base and on patches.
+
+pub(super) mod baseline;
+pub(super) mod grading;
+mod hidden;
+mod manifests;
+pub mod readers;
+mod round;
+pub mod rust_tests;
+pub mod test_files;

@@ -1,0 +1,48 @@
+//! The Test Anything Protocol, with indented subtests.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::experiment::bar::LOAD_ERROR;
+use crate::experiment::test_results::{Status, TestResults};
+
+static POINT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^( *)(not )?ok(?: +\d+)?(?: +(?:- *)?(.*?))??(?: +# *(.*))?$")
+        .expect("a valid pattern")
+});
+static PLAN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^1\.\.(\d+)(?:$| )").expect("a valid pattern"));
+/// Node names a file's own result by its path: for a file that can't load, or that runs no test.
+static FILE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^/\S*?/s/work/(.*)$").expect("a valid pattern"));
+/// Subtests nested deeper than this are named without their further parents.
+const DEEPEST: usize = 64;
+
+pub fn read(lines: &[&str], results: &mut TestResults) {
+    let plans = lines.iter().filter_map(|line| PLAN.captures(line)?[1].parse::<usize>().ok());
+    let Some(planned) = plans.reduce(usize::saturating_add) else { return };
+    // A subtest comes before its parent.
+    let mut tests: Vec<(usize, String, Status)> = Vec::new();
+    for point in lines.iter().filter_map(|line| POINT.captures(line)) {
+        let part = |index| point.get(index).map_or("", |part| part.as_str());
+        let (indent, directive) = (part(1).len().min(4 * DEEPEST), part(4).to_lowercase());
+        let status = match part(2) {
+            _ if directive.starts_with("skip") || directive.starts_with("todo") => Status::Skipped,
+            "" => Status::Passed,
+            _ => Status::Failed,
+        };
+        let name = FILE.replace(
+            part(3),
+            if status == Status::Failed { format!("{LOAD_ERROR}$1") } else { "$1".into() },
+        );
+        for (_, child, _) in tests.iter_mut().rev().take_while(|(inner, ..)| *inner > indent) {
+            *child = format!("{name} > {child}");
+        }
+        tests.push((indent, name.into_owned(), status));
+    }
+    let is_complete = tests.iter().filter(|(indent, ..)| *indent == 0).count() >= planned;
+    for (_, name, status) in tests.iter().filter(|test| is_complete || test.2 == Status::Failed) {
+        results.add(name, *status);
+    }
+}

@@ -1,0 +1,170 @@
+//! Runs checks on a tree as it stands, with the project's services started for them.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Result, bail};
+use globset::GlobBuilder;
+
+use super::readers;
+use crate::experiment::grade::Flaw;
+use crate::experiment::problem::Problem;
+use crate::experiment::test_results::{TestResults, TestRun};
+use crate::system::files::Folder;
+use crate::system::output::clip;
+use crate::system::process::{Exit, Launch};
+use crate::trial::order::Commands;
+use crate::trial::sandbox::pool::{Sandbox, Unready};
+use crate::trial::sandbox::shell::{FLOOD_BYTES, Shell};
+use crate::trial::sandbox::site::Guest;
+
+/// How much of each check's output is stored.
+const STORED_BYTES: usize = 32 << 10;
+
+/// One command that ran.
+#[derive(Clone, Debug)]
+pub struct Ran {
+    pub line: String,
+    pub exit: Exit,
+    pub output: String,
+    pub run: TestRun,
+}
+
+impl Ran {
+    /// The flaw of a task whose check ends like this.
+    pub fn ended_badly(&self) -> Result<(), Flaw> {
+        match self.exit {
+            Exit::TimedOut => Err(Flaw::Hangs(self.line.clone())),
+            Exit::Flooded => Err(Flaw::Floods(self.line.clone())),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn report(&self, limit: usize) -> String {
+        format!("$ {}\n{}\n[{}]\n", self.line, clip(self.output.trim_end(), limit), self.exit)
+    }
+}
+
+pub struct Round<'a> {
+    pub commands: &'a Commands,
+    /// The error is that of services that did not start. Every check then fails with it.
+    shell: Result<Shell, Unready>,
+    ran: Vec<Ran>,
+}
+
+impl<'a> Round<'a> {
+    pub async fn open(sandbox: &'a Sandbox<'_>) -> Result<Self> {
+        let shell = match sandbox.shell(Guest::Checks).await {
+            Ok(shell) => Ok(shell),
+            Err(error) => Err(error.downcast::<Unready>()?),
+        };
+        Ok(Self { commands: &sandbox.site().rig.commands, shell, ran: Vec::new() })
+    }
+
+    /// For a tree whose services have no excuse for failing.
+    pub fn ready(self) -> Result<Self, Unready> {
+        match self.shell {
+            Ok(_) => Ok(self),
+            Err(unready) => Err(unready),
+        }
+    }
+
+    /// Whether it exits with 0. `None` for a command that is not configured.
+    pub async fn passes(&mut self, line: Option<&String>) -> Result<Option<bool>> {
+        let Some(line) = line else { return Ok(None) };
+        Ok(Some(self.run(line, false).await?.run.exit_zero))
+    }
+
+    /// Also reads the results per test.
+    pub async fn tests(&mut self, line: &str) -> Result<Ran> {
+        self.run(line, true).await
+    }
+
+    async fn run(&mut self, line: &str, has_tests: bool) -> Result<Ran> {
+        let (exit, output, tests) = match &self.shell {
+            Err(unready) => (unready.exit, unready.to_string(), TestResults::default()),
+            Ok(shell) if !shell.layout.project().is_dir() => {
+                (Exit::Code(1), "the project's folder is gone".into(), TestResults::default())
+            }
+            Ok(shell) => {
+                let pattern = self.commands.test_report.as_deref().filter(|_| has_tests);
+                let project = shell.layout.project();
+                let stale = reports(&project, pattern)?;
+                let launch =
+                    if has_tests { naming_tests(shell, line) } else { shell.command(line) };
+                let finished = shell.run(&launch).await?;
+                let mut fresh = reports(&project, pattern)?;
+                fresh.retain(|report| !stale.contains(report));
+                let tests = match has_tests && finished.exit != Exit::Flooded {
+                    true => read_results(project, &fresh, &finished.stdout),
+                    false => TestResults::default(),
+                };
+                (finished.exit, finished.stdout, tests)
+            }
+        };
+        if exit == Exit::Stopped {
+            bail!("cancelled");
+        }
+        let (line, output) = (line.to_owned(), clip(&output, STORED_BYTES));
+        let ran = Ran { line, exit, output, run: TestRun { exit_zero: exit.is_success(), tests } };
+        self.ran.push(Ran { run: TestRun::default(), ..ran.clone() });
+        Ok(ran)
+    }
+
+    pub fn last(&self) -> Option<&Ran> {
+        self.ran.last()
+    }
+
+    /// Returns what the checks printed, the failing ones last.
+    pub async fn close(mut self) -> String {
+        if let Ok(shell) = self.shell {
+            shell.close().await;
+        }
+        self.ran.sort_by_key(|ran| !ran.exit.is_success());
+        self.ran.iter().map(|ran| ran.report(2 * STORED_BYTES)).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// `testFiles` for these files. `None` if there is nothing to run.
+pub fn focused_line(commands: &Commands, files: &[String]) -> Option<String> {
+    let line = commands.test_files.as_ref().filter(|_| !files.is_empty())?;
+    let safe =
+        |file: &String| if file.starts_with('-') { format!("./{file}") } else { file.clone() };
+    let files: Vec<_> = files.iter().map(safe).collect();
+    Some(line.replace("{files}", &shlex::try_join(files.iter().map(String::as_str)).ok()?))
+}
+
+/// Asks the runners that only count their passes to name them.
+fn naming_tests(shell: &Shell, line: &str) -> Launch {
+    let discover = "-m unittest discover";
+    let runner = if line.contains(discover) { discover } else { "-m unittest" };
+    let mut launch = shell.command(&line.replace(runner, &format!("{runner} -v")));
+    for (name, flag) in [("PYTEST_ADDOPTS", " -rfEp"), ("GOFLAGS", " -v")] {
+        launch.env.entry(name.into()).or_default().push(flag);
+    }
+    launch
+}
+
+/// The files that `testReport` matches, each with its time.
+fn reports(project: &Path, pattern: Option<&str>) -> Result<Vec<(PathBuf, Option<SystemTime>)>> {
+    let Some(pattern) = pattern else { return Ok(Vec::new()) };
+    let glob = GlobBuilder::new(pattern.trim_start_matches("./")).literal_separator(true).build();
+    let glob = glob.map_err(|error| Problem::input(format!("project.testReport: {error}")))?;
+    let matcher = glob.compile_matcher();
+    let mut walk = ignore::WalkBuilder::new(project);
+    walk.standard_filters(false).sort_by_file_name(Ord::cmp);
+    walk.filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != "node_modules");
+    let found = walk.build().flatten().filter_map(|entry| {
+        let path = entry.path().strip_prefix(project).ok().filter(|it| matcher.is_match(it))?;
+        Some((path.to_owned(), entry.metadata().ok().and_then(|found| found.modified().ok())))
+    });
+    Ok(found.collect())
+}
+
+fn read_results<T>(project: PathBuf, reports: &[(PathBuf, T)], output: &str) -> TestResults {
+    let (project, mut results) = (Folder(project), TestResults::default());
+    for report in reports.iter().filter_map(|(path, _)| project.read(path, FLOOD_BYTES as u64)) {
+        readers::junit::read(&encoding_rs::UTF_8.decode(&report).0, &mut results);
+    }
+    if results.is_empty() { readers::read_output(output) } else { results }
+}

@@ -1,0 +1,172 @@
+//! Finds the tests inside a Rust source file, and swaps them for another version's.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// `#[test]`, `#[tokio::test]`, `#[cfg(test)]` and `#[cfg(all(test, …))]`, with no white space.
+static TEST_ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^#\[(?:(?:\w+::)*(?:test|rstest)[\](]|cfg\((?:test\)|all\((?:[^()]*,)?test[,)]))")
+        .expect("a valid pattern")
+});
+static MODULE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?:pub(?:\s*\([^)]*\))?\s+)?mod\s+(\w+)\s*\{").expect("a valid pattern")
+});
+/// Modules nested deeper than this are taken as plain code.
+const DEEPEST: usize = 32;
+
+/// The tests of a file or of one of its inline modules.
+#[derive(Default)]
+struct Module {
+    /// From the file's top, joined by `::`.
+    path: String,
+    tests: Vec<Range<usize>>,
+    /// Where an item can be added.
+    end: usize,
+}
+
+/// The text of the file's tests, and of all that is compiled only for them.
+pub fn tests_of(source: &str) -> Vec<&str> {
+    modules(source).into_iter().flat_map(|module| module.tests).map(|test| &source[test]).collect()
+}
+
+/// The file as a release build sees it.
+pub fn without_tests(source: &str) -> String {
+    graft(source, "")
+}
+
+/// `source` with the tests of `truth` in place of its own.
+pub fn graft(source: &str, truth: &str) -> String {
+    if tests_of(source) == tests_of(truth) {
+        return source.to_owned();
+    }
+    let true_modules = modules(truth);
+    let mut edits = Vec::new();
+    for module in modules(source) {
+        edits.extend(module.tests.into_iter().map(|test| (test, String::new())));
+        let twins = true_modules.iter().filter(|twin| twin.path == module.path);
+        let tests = twins.take(1).flat_map(|twin| &twin.tests).map(|test| &truth[test.clone()]);
+        edits.push((module.end..module.end, tests.flat_map(|test| ["\n", test, "\n"]).collect()));
+    }
+    edits.sort_by_key(|(range, _)| (range.start, range.end));
+    let (mut grafted, mut done) = (String::new(), 0);
+    for (range, text) in edits {
+        grafted.extend([&source[done..range.start], &text]);
+        done = range.end;
+    }
+    grafted + &source[done..]
+}
+
+fn modules(source: &str) -> Vec<Module> {
+    let (code, mut found) = (blank_literals(source), Vec::new());
+    walk(&code, 0..code.len(), String::new(), 0, &mut found);
+    found
+}
+
+fn walk(code: &str, body: Range<usize>, path: String, depth: usize, found: &mut Vec<Module>) {
+    let skip_space = |at: usize| body.end - code[at..body.end].trim_start().len();
+    let (mut tests, mut at) = (Vec::new(), skip_space(body.start));
+    while at < body.end {
+        let (mut start, mut is_test) = (at, false);
+        while code[at..body.end].starts_with('#') {
+            let end = end_of(code, at..body.end, b"]");
+            let attribute: String = code[at..end].split_whitespace().collect();
+            is_test |= TEST_ATTRIBUTE.is_match(&attribute);
+            at = skip_space(end);
+            if attribute.starts_with("#!") {
+                start = at;
+            }
+        }
+        let mut end = end_of(code, at..body.end, b";}");
+        if code[skip_space(end)..body.end].starts_with(';') {
+            end = skip_space(end) + 1;
+        }
+        if is_test {
+            tests.push(start..end);
+        } else if let Some(head) = MODULE.captures(&code[at..end]).filter(|_| depth < DEEPEST)
+            && code[..end].ends_with('}')
+        {
+            walk(
+                code,
+                at + head[0].len()..end - 1,
+                format!("{path}::{}", &head[1]),
+                depth + 1,
+                found,
+            );
+        }
+        at = skip_space(end);
+    }
+    found.push(Module { path, tests, end: body.end });
+}
+
+/// Just past the first of `closers` that is outside all brackets.
+fn end_of(code: &str, within: Range<usize>, closers: &[u8]) -> usize {
+    let mut depth = 0_usize;
+    let closes = |byte: u8| {
+        match byte {
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth == 0 && closers.contains(&byte)
+    };
+    code[within.clone()].bytes().position(closes).map_or(within.end, |at| within.start + at + 1)
+}
+
+/// The same length as `source`, with spaces for its comments, strings and characters. An outer
+/// doc comment becomes an attribute, which it is, so that it goes with its item.
+fn blank_literals(source: &str) -> String {
+    let mut code = String::with_capacity(source.len());
+    while let Some(next) = source[code.len()..].chars().next() {
+        let rest = &source[code.len()..];
+        match literal_length(rest) {
+            Some(length) => {
+                let kept = if rest.starts_with("///") { "#[]" } else { "" };
+                code.extend(kept.chars().chain(std::iter::repeat_n(' ', length - kept.len())));
+            }
+            None => code.push(next),
+        }
+    }
+    code
+}
+
+/// The length of the comment, string or character that `text` starts with.
+fn literal_length(text: &str) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let past = |from: usize, end: &str| text[from..].find(end).map(|at| from + at + end.len());
+    let length = match bytes {
+        [b'/', b'/', ..] => text.find('\n'),
+        [b'/', b'*', ..] => block_comment_length(bytes),
+        [b'"', ..] | [b'\'', b'\\', ..] => {
+            let mut escaped = false;
+            let closes = |&byte: &u8| {
+                let is_plain = !escaped;
+                escaped = is_plain && byte == b'\\';
+                is_plain && byte == bytes[0]
+            };
+            bytes[1..].iter().position(closes).map(|at| at + 2)
+        }
+        // Anything else after a quote is a lifetime.
+        [b'\'', ..] => Some(text.char_indices().nth(2).filter(|(_, c)| *c == '\'')?.0 + 1),
+        [b'r', ..] => {
+            let hashes = bytes[1..].iter().take_while(|&&byte| byte == b'#').count();
+            bytes.get(1 + hashes).filter(|&&byte| byte == b'"')?;
+            past(2 + hashes, &format!("\"{}", "#".repeat(hashes)))
+        }
+        _ => return None,
+    };
+    Some(length.unwrap_or(text.len()))
+}
+
+fn block_comment_length(bytes: &[u8]) -> Option<usize> {
+    let (mut depth, mut at) = (1, 2);
+    while depth > 0 {
+        (depth, at) = match bytes.get(at..at + 2)? {
+            b"/*" => (depth + 1, at + 2),
+            b"*/" => (depth - 1, at + 2),
+            _ => (depth, at + 1),
+        };
+    }
+    Some(at)
+}

@@ -1,0 +1,128 @@
+//! Runs programs in a sandbox, for one agent run or one round of checks.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use super::layout::Layout;
+use super::site::{Guest, Site};
+use crate::system::process::{Environment, Exit, Finished, Launch};
+use crate::system::room::Room;
+
+/// A command that prints more than this is ended.
+pub const FLOOD_BYTES: usize = 64 << 20;
+/// A `services` command that is still running this long after its port opened is the server.
+const FOREGROUND_AFTER: Duration = Duration::from_secs(5);
+
+/// The ports that this process has given to services and not yet taken back.
+static PORTS: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+
+struct Port(u16);
+
+impl Port {
+    fn reserve() -> Result<Self> {
+        loop {
+            let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
+            if PORTS.lock().expect("no holder panics").insert(port) {
+                return Ok(Self(port));
+            }
+        }
+    }
+}
+
+impl Drop for Port {
+    fn drop(&mut self) {
+        PORTS.lock().expect("no holder panics").remove(&self.0);
+    }
+}
+
+/// Its programs share one view of the files and one network, and none outlives it.
+pub struct Shell {
+    pub layout: Layout,
+    /// Once it is cancelled, every program ends with [`Exit::Stopped`].
+    pub stop: CancellationToken,
+    room: Room,
+    env: Environment,
+    command_timeout: Duration,
+    port: Option<Port>,
+}
+
+impl Shell {
+    pub(super) async fn open(
+        site: &Site,
+        layout: &Layout,
+        guest: Guest<'_>,
+        stop: CancellationToken,
+    ) -> Result<Self> {
+        Ok(Self {
+            layout: layout.clone(),
+            stop,
+            room: site.room(layout, guest).await?,
+            env: site.environment(layout, guest),
+            command_timeout: Duration::from_millis(site.rig.commands.timeout_ms),
+            port: None,
+        })
+    }
+
+    /// A program at the project's root, with the sandbox's environment and no time-out.
+    pub fn program(&self, program: impl Into<OsString>) -> Launch {
+        Launch::new(program, self.layout.project(), self.env.clone())
+    }
+
+    /// A line for `sh`, with its output in one stream and the project's time-out.
+    pub fn command(&self, line: &str) -> Launch {
+        let launch = self.program("/bin/sh").args(["-c", line]);
+        let (timeout, flood) = (self.command_timeout, FLOOD_BYTES as u64);
+        Launch { timeout, flood, keep: FLOOD_BYTES, merge_output: true, ..launch }
+    }
+
+    /// An error means that the program could not be started.
+    pub async fn run(&self, launch: &Launch) -> Result<Finished> {
+        self.room.run(launch, &self.stop).await
+    }
+
+    /// Returns when the services are ready, which `Exit::Code(0)` says.
+    pub async fn start_services(&mut self, line: &str) -> Result<Finished> {
+        let port = self.port.insert(Port::reserve()?).0;
+        let scratch = tempfile::Builder::new().prefix("s").tempdir_in(self.layout.temp())?.keep();
+        self.env.insert("LOOPGAUGE_PORT".into(), port.to_string().into());
+        self.env.insert("LOOPGAUGE_SCRATCH".into(), scratch.into());
+        let (launch, waited_enough) = (self.command(line), self.stop.child_token());
+        let watch = async {
+            while !self.is_listening(port).await {
+                tokio::time::sleep(Duration::from_millis(250)).await;
+            }
+            tokio::time::sleep(FOREGROUND_AFTER).await;
+            waited_enough.cancel();
+            std::future::pending().await
+        };
+        let mut finished = tokio::select! {
+            finished = self.room.run_server(&launch, &waited_enough) => finished?,
+            never = watch => never,
+        };
+        if finished.exit == Exit::Stopped && !self.stop.is_cancelled() {
+            finished.exit = Exit::Code(0);
+        }
+        Ok(finished)
+    }
+
+    /// Asked from inside, since the room may have a network of its own.
+    async fn is_listening(&self, port: u16) -> bool {
+        let row = format!(":{port:04X} 0*:0000 0A");
+        let tables = format!("grep -qs '{row}' /proc/net/tcp /proc/net/tcp6");
+        let listed = self.run(&self.command(&tables)).await.is_ok_and(|it| it.exit.is_success());
+        listed
+            || !cfg!(target_os = "linux")
+                && tokio::net::TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.is_ok()
+    }
+
+    /// Returns when all its programs are gone.
+    pub async fn close(self) {
+        self.room.close().await;
+    }
+}

@@ -1,0 +1,280 @@
+//! One sandbox's files: the base with what setup made of it, and the way back there.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::layout::{HOME, Layout, TEMP, TREE};
+use super::site::Site;
+use crate::experiment::patch::Patch;
+use crate::system::files::{self, Folder};
+use crate::system::git::{Listing, Store};
+use crate::system::snapshot::{Change, Kind, Snapshot};
+
+/// The most that a patch may hold, and that files may grow by together.
+pub const PATCH_BYTES: u64 = 32 << 20;
+
+/// How the tree differs from the base, in what git would track. Paths are from the top.
+#[derive(Debug, Default)]
+pub struct Edits {
+    pub present: Vec<PathBuf>,
+    pub removed: Vec<PathBuf>,
+    growth: u64,
+}
+
+pub struct Workspace {
+    pub layout: Layout,
+    pub listing: Arc<Listing>,
+    pub store: Store,
+    site: Arc<Site>,
+    /// Of the open folder, after setup. All paths below are from there.
+    snapshot: Snapshot,
+    /// Whatever is not simply a file of the base. The backup has a copy of each.
+    made: BTreeSet<PathBuf>,
+    /// The folders of the tree that setup made and filled.
+    made_folders: HashSet<PathBuf>,
+}
+
+impl Workspace {
+    pub fn create(site: Arc<Site>, layout: Layout) -> Result<Self> {
+        fs::create_dir_all(layout.tree())?;
+        Ok(Self {
+            store: Store::create(layout.private.join("git"), layout.tree(), &site.checkout)?,
+            snapshot: Snapshot::empty(layout.open.clone()),
+            listing: Arc::default(),
+            made: BTreeSet::new(),
+            made_folders: HashSet::new(),
+            layout,
+            site,
+        })
+    }
+
+    pub fn tree(&self) -> Folder {
+        Folder(self.layout.tree())
+    }
+
+    fn backup(&self) -> PathBuf {
+        self.layout.private.join("backup")
+    }
+
+    /// Leaves nothing of the earlier base, which may hold this one's future. It must be reset.
+    pub fn check_out(&mut self, base: &str) -> Result<()> {
+        let listing = Listing::read(&self.site.checkout, base, &self.site.rig.left_out)?;
+        let open = Folder(self.layout.open.clone());
+        for path in std::mem::take(&mut self.made).iter().rev() {
+            match self.snapshot.get(path).map(|stamp| stamp.kind) {
+                Some(Kind::Folder) if self.holds_base_files(path) => {}
+                _ => open.remove(path)?,
+            }
+        }
+        let attributes = |listing: &Listing| {
+            let files = listing.files.iter().filter(|(path, _)| path.ends_with(".gitattributes"));
+            files.map(|(path, entry)| (path.clone(), entry.clone())).collect::<Vec<_>>()
+        };
+        if attributes(&listing) != attributes(&self.listing) {
+            files::remove(&self.layout.tree())?;
+        }
+        for folder in [self.backup(), self.layout.home(), self.layout.temp()] {
+            files::remove(&folder)?;
+        }
+        for folder in [TREE, HOME, TEMP] {
+            fs::create_dir_all(self.layout.open.join(folder))?;
+        }
+        self.store.check_out(&listing)?;
+        self.listing = Arc::new(listing);
+        fs::create_dir_all(self.layout.project())?;
+        self.snapshot = Snapshot::empty(self.layout.open.clone());
+        let changes = self.snapshot.changes()?;
+        let is_made = |change: &&Change| match change.now.map(|stamp| stamp.kind) {
+            Some(Kind::Folder) => !self.holds_base_files(&change.path),
+            _ => !self.is_base_file(&change.path),
+        };
+        self.made = changes.iter().filter(is_made).map(|change| change.path.clone()).collect();
+        self.snapshot.accept(changes.iter().map(|change| change.path.as_path()))?;
+        let uses_cargo = self.listing.files.keys().any(|path| path.ends_with("Cargo.toml"));
+        let has_setup = self.site.rig.commands.setup.is_some();
+        Ok(self.site.toolchains.furnish(&self.layout.home(), has_setup, uses_cargo)?)
+    }
+
+    fn is_base_file(&self, path: &Path) -> bool {
+        path.strip_prefix(TREE).is_ok_and(|path| self.listing.files.contains_key(path))
+    }
+
+    fn holds_base_files(&self, folder: &Path) -> bool {
+        let Ok(folder) = folder.strip_prefix(TREE) else { return false };
+        let next = self.listing.files.range(folder.to_owned()..).next();
+        next.is_some_and(|(path, _)| path != folder && path.starts_with(folder))
+    }
+
+    /// Makes the present state, after setup, the one that `reset` goes back to.
+    pub fn seal(&mut self) -> Result<()> {
+        let changes = self.snapshot.changes()?;
+        let new_folders: HashSet<&Path> = (changes.iter())
+            .filter(|change| change.before.is_none() && change.path.starts_with(TREE))
+            .map(|change| change.path.as_path())
+            .collect();
+        let parents = new_folders.iter().filter_map(|path| path.parent());
+        self.made_folders = parents.filter(|it| new_folders.contains(it)).map(Into::into).collect();
+        for change in changes.iter().filter(|it| it.now.is_some_and(|it| it.kind == Kind::Special))
+        {
+            files::remove(&self.layout.open.join(&change.path))?;
+        }
+        self.made.extend(changes.iter().map(|change| change.path.clone()));
+        self.snapshot.accept(changes.iter().map(|change| change.path.as_path()))?;
+        let (backup, mut ready) = (self.backup(), PathBuf::new());
+        for path in &self.made {
+            if self.snapshot.get(path).is_some_and(|stamp| stamp.kind != Kind::Folder) {
+                let copy = backup.join(path);
+                if let Some(folder) = copy.parent().filter(|folder| *folder != ready) {
+                    fs::create_dir_all(folder)?;
+                    ready = folder.into();
+                }
+                files::copy(&self.layout.open.join(path), &copy)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// After a failed setup: marks what it left, for the next `check_out` to remove.
+    pub fn forget_setup(&mut self) -> Result<()> {
+        self.made.extend(self.snapshot.changes()?.into_iter().map(|change| change.path));
+        Ok(())
+    }
+
+    /// Undoes everything since `seal`, in the tree, the home and the temp folder.
+    pub fn reset(&mut self) -> Result<()> {
+        let changes = self.snapshot.changes()?;
+        let (mut from_git, mut cleared) = (Vec::new(), None::<&Path>);
+        for Change { path, before, now } in &changes {
+            let place = self.layout.open.join(path);
+            let [was_folder, is_folder] =
+                [before, now].map(|stamp| stamp.is_some_and(|it| it.kind == Kind::Folder));
+            let is_cleared = cleared.is_some_and(|above| path.starts_with(above));
+            if now.is_some() && !is_cleared && !(was_folder && is_folder) {
+                files::remove(&place)?;
+                cleared = Some(path);
+            }
+            match before {
+                None => {}
+                Some(before) if was_folder => {
+                    fs::create_dir_all(&place)?;
+                    fs::set_permissions(&place, Permissions::from_mode(before.mode))?;
+                }
+                Some(_) if self.made.contains(path) => {
+                    files::copy(&self.backup().join(path), &place)
+                        .with_context(|| format!("can't restore {}", path.display()))?
+                }
+                Some(_) => from_git.push(path.strip_prefix(TREE)?),
+            }
+        }
+        self.store.restore(&from_git)?;
+        let restored = changes.iter().filter(|change| change.before.is_some());
+        Ok(self.snapshot.accept(restored.map(|change| change.path.as_path()))?)
+    }
+
+    /// What was done since `seal`, without what git ignores or setup made.
+    pub fn edits(&self) -> Result<Edits> {
+        let (mut edits, mut new) = (Edits::default(), Vec::new());
+        for Change { path: full, before, now } in self.snapshot.changes()? {
+            let Ok(path) = full.strip_prefix(TREE) else { continue };
+            if now.is_some_and(|stamp| stamp.kind == Kind::Special) {
+                // Git would wait for ever on a pipe named `.gitignore`.
+                files::remove(&self.layout.open.join(&full))?;
+            }
+            let file = now.filter(|stamp| matches!(stamp.kind, Kind::File | Kind::Link));
+            match (file, self.listing.files.contains_key(path)) {
+                (None, true) => edits.removed.push(path.into()),
+                (Some(file), true) => {
+                    edits.growth += file.size.saturating_sub(before.map_or(0, |it| it.size));
+                    edits.present.push(path.into());
+                }
+                (Some(file), false) if self.may_be_added(&full, path) => {
+                    new.push((path.to_owned(), file.size));
+                }
+                _ => {}
+            }
+        }
+        let ignored =
+            self.store.ignored(&new.iter().map(|it| it.0.as_path()).collect::<Vec<_>>())?;
+        for (path, size) in new.into_iter().filter(|(path, _)| !ignored.contains(path)) {
+            edits.growth = edits.growth.saturating_add(size);
+            edits.present.push(path);
+        }
+        Ok(edits)
+    }
+
+    fn may_be_added(&self, full: &Path, path: &Path) -> bool {
+        let is_made_file = self.snapshot.get(full).is_some_and(|it| it.kind != Kind::Folder);
+        !is_made_file
+            && !path.iter().any(|part| part.eq_ignore_ascii_case(".git"))
+            && !full.ancestors().any(|above| self.made_folders.contains(above))
+            && !self.site.rig.left_out.iter().any(|ours| path.starts_with(ours))
+    }
+
+    /// `None` if it is too large to keep.
+    pub fn patch(&self) -> Result<Option<Patch>> {
+        let edits = self.edits()?;
+        if edits.present.is_empty() && edits.removed.is_empty() {
+            return Ok(Some(Patch::default()));
+        } else if edits.growth > PATCH_BYTES {
+            return Ok(None);
+        }
+        let draft = self.store.draft()?;
+        draft.remove(&edits.removed)?;
+        draft.add(&edits.present)?;
+        draft.patch(PATCH_BYTES)
+    }
+
+    pub fn apply(&self, patch: &Patch) -> Result<()> {
+        if patch.is_empty() {
+            return Ok(());
+        }
+        let draft = self.store.draft()?;
+        draft.apply(patch).context("the patch does not apply to its base")?;
+        draft.write_out()
+    }
+
+    /// Makes these paths as `other` has them, or removes them if it doesn't.
+    pub fn take(&self, other: &Listing, paths: &[PathBuf]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let tree = self.tree();
+        let stamp = |path: &PathBuf| tree.locate(path)?.symlink_metadata().ok();
+        let before: Vec<_> = paths.iter().map(stamp).collect();
+        paths.iter().try_for_each(|path| tree.prune(path))?;
+        let files: Vec<_> =
+            paths.iter().filter_map(|path| other.files.get_key_value(path)).collect();
+        self.store.draft()?.write_from(other, &files)?;
+        for (path, before) in paths.iter().zip(before) {
+            before.map_or(Ok(()), |before| tree.mark_newer(path, &before))?;
+        }
+        Ok(())
+    }
+
+    /// Brings back cargo's build folder from an earlier `stash_build`. It holds the code of other
+    /// commits, so it must be stashed again before the next reset, and no agent may run meanwhile.
+    pub fn unstash_build(&self) {
+        let target = self.layout.project().join("target");
+        if !target.exists() {
+            _ = fs::rename(self.layout.private.join("target"), target);
+        }
+    }
+
+    pub fn stash_build(&self) -> Result<()> {
+        let path = self.layout.prefix.join("target");
+        if self.snapshot.get(&Path::new(TREE).join(&path)).is_none()
+            && let Some(proof) = self.tree().locate(&path.join(".rustc_info.json"))
+            && proof.exists()
+        {
+            let stash = self.layout.private.join("target");
+            files::remove(&stash)?;
+            fs::rename(self.layout.tree().join(path), stash)?;
+        }
+        Ok(())
+    }
+}
