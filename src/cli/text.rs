@@ -90,7 +90,8 @@ pub fn signed_dollars(dollars: f64) -> String {
 
 pub fn duration(milliseconds: u64) -> String {
     match milliseconds {
-        0..10_000 => format!("{:.1} s", milliseconds as f64 / 1000.0),
+        0..1_000 => format!("{milliseconds} ms"),
+        1_000..10_000 => format!("{:.1} s", milliseconds as f64 / 1000.0),
         10_000..120_000 => format!("{} s", milliseconds / 1000),
         120_000..7_200_000 => format!("{} min", milliseconds / 60_000),
         _ => format!("{:.1} h", milliseconds as f64 / 3_600_000.0),

@@ -25,6 +25,7 @@ use crate::project::store::connection::Store;
 use crate::project::store::jobs::{Status, no_job};
 use crate::provider::endpoint::Endpoint;
 use crate::provider::meter::{Meter, MeterSetup};
+use crate::report::advice::{confinement_gaps, describe_confinement};
 use crate::report::document::Report;
 use crate::report::{build, generated, stored};
 use crate::search::space::TEACHER;
@@ -227,7 +228,8 @@ impl Prepared {
         set_tasks(plan, sound);
         plan.left_out = left_out;
         plan.warnings.extend(unchecked_tasks(plan));
-        plan.confinement = String::new(); // LATER
+        plan.confinement = describe_confinement(bench.confinement());
+        plan.warnings.extend(confinement_gaps(bench.confinement(), plan.rig.access.confine));
         let lock = Lock::take(&self.state.lock(&self.job))?;
         store.add_job(&self.job, self.budget, plan)?;
         Ok(lock)
@@ -241,7 +243,7 @@ impl Prepared {
         stop: CancellationToken,
     ) -> Result<(Status, Option<Conclusion>)> {
         let Self { job, plan, budget, spent, workers, checkout, endpoint, agent, .. } = self;
-        let keys = ReuseKeys::new(&plan, &checkout, &agent, &endpoint.address())?;
+        let keys = ReuseKeys::new(&plan, store, &checkout, &agent, &endpoint.address())?;
         let meter = Meter::start(MeterSetup {
             endpoint,
             prices: plan.prices.clone(),

@@ -15,10 +15,11 @@ use crate::experiment::task::Task;
 use crate::project::attempt_files::AttemptFiles;
 use crate::project::plan::Plan;
 use crate::project::state::StateFolder;
+use crate::project::store::connection::Store;
 use crate::search::evidence::{Cell, Slot};
-use crate::system::git::Checkout;
+use crate::system::git::{Checkout, Listing};
 use crate::trial::bench::AgentIdentity;
-use crate::trial::order::Order;
+use crate::trial::order::{Order, Rig};
 
 const REUSE_KEY_VERSION: u32 = 1;
 /// Of the failing output, a repair is shown the end.
@@ -90,6 +91,7 @@ pub struct ReuseKeys {
 impl ReuseKeys {
     pub fn new(
         plan: &Plan,
+        store: &Store,
         checkout: &Checkout,
         agent: &AgentIdentity,
         endpoint: &str,
@@ -107,14 +109,11 @@ impl ReuseKeys {
         ));
         let mut by_id: Vec<usize> = (0..plan.tasks.len()).collect();
         by_id.sort_by_key(|task| &plan.tasks[*task].id);
-        let (mut tasks, mut trees, mut twins) =
-            (vec![String::new(); plan.tasks.len()], HashMap::new(), HashMap::new());
+        let (mut tasks, mut twins) = (vec![String::new(); plan.tasks.len()], HashMap::new());
         for number in by_id {
             let task = &plan.tasks[number];
-            if !trees.contains_key(&task.base) {
-                trees.insert(&task.base, checkout.tree(&task.base)?);
-            }
-            let start = digest(&(&task.prompt, &trees[&task.base], &shared));
+            let start =
+                digest(&(&task.prompt, start_tree(store, checkout, &task.base, rig)?, &shared));
             // Two tasks that start alike still get attempts of their own.
             let twin = twins.entry(start.clone()).and_modify(|twin| *twin += 1).or_insert(0);
             tasks[number] = format!("{REUSE_KEY_VERSION}:{:.32}:", digest(&(start, twin)));
@@ -176,4 +175,21 @@ impl ReuseKeys {
         };
         Some(Cell { arm, task, slot })
     }
+}
+
+/// Identifies what a sandbox holds of a commit, so that committing our own files changes nothing.
+fn start_tree(store: &Store, checkout: &Checkout, base: &str, rig: &Rig) -> Result<String> {
+    const KIND: &str = "start-tree/1";
+    let key = digest(&(base, &rig.left_out));
+    if let Some(tree) = store.document(KIND, &key)? {
+        return Ok(tree);
+    }
+    let listing = Listing::read(checkout, base, &rig.left_out)?;
+    let files = listing
+        .files
+        .iter()
+        .map(|(path, entry)| (path.to_string_lossy(), entry.mode, &entry.object));
+    let tree = digest(&files.collect::<Vec<_>>());
+    store.put_document(KIND, &key, &tree)?;
+    Ok(tree)
 }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::providers::Providers;
 use super::samples::Sample;
+use super::section::{or_default, section};
 use super::yaml::AnyCase;
 use crate::experiment::arm::{AgentKind, PromptVariant};
 use crate::experiment::money::Usd;
@@ -17,35 +18,19 @@ use crate::experiment::policy::Shape;
 #[serde(deny_unknown_fields)]
 pub struct Config {
     pub version: u32,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub project: ProjectSection,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub agent: AgentSection,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub sandbox: SandboxSection,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub task: TaskSection,
     pub providers: Providers,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub quality: QualitySection,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub optimization: Optimization,
-}
-
-/// Declares a section whose keys all have defaults, each beside its key.
-macro_rules! section {
-    ($(#[$doc:meta])* $name:ident { $($(#[$meta:meta])* $key:ident: $type:ty = $default:expr,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
-        #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-        pub struct $name { $($(#[$meta])* pub $key: $type,)* }
-
-        impl Default for $name {
-            fn default() -> Self {
-                Self { $($key: $default,)* }
-            }
-        }
-    };
 }
 
 section!(ProjectSection {

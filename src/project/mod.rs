@@ -11,6 +11,7 @@ pub mod outcome_table;
 pub mod plan;
 pub mod providers;
 pub mod samples;
+mod section;
 pub mod spreadsheet;
 pub mod state;
 pub mod store;

@@ -6,24 +6,23 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::section::{or_default, section};
 use super::yaml::AnyCase;
 use crate::experiment::arm::Provider;
 use crate::experiment::money::Usd;
 use crate::provider::catalog::ListPrice;
 use crate::provider::price_book::PriceTerms;
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Providers {
-    pub model_discovery: Option<Discovery>,
+section!(Providers {
+    model_discovery: Option<Discovery> = None,
     /// The date of the prices in this file.
-    pub price_catalog_as_of: Option<String>,
-    pub selection_mode: Option<AnyCase<SelectionMode>>,
-    pub allowed_providers: Vec<AnyCase<Provider>>,
-    pub anthropic: ProviderSection,
-    pub openai: ProviderSection,
-    pub roles: Roles,
-}
+    price_catalog_as_of: Option<String> = None,
+    selection_mode: Option<AnyCase<SelectionMode>> = None,
+    allowed_providers: Vec<AnyCase<Provider>> = Vec::new(),
+    anthropic: ProviderSection = ProviderSection::default(),
+    openai: ProviderSection = ProviderSection::default(),
+    roles: Roles = Roles::default(),
+});
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -56,17 +55,15 @@ pub struct Discovery {
     _warnings: IgnoredAny,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct ProviderSection {
-    pub allowed_models: Vec<String>,
+section!(ProviderSection {
+    allowed_models: Vec<String> = Vec::new(),
     /// A gateway's names, each with the model that it stands for.
-    pub model_aliases: BTreeMap<String, String>,
+    model_aliases: BTreeMap<String, String> = BTreeMap::new(),
     /// A negotiated discount, such as 0.8.
-    pub price_multiplier: Option<f64>,
+    price_multiplier: Option<f64> = None,
     /// These win over the catalog, and may name models that it lacks.
-    pub prices: BTreeMap<String, Price>,
-}
+    prices: BTreeMap<String, Price> = BTreeMap::new(),
+});
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -80,20 +77,18 @@ pub struct Price {
     #[schemars(with = "Option<f64>")]
     cache_write_per_million_usd: Option<Usd>,
     /// Per call of each tool that the provider runs.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     #[schemars(with = "BTreeMap<String, f64>")]
     tools: BTreeMap<String, Usd>,
     /// Marks these as another model's prices, standing in for unknown ones.
     assumed_from: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Roles {
-    pub teacher: Option<Role>,
-    pub candidates: Vec<Role>,
-    pub judge: Option<Role>,
-}
+section!(Roles {
+    teacher: Option<Role> = None,
+    candidates: Vec<Role> = Vec::new(),
+    judge: Option<Role> = None,
+});
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

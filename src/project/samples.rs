@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::files::{MOST_BYTES, read_bytes, read_text};
+use super::section::section;
 use crate::experiment::patch::Patch;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::{HiddenFile, Task};
@@ -43,14 +44,10 @@ pub struct Sample {
     pub baseline_patch_path: Option<PathBuf>,
 }
 
-/// `.loopgauge/tasks.yaml`.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct MinedTasks {
-    pub version: Option<u32>,
-    #[serde(alias = "samples")]
-    pub tasks: Vec<Sample>,
-}
+section!(MinedTasks {
+    version: Option<u32> = None,
+    tasks: Vec<Sample> = Vec::new(),
+});
 
 pub fn check_samples(samples: &[Sample]) -> Result<(), Problem> {
     if samples.len() > MOST_TASKS {

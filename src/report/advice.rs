@@ -10,6 +10,8 @@ use crate::search::proof::{tasks_to_prove, tasks_to_switch};
 use crate::search::space::TEACHER;
 use crate::search::standing::{Standing, Standings};
 use crate::search::verdict::Verdict;
+use crate::system::confinement::Confinement;
+use crate::system::walls::Means;
 
 /// Under this chance of reaching the gate, a policy is taken to be unsafe rather than untested.
 const HOPELESS: f64 = 0.25;
@@ -138,4 +140,19 @@ pub fn to_settle(
         tasks_left,
         advice,
     })
+}
+
+pub fn describe_confinement(confinement: &Confinement) -> String {
+    match confinement.means {
+        Some(Means::Namespaces) => "namespaces",
+        Some(Means::Landlock) => "Landlock",
+        None => "none",
+    }
+    .into()
+}
+
+/// What the kernel can't hold in, for a user who asked for confinement.
+pub fn confinement_gaps(confinement: &Confinement, wanted: bool) -> Option<String> {
+    (wanted && !confinement.gaps.is_empty())
+        .then(|| format!("confinement is partial here: {}", confinement.gaps.join("; ")))
 }

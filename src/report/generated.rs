@@ -16,9 +16,7 @@ use crate::experiment::problem::Problem;
 use crate::project::files::{read_text, replace};
 use crate::project::plan::{Conclusion, Plan};
 use crate::project::state::StateFolder;
-fn settings_fragment(_: &Arm) -> Option<(&'static str, String)> {
-    None
-} // LATER
+use crate::trial::agent::adoption_settings;
 
 const MOST_STEPS: usize = 10;
 const FRAGMENTS: [&str; 2] = ["settings.json", "config.toml"];
@@ -88,14 +86,16 @@ pub fn write(
     replace(&folder.join("policy.json"), serde_json::to_string_pretty(&policy)? + "\n")?;
     // An agent's settings can't hand over, so they are for the best policy of one step.
     let direct = &plan.arms[conclusion.best_direct.steps[0].arm];
-    let fragment = settings_fragment(direct);
+    let fragment = adoption_settings(direct);
     for name in FRAGMENTS {
         match &fragment {
-            Some((file, content)) if *file == name => replace(&folder.join(name), content)?,
+            Some(fragment) if fragment.file_name == name => {
+                replace(&folder.join(name), &fragment.text)?
+            }
             _ => drop(fs::remove_file(folder.join(name))),
         }
     }
-    let fragment_name = fragment.as_ref().map(|(name, _)| *name);
+    let fragment_name = fragment.as_ref().map(|fragment| fragment.file_name);
     replace(&folder.join("instructions.md"), instructions(&policy, direct, fragment_name, report))
 }
 

@@ -90,7 +90,6 @@ pub fn teacher_row(facts: &Facts, policy: &Policy<usize>, tally: &Tally) -> Poli
 /// `selected` is the standing of the policy that was picked, if one was.
 pub fn candidate_row(facts: &Facts, standing: &Standing, selected: Option<&Standing>) -> PolicyRow {
     let (tally, gate) = (&standing.tally, facts.space.gate);
-    let of_teacher = |ratio: Option<f64>| percent_down(ratio.unwrap_or(0.0));
     let undercuts =
         |selected: &Standing| tally.cost_per_success() < selected.tally.cost_per_success();
     let (eligible, reason) = match objection(standing, gate) {
@@ -98,22 +97,11 @@ pub fn candidate_row(facts: &Facts, standing: &Standing, selected: Option<&Stand
             (true, "selected".to_owned())
         }
         Some(Objection::NoBaseline) => (false, "the teacher solved none of its tasks".into()),
-        Some(Objection::SuccessUnderGate) => (
-            false,
-            format!("under the gate: {} of the teacher's success", of_teacher(tally.ratio())),
-        ),
-        Some(Objection::QualityUnderGate) => (
-            false,
-            format!(
-                "under the gate: {} of the teacher's quality",
-                of_teacher(tally.quality_ratio())
-            ),
-        ),
+        Some(Objection::SuccessUnderGate) => (false, "under the gate on success".into()),
+        Some(Objection::QualityUnderGate) => (false, "under the gate on quality".into()),
         Some(Objection::NotCheaper) => (false, "not cheaper per success".into()),
-        Some(Objection::TooUncertain) => (false, "too uncertain for its saving".into()),
-        None if selected.is_some_and(undercuts) => {
-            (false, "less certain than the selected one".into())
-        }
+        Some(Objection::TooUncertain) => (false, "too uncertain".into()),
+        None if selected.is_some_and(undercuts) => (false, "riskier than the selected".into()),
         None => (true, "eligible, but no cheaper".into()),
     };
     let compared = tally.ratio().is_some();

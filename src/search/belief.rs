@@ -6,7 +6,8 @@
 
 use statrs::function::beta::ln_beta;
 
-use super::moments::{Rate, chance_of_ratio, prior};
+use super::checks::Checks;
+use super::moments::{Rate, chance_of_ratio, normalised, posterior, prior};
 use super::space::TEACHER;
 use super::tally::{Split, Tally};
 use crate::experiment::policy::{Policy, Shape};
@@ -25,14 +26,6 @@ const DISAGREEMENT: f64 = 0.33;
 /// The tasks that a class's rates are worth: where the teacher fails, and where it succeeds.
 const CLASS_WORTH: [f64; 2] = [60.0, 120.0];
 
-/// The share of failures that visible checks are expected to catch, and the tasks that this is worth.
-const CATCH_PRIOR: (f64, f64) = (0.3, 3.0);
-/// The same for checks that fail on a success, and for those that can't fail.
-const FALSE_ALARM_PRIOR: (f64, f64) = (0.02, 2.0);
-/// The most tasks that hand-overs are worth if the teacher had the other outcome,
-const OTHER_STRATUM_WORTH: f64 = 2.0;
-/// and if they are another arm's.
-const OTHER_ARMS_WORTH: f64 = 20.0;
 /// The shares of failures and of successes that a cap is expected to stop.
 const CAP_STOPS: [f64; 2] = [0.6, 0.5];
 const CAP_WORTH: f64 = 20.0;
@@ -47,31 +40,12 @@ pub type Classes = [f64; CLASSES.len()];
 pub struct Setting {
     /// The teacher's success rate.
     teacher: Rate,
-    /// How often the visible checks fail, by the teacher's outcome and then the attempt's.
-    checks_fail: [[Split; 2]; 2],
-    has_checks: bool,
+    checks: Checks,
 }
 
 impl Setting {
-    pub fn new(teacher: Split, checks_fail: [[Split; 2]; 2], has_checks: bool) -> Self {
-        Self { teacher: Rate::after(prior(0.6, 4.0), teacher), checks_fail, has_checks }
-    }
-
-    /// The prior for one arm's hand-overs: the job's, as far as arms can be trusted to be alike.
-    /// `own` is left out, since the arm's posterior counts it.
-    fn hand_over_prior(&self, solved: usize, success: usize, own: Split) -> Split {
-        let (mean, worth) =
-            if success == 1 || !self.has_checks { FALSE_ALARM_PRIOR } else { CATCH_PRIOR };
-        let start = prior(mean, worth);
-        // Checks may catch less on the tasks that matter, so the other stratum only hints.
-        let elsewhere = self.checks_fail[1 - solved][success];
-        let hint = prior(
-            Rate::after(start, elsewhere).mean,
-            start.total() + elsewhere.total().min(OTHER_STRATUM_WORTH),
-        );
-        let here = self.checks_fail[solved][success];
-        let others = Split { yes: (here.yes - own.yes).max(0.0), no: (here.no - own.no).max(0.0) };
-        prior(Rate::after(hint, others).mean, (hint.total() + others.total()).min(OTHER_ARMS_WORTH))
+    pub fn new(teacher: Split, checks: Checks) -> Self {
+        Self { teacher: Rate::after(prior(0.6, 4.0), teacher), checks }
     }
 }
 
@@ -110,11 +84,6 @@ pub fn classes_of_variant(parent: &Classes) -> Classes {
 /// The classes of a second run of the teacher.
 pub const LIKE_THE_TEACHER: Classes = [0.0, 1.0, 0.0, 0.0, 0.0, 0.0];
 
-fn normalised(weights: Classes) -> Classes {
-    let total: f64 = weights.iter().sum();
-    weights.map(|weight| weight / total)
-}
-
 /// A class's expected success where the teacher fails, and where it succeeds.
 pub fn class_rates(ratio: f64, teacher: f64) -> [f64; 2] {
     let equal = [DISAGREEMENT * teacher, 1.0 - DISAGREEMENT * (1.0 - teacher)];
@@ -140,11 +109,7 @@ impl ArmBelief {
                 Rate::after(before, seen)
             })
         });
-        let best = likelihoods.into_iter().fold(f64::MIN, f64::max);
-        let weights = std::array::from_fn(|class| {
-            (classes[class] + 1e-9) * (likelihoods[class] - best).exp()
-        });
-        Self { classes: normalised(weights), rates }
+        Self { classes: posterior(classes, likelihoods), rates }
     }
 
     pub fn success_rate(&self, solved: usize) -> f64 {
@@ -188,16 +153,16 @@ impl PolicyBelief {
             let [(after_failure, failure_hands_over), (after_success, success_hands_over)] = [0, 1]
                 .map(|success| {
                     let seen = stratum.handed_over[success];
-                    let before = if shape == Shape::Capped {
-                        let checks = Rate::after(
-                            setting.hand_over_prior(solved, success, Split::default()),
-                            Split::default(),
-                        );
-                        prior(checks.mean + (1.0 - checks.mean) * CAP_STOPS[success], CAP_WORTH)
+                    let hands_over = if shape == Shape::Capped {
+                        let checks =
+                            setting.checks.hand_over_rate(solved, success, Split::default()).mean;
+                        Rate::after(
+                            prior(checks + (1.0 - checks) * CAP_STOPS[success], CAP_WORTH),
+                            seen,
+                        )
                     } else {
-                        setting.hand_over_prior(solved, success, seen)
+                        setting.checks.hand_over_rate(solved, success, seen)
                     };
-                    let hands_over = Rate::after(before, seen);
                     let next = if to_teacher {
                         Rate::exactly(solved as f64)
                     } else {

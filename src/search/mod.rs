@@ -2,6 +2,7 @@
 
 pub mod allocation;
 pub mod belief;
+pub mod checks;
 pub mod compose;
 pub mod evidence;
 pub mod family;

@@ -9,6 +9,19 @@ pub fn prior(mean: f64, worth: f64) -> Split {
     Split { yes: mean * worth, no: (1.0 - mean) * worth }
 }
 
+pub fn normalised<const N: usize>(weights: [f64; N]) -> [f64; N] {
+    let total: f64 = weights.iter().sum();
+    weights.map(|weight| weight / total)
+}
+
+/// Bayes' rule over a few cases. None is ever ruled out beforehand.
+pub fn posterior<const N: usize>(before: [f64; N], log_likelihoods: [f64; N]) -> [f64; N] {
+    let best = log_likelihoods.into_iter().fold(f64::MIN, f64::max);
+    normalised(std::array::from_fn(|case| {
+        (before[case] + 1e-9) * (log_likelihoods[case] - best).exp()
+    }))
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rate {
     pub mean: f64,
@@ -25,6 +38,15 @@ impl Rate {
         let worth = prior.total() + seen.total();
         let mean = (prior.yes + seen.yes) / worth;
         Self { mean, variance: mean * (1.0 - mean) / (worth + 1.0) }
+    }
+
+    /// One of `rates`, each with its chance.
+    pub fn mixture(chances: &[f64], rates: &[Self]) -> Self {
+        let expected = |of: &dyn Fn(&Self) -> f64| {
+            chances.iter().zip(rates).map(|(chance, rate)| chance * of(rate)).sum::<f64>()
+        };
+        let mean = expected(&|rate| rate.mean);
+        Self { mean, variance: expected(&|rate| rate.variance + (rate.mean - mean).powi(2)) }
     }
 
     /// `yes` with this rate and else `no`, all three being independent.

@@ -3,6 +3,7 @@
 use super::belief::{
     ArmBelief, LIKE_THE_TEACHER, PolicyBelief, Setting, classes_by_cost, classes_of_variant,
 };
+use super::checks::Checks;
 use super::compose::Composer;
 use super::evidence::{Evidence, Slot};
 use super::family::{arm_shares, cap_for, cascades, share};
@@ -153,7 +154,7 @@ fn setting(space: &Space, teacher: &Tally, guards: &[Tally], evidence: &Evidence
     for guard in guards {
         for (pooled, stratum) in checks_fail.iter_mut().zip(&guard.strata) {
             for (pooled, own) in pooled.iter_mut().zip(stratum.handed_over) {
-                *pooled = Split { yes: pooled.yes + own.yes, no: pooled.no + own.no };
+                *pooled = *pooled + own;
             }
         }
     }
@@ -165,8 +166,7 @@ fn setting(space: &Space, teacher: &Tally, guards: &[Tally], evidence: &Evidence
     let solved = teacher.successes();
     Setting::new(
         Split { yes: solved, no: teacher.tasks as f64 - solved },
-        checks_fail,
-        space.has_checks,
+        Checks { failed: checks_fail, exist: space.has_checks },
     )
 }
 

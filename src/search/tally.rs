@@ -9,6 +9,13 @@ pub struct Split {
     pub no: f64,
 }
 
+impl std::ops::Add for Split {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self { yes: self.yes + other.yes, no: self.no + other.no }
+    }
+}
+
 impl Split {
     fn count(&mut self, yes: bool) {
         self.yes += f64::from(yes);

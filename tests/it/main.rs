@@ -8,3 +8,6 @@ mod provider;
 mod trial;
 
 mod search;
+
+mod commands;
+mod layers;

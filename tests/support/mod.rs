@@ -4,5 +4,6 @@ pub mod mock;
 
 pub mod tables;
 
+pub mod project;
 pub mod real;
 pub mod repo;

@@ -18,7 +18,7 @@ const LFS_POINTER_SIZES: std::ops::RangeInclusive<u64> = 120..=150;
 #[derive(Clone, Debug, Eq)]
 pub struct Entry {
     pub mode: u32,
-    pub(super) object: String,
+    pub object: String,
     /// Which of the listing's repositories has the object.
     pub(super) source: usize,
     /// The file that an LFS pointer stands for.

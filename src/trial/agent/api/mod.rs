@@ -34,10 +34,12 @@ pub struct Run {
 /// Works until the model calls no more tools. Dropping the future ends it at any time. An error
 /// means that a tool is unknown, or could not be started.
 pub async fn run(pass: &Pass, arm: &Arm, prompt: &str, shell: &impl Shell) -> Result<Run> {
+    let instructions =
+        format!("{INSTRUCTIONS}\n\n{}", tools::project_instructions(shell, arm.provider).await?);
     let opening = Opening {
         pass,
         arm,
-        instructions: INSTRUCTIONS,
+        instructions: instructions.trim_end(),
         prompt,
         tools: tools::offered(arm.tools.as_ref())?,
         output_limit: pass.model().output_limit.min(OUTPUT_LIMIT),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::experiment::arm::ToolVariant;
+use crate::experiment::arm::{Provider, ToolVariant};
 use crate::experiment::problem::Problem;
 
 const MAX_RESULT_BYTES: usize = 40_000;
@@ -224,4 +224,15 @@ async fn run(shell: &impl Shell, script: Script) -> Result<ToolOutput> {
 /// Providers refuse an empty result.
 fn or_nothing(output: String) -> String {
     if output.is_empty() { "(done, with no output)".into() } else { output }
+}
+
+/// The root instruction file that the provider's own CLI would read, or else the other one's.
+pub async fn project_instructions(shell: &impl Shell, provider: Provider) -> Result<String> {
+    let script = match provider {
+        Provider::Anthropic => "cat CLAUDE.md 2>/dev/null || cat AGENTS.md 2>/dev/null",
+        Provider::OpenAi => "cat AGENTS.md 2>/dev/null || cat CLAUDE.md 2>/dev/null",
+    };
+    let (args, timeout) =
+        (vec!["-c".into(), script.into()], Duration::from_millis(USUAL_TIMEOUT_MS));
+    Ok(shell.run(Script { args, stdin: Vec::new(), timeout, keep: MAX_EDITED_BYTES }).await?.output)
 }

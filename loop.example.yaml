@@ -1,0 +1,83 @@
+# Every key of loop.yaml. Values are the defaults, or examples where there is none.
+# Only `version` and a teacher under `providers` are required. `loopgauge init` writes a short one.
+version: 1
+
+project:
+  name: my-project
+  root: .                          # from this file's folder; every other path starts here
+  commands:                        # the visible checks, each optional, run by sh in a sandbox
+    setup: npm ci
+    build: npm run build
+    test: npm test
+    lint: npm run lint
+    typecheck: npm run typecheck
+  commandTimeoutMs: 300000
+  # testFiles: npx vitest run {files}   # runs only some test files, for suites that take minutes
+  # testReport: "**/junit.xml"          # where the tests write JUnit XML, if they do
+  # services: sh start-db.sh            # starts what the tests need, afresh for each run
+
+agent:
+  kind: claude-code                # claude-code, codex, api or command; default: the provider's CLI
+  # command: [python3, agent.py]   # for `command`; for the two CLIs, another way to start them
+  # settings: team-settings.json   # the agent's own settings file, as the team runs it
+  timeoutMs: 1800000
+
+sandbox:
+  confine: true
+  read: []                         # further paths that may be read
+  write: []                        # and written
+  env: []                          # names of further variables to pass in
+  connect: []                      # ports of servers on this machine that may be reached
+
+task:
+  name: maintenance
+  samples:                         # mined tasks join these from .loopgauge/tasks.yaml
+    - id: retry-after
+      prompt: Honour the Retry-After header.
+      base: HEAD                   # the commit to start from; default: the reference's parent, or HEAD
+      # reference: 1a2b3c4         # the commit that solved it; its tests become hidden tests
+      hiddenFiles: .loopgauge/hidden/retry-after   # a folder, laid over the tree for grading
+      check: sh check.sh           # run only for grading; exit 0 means done
+      class: bug-fix               # default: task.name
+      requirementScore: 1          # stands in when nothing measures the requirements
+      # baselinePatchPath: old.patch   # similarity is measured against this, not the teacher's patch
+
+providers:
+  modelDiscovery:
+    current: { provider: anthropic, model: claude-opus-4-8 }   # the teacher; add `effort` if you set one
+    maxCandidates: 4
+    refreshFromProvider: true      # keep only the models that your key can use
+  # The long form, instead of discovery or on top of it:
+  # priceCatalogAsOf: 2026-07-16T00:00:00Z   # the date of the prices below
+  # selectionMode: manual          # manual: roles.candidates; auto-within-allowlist: allowedModels
+  # allowedProviders: [anthropic]
+  # anthropic:                     # or openai
+  #   allowedModels: [big, small]  # these may also be dearer than the teacher
+  #   modelAliases: { team-large: big }   # a gateway's names for models
+  #   priceMultiplier: 1           # a negotiated discount
+  #   prices:                      # these win over the catalog, and may name models that it lacks
+  #     big: { inputPerMillionUsd: 5, outputPerMillionUsd: 25, cacheReadPerMillionUsd: 0.5, cacheWritePerMillionUsd: 6.25, tools: {} }
+  #     small: { inputPerMillionUsd: 1, outputPerMillionUsd: 5, assumedFrom: tiny }   # reports mark it as assumed
+  # roles:
+  #   teacher: { provider: anthropic, model: big, effort: high }
+  #   candidates: [{ provider: anthropic, model: small }]
+  #   judge: { provider: anthropic, model: small }   # grades tasks that have no hidden check
+
+quality:
+  minimumBaselineRatio: 0.95       # the gate: this share of the teacher's success rate and quality
+  weights: { functional: 60, requirements: 20, regression: 10, staticAnalysis: 10 }
+  similarityWeights: { behavior: 70, structure: 20, text: 10 }
+
+optimization:
+  budgetUsd: 30                    # a job never spends more
+  perRunBudgetUsd: 3               # an attempt that has cost this much makes no further request
+  baselineRepetitions: 3           # at most this many attempts per arm and task; 1 rules out `retry`
+  maxIterations: 30                # at most this many candidate arms are tried
+  noImprovementLimit: 4            # no new variant after this many in a row that didn't take the lead
+  reasoningEfforts: [low, medium]  # any that the model takes; [] leaves each model's default
+  promptVariants: [plain, verify, budget-aware]
+  # allowedTools: [Read, Edit, Write, Bash, Glob, Grep]   # for every arm; default: the agent's own
+  networkAccess: false
+  shapes: [direct, guarded, capped, retry, repair]   # interactive work can adopt only `direct`
+  toolVariants: {}                 # name: [tools]; `lean`, the six above, is built in
+  contextVariants: {}              # name: { remove: [paths], replace: { path: file }, append: text }

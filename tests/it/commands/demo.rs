@@ -1,0 +1,30 @@
+//! `demo`.
+
+use crate::support::project::*;
+use crate::support::repo::Repo;
+
+#[test]
+fn the_cheapest_policy_is_rejected_a_guarded_one_is_selected_and_all_says_synthetic() {
+    let project = Project::bare(Repo::empty());
+    let report = project.json(&["demo", "--keep", "kept"]);
+    assert_eq!([&report["verdict"], &report["selected"]], ["provisional", "demo-small,demo-large"]);
+    assert_eq!(report["synthetic"], true);
+    let cheapest = policy(&report, "demo-tiny");
+    assert!(
+        cheapest["eligible"] == false
+            && cheapest["reason"].as_str().unwrap().starts_with("under the gate")
+    );
+    assert_eq!(project.leftovers().len(), 0);
+    project.refuses(&["demo", "--keep", "kept"], "is in use");
+
+    let shown = ["report", "compare", "jobs"]
+        .map(|command| project.text(&["--config", "kept/loop.yaml", command]));
+    for text in
+        shown.iter().chain([&project.repo.read("kept/.loopgauge/generated/instructions.md")])
+    {
+        assert!(text.to_lowercase().contains("synthetic"), "{text}");
+    }
+    assert!(shown.iter().flat_map(|text| text.lines()).all(|line| line.chars().count() <= 100));
+    let (verdict_and_gate, _) = shown[0].split_once("success (95% interval)").unwrap();
+    insta::assert_snapshot!("report", verdict_and_gate.rsplit_once("\n\n").unwrap().0);
+}

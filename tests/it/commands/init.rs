@@ -1,0 +1,78 @@
+//! `init`.
+
+use serde_json::json;
+
+use crate::support::project::*;
+use crate::support::repo::Repo;
+
+const INIT: [&str; 5] = ["init", "--provider", "anthropic", "--model", TEACHER];
+
+#[test]
+fn each_toolchain_gets_its_commands() {
+    let package = ("package.json", r#"{"scripts": {"test": "node --test", "lint": "eslint ."}}"#);
+    let pyproject =
+        ("pyproject.toml", "[project]\nname = 'x'\n[project.optional-dependencies]\ntest = []\n");
+    for (files, toolchain, setup, test) in [
+        (&[("Cargo.toml", "[workspace]")][..], "cargo", "cargo fetch", "cargo test --workspace"),
+        (&[package, ("package-lock.json", "{}")], "npm", "npm ci", "npm test"),
+        (&[package, ("pnpm-lock.yaml", "")], "pnpm", "pnpm install --frozen-lockfile", "pnpm test"),
+        (&[package, ("yarn.lock", "")], "yarn", "yarn install", "yarn test"),
+        (&[pyproject, ("uv.lock", "")], "uv", "uv sync", "pytest"),
+        (&[pyproject], "pip", "-e '.[test]'", "pytest"),
+        (&[("go.mod", "module x")], "go", "go mod download", "go test"),
+        (
+            &[("Makefile", "CC := cc\ndeps:\ncheck: all\n\t./t\n"), ("package.json", "{}")],
+            "make",
+            "make deps",
+            "make check",
+        ),
+    ] {
+        let project = Project::bare(Repo::with(files));
+        assert_eq!(project.json(&INIT)["detected"]["toolchain"], toolchain);
+        let commands = &project.json(&["analyze"])["commands"];
+        assert!(
+            commands["setup"].as_str().unwrap().contains(setup)
+                && commands["test"].as_str().unwrap().contains(test),
+            "{commands}"
+        );
+    }
+}
+
+#[test]
+fn a_name_stays_text_and_an_existing_file_stays_as_it_is() {
+    let project = Project::bare(Repo::with(&[("README.md", "")]));
+    let name = "a: \"b\" # c\nversion: 2";
+    project.json(&[&INIT[..], &["--name", name]].concat());
+    assert_eq!(project.json(&["analyze"])["project"], name);
+    project.refuses(&INIT, "exists already");
+    project.refuses(&["init", "--force", "--provider", "openai", "--model", TEACHER], TEACHER);
+    project
+        .refuses(&["init", "--force", "--provider", "openai", "--model", "nonesuch"], "nonesuch");
+    assert_eq!(project.json(&["analyze"])["project"], name);
+}
+
+#[test]
+fn a_short_name_that_the_catalog_lacks_leads_to_a_job_whose_report_says_so() {
+    let mock = answering(|_, _| "right");
+    let project = Project::new(0, &mock);
+    let written = project.json(&[
+        "init",
+        "--force",
+        "--provider",
+        "anthropic",
+        "--model",
+        "opus",
+        "--agent",
+        "api",
+    ]);
+    assert_eq!(written["model"], "claude-opus-5-6");
+    let sample =
+        json!([{"id": "t", "prompt": "Write answer-0.", "check": "grep -qx right answer-0"}]);
+    project.repo.write(
+        "loop.yaml",
+        project.repo.read("loop.yaml").replace("samples: []", &format!("samples: {sample}")),
+    );
+    let report = project.json(&["optimize"]);
+    assert_spend_is_bill(&report, &mock);
+    assert!(report["warnings"].to_string().contains("the prices of claude-opus-5-6 are assumed"));
+}

@@ -1,0 +1,16 @@
+//! The real binary on real repositories, one file per command.
+
+mod analyze;
+mod catalog;
+mod config;
+mod demo;
+mod init;
+mod library;
+mod optimize;
+mod policies;
+mod real_agents;
+mod replay;
+mod report;
+mod resume;
+mod reuse;
+mod run;

@@ -1,0 +1,44 @@
+//! Whole jobs with the real Claude Code and Codex.
+
+use serde_json::json;
+
+use crate::support::project::*;
+use crate::support::real::{claude_code, codex, offline};
+
+fn job_and_run(
+    kind: &str,
+    program: String,
+    provider: &str,
+    [teacher, cheap]: [&str; 2],
+    fragment: &str,
+) {
+    let mock = answering(|_, _| "right");
+    let agent = json!({"kind": kind, "command": [program]});
+    let project =
+        Project::new(2, &mock).with("agent", agent).with_models(provider, teacher, &[cheap]);
+    let before = project.repo.fingerprint();
+    let report = project.json(&["optimize"]);
+    assert!(attempts(&report).iter().all(|attempt| attempt["success"] == true), "{report:#}");
+    assert_spend_is_bill(&report, &mock);
+    assert!(project.repo.read(&format!(".loopgauge/generated/{fragment}")).contains(teacher));
+    let patch = project.text(&["run", "--policy", cheap, "--prompt", "Write answer-9."]);
+    assert!(project.repo.fingerprint() == before && project.leftovers().is_empty());
+    project.repo.apply(&patch);
+    assert_eq!(project.repo.read("answer-9"), "right\n");
+}
+
+#[test]
+#[ignore = "needs .ci/setup-agents"]
+fn claude_code_goes_from_a_job_to_a_patch() {
+    offline(|| {
+        job_and_run("claude-code", claude_code(), "anthropic", [TEACHER, CHEAP], "settings.json")
+    });
+}
+
+#[test]
+#[ignore = "needs .ci/setup-agents"]
+fn codex_goes_from_a_job_to_a_patch() {
+    offline(|| {
+        job_and_run("codex", codex(), "openai", ["gpt-5.6-sol", "gpt-5.6-luna"], "config.toml")
+    });
+}
