@@ -11,6 +11,7 @@ mod provider;
 mod report;
 mod search;
 mod system;
+mod tasks;
 mod transcript;
 mod trial;
 
@@ -32,5 +33,5 @@ pub mod internals {
         )*};
     }
 
-    open!(experiment, search, system, transcript, provider, trial, project, report);
+    open!(experiment, search, system, transcript, provider, trial, project, tasks, report);
 }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use serde::de::DeserializeOwned;
-use serde::de::value::{Error, StrDeserializer};
 
+use super::tasks::TasksCommand;
+use super::values::{budget, dollars, keyword, ratio, workers};
 use crate::experiment::arm::{AgentKind, Provider};
 use crate::experiment::money::Usd;
 
@@ -41,6 +41,11 @@ pub enum Command {
     },
     /// Write a loop.yaml with the commands that this project uses
     Init(Init),
+    /// Check everything that a job needs, for free
+    Doctor,
+    /// Find tasks in the git history; check, list and export them
+    #[command(subcommand)]
+    Tasks(TasksCommand),
     /// Show the candidates, a range of savings and what the budget can show, for free
     Analyze {
         /// What the agent costs you in a month, to give savings in dollars
@@ -185,33 +190,4 @@ pub struct Replay {
     /// The share of the teacher's success rate that a policy must reach
     #[arg(long, value_name = "RATIO", default_value_t = 0.95, value_parser = ratio)]
     pub gate: f64,
-}
-
-fn keyword<T: DeserializeOwned>(typed: &str) -> Result<T, Error> {
-    T::deserialize(StrDeserializer::new(&typed.to_lowercase()))
-}
-
-fn dollars(typed: &str) -> Result<Usd, &'static str> {
-    let amount = typed.trim_start_matches('$').parse().ok().and_then(Usd::from_dollars);
-    amount.ok_or("give an amount of dollars from 0 to 1000000, such as 12.50")
-}
-
-fn budget(typed: &str) -> Result<Usd, &'static str> {
-    Some(dollars(typed)?).filter(|amount| *amount > Usd::ZERO).ok_or("a budget must be above 0")
-}
-
-fn workers(typed: &str) -> Result<usize, &'static str> {
-    typed
-        .parse()
-        .ok()
-        .filter(|count| (1..=256).contains(count))
-        .ok_or("give a number from 1 to 256")
-}
-
-fn ratio(typed: &str) -> Result<f64, &'static str> {
-    typed
-        .parse()
-        .ok()
-        .filter(|ratio| *ratio > 0.0 && *ratio <= 1.0)
-        .ok_or("give a ratio above 0 and at most 1")
 }

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::arguments::{CatalogAction, Command, Init, Replay};
 use super::show;
 use super::spending;
+use super::tasks;
 use super::terminal::{Exit, Terminal, note};
 use crate::job::{analyze, catalog, control, init, replay};
 use crate::project::files::write_output;
@@ -20,6 +21,8 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
         Command::Demo { keep } => spending::demo(keep.as_deref(), terminal).await,
         Command::Optimize(arguments) => spending::optimize(arguments, terminal).await,
         Command::Run(arguments) => spending::run(arguments, terminal).await,
+        Command::Doctor => tasks::doctor(terminal).await,
+        Command::Tasks(command) => tasks::run(command, terminal).await,
         Command::Init(arguments) => init(&arguments, terminal),
         Command::Analyze { monthly_spend } => terminal.show(
             &analyze::analyze(&terminal.project()?, monthly_spend, environment).await?,

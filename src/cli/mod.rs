@@ -5,8 +5,10 @@ mod commands;
 mod progress;
 mod show;
 mod spending;
+mod tasks;
 mod terminal;
 mod text;
+mod values;
 
 use std::process::ExitCode;
 use std::sync::Arc;

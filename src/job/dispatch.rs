@@ -224,7 +224,7 @@ impl Dispatcher {
                 }
                 self.fail_if_nothing_works(&fault)?;
             }
-            Ending::Finished | Ending::OverLimit(_) => {}
+            Ending::Finished | Ending::OverLimit(_) => self.out_of_money |= draw.grade.is_none(),
         }
         self.take_in(&draw);
         Ok(())

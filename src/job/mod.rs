@@ -1,15 +1,17 @@
 //! Does what the user asked.
 
 pub mod analyze;
-pub mod baselines;
 pub mod candidates;
 pub mod catalog;
 pub mod control;
 pub mod demo;
 pub mod dispatch;
+pub mod doctor;
 pub mod environment;
 pub mod init;
 pub mod lineup;
+pub mod metering;
+pub mod mining;
 pub mod optimize;
 pub mod orders;
 pub mod outlook;
@@ -17,4 +19,5 @@ pub mod pace;
 pub mod proposal;
 pub mod replay;
 pub mod run;
+pub mod task_list;
 pub mod worker;

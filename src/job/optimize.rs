@@ -5,7 +5,6 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::baselines::check_tasks;
 use super::dispatch::Dispatcher;
 use super::environment::Environment;
 use super::orders::ReuseKeys;
@@ -31,6 +30,7 @@ use crate::report::{build, generated, stored};
 use crate::search::space::TEACHER;
 use crate::search::standing::Standings;
 use crate::system::git::Checkout;
+use crate::tasks::check::check_tasks;
 use crate::trial::bench::{AgentIdentity, Bench, identify};
 
 pub const USUAL_WORKERS: usize = 4;
@@ -210,7 +210,8 @@ impl Prepared {
     ) -> Result<Option<Lock>> {
         let plan = &mut self.plan;
         let tasks = std::mem::take(&mut plan.tasks);
-        let (sound, left_out) = check_tasks(store, bench, tasks, self.workers, environment).await?;
+        let (sound, left_out) =
+            check_tasks(store, bench, tasks, self.workers, &environment.listener).await?;
         if let Some(first) = left_out.first().filter(|_| sound.is_empty()) {
             let message = format!(
                 "no task can tell a solution from none; `{}`: {}",

@@ -10,6 +10,8 @@ use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
 use crate::project::open::Project;
 use crate::project::plan::Plan;
+use crate::project::samples::no_tasks;
+use crate::provider::discovery::{TYPICAL_MIX, price_ratio};
 use crate::report::advice::counted;
 use crate::search;
 use crate::search::space::{Space, shuffle_tasks};
@@ -39,7 +41,13 @@ pub async fn draft(
     shuffle_tasks(&mut tasks, seed, |task| task.id.as_str());
     let judge = project.config.providers.roles.judge.as_ref().map(|role| role.model.clone());
     if let Some(judge) = &judge {
-        pricing.book.model(judge)?;
+        let dearer = price_ratio(&pricing.book, judge, &project.teacher.model, TYPICAL_MIX)? > 1.0;
+        if dearer && !project.provider_section().allowed_models.contains(judge) {
+            let help = format!("list it in providers.{}.allowedModels", project.provider());
+            return Err(Problem::input(format!("the judge, {judge}, is dearer than the teacher"))
+                .help(help)
+                .into());
+        }
     }
 
     let mut warnings = [pricing.warnings, models.warnings.clone()].concat();
@@ -127,8 +135,7 @@ pub fn uncommitted(checkout: &Checkout, rig: &Rig) -> Result<Option<String>> {
 
 pub fn require_work(plan: &Plan) -> Result<(), Problem> {
     if plan.tasks.is_empty() {
-        return Err(Problem::input("the project has no tasks")
-            .help("run `loopgauge tasks mine`, or write some under task.samples in loop.yaml"));
+        return Err(no_tasks());
     }
     if plan.arms.len() == 1 {
         let help = "add a model with --candidate or under providers.roles.candidates";

@@ -1,14 +1,13 @@
 //! `run`: new work, under the very policy that a job measured.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
 
-use super::baselines::baseline;
 use super::candidates::pricing;
 use super::environment::Environment;
+use super::metering::start_meter;
 use super::orders::{Predecessor, order, unfinished};
 use super::proposal::uncommitted;
 use crate::experiment::arm::Arm;
@@ -26,13 +25,14 @@ use crate::project::open::Project;
 use crate::project::store::connection::Store;
 use crate::project::store::jobs::no_job;
 use crate::provider::endpoint::Endpoint;
-use crate::provider::meter::{Meter, MeterSetup};
+use crate::provider::meter::Meter;
 use crate::provider::price_book::PriceBook;
 use crate::report::build::find_policy;
 use crate::report::document::AttemptRow;
 use crate::report::generated::PolicyFile;
 use crate::report::stored::{self, attempt_row};
 use crate::system::git::Checkout;
+use crate::tasks::check::baseline;
 use crate::trial::bench::{AgentIdentity, Bench, identify};
 use crate::trial::order::{Order, Rig};
 
@@ -180,18 +180,9 @@ impl Prepared<'_> {
         environment.emit(Event::Progress { doing: "Checking the base", done: 0, total: 1 });
         let baseline = baseline(&store, &bench, &self.task).await?;
         let id: AccountId = random_id();
-        let meter = Meter::start(MeterSetup {
-            endpoint: self.endpoint.clone(),
-            prices: self.prices.clone(),
-            books: Arc::new(store.clone()),
-            account: id.clone(),
-            budget: self.ceiling,
-            spent: Usd::ZERO,
-            teacher: self.project.teacher.model.clone(),
-            allowed_models: self.project.provider_section().allowed_models.clone(),
-            network_access: self.rig.access.network,
-        })
-        .await?;
+        let meter =
+            start_meter(self.project, &self.prices, &self.endpoint, &store, &id, self.ceiling)
+                .await?;
         environment.emit(Event::RunStarted { ceiling_usd: self.ceiling });
         let stage = Stage { id, store, bench, meter, baseline, environment };
         let mut run = Run {

@@ -5,21 +5,25 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::baselines::baseline;
 use super::environment::Environment;
 use super::orders::{Predecessor, ReuseKeys, order, unfinished};
 use crate::experiment::attempt::Ending;
+use crate::experiment::bill::Purpose;
+use crate::experiment::digest::digest;
 use crate::experiment::event::Event;
-use crate::experiment::grade::Grade;
+use crate::experiment::grade::{Grade, Judgement};
 use crate::experiment::id::{AttemptId, JobId};
+use crate::experiment::patch::Patch;
 use crate::experiment::task::Task;
 use crate::project::attempt_files::AttemptFiles;
 use crate::project::plan::Plan;
 use crate::project::store::attempts::ReuseKey;
 use crate::project::store::connection::Store;
 use crate::project::store::draws::{Claim, Draw};
-use crate::provider::meter::Meter;
+use crate::provider::judge;
+use crate::provider::meter::{Admission, Meter, Stop};
 use crate::search::evidence::Cell;
+use crate::tasks::check::baseline;
 use crate::trial::bench::{AgentIdentity, Bench};
 use crate::trial::order::Order;
 
@@ -67,17 +71,13 @@ impl Workshop {
             return Ok(Some(draw));
         }
         let task = &self.plan.tasks[draw.cell.task];
-        let checks_key = self.bench.checks_key(task);
-        let mut graded = self.grade(task, &draw, &checks_key).await;
-        if graded.is_err() && !self.stop.is_cancelled() {
-            graded = self.grade(task, &draw, &checks_key).await;
-        }
-        match graded {
+        let checks_key = self.checks_key(task);
+        match self.grade(task, &draw, &checks_key).await {
             Ok(grade) => {
                 self.store.set_draw_graded(draw.id, &checks_key)?;
                 draw.grade = Some((checks_key, grade));
             }
-            Err(_) if self.stop.is_cancelled() => {}
+            Err(error) if self.stop.is_cancelled() || error.is::<OutOfMoney>() => {}
             Err(error) => {
                 let fault = format!("it could not be graded: {error:#}");
                 self.store.set_draw_fault(draw.id, &fault)?;
@@ -89,9 +89,8 @@ impl Workshop {
 
     pub fn order_for(&self, cell: Cell, parent: Option<&AttemptId>) -> Result<(Order, ReuseKey)> {
         let task = &self.plan.tasks[cell.task];
-        let predecessor = parent.map(|parent| {
-            Predecessor::load(&self.store.state, parent, &self.bench.checks_key(task))
-        });
+        let predecessor = parent
+            .map(|parent| Predecessor::load(&self.store.state, parent, &self.checks_key(task)));
         let order =
             order(task, &self.plan.arms[cell.arm], self.plan.attempt_cap, predecessor.transpose()?);
         let agent_version = (!self.plan.reuse_older).then(|| self.agent.version.clone());
@@ -141,11 +140,56 @@ impl Workshop {
         }
         let files = AttemptFiles::of(&self.store.state, &attempt.id);
         let baseline = baseline(&self.store, &self.bench, task).await?;
-        let grading = self
+        let mut grading = self
             .bench
             .grade(task, &baseline, &files.patch()?, attempt.final_message.as_deref())
             .await?;
+        if let Some(model) = self.judge_of(task).filter(|_| grading.grade.changed) {
+            grading.grade.judgement =
+                Some(self.ask_judge(model, task, &attempt.id, &files.patch()?).await?);
+        }
         files.write_grading(checks_key, &grading)?;
         self.store.add_grade(&attempt.id, checks_key, &grading.grade)
     }
+
+    fn judge_of(&self, task: &Task) -> Option<&str> {
+        self.plan.judge.as_deref().filter(|_| !task.has_hidden_checks())
+    }
+
+    fn checks_key(&self, task: &Task) -> String {
+        let checks = self.bench.checks_key(task);
+        match self.judge_of(task) {
+            Some(model) => digest(&(checks, model, &task.prompt, judge::VERSION)),
+            None => checks,
+        }
+    }
+
+    async fn ask_judge(
+        &self,
+        model: &str,
+        task: &Task,
+        attempt: &AttemptId,
+        patch: &Patch,
+    ) -> Result<Judgement> {
+        let attempt = Some(attempt.clone());
+        let pass = self.meter.admit(Admission {
+            attempt,
+            purpose: Purpose::Judge,
+            model: model.to_owned(),
+            effort: None,
+            cap: None,
+        })?;
+        let answer =
+            self.stop.run_until_cancelled(judge::judge(&pass, model, &task.prompt, patch)).await;
+        match (answer, pass.close().await.stop) {
+            (Some(Ok(judgement)), _) => Ok(judgement),
+            (None, _) | (_, Some(Stop::Cut)) => Err(OutOfMoney.into()),
+            (Some(Err(error)), _) => Err(error),
+        }
+    }
 }
+
+/// The attempt stays ungraded until the job is resumed.
+#[derive(Debug, thiserror::Error)]
+#[error("the budget has no room for the judge")]
+struct OutOfMoney;

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::files::{MOST_BYTES, read_bytes, read_text};
-use super::section::section;
+use super::section::{or_default, section};
 use crate::experiment::patch::Patch;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::{HiddenFile, Task};
@@ -17,31 +17,27 @@ use crate::system::git::Checkout;
 
 pub const MOST_TASKS: usize = 20_000;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Sample {
     pub id: String,
     pub prompt: String,
     /// The commit to start from. Without it, the reference's parent, or else `HEAD`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub base: Option<String>,
     /// The commit that solved it. Its tests become hidden tests.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub reference: Option<String>,
     /// A folder that is laid over the tree for grading.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub hidden_files: Option<PathBuf>,
     /// Run only for grading. Exit 0 means done.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub check: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub class: Option<String>,
     /// From 0 to 1. It stands in when nothing measures the requirements.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub requirement_score: Option<f64>,
     /// What similarity is measured against, instead of the teacher's patch.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline_patch_path: Option<PathBuf>,
+    /// Mining's doubts about the prompt, for whoever reads it.
+    #[serde(default, deserialize_with = "or_default")]
+    pub flags: Vec<String>,
 }
 
 section!(MinedTasks {
@@ -74,7 +70,17 @@ pub fn check_samples(samples: &[Sample]) -> Result<(), Problem> {
     Ok(())
 }
 
+pub fn no_tasks() -> Problem {
+    Problem::input("the project has no tasks")
+        .help("run `loopgauge tasks mine`, or write some under task.samples in loop.yaml")
+}
+
 impl Sample {
+    pub fn base_name(&self) -> String {
+        let parent = self.reference.as_ref().map(|reference| format!("{reference}^"));
+        self.base.clone().or(parent).unwrap_or_else(|| "HEAD".into())
+    }
+
     /// `locate` turns a path of the user's into a full one.
     pub fn resolve(
         &self,
@@ -85,9 +91,7 @@ impl Sample {
         let resolve = || -> Result<Task> {
             let reference =
                 self.reference.as_deref().map(|name| checkout.commit(name)).transpose()?;
-            let parent = reference.as_ref().map(|reference| format!("{reference}^"));
-            let base =
-                checkout.commit(self.base.as_deref().or(parent.as_deref()).unwrap_or("HEAD"))?;
+            let base = checkout.commit(&self.base_name())?;
             let hidden_files =
                 self.hidden_files.as_ref().map(|folder| hidden_files(&locate(folder)));
             let baseline_patch =

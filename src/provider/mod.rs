@@ -3,7 +3,9 @@
 pub mod catalog;
 pub mod discovery;
 pub mod endpoint;
+pub mod judge;
 pub mod meter;
 pub mod price_book;
 pub mod prices;
+pub mod questions;
 pub mod wire;

@@ -4,3 +4,4 @@ pub mod analysis;
 pub mod comparison;
 pub mod lists;
 pub mod report;
+pub mod tasks;

@@ -52,7 +52,8 @@ CREATE TABLE draws (
     -- Why it could not be graded.
     fault TEXT,
     -- The job gave up on the cell after this fault.
-    lost INTEGER NOT NULL DEFAULT 0
+    lost INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (job, attempt, cell)
 ) STRICT;
 CREATE INDEX draws_by_job ON draws (job);
 

@@ -54,11 +54,14 @@ impl Store {
             let sql = "INSERT OR REPLACE INTO claims VALUES (?1, ?2, ?3)";
             transaction.execute(sql, (&key.key, job.as_str(), fresh.id.as_str()))?;
         }
-        let reused = stored.is_some();
+        let is_stored = stored.is_some();
         let attempt = stored.unwrap_or_else(|| fresh.clone());
-        let sql = "INSERT INTO draws (job, cell, attempt, reused) VALUES (?1, ?2, ?3, ?4)";
-        transaction.execute(sql, (job.as_str(), Json(cell), attempt.id.as_str(), reused))?;
-        let id = DrawId(transaction.last_insert_rowid());
+        // The job has drawn it before if it could not be graded then.
+        let sql = "INSERT INTO draws (job, cell, attempt, reused) VALUES (?1, ?2, ?3, ?4)
+                   ON CONFLICT DO UPDATE SET fault = NULL RETURNING id, reused";
+        let row = (job.as_str(), Json(cell), attempt.id.as_str(), is_stored);
+        let (id, reused) =
+            transaction.query_row(sql, row, |row| Ok((DrawId(row.get(0)?), row.get(1)?)))?;
         transaction.commit()?;
         drop(connection);
         let draw = Draw {
@@ -70,7 +73,7 @@ impl Store {
             grade: None,
             lost: false,
         };
-        Ok(if reused { Claim::Stored(draw) } else { Claim::Ours(draw) })
+        Ok(if is_stored { Claim::Stored(draw) } else { Claim::Ours(draw) })
     }
 
     pub fn set_draw_graded(&self, draw: DrawId, checks_key: &str) -> Result<()> {

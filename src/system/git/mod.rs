@@ -2,9 +2,11 @@
 
 mod checkout;
 mod command;
+mod history;
 mod listing;
 mod store;
 
 pub use checkout::Checkout;
+pub use history::{Change, Commit};
 pub use listing::{Entry, Listing};
 pub use store::{Draft, Store, amend_start};

@@ -3,8 +3,7 @@
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::environment::Environment;
-use crate::experiment::event::Event;
+use crate::experiment::event::{Event, Listener};
 use crate::experiment::grade::{Baseline, Grade};
 use crate::experiment::task::Task;
 use crate::project::plan::{BASELINE_PATCH_GRADE, LeftOut, baseline_patch_key};
@@ -32,11 +31,10 @@ pub async fn check_tasks(
     bench: &Bench,
     tasks: Vec<Task>,
     workers: usize,
-    environment: &Environment,
+    listener: &Listener,
 ) -> Result<(Vec<Task>, Vec<LeftOut>)> {
     let total = tasks.len();
-    let progress =
-        |done| environment.emit(Event::Progress { doing: "Checking the tasks", done, total });
+    let progress = |done| listener(&Event::Progress { doing: "Checking the tasks", done, total });
     let check = async |task: Task| -> Result<_> {
         let baseline = baseline(store, bench, &task).await?;
         let flaw = baseline.flaw().map(|flaw| flaw.to_string());

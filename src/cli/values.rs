@@ -1,0 +1,35 @@
+//! Reads the values of flags.
+
+use serde::de::DeserializeOwned;
+use serde::de::value::{Error, StrDeserializer};
+
+use crate::experiment::money::Usd;
+
+pub fn keyword<T: DeserializeOwned>(typed: &str) -> Result<T, Error> {
+    T::deserialize(StrDeserializer::new(&typed.to_lowercase()))
+}
+
+pub fn dollars(typed: &str) -> Result<Usd, &'static str> {
+    let amount = typed.trim_start_matches('$').parse().ok().and_then(Usd::from_dollars);
+    amount.ok_or("give an amount of dollars from 0 to 1000000, such as 12.50")
+}
+
+pub fn budget(typed: &str) -> Result<Usd, &'static str> {
+    Some(dollars(typed)?).filter(|amount| *amount > Usd::ZERO).ok_or("a budget must be above 0")
+}
+
+pub fn workers(typed: &str) -> Result<usize, &'static str> {
+    typed
+        .parse()
+        .ok()
+        .filter(|count| (1..=256).contains(count))
+        .ok_or("give a number from 1 to 256")
+}
+
+pub fn ratio(typed: &str) -> Result<f64, &'static str> {
+    typed
+        .parse()
+        .ok()
+        .filter(|ratio| *ratio > 0.0 && *ratio <= 1.0)
+        .ok_or("give a ratio above 0 and at most 1")
+}

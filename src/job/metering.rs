@@ -1,0 +1,35 @@
+//! The meter of a single command, such as `run`.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::experiment::id::AccountId;
+use crate::experiment::money::Usd;
+use crate::project::open::Project;
+use crate::project::store::connection::Store;
+use crate::provider::endpoint::Endpoint;
+use crate::provider::meter::{Meter, MeterSetup};
+use crate::provider::price_book::PriceBook;
+
+pub async fn start_meter(
+    project: &Project,
+    prices: &PriceBook,
+    endpoint: &Endpoint,
+    store: &Store,
+    account: &AccountId,
+    budget: Usd,
+) -> Result<Meter> {
+    Meter::start(MeterSetup {
+        endpoint: endpoint.clone(),
+        prices: prices.clone(),
+        books: Arc::new(store.clone()),
+        account: account.clone(),
+        budget,
+        spent: Usd::ZERO,
+        teacher: project.teacher.model.clone(),
+        allowed_models: project.provider_section().allowed_models.clone(),
+        network_access: project.config.optimization.network_access,
+    })
+    .await
+}

@@ -1,0 +1,121 @@
+//! Turns one commit into a task, or says why not.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::change::{Parted, part};
+use super::check::baseline;
+use super::message::request;
+use super::prompt::Prompt;
+use crate::experiment::grade::Flaw;
+use crate::experiment::task::Task;
+use crate::project::samples::Sample;
+use crate::project::store::connection::Store;
+use crate::system::git::{Checkout, Commit};
+use crate::trial::bench::Bench;
+
+const FLAW: &str = "mining-flaw/1";
+const MOST_MERGED_MESSAGES: usize = 10;
+const DETAIL_BYTES: usize = 1_200;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Rejected {
+    pub commit: String,
+    /// The same few words for all of a kind.
+    pub reason: &'static str,
+    pub detail: Option<String>,
+}
+
+pub struct Miner<'a> {
+    pub checkout: &'a Checkout,
+    pub store: &'a Store,
+    pub bench: &'a Bench,
+    /// Once a task has held, a commit that can't be set up or solved is the commit's fault, and
+    /// worth remembering. Until then it may be this machine's.
+    pub tests_run_here: AtomicBool,
+}
+
+impl Miner<'_> {
+    pub async fn examine(&self, commit: &Commit) -> Result<Result<Sample, Rejected>> {
+        let reject =
+            |reason, detail| Ok(Err(Rejected { commit: commit.hash.clone(), reason, detail }));
+        let Some(base) = commit.parents.first() else { return reject("no parent", None) };
+        let (checkout, owned) = (self.checkout.clone(), commit.clone());
+        let change = match tokio::task::spawn_blocking(move || {
+            part(&checkout, &owned.parents[0], &owned.hash)
+        })
+        .await??
+        {
+            Ok(change) => change,
+            Err(reason) => return reject(reason, None),
+        };
+        let task = Task {
+            reference: Some(commit.hash.clone()),
+            ..Task::new(commit.hash.as_str(), "", base)
+        };
+        if let Some(flaw) = self.flaw(&task).await? {
+            let detail = flaw.to_string();
+            return reject(
+                flaw.reason(),
+                Some(detail[..detail.floor_char_boundary(DETAIL_BYTES)].to_owned()),
+            );
+        }
+        let prompt = prompt_for(self.checkout, commit, base, &change)?;
+        if prompt.text().is_empty() {
+            return reject("no message", None);
+        }
+        Ok(Ok(Sample {
+            id: task_id(commit, &prompt),
+            prompt: prompt.text(),
+            base: Some(base.clone()),
+            reference: Some(commit.hash.clone()),
+            flags: prompt.flags(),
+            ..Sample::default()
+        }))
+    }
+
+    async fn flaw(&self, task: &Task) -> Result<Option<Flaw>> {
+        let key = self.bench.checks_key(task);
+        if let Some(flaw) = self.store.document(FLAW, &key)? {
+            return Ok(Some(flaw));
+        }
+        let flaw = baseline(self.store, self.bench, task).await?.flaw;
+        match &flaw {
+            None => self.tests_run_here.store(true, Ordering::Relaxed),
+            Some(Flaw::SetupFails(_) | Flaw::ReferenceFails(_))
+                if !self.tests_run_here.load(Ordering::Relaxed) => {}
+            Some(flaw) => self.store.put_document(FLAW, &key, flaw)?,
+        }
+        Ok(flaw)
+    }
+}
+
+pub fn prompt_for(
+    checkout: &Checkout,
+    commit: &Commit,
+    base: &str,
+    change: &Parted,
+) -> Result<Prompt> {
+    let merged = checkout.merged_commits(commit, MOST_MERGED_MESSAGES)?;
+    let request =
+        request([commit].into_iter().chain(&merged).map(|commit| commit.message.as_str()));
+    Prompt::new(&request, change, &|texts, words| checkout.occurring(base, texts, words))
+}
+
+/// The first words of the request, and the start of the hash.
+fn task_id(commit: &Commit, prompt: &Prompt) -> String {
+    let subject = prompt.request.lines().next().unwrap_or_default().to_lowercase();
+    let mut id = String::new();
+    for word in subject
+        .split(|letter: char| !letter.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+    {
+        if id.len() + word.len() > 24 {
+            break;
+        }
+        id += &format!("{word}-");
+    }
+    format!("{id}{:.8}", commit.hash)
+}

@@ -1,0 +1,11 @@
+//! Supplies tasks: mining, checking and export.
+
+pub mod change;
+pub mod check;
+pub mod definitions;
+pub mod harbor;
+pub mod message;
+pub mod mine;
+pub mod prompt;
+pub mod rewrite;
+pub mod tasks_file;

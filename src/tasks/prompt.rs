@@ -1,0 +1,262 @@
+//! A mined task's prompt: the request, and the interface that its hidden tests need. Pure.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::change::{Edit, Parted};
+use super::definitions::{container, defined_name, names, pattern, signature};
+use super::message::is_terse;
+
+const MOST_INTERFACE_LINES: usize = 40;
+/// A shorter line of a solution, such as `return None`, gives nothing away.
+const TELLING_LENGTH: usize = 16;
+const CONSTRUCTORS: [&str; 3] = ["__init__", "constructor", "initialize"];
+
+static QUOTED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#""([^"\\\n]*)"|'([^'\\\n]*)'|`([^`\\\n]*)`"#));
+/// Used from outside: after a dot, as a keyword argument or field, or in an import.
+static USED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:\.|::)(\w+)|[(,{]\s*(\w+)\s*[=:][^=:]|\b([A-Z][A-Z_0-9]{2,})\b"));
+
+/// Tells which of some texts the base holds: as whole words, or else anywhere.
+pub type InBase<'a> = &'a dyn for<'n> Fn(&[&'n str], bool) -> Result<Vec<&'n str>>;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Prompt {
+    pub request: String,
+    /// Empty if the tests need nothing new.
+    pub interface: String,
+    /// Texts that the tests expect and only the solution has.
+    pub wording: Vec<String>,
+}
+
+impl Prompt {
+    pub fn new(request: &str, change: &Parted, in_base: InBase) -> Result<Self> {
+        let test_lines: Vec<&str> =
+            change.tests.iter().flat_map(Edit::added).map(|(_, line)| line).collect();
+        let tests = test_lines.join("\n");
+        let mut sections = Vec::new();
+        for edit in &change.source {
+            let signatures = signatures(edit, &tests);
+            let stem = edit.path.file_stem().unwrap_or_default().to_string_lossy();
+            let imported = edit.before.is_empty() && names(&tests).any(|name| name == stem);
+            if !signatures.is_empty() || imported {
+                let lines: String = signatures
+                    .iter()
+                    .take(MOST_INTERFACE_LINES)
+                    .map(|line| format!("\n    {line}"))
+                    .collect();
+                sections.push(format!(
+                    "{}{}{lines}",
+                    edit.path.display(),
+                    if edit.before.is_empty() { " (new)" } else { "" }
+                ));
+            }
+        }
+        let solution: Vec<&str> =
+            change.source.iter().flat_map(Edit::added).map(|(_, line)| line).collect();
+        let solution = solution.join("\n");
+        let mut other_names = used_names(&tests, &solution);
+        other_names.retain(|name| {
+            !sections.iter().any(|section| names(section).any(|shown| shown == *name))
+        });
+        let known = in_base(&other_names, true)?;
+        other_names.retain(|name| !known.contains(name));
+        if !other_names.is_empty() {
+            sections.push(format!("Other new names: {}", other_names.join(", ")));
+        }
+        let mut wording = shared_wording(&tests, &solution);
+        let known = in_base(&wording, false)?;
+        wording.retain(|text| !known.contains(text));
+        let mut prompt = Self {
+            request: String::new(),
+            interface: sections.join("\n"),
+            wording: wording.into_iter().map(String::from).collect(),
+        };
+        let honest = request.lines().filter(|line| !prompt.leaks(line, change));
+        prompt.request = honest.collect::<Vec<_>>().join("\n");
+        Ok(prompt)
+    }
+
+    pub fn text(&self) -> String {
+        match self.interface.as_str() {
+            "" => self.request.clone(),
+            interface => format!(
+                "{}\n\nThe change needs these new or changed names and signatures:\n\n{interface}",
+                self.request
+            )
+            .trim()
+            .to_owned(),
+        }
+    }
+
+    /// What may keep an engineer from passing the tests with this prompt alone.
+    pub fn flags(&self) -> Vec<String> {
+        let terse =
+            is_terse(&self.request).then(|| "the message is too terse to work from".to_owned());
+        let unsaid = self.wording.iter().filter(|wording| !self.request.contains(*wording)).take(3);
+        terse
+            .into_iter()
+            .chain(unsaid.map(|wording| {
+                format!("the tests expect wording that the prompt lacks: {wording}")
+            }))
+            .collect()
+    }
+
+    /// Whether `text` holds a line of the solution's body.
+    pub fn leaks(&self, text: &str, change: &Parted) -> bool {
+        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+        let (text, interface) = (squeezed(text), squeezed(&self.interface));
+        let code = change
+            .source
+            .iter()
+            .flat_map(Edit::added)
+            .map(|(_, line)| line.trim())
+            .filter(|line| is_code(line));
+        code.map(|line| squeezed(line.trim_end_matches([';', ':', '{', ',']))).any(|line| {
+            line.len() >= TELLING_LENGTH && text.contains(&line) && !interface.contains(&line)
+        })
+    }
+}
+
+/// Not a comment, nor a line of prose in one.
+fn is_code(line: &str) -> bool {
+    !["#", "//", "/*", "* ", "\"\"\"", "--"].iter().any(|start| line.starts_with(start))
+        && line.contains(['(', '=', '[', '{', '+', '*', '<', '$'])
+}
+
+/// The new or changed definitions that the tests name, each under its class.
+fn signatures(edit: &Edit, tests: &str) -> Vec<String> {
+    let tested: HashSet<&str> = names(tests).collect();
+    let lines: Vec<&str> = edit.after.lines().collect();
+    let old: HashSet<_> = definitions(&edit.before.lines().collect::<Vec<_>>())
+        .map(|found| (found.outer, found.signature))
+        .collect();
+    let (mut shown, mut last_outer) = (Vec::new(), None);
+    for Definition { name, outer, signature } in definitions(&lines) {
+        let class_is_tested = outer
+            .as_ref()
+            .is_some_and(|outer| defined_name(outer).is_some_and(|class| tested.contains(class)));
+        // Constructors and operators are called without their names.
+        let called = tested.contains(name.as_str())
+            || (class_is_tested && (CONSTRUCTORS.contains(&name.as_str()) || name.ends_with("__")));
+        if !called || old.contains(&(outer.clone(), signature.clone())) {
+            continue;
+        }
+        if outer != last_outer && outer.as_ref() != shown.last() {
+            shown.extend(outer.clone());
+        }
+        shown.push(if outer.is_some() { format!("    {signature}") } else { signature });
+        last_outer = outer;
+    }
+    shown
+}
+
+struct Definition {
+    name: String,
+    /// The signature of its class.
+    outer: Option<String>,
+    signature: String,
+}
+
+fn definitions(lines: &[&str]) -> impl Iterator<Item = Definition> {
+    (0..lines.len()).filter_map(|at| {
+        let name = defined_name(lines[at])?.to_owned();
+        let outer = container(lines, at).ok()?.map(|outer| signature(&lines[outer..]).0);
+        Some(Definition { name, outer, signature: signature(&lines[at..]).0 })
+    })
+}
+
+/// Fields, options and constants that both the tests and the solution have.
+fn used_names<'a>(tests: &'a str, solution: &str) -> Vec<&'a str> {
+    let in_solution: HashSet<&str> = solution
+        .lines()
+        .filter(|line| !line.trim_start().starts_with(['#', '/']))
+        .flat_map(names)
+        .collect();
+    let used = USED
+        .captures_iter(tests)
+        .filter_map(|found| found.iter().skip(1).flatten().next())
+        .map(|name| name.as_str());
+    let imported = tests
+        .lines()
+        .filter(|line| line.contains("import ") || line.contains("require("))
+        .flat_map(names);
+    let shared: BTreeSet<&str> =
+        used.chain(imported).filter(|name| in_solution.contains(name)).collect();
+    shared.into_iter().take(MOST_INTERFACE_LINES).collect()
+}
+
+/// Phrases in the tests' strings that the solution's strings have too, or the other way round.
+fn shared_wording<'a>(tests: &'a str, solution: &'a str) -> Vec<&'a str> {
+    let strings = |text: &'a str| {
+        QUOTED
+            .captures_iter(text)
+            .filter_map(|found| found.iter().skip(1).flatten().next())
+            .map(|text| text.as_str())
+    };
+    // What stands between a template's placeholders.
+    let phrases = |text: &'a str| {
+        strings(text)
+            .flat_map(|text| text.split(['{', '}', '%', '$']))
+            .map(str::trim)
+            .filter(|text| text.len() >= 10 && text.contains(' '))
+    };
+    let held_by = |phrase: &str, text: &'a str| strings(text).any(|string| string.contains(phrase));
+    let expected = phrases(tests).take(500).filter(|phrase| held_by(phrase, solution));
+    let said = phrases(solution).take(500).filter(|phrase| held_by(phrase, tests));
+    expected.chain(said).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BASE: &str = "class Cache:\n    def __init__(self, size):\n        self.size = size\n\n    def get(self, key):\n        pass\n";
+    const SOLVED: &str = "class Cache:\n    def __init__(self, size, ttl=None):\n        self.size = size\n        self.misses = 0\n\n\
+        \x20   def get(self, key):\n        def peek(): pass\n        raise KeyError(f'no entry for {key}')\n\n\
+        \x20   def peek(self, key): return self.entries.get(key, None)\n\n    def _sweep(self):\n        pass\n";
+    const TESTS: &str = "cache = Cache(2, ttl=1)\nassert cache.peek(1) is None and cache.misses == cache.size\nraises('no entry for 1', cache.get)\n";
+
+    fn prompt(request: &str) -> Prompt {
+        let edit = |path: &str, before: &str, after: &str| {
+            vec![Edit { path: path.into(), before: before.into(), after: after.into() }]
+        };
+        let change = Parted {
+            source: edit("cache.py", BASE, SOLVED),
+            tests: edit("test_cache.py", "", TESTS),
+        };
+        Prompt::new(request, &change, &|texts, _| {
+            Ok(texts.iter().copied().filter(|text| BASE.contains(text)).collect())
+        })
+        .unwrap()
+    }
+
+    #[test]
+    fn the_interface_has_what_the_tests_need_and_the_base_lacks() {
+        let expected = "cache.py\n    class Cache\n        def __init__(self, size, ttl=None)\n        def peek(self, key)\nOther new names: misses";
+        assert_eq!(prompt("Let entries expire after a while").interface, expected);
+    }
+
+    #[test]
+    fn a_line_of_the_solution_is_taken_out_of_the_message() {
+        let prompt =
+            prompt("Let entries expire after a while\n    raise KeyError( f'no entry for {key}' )");
+        assert_eq!(prompt.request, "Let entries expire after a while");
+    }
+
+    #[test]
+    fn wording_that_only_the_solution_has_is_flagged() {
+        assert_eq!(
+            prompt("Fix it").flags(),
+            [
+                "the message is too terse to work from",
+                "the tests expect wording that the prompt lacks: no entry for"
+            ]
+        );
+        assert_eq!(prompt("Say no entry for KEY when a key is missing").flags(), [""; 0]);
+    }
+}

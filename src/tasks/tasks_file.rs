@@ -1,0 +1,114 @@
+//! Adds to `tasks.yaml` as text, so that the user's edits and comments stay as they are.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::experiment::problem::Problem;
+use crate::project::files::{read_text, replace};
+use crate::project::samples::{MinedTasks, Sample};
+use crate::project::yaml::YamlFile;
+
+const HEADER: &str = "\
+# Tasks from git history. Edit the prompts, and delete the tasks that you don't want: mining again
+# only adds new ones. `flags` say what may keep an agent from solving a task from its prompt.
+version: 1
+tasks:
+";
+
+/// Appends `added`, and swaps each pair of `replaced` whose first is still as it was written.
+pub fn update(path: &Path, added: &[Sample], replaced: &[(Sample, Sample)]) -> Result<()> {
+    let old = if path.exists() { read_text(path)? } else { String::new() };
+    let parse = |text: &str| -> Result<Vec<Sample>, Problem> {
+        Ok(YamlFile { path: path.to_owned(), text: text.to_owned() }
+            .parse::<Option<MinedTasks>>()?
+            .unwrap_or_default()
+            .tasks)
+    };
+    let mut expected = parse(&old)?;
+    let mut text = old.replace("\r\n", "\n").replace("tasks: []", "tasks:");
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    if !text.lines().any(|line| line.starts_with("tasks:")) {
+        text += if text.contains("version:") { "tasks:\n" } else { HEADER };
+    }
+    let item = text.lines().find(|line| line.trim_start().starts_with("- "));
+    let indent = item.map_or(2, |line| line.len() - line.trim_start().len());
+    for (before, after) in replaced {
+        let written = entry(before, indent);
+        if let Some(sample) =
+            expected.iter_mut().find(|sample| *sample == before && text.contains(&written))
+        {
+            (text, *sample) = (text.replacen(&written, &entry(after, indent), 1), after.clone());
+        }
+    }
+    text.extend(added.iter().map(|sample| entry(sample, indent)));
+    expected.extend_from_slice(added);
+    if parse(&text).ok() != Some(expected) {
+        let help = "end the file with the list under `tasks:`, each task starting with `- id:`, and mine again";
+        return Err(Problem::input(format!(
+            "can't add to {} without changing what it says",
+            path.display()
+        ))
+        .help(help)
+        .into());
+    }
+    replace(path, if old.contains("\r\n") { text.replace('\n', "\r\n") } else { text })
+}
+
+fn entry(sample: &Sample, indent: usize) -> String {
+    let mut lines = vec![format!("- id: {}", quoted(&sample.id))];
+    // A block is easier to edit, but holds only lines of plain text.
+    let plain = !sample.prompt.contains(|letter| letter != '\n' && is_special(letter))
+        && sample.prompt.trim() == sample.prompt;
+    if plain {
+        lines.push("  prompt: |-".into());
+        lines.extend(sample.prompt.lines().map(|line| format!("    {line}")));
+    } else {
+        lines.push(format!("  prompt: {}", quoted(&sample.prompt)));
+    }
+    for (key, commit) in [("base", &sample.base), ("reference", &sample.reference)] {
+        lines.extend(commit.iter().map(|commit| format!("  {key}: {}", quoted(commit))));
+    }
+    lines.extend((!sample.flags.is_empty()).then(|| "  flags:".to_owned()));
+    lines.extend(sample.flags.iter().map(|flag| format!("    - {}", quoted(flag))));
+    let indented = |line: &String| {
+        if line == "    " { "\n".to_owned() } else { format!("{:indent$}{line}\n", "") }
+    };
+    lines.iter().map(indented).collect()
+}
+
+fn is_special(letter: char) -> bool {
+    letter.is_control()
+        || matches!(letter, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+fn quoted(text: &str) -> String {
+    let escape = |letter: char| match letter {
+        '"' | '\\' => format!("\\{letter}"),
+        '\n' => "\\n".into(),
+        _ if is_special(letter) => format!("\\u{:04x}", u32::from(letter)),
+        _ => letter.into(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_message_reads_back_as_it_was(prompt in "[-a:#'\"|>\\\\ \n\t\r\u{1b}\u{85}\u{feff}é]{1,20}") {
+            let sample = Sample { id: "1e3".into(), flags: vec![prompt.clone()], prompt, ..Sample::default() };
+            let file = YamlFile { path: "tasks.yaml".into(), text: format!("{HEADER}{}", entry(&sample, 2)) };
+            prop_assert_eq!(file.parse::<MinedTasks>().unwrap().tasks, [sample]);
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! `doctor`.
+
+use serde_json::json;
+
+use crate::support::mock::Mock;
+use crate::support::project::*;
+
+#[test]
+fn a_sound_project_passes_for_free() {
+    let mock = Mock::steps(vec![]);
+    let diagnosis = Project::new(1, &mock).json(&["doctor"]);
+    let names: Vec<_> =
+        diagnosis["checks"].as_array().unwrap().iter().map(|check| &check["name"]).collect();
+    assert_eq!(
+        names,
+        ["repository", "commands", "tasks", "agent", "key", "confinement", "disk", "catalog"]
+    );
+    assert!(diagnosis["ok"] == true && mock.requests().is_empty());
+}
+
+#[test]
+fn every_failure_is_found_in_one_run_and_comes_with_its_mend() {
+    let mock = Mock::steps(vec![]);
+    let mut project = Project::new(1, &mock)
+        .with("project.commands.test", json!("false"))
+        .with("agent", json!({"kind": "command", "command": ["no-such-agent"]}));
+    project.variables.push(("ANTHROPIC_API_KEY", "a-wrong-key".into()));
+    project.repo.write("unsaved", "");
+    let ran = project.run(&["doctor", "--json"]);
+    let diagnosis = ran.json();
+    let failed: Vec<_> = diagnosis["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|check| check["status"] == "failed")
+        .collect();
+    assert_eq!(
+        failed.iter().map(|check| &check["name"]).collect::<Vec<_>>(),
+        ["repository", "commands", "agent", "key"]
+    );
+    assert!(
+        ran.code == Some(1)
+            && failed.iter().all(|check| check["mend"].is_string())
+            && !ran.stdout.contains("a-wrong-key")
+    );
+}
