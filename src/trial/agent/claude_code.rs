@@ -13,9 +13,13 @@ use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
 use crate::trial::sandbox::site::KEYS;
 
-/// The tools that would ask before each use. The others need no permission.
-const ASKING_TOOLS: [&str; 9] =
-    ["Bash", "Edit", "Write", "NotebookEdit", "Read", "Glob", "Grep", "Skill", "Monitor"];
+/// The tools that would ask before each use. Naming Glob or Grep would add them to the agent's own.
+const ASKING_TOOLS: [&str; 8] =
+    ["Bash", "Edit", "Write", "NotebookEdit", "Read", "Skill", "Monitor", "Workflow"];
+/// Every tool that it offers by itself. A settings file can only take tools away, by name.
+const OWN_TOOLS: &str = "Agent Bash CronCreate CronDelete CronList Edit EnterWorktree ExitWorktree \
+    Glob Grep ListAgents Monitor NotebookEdit Read ReportFindings ScheduleWakeup SendMessage Skill \
+    TaskCreate TaskGet TaskList TaskStop TaskUpdate ToolSearch WebFetch WebSearch Workflow Write";
 const WEB_TOOLS: [&str; 2] = ["WebFetch", "WebSearch"];
 /// Settings that fetch or choose a login.
 const LOGIN_SETTINGS: [&str; 5] = [
@@ -137,8 +141,15 @@ fn with_result(mut account: Account, stream: &str) -> Account {
 
 pub fn adoption(arm: &Arm) -> String {
     let mut settings = json!({ "model": arm.model });
-    if let Some(effort) = &arm.effort {
-        settings["effortLevel"] = json!(effort);
+    match arm.effort.as_deref() {
+        // `effortLevel` doesn't take this one.
+        Some("max") => settings["env"] = json!({ "CLAUDE_CODE_EFFORT_LEVEL": "max" }),
+        Some(effort) => settings["effortLevel"] = json!(effort),
+        None => {}
+    }
+    if let Some(kept) = &arm.tools {
+        let others = OWN_TOOLS.split(' ').filter(|tool| !kept.tools.iter().any(|it| it == tool));
+        settings["permissions"] = json!({ "deny": others.collect::<Vec<_>>() });
     }
     format!("{settings:#}\n")
 }
