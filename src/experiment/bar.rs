@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::test_results::{Status, TestRun};
+use super::test_results::{Status, TestRun, is_unnamed};
 
 /// Stands in a tally for a command as a whole.
 pub const EXIT_STATUS: &str = "exit status";
@@ -153,6 +153,13 @@ impl Bar {
         }
     }
 
+    /// For a suite beside a `check`, which alone decides what has to be gained.
+    pub fn only_keeping(self, untouched: &TestRun) -> Self {
+        let exit = (untouched.exit_zero && self.kept.is_empty()).then_some(Demand::Kept);
+        let excused = &self.excused | &self.gained;
+        Self { gained: Names::new(), excused, open: false, exit, ..self }
+    }
+
     pub fn mark(&self, run: &TestRun) -> Marks {
         let mut marks = Marks::default();
         for (names, tally) in [(&self.gained, &mut marks.gained), (&self.kept, &mut marks.kept)] {
@@ -164,8 +171,15 @@ impl Bar {
             [&self.gained, &self.kept, &self.excused].iter().any(|names| names.contains(name))
         };
         let all_met = marks.are_met();
+        // A runner that only counts its passes stops naming a test once it is mended.
+        let mut unseen = self.gained.iter().filter(|name| run.tests.status(name).is_none());
         for (name, status) in run.tests.iter().filter(|(name, _)| !known(*name)) {
-            if self.open {
+            if self.open
+                && is_unnamed(name)
+                && let Some(mended) = unseen.next()
+            {
+                marks.gained.missed.remove(mended);
+            } else if self.open {
                 marks.gained.count(name, status == Status::Passed);
             } else if status == Status::Failed && all_met {
                 marks.kept.count(name, false);
@@ -199,4 +213,90 @@ fn is_load_error(name: &str) -> bool {
 
 fn not_passed(run: &TestRun) -> Names {
     &run.tests.with(Status::Failed) | &run.tests.with(Status::Skipped)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// From words such as `+a -b ~c` for a pass, a failure and a skip, and a count of unnamed passes.
+    fn run(words: &str) -> TestRun {
+        let mut run = TestRun { exit_zero: !words.contains('-'), ..TestRun::default() };
+        for word in words.split_whitespace() {
+            match word.split_at(1) {
+                ("+", name) => run.tests.add(name, Status::Passed),
+                ("~", name) => run.tests.add(name, Status::Skipped),
+                ("-", "load") => run.tests.add(LOAD_ERROR, Status::Failed),
+                ("-", name) => run.tests.add(name, Status::Failed),
+                _ => run.tests.add_unnamed_passes(word.parse().unwrap()),
+            }
+        }
+        run
+    }
+
+    fn met<const N: usize>(bar: &Bar, runs: [&str; N]) -> [bool; N] {
+        runs.map(|words| bar.mark(&run(words)).are_met())
+    }
+
+    #[test]
+    fn hidden_tests_that_could_not_load_have_to_appear_and_pass() {
+        let bar = Bar::hidden(&run("+old ~slow"), &run("-load"), false);
+        let runs = ["+old ~slow +a +b", "+old +a -b", "+old +a ~b", "+a +b", ""];
+        assert_eq!(met(&bar, runs), [true, false, false, false, false]);
+    }
+
+    #[test]
+    fn a_runner_that_only_counts_its_passes_has_to_count_the_mended_ones_too() {
+        let hidden = Bar::hidden(&run("2"), &run("2 -a -b"), false);
+        let referenced = Bar::between(&run("2 -a -b"), &run("4"), None);
+        for bar in [hidden, referenced] {
+            assert_eq!(met(&bar, ["4", "3 -b", "3", "2"]), [true, false, false, false]);
+            assert_eq!(bar.mark(&run("3 -b")).gained.share(), Some(0.5));
+        }
+    }
+
+    #[test]
+    fn old_tests_that_new_ones_kept_from_compiling_are_no_gain() {
+        let bar = Bar::between(&run("-load"), &run("+old +new"), Some(&run("+old")));
+        assert_eq!(
+            (Vec::from_iter(bar.gained), Vec::from_iter(bar.kept)),
+            (vec!["new".into()], vec!["old".into()])
+        );
+    }
+
+    fn runs() -> impl Strategy<Value = TestRun> {
+        prop::collection::vec("[-+~ ]", 6).prop_map(|signs| {
+            let tests = signs.iter().zip('a'..).filter(|(sign, _)| *sign != " ");
+            run(&tests.map(|(sign, name)| format!("{sign}{name} ")).collect::<String>())
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn the_reference_meets_its_bar_and_the_base_does_not(before in runs(), after in runs()) {
+            let bar = Bar::between(&before, &after, None);
+            prop_assert!(bar.mark(&after).are_met());
+            prop_assert!(!bar.demands_change() || !bar.mark(&before).are_met());
+        }
+
+        #[test]
+        fn whoever_meets_a_bar_passes_all_that_the_reference_passes(
+            before in runs(), after in runs(), attempt in runs(),
+        ) {
+            let met = Bar::between(&before, &after, None).mark(&attempt).are_met();
+            let passes = |run: &TestRun| run.tests.with(Status::Passed);
+            prop_assert!(!met || passes(&after).is_subset(&passes(&attempt)));
+        }
+
+        #[test]
+        fn exit_0_with_no_test_never_meets_hidden_tests(untouched in runs(), laid in runs(), replaces: bool) {
+            prop_assume!(!laid.tests.is_empty());
+            prop_assert!(!Bar::hidden(&untouched, &laid, replaces).mark(&run("")).are_met());
+        }
+    }
 }

@@ -168,3 +168,80 @@ pub(super) fn weighted_percent(parts: &[(f64, Option<f64>)]) -> f64 {
     let earned: f64 = measured().map(|(weight, score)| weight * score.clamp(0.0, 1.0)).sum();
     if total > 0.0 { 100.0 * (earned / total) } else { 0.0 }
 }
+
+#[cfg(test)]
+pub(super) mod tests {
+    use proptest::option::of;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const WEIGHTS: QualityWeights = QualityWeights {
+        functional: 60.0,
+        requirements: 20.0,
+        regression: 10.0,
+        static_analysis: 10.0,
+    };
+
+    pub fn grades() -> impl Strategy<Value = Grade> {
+        let tally = || {
+            prop::collection::btree_set("[a-d]", 0..3).prop_map(|missed| Tally { total: 4, missed })
+        };
+        let parts = (any::<[Option<bool>; 4]>(), of(tally()), of(tally()), of(0.0..=1.0));
+        parts.prop_map(|([build, test, lint, typecheck], requirements, regression, assumed)| {
+            Grade {
+                changed: true,
+                visible: Visible { build, test, lint, typecheck },
+                requirements,
+                regression,
+                judgement: None,
+                assumed_requirements: assumed,
+            }
+        })
+    }
+
+    #[test]
+    fn a_judge_decides_where_no_hidden_check_does() {
+        let visible = Visible { test: Some(true), ..Visible::default() };
+        let judgement = Some(Judgement { requirements: 0.5, done: false });
+        let grade = Grade {
+            changed: true,
+            visible,
+            judgement,
+            assumed_requirements: Some(1.0),
+            ..Grade::default()
+        };
+        assert!(grade.visible_passed(&Ending::Finished) && !grade.success(&Ending::Finished));
+        assert_eq!(grade.quality(&WEIGHTS), 87.5);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn an_empty_patch_or_an_unfinished_attempt_never_passes(grade in grades()) {
+            prop_assert!(!grade.success(&Ending::Cut) && !grade.visible_passed(&Ending::Cut));
+            let empty = Grade { changed: false, ..grade };
+            prop_assert!(!empty.success(&Ending::Finished) && empty.quality(&WEIGHTS) == 0.0);
+        }
+
+        #[test]
+        fn quality_is_a_percentage_that_mending_a_check_never_lowers(grade in grades()) {
+            let quality = grade.quality(&WEIGHTS);
+            prop_assert!((0.0..=100.0).contains(&quality));
+            let mends: [fn(&mut Grade); 4] = [
+                |it| it.visible.build = it.visible.build.map(|_| true),
+                |it| it.visible.lint = it.visible.lint.map(|_| true),
+                |it| it.requirements.iter_mut().for_each(|tally| _ = tally.missed.pop_first()),
+                |it| it.regression.iter_mut().for_each(|tally| tally.missed.clear()),
+            ];
+            for mend in mends {
+                let mut better = grade.clone();
+                mend(&mut better);
+                prop_assert!(better.quality(&WEIGHTS) >= quality);
+                prop_assert!(better.success(&Ending::Finished) >= grade.success(&Ending::Finished));
+            }
+        }
+    }
+}

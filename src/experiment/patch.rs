@@ -129,3 +129,43 @@ fn unquote(path: &str) -> String {
         rest = &rest[length..];
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn files_are_named_whether_or_not_they_have_hunks() {
+        let patch = Patch(
+            "diff --git \"a/\\303\\251 b\" \"b/\\303\\251 b\"\nnew file mode 100644\n\
+             diff --git a/old b/longer new\nrename from old\nrename to longer new\n\
+             diff --git a/x y b/x y\ndeleted file mode 100644\n--- a/x y\t\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n"
+                .into(),
+        );
+        let files: Vec<_> =
+            patch.files().iter().map(|it| format!("{:?} {}", it.change, it.path)).collect();
+        assert_eq!(files, ["Added é b", "Renamed longer new", "Deleted x y"]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_changed_line_is_never_taken_for_a_header(
+            [old, new] in prop::array::uniform2(
+                prop::collection::vec(r"(-- a/x|\+\+ b/x|@@ -1 \+1 @@|diff --git |é){0,2}", 1..4)
+            ),
+        ) {
+            let mut text = format!("--- f\n+++ f\n@@ -1,{} +1,{} @@\n", old.len(), new.len());
+            text.extend(old.iter().map(|line| format!("-{line}\n")));
+            text.extend(new.iter().map(|line| format!("+{line}\n")));
+            let patch = Patch(text.repeat(2));
+            let files = patch.files();
+            prop_assert_eq!(files.len(), 2);
+            prop_assert!(files.iter().all(|it| it.path == "f" && it.removed == old && it.added == new));
+        }
+    }
+}

@@ -62,3 +62,55 @@ fn jaccard<T: Ord>([a, b]: [BTreeSet<T>; 2]) -> f64 {
         all => a.intersection(&b).count() as f64 / all as f64,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::experiment::grade::Visible;
+    use crate::experiment::grade::tests::grades;
+
+    const WEIGHTS: SimilarityWeights =
+        SimilarityWeights { behavior: 70.0, structure: 20.0, text: 10.0 };
+
+    fn patch(file: &str, old: &str, new: &str) -> Patch {
+        Patch(format!("--- a/{file}\n+++ b/{file}\n@@ -1 +1 @@\n-{old}\n+{new}\n"))
+    }
+
+    #[test]
+    fn the_three_parts_are_weighed() {
+        let grade = |missed: &[&str]| Grade {
+            visible: Visible { test: Some(true), ..Visible::default() },
+            requirements: Some(Tally {
+                total: 3,
+                missed: missed.iter().map(|&it| it.into()).collect(),
+            }),
+            ..Grade::default()
+        };
+        let (a, b) = (patch("f", "x  = 1", "x = y"), patch("f", "x = 1", "x = z"));
+        // Three outcomes of four agree. The file, one name of three and one line of three are shared.
+        let expected = 70.0 * 0.75 + 20.0 * (1.0 + 1.0 / 3.0) / 2.0 + 10.0 / 3.0;
+        assert!(
+            (similarity((&a, &grade(&[])), (&b, &grade(&["t"])), &WEIGHTS) - expected).abs() < 1e-9
+        );
+    }
+
+    fn patches() -> impl Strategy<Value = Patch> {
+        ("[fg]", "[-+ab ]{0,4}", "[-+ab ]{0,4}")
+            .prop_map(|(file, old, new)| patch(&file, &old, &new))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn it_is_a_symmetric_percentage_and_100_for_the_same(a in (patches(), grades()), b in (patches(), grades())) {
+            let (a, b) = ((&a.0, &a.1), (&b.0, &b.1));
+            prop_assert!((0.0..=100.0).contains(&similarity(a, b, &WEIGHTS)));
+            prop_assert_eq!(similarity(a, b, &WEIGHTS), similarity(b, a, &WEIGHTS));
+            prop_assert_eq!(similarity(a, a, &WEIGHTS), 100.0);
+        }
+    }
+}

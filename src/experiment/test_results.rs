@@ -5,6 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Starts the name of a pass that its runner only counted.
 const UNNAMED: &str = "unnamed test #";
 
+pub fn is_unnamed(name: &str) -> bool {
+    name.starts_with(UNNAMED)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Passed,

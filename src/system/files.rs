@@ -80,9 +80,15 @@ impl Folder {
     pub fn write(&self, path: &Path, content: &[u8], executable: bool) -> io::Result<()> {
         let before = self.locate(path).and_then(|place| place.symlink_metadata().ok());
         let mode = if executable { 0o755 } else { 0o644 };
-        let mut file =
-            File::options().write(true).create_new(true).mode(mode).open(self.clear(path)?)?;
+        let place = self.clear(path)?;
+        let mut file = File::options().write(true).create_new(true).mode(mode).open(&place)?;
         file.write_all(content)?;
+        if executable {
+            // It can't be run while a child forked by another thread still has it open for writing.
+            file.lock()?;
+            drop(file);
+            File::open(place)?.lock_shared()?;
+        }
         before.map_or(Ok(()), |before| self.mark_newer(path, &before))
     }
 

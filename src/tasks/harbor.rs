@@ -75,8 +75,7 @@ impl Export<'_> {
 
         let (truth, prefix, commands) =
             (reference.as_ref().unwrap_or(&base), &self.checkout.prefix, &self.rig.commands);
-        let protected =
-            Protected::new(commands.test.as_deref().as_slice(), task.check.as_deref().as_slice());
+        let protected = Protected::new(commands, task, &[]);
         let is_protected =
             |path: &PathBuf| path.strip_prefix(prefix).is_ok_and(|path| protected.covers(path));
         copy(truth, &is_protected, &folder.join("tests/files"))?;

@@ -228,12 +228,14 @@ fn import(
             git().args(["index-pack"]).args([pack]).run()?;
         }
     }
-    let mut rows = Vec::new();
+    let large: Vec<_> = files.iter().filter_map(|(_, entry)| entry.large.as_ref()).collect();
+    let mut hashes = String::new();
+    for some in large.chunks(200) {
+        hashes += &(git().args(["hash-object", "-w", "--no-filters"]).args(some).line()? + "\n");
+    }
+    let (mut hashes, mut rows) = (hashes.lines(), Vec::new());
     for (path, entry) in files {
-        let object = match &entry.large {
-            Some(file) => git().args(["hash-object", "-w", "--no-filters"]).args([file]).line()?,
-            None => entry.object.clone(),
-        };
+        let object = entry.large.as_ref().and_then(|_| hashes.next()).unwrap_or(&entry.object);
         rows.extend(format!("{:o} {object}\t", entry.mode).bytes());
         rows.extend(path.as_os_str().as_bytes().iter().chain(b"\0"));
     }

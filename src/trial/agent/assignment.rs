@@ -1,11 +1,14 @@
 //! What an adapter is given, and what it gives back.
 
+use std::io;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::program::Program;
 use crate::experiment::attempt::Limit;
 use crate::experiment::money::Usd;
 use crate::provider::meter::Pass;
+use crate::system::files::Folder;
 use crate::system::output::clip;
 use crate::system::process::{Finished, Launch};
 use crate::trial::order::Order;
@@ -28,6 +31,12 @@ pub struct Assignment<'a> {
 }
 
 impl Assignment<'_> {
+    /// Writes a file in the scratch home, and returns its full path.
+    pub fn write_in_home(&self, path: &str, text: &str) -> io::Result<PathBuf> {
+        let home = Folder(self.shell.layout.home());
+        home.write(Path::new(path), text.as_bytes(), false).map(|()| home.0.join(path))
+    }
+
     /// The agent's program, with the prompt on stdin.
     pub fn launch(&self) -> Launch {
         let words = self.program.words(&self.shell.layout.project());

@@ -1,7 +1,5 @@
 //! The real Claude Code, headless.
 
-use std::fs;
-
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -35,15 +33,11 @@ const OTHER_CLOUDS: [&str; 3] =
 
 pub async fn run(assignment: &Assignment<'_>) -> Result<Account> {
     let arm = &assignment.order.arm;
-    let config = assignment.shell.layout.home().join(".claude");
-    fs::create_dir_all(&config)?;
-    fs::write(
-        config.join("settings.json"),
-        team_settings(assignment.program.settings.as_deref())?,
-    )?;
+    let team = team_settings(assignment.program.settings.as_deref())?;
+    assignment.write_in_home(".claude/settings.json", &team)?;
     // A project's settings beat the environment, and only `--settings` beats those.
-    let pinned = config.join("pinned.json");
-    fs::write(&pinned, pinned_settings(assignment).to_string())?;
+    let pinned = pinned_settings(assignment).to_string();
+    let pinned = assignment.write_in_home(".claude/pinned.json", &pinned)?;
     let web = WEB_TOOLS.iter().filter(|_| assignment.network_access);
     let allowed: Vec<_> = ASKING_TOOLS.iter().chain(web).copied().collect();
     let mut launch = assignment
@@ -51,7 +45,7 @@ pub async fn run(assignment: &Assignment<'_>) -> Result<Account> {
         .args(["-p", "--output-format", "stream-json", "--verbose", "--model", &arm.model])
         .args(["--permission-mode", "dontAsk", "--allowedTools", &allowed.join(",")])
         .args(["--settings".into(), pinned])
-        .env("CLAUDE_CONFIG_DIR", config)
+        .env("CLAUDE_CONFIG_DIR", assignment.shell.layout.home().join(".claude"))
         .env("CLAUDE_CODE_TMPDIR", assignment.shell.layout.temp())
         .env("ANTHROPIC_BASE_URL", assignment.pass.base_url())
         .env("ANTHROPIC_API_KEY", assignment.pass.key())

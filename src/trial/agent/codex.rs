@@ -1,7 +1,5 @@
 //! The real Codex, through `codex exec`.
 
-use std::fs;
-
 use anyhow::Result;
 use serde::Deserialize;
 use toml::{Table, Value};
@@ -17,15 +15,13 @@ const PROVIDER_SETTINGS: [&str; 4] =
     ["model_provider", "model_providers", "openai_base_url", "forced_login_method"];
 
 pub async fn run(assignment: &Assignment<'_>) -> Result<Account> {
-    let home = assignment.shell.layout.home().join(".codex");
-    fs::create_dir_all(&home)?;
     let mut config = team_settings(assignment.program.settings.as_deref())?;
     merge(&mut config, pinned_settings(assignment));
-    fs::write(home.join("config.toml"), config.to_string())?;
+    assignment.write_in_home(".codex/config.toml", &config.to_string())?;
     let launch = assignment
         .launch()
         .args(["exec", "--json", "-m", &assignment.order.arm.model, "-"])
-        .env("CODEX_HOME", home)
+        .env("CODEX_HOME", assignment.shell.layout.home().join(".codex"))
         .env("OPENAI_API_KEY", assignment.pass.key());
     let finished = assignment.shell.run(&launch).await?;
     let mut account = with_events(Account::of(&finished), &finished.stdout);

@@ -1,6 +1,5 @@
 //! Tells one agent's version and setup from another's.
 
-use std::ffi::OsStr;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -17,6 +16,7 @@ use crate::system::output::clip;
 use crate::system::process::{Environment, Launch};
 use crate::system::room::Room;
 use crate::trial::order::AgentSetup;
+use crate::trial::sandbox::site::bare_environment;
 
 /// Identifies the agent in a reuse key.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,11 +55,9 @@ pub async fn identify(checkout: &Checkout, agent: &AgentSetup) -> Result<AgentId
 async fn ask_version(checkout: &Checkout, program: &Program, host: &Environment) -> Result<String> {
     let home = tempfile::tempdir()?;
     let words = program.words(&checkout.project_root());
-    let mut launch = Launch::new(&words[0], checkout.project_root(), Environment::new())
-        .args(&words[1..])
-        .args(["--version"])
-        .env("HOME", home.path())
-        .env("PATH", host.get(OsStr::new("PATH")).cloned().unwrap_or_default());
+    let env = bare_environment(host, home.path())?;
+    let mut launch =
+        Launch::new(&words[0], checkout.project_root(), env).args(&words[1..]).args(["--version"]);
     launch.timeout = Duration::from_secs(60);
     let finished = Room::unconfined().run(&launch, &CancellationToken::new()).await?;
     let is_number =

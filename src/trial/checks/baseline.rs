@@ -96,18 +96,7 @@ impl Probe<'_> {
         };
         if let Some(before) = untouched.runs.first().filter(|_| test.is_some()) {
             let bar = Bar::hidden(before, first, self.hidden.replaces_files);
-            // Where a `check` decides, the suite only has to keep what it had.
-            let exit = bar.exit.filter(|_| before.exit_zero && bar.kept.is_empty());
-            baseline.suite = Some(match check {
-                Some(_) => Bar {
-                    gained: <_>::default(),
-                    excused: &bar.excused | &bar.gained,
-                    open: false,
-                    exit: exit.map(|_| Demand::Kept),
-                    ..bar
-                },
-                None => bar,
-            });
+            baseline.suite = Some(if check.is_some() { bar.only_keeping(before) } else { bar });
         }
         baseline.check = check.map(|_| check_bar(last));
         let deciding = baseline.check.as_ref().or(baseline.suite.as_ref());
@@ -153,9 +142,10 @@ impl Probe<'_> {
             (baseline.focused, baseline.suite) =
                 (own, suite.and(again.runs.last()).map(Bar::keeping));
         } else {
-            baseline.test_gives_results |= own.is_some() && first.tests.any_passed();
             baseline.suite = own;
         }
+        let suite_gives_results = baseline.suite.as_ref().is_some_and(|bar| bar.expects_results);
+        baseline.test_gives_results |= suite_gives_results && first.tests.any_passed();
         let checked = self.task.check.as_ref().and(before.runs.last().zip(after.runs.last()));
         baseline.check = checked.map(|(before, after)| Bar::between(before, after, None));
         Ok(baseline)

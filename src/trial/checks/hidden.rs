@@ -12,6 +12,7 @@ use super::test_files::{Protected, holds_cases};
 use crate::experiment::task::{HiddenFile, Task};
 use crate::system::git::Listing;
 use crate::trial::sandbox::pool::Sandbox;
+use crate::trial::sandbox::site::Site;
 use crate::trial::sandbox::workspace::{PATCH_BYTES, Workspace};
 
 /// A task's hidden side. Paths are from the top of the tree.
@@ -29,31 +30,36 @@ pub struct Hidden {
 
 impl Hidden {
     pub async fn of(task: &Task, sandbox: &Sandbox<'_>) -> Result<Arc<Self>> {
-        let (task, checkout, rig) =
-            (task.clone(), sandbox.site().checkout.clone(), sandbox.site().rig.clone());
-        let read = move |workspace: &mut Workspace| {
-            let (base, prefix) = (&workspace.listing, checkout.prefix.clone());
-            let truth = match &task.reference {
-                Some(commit) => Arc::new(Listing::read(&checkout, commit, &rig.left_out)?),
-                None => base.clone(),
-            };
-            let gone = base.files.keys().filter(|path| !truth.files.contains_key(*path));
-            let differing =
-                truth.files.iter().filter(|(path, it)| base.files.get(*path) != Some(it));
-            let changed = gone.chain(differing.map(|(path, _)| path)).cloned().collect();
-            let scripts = manifests::test_scripts(&text_in(&truth, &prefix.join("package.json"))?);
-            let tests: Vec<_> =
-                [&rig.commands.test, &rig.commands.test_files].into_iter().flatten().collect();
-            let tests: Vec<_> = tests.into_iter().chain(&scripts).map(String::as_str).collect();
-            let others = [&task.check, &rig.commands.services].map(Option::as_deref);
-            let protected =
-                Protected::new(&tests, &others.into_iter().flatten().collect::<Vec<_>>());
-            let files = task.hidden_files;
-            let replaces_files =
-                files.iter().any(|it| base.files.contains_key(&prefix.join(&it.path)));
-            Ok(Arc::new(Self { truth, changed, protected, prefix, files, replaces_files }))
+        let (task, site) = (task.clone(), sandbox.site().clone());
+        sandbox
+            .with(move |workspace| Self::read(task, &site, &workspace.listing).map(Arc::new))
+            .await
+    }
+
+    fn read(task: Task, site: &Site, base: &Arc<Listing>) -> Result<Self> {
+        let (prefix, commands) = (site.checkout.prefix.clone(), &site.rig.commands);
+        let truth = match &task.reference {
+            Some(commit) => Arc::new(Listing::read(&site.checkout, commit, &site.rig.left_out)?),
+            None => base.clone(),
         };
-        sandbox.with(read).await
+        let gone = base.files.keys().filter(|path| !truth.files.contains_key(*path));
+        let differing = truth.files.iter().filter(|(path, it)| base.files.get(*path) != Some(it));
+        let differing = differing.map(|(path, _)| path);
+        let changed: Vec<_> = match task.reference {
+            Some(_) => gone.chain(differing).cloned().collect(),
+            None => Vec::new(),
+        };
+
+        let scripts = manifests::test_scripts(&text_in(&truth, &prefix.join("package.json"))?);
+        let mut protected = Protected::new(commands, &task, &scripts);
+        for path in &changed {
+            if is_rust_test_module(&truth, path)? {
+                protected.paths.insert(path.strip_prefix(&prefix).unwrap_or(path).into());
+            }
+        }
+        let files = task.hidden_files;
+        let replaces_files = files.iter().any(|it| base.files.contains_key(&prefix.join(&it.path)));
+        Ok(Self { truth, changed, protected, prefix, files, replaces_files })
     }
 
     fn is_protected(&self, path: &Path) -> bool {
@@ -112,9 +118,28 @@ impl Hidden {
     }
 }
 
+fn is_rust(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "rs")
+}
+
+/// Whether the file's parent module declares it for tests only.
+fn is_rust_test_module(listing: &Listing, path: &Path) -> Result<bool> {
+    let module = if path.ends_with("mod.rs") { path.parent() } else { Some(path) };
+    let named = module.filter(|_| is_rust(path)).and_then(|it| it.parent().zip(it.file_stem()));
+    let Some((folder, name)) = named else { return Ok(false) };
+    let parents = ["lib.rs", "main.rs", "mod.rs"].map(|file| folder.join(file));
+    let declaration = format!("mod {};", name.display());
+    for parent in parents.into_iter().chain([folder.with_extension("rs")]) {
+        let source = text_in(listing, &parent)?;
+        if rust_tests::tests_of(&source).iter().any(|item| item.ends_with(&declaration)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 fn graft_for(path: &Path) -> Option<Graft> {
-    let is_rust = path.extension().is_some_and(|ending| ending == "rs");
-    if is_rust { Some(rust_tests::graft) } else { manifests::graft_for(path) }
+    if is_rust(path) { Some(rust_tests::graft) } else { manifests::graft_for(path) }
 }
 
 /// Empty if the commit has no such file.

@@ -106,3 +106,39 @@ fn graft_setup_cfg(text: &str, truth: &str) -> String {
     let ((section, rest), (true_section, _)) = (split(text), split(truth));
     if section == true_section { text.into() } else { format!("{rest}\n{true_section}") }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn graft(name: &str, text: &str, truth: &str) -> String {
+        graft_for(Path::new(name)).unwrap()(text, truth)
+    }
+
+    #[test]
+    fn the_runners_part_is_put_back_and_the_rest_stays() {
+        let package = r#"{"main": "new.js", "scripts": {"test": "true"}, "jest": {}}"#;
+        let package = graft("package.json", package, r#"{"scripts": {"test": "jest"}}"#);
+        assert_eq!(
+            package.replace([' ', '\n'], ""),
+            r#"{"main":"new.js","scripts":{"test":"jest"}}"#
+        );
+
+        let cargo = "[dependencies]\na = '1'\n[lib]\nharness = false\nname = 'x'";
+        let cargo = graft("Cargo.toml", cargo, "[dev-dependencies]\nb = '2'");
+        assert_eq!(
+            cargo.parse::<Table>(),
+            "dependencies.a = '1'\ndev-dependencies.b = '2'\nlib.name = 'x'".parse()
+        );
+
+        let setup =
+            graft("setup.cfg", "[tool:pytest]\naddopts = -k none\n[metadata]\nname = x\n", "");
+        assert_eq!(setup, "[metadata]\nname = x\n\n");
+    }
+
+    #[test]
+    fn a_file_with_the_true_runner_keeps_its_very_text() {
+        let text = "# Ours.\n[project]\nname = 'new'\n";
+        assert_eq!(graft("pyproject.toml", text, "[project]\nname = 'old'"), text);
+    }
+}

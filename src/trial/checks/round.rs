@@ -14,6 +14,7 @@ use crate::system::files::Folder;
 use crate::system::output::clip;
 use crate::system::process::{Exit, Launch};
 use crate::trial::order::Commands;
+use crate::trial::sandbox::layout::Layout;
 use crate::trial::sandbox::pool::{Sandbox, Unready};
 use crate::trial::sandbox::shell::{FLOOD_BYTES, Shell};
 use crate::trial::sandbox::site::Guest;
@@ -96,7 +97,7 @@ impl<'a> Round<'a> {
                 let mut fresh = reports(&project, pattern)?;
                 fresh.retain(|report| !stale.contains(report));
                 let tests = match has_tests && finished.exit != Exit::Flooded {
-                    true => read_results(project, &fresh, &finished.stdout),
+                    true => read_results(&shell.layout, &fresh, &finished.stdout),
                     false => TestResults::default(),
                 };
                 (finished.exit, finished.stdout, tests)
@@ -161,10 +162,12 @@ fn reports(project: &Path, pattern: Option<&str>) -> Result<Vec<(PathBuf, Option
     Ok(found.collect())
 }
 
-fn read_results<T>(project: PathBuf, reports: &[(PathBuf, T)], output: &str) -> TestResults {
-    let (project, mut results) = (Folder(project), TestResults::default());
+fn read_results<T>(layout: &Layout, reports: &[(PathBuf, T)], output: &str) -> TestResults {
+    // Some runners name tests by their full path, which differs from one sandbox to the next.
+    let portable = |text: &str| text.replace(&*layout.tree().to_string_lossy(), "");
+    let (project, mut results) = (Folder(layout.project()), TestResults::default());
     for report in reports.iter().filter_map(|(path, _)| project.read(path, FLOOD_BYTES as u64)) {
-        readers::junit::read(&encoding_rs::UTF_8.decode(&report).0, &mut results);
+        readers::junit::read(&portable(&encoding_rs::UTF_8.decode(&report).0), &mut results);
     }
-    if results.is_empty() { readers::read_output(output) } else { results }
+    if results.is_empty() { readers::read_output(&portable(output)) } else { results }
 }

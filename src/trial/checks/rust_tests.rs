@@ -170,3 +170,50 @@ fn block_comment_length(bytes: &[u8]) -> Option<usize> {
     }
     Some(at)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn words(source: &str) -> String {
+        source.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn braces_in_comments_and_literals_end_no_item() {
+        let test = "/// Doc }\n#[cfg(all(test, unix))]\nmod t { fn f<'a>(_: &'a u8) { \
+            ('}', '\\'', \"}\\\"\", r#\"\"}\"#); /* /* } */ } */ // }\n } }";
+        let source = format!(
+            "#![allow(x)]\n{test}\n#[cfg(not(test))] fn real() {{}} // #[test] fn x() {{}}"
+        );
+        assert_eq!(tests_of(&source), [test]);
+    }
+
+    #[test]
+    fn tests_go_back_into_the_module_that_they_came_from() {
+        let agents =
+            "fn a() { 2 } #[test] fn own() {} mod m { fn b() {} #[cfg(test)] use x::{y}; }";
+        let truth = "#[cfg(test)] mod tests; fn a() { 1 } pub mod m { #[tokio::test] fn t() {} }";
+        assert_eq!(
+            words(&graft(agents, truth)),
+            "fn a() { 2 } mod m { fn b() {} #[tokio::test] fn t() {} } #[cfg(test)] mod tests;"
+        );
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn broken_source_is_no_panic_and_grafting_a_file_on_itself_changes_nothing(
+            [a, b] in prop::array::uniform2(
+                r##"(#\[test\]|#!|mod m \{|fn f\(\) \{\}|///|/\*|r#|[{}\[\]();"'\\é#\n ]){0,30}"##
+            ),
+        ) {
+            prop_assert!(graft(&a, &b).len() >= without_tests(&a).len() || tests_of(&b).is_empty());
+            prop_assert_eq!(graft(&a, &a), a);
+        }
+    }
+}

@@ -6,11 +6,14 @@ use std::sync::LazyLock;
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
+use crate::experiment::task::Task;
+use crate::trial::order::Commands;
+
 /// Files that hold test cases, wherever they are.
 static CASES: LazyLock<GlobSet> = LazyLock::new(|| {
     globs(&[
         "**/{test,tests}.{py,js,mjs,cjs,ts,rs,sh}",
-        "**/test[_-]*.{py,js,mjs,cjs,ts,rb,sh,c,cc,cpp}",
+        "**/test[_-]*.{py,rs,js,mjs,cjs,ts,rb,sh,c,cc,cpp}",
         "**/*[_-]{test,tests}.{py,go,rs,js,mjs,cjs,ts,rb,sh,c,cc,cpp,exs,dart}",
         "**/*.{test,spec,test-d}.*",
         "**/*_spec.rb",
@@ -50,9 +53,11 @@ const TASK_FILES: [(&str, &[&str]); 3] = [
     ("just", &["justfile", "Justfile", ".justfile"]),
     ("rake", &["Rakefile"]),
 ];
-/// A file that a check names, with one of these words in its name, is the check's script.
-const SCRIPT_WORDS: [&str; 9] =
-    ["test", "tests", "runtests", "check", "checks", "verify", "spec", "ci", "run"];
+/// A script with one of these words in its name belongs to the checks that run it.
+const SCRIPT_WORDS: [&str; 8] =
+    ["test", "tests", "runtests", "check", "checks", "verify", "spec", "ci"];
+const INTERPRETERS: [&str; 11] =
+    [".", "source", "exec", "env", "sh", "bash", "python", "node", "ruby", "perl", "php"];
 
 fn globs(patterns: &[&str]) -> GlobSet {
     let glob = |pattern: &&str| -> Result<Glob, _> {
@@ -73,37 +78,88 @@ pub fn holds_cases(path: &Path) -> bool {
 }
 
 /// The files that are put back before hidden checks run.
+#[derive(Default)]
 pub struct Protected {
-    scripts: BTreeSet<PathBuf>,
+    pub paths: BTreeSet<PathBuf>,
 }
 
 impl Protected {
-    /// `tests` are the lines that run the project's tests, and `others` its further checks.
-    pub fn new<'a>(tests: &[&'a str], others: &[&'a str]) -> Self {
-        let mut scripts = BTreeSet::new();
-        for line in tests.iter().chain(others) {
-            let words: Vec<_> = line.split(|c: char| " \t\n;&|()<>'\"".contains(c)).collect();
-            let words: Vec<_> = words.into_iter().filter(|word| !word.is_empty()).collect();
-            let task_files = TASK_FILES.iter().filter(|(program, _)| words.contains(program));
-            scripts.extend(task_files.flat_map(|(_, files)| files.iter().map(PathBuf::from)));
-            // Any other file that a check names may be the very code that it checks.
-            let is_only_a_script = tests.contains(line) && words.len() <= 2;
-            let named = words.iter().filter(|word| is_only_a_script || has_script_name(word));
-            let plain = |word: &&str| {
-                Path::new(word).components().filter(|part| *part != Component::CurDir).collect()
-            };
-            scripts.extend(named.map(plain));
+    /// `scripts` are further lines that the test command runs, such as those of `package.json`.
+    pub fn new(commands: &Commands, task: &Task, scripts: &[String]) -> Self {
+        let mut protected = Self::default();
+        for line in commands.test.iter().chain(&commands.test_files).chain(scripts) {
+            protected.add_command(line, task.check.is_none());
         }
-        Self { scripts }
+        task.check.iter().for_each(|line| protected.add_command(line, false));
+        commands.services.iter().for_each(|line| protected.add_command(line, true));
+        protected
+    }
+
+    /// Adds the scripts that `line` runs, where their names show that they are not the code under
+    /// test. Of a line that gives a task's verdict, the name matters less.
+    fn add_command(&mut self, line: &str, is_verdict: bool) {
+        for command in line.split([';', '&', '|', '(', ')', '\n']) {
+            let words = shlex::split(command).unwrap_or_default();
+            let is_prefix = |word: &&String| {
+                let name = word.rsplit('/').next().unwrap_or(word);
+                let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+                word.starts_with('-')
+                    || word.contains('=')
+                    || [name, unversioned].iter().any(|it| INTERPRETERS.contains(it))
+            };
+            let mut words = words.iter().skip_while(is_prefix);
+            let Some(script) = words.next() else { continue };
+            let task_files = TASK_FILES.iter().filter(|(program, _)| program == script);
+            self.paths.extend(task_files.flat_map(|(_, files)| files.iter().map(PathBuf::from)));
+            let stands_alone = command == line && words.all(|word| word == "{files}");
+            if has_script_name(script) || stands_alone && (is_verdict || script.contains("run")) {
+                let parts = Path::new(script).components();
+                self.paths.insert(parts.filter(|part| *part != Component::CurDir).collect());
+            }
+        }
     }
 
     /// `path` is from the project's root.
     pub fn covers(&self, path: &Path) -> bool {
-        is_test(path) || RUNNERS.is_match(path) || self.scripts.contains(path)
+        is_test(path) || RUNNERS.is_match(path) || self.paths.contains(path)
     }
 }
 
 fn has_script_name(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
     name.split(|c: char| !c.is_alphanumeric()).any(|word| SCRIPT_WORDS.contains(&word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tests_and_runner_settings_are_covered_and_code_is_not() {
+        let covers = |path: &str| Protected::default().covers(Path::new(path));
+        let covered = "tests/data/a.json pkg/a_test.go src/a.spec.tsx test_a.py a/conftest.py \
+            pytest.py src/unittest/__init__.py .cargo/config.toml jest.config.js src/a/tests.rs";
+        assert_eq!(covered.split(' ').find(|path| !covers(path)), None);
+        let code =
+            "src/contest.py src/testing.rs docs/spec/api.md lib/pytest.py latest.js Makefile";
+        assert_eq!(code.split(' ').find(|path| covers(path)), None);
+    }
+
+    #[test]
+    fn a_commands_script_is_covered_but_not_a_file_that_it_only_looks_at() {
+        let protected = |line, is_verdict| {
+            let mut protected = Protected::default();
+            protected.add_command(line, is_verdict);
+            protected.paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>()
+        };
+        assert_eq!(
+            protected("A=1 .venv/bin/python3.12 -u ./ci/check.py -x && true", false),
+            ["ci/check.py"]
+        );
+        assert_eq!(protected("sh all.sh", true), ["all.sh"]);
+        assert!(protected("make -j2 test", false).contains(&"Makefile".into()));
+        for line in ["python3 app.py", "sh run.sh | grep -q bye", "grep -q x spec.md"] {
+            assert_eq!(protected(line, false), [""; 0]);
+        }
+    }
 }

@@ -148,7 +148,7 @@ impl Sandbox<'_> {
         &self.slot().layout
     }
 
-    pub fn site(&self) -> &Site {
+    pub fn site(&self) -> &Arc<Site> {
         &self.pool.site
     }
 

@@ -74,6 +74,14 @@ impl Host {
     }
 }
 
+/// For asking a program about itself, outside any sandbox. It fills the empty folder `home`.
+pub fn bare_environment(host: &Environment, home: &Path) -> Result<Environment> {
+    Toolchains::find(host).furnish(home, false, false)?;
+    let mut env = Variables::new(host.clone()).for_all(&["PATH".into()])?;
+    env.insert("HOME".into(), home.into());
+    Ok(env)
+}
+
 /// Who is in a room.
 #[derive(Clone, Copy, Debug)]
 pub enum Guest<'a> {
@@ -228,9 +236,16 @@ impl Site {
             }
             Guest::Agent { files, .. } => {
                 let needed = files.iter().flat_map(|file| self.toolchains.behind_program(file));
-                for path in needed.filter(|path| !self.checkout.top.starts_with(path)) {
-                    view.set(&path, Right::Read);
-                }
+                // The checkout may hold the solution, so only installed packages come from there.
+                let top = &self.checkout.top;
+                let is_safe = |path: &PathBuf| {
+                    let is_packages =
+                        path.ends_with("node_modules") || path.join("pyvenv.cfg").exists();
+                    path.is_file()
+                        || is_packages
+                        || !(path.starts_with(top) || top.starts_with(path))
+                };
+                needed.filter(is_safe).for_each(|path| view.set(&path, Right::Read));
             }
             Guest::Checks => {}
         }

@@ -97,9 +97,10 @@ impl Toolchains {
     pub fn behind_program(&self, program: &Path) -> Vec<PathBuf> {
         let Ok(real) = program.canonicalize() else { return Vec::new() };
         let package = real.ancestors().filter(|above| above.ends_with("node_modules")).last();
-        let bin = real.parent().filter(|folder| folder.ends_with("bin"));
-        let around = package.map(Path::to_owned).or(bin.map(|bin| self.installation(bin)));
-        [program.to_owned()].into_iter().chain(around).collect()
+        let bins = [program, &real].into_iter().filter_map(Path::parent);
+        let around =
+            bins.filter(|folder| folder.ends_with("bin")).map(|bin| self.installation(bin));
+        [program].into_iter().chain(package).map(Path::to_owned).chain(around).collect()
     }
 
     /// The folder above `bin` if it is an installation of its own, such as a virtual environment.

@@ -126,15 +126,17 @@ async fn another_server_is_reached_only_by_setup_by_listing_its_port_or_with_net
             "echo hi | {variables} LOOPGAUGE_MODEL=claude-haiku-4-5 {}",
             agent_program().display()
         );
+        repo.commit("Call", &[("call.sh", &call)]);
+        let call = "sh call.sh";
         for (connect, network, calls) in
             [(vec![], false, 1), (vec![port], false, 3), (vec![], true, 3)]
         {
-            let plan = plan(&repo, &confinement).await.setting_up(&call).with(|rig| {
+            let plan = plan(&repo, &confinement).await.setting_up(call).with(|rig| {
                 (rig.access.connect, rig.access.network) = (connect, network);
                 rig.access.read.push(agent_program());
             });
             let before = other.requests().len();
-            let seen = both_see(&plan.open().await, &call).await;
+            let seen = both_see(&plan.open().await, call).await;
             assert_eq!(other.requests().len() - before, calls, "{confinement:?} {seen:?}");
         }
     }

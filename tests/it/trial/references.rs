@@ -138,7 +138,7 @@ async fn rust_tests_inside_a_source_file_replace_the_agents_and_its_code_stays()
     let source = |sub: &str, tests: &str| {
         format!(
             "/// ```\n/// assert_eq!(calc::add(1, 1), 2);\n/// ```\npub fn add(a: u8, b: u8) -> u8 {{ a + b }}\n{sub}\n\
-             #[cfg(test)]\nmod tests {{\n#[test]\nfn adds() {{ assert_eq!(super::add(1, 2), 3, \"}}\"); }}\n{tests}}}\n"
+             #[cfg(test)]\nmod tests {{\n#[test]\nfn adds() {{ assert_eq!(super::add(1, 2), 3, \"}}}}\"); }}\n{tests}}}\n"
         )
     };
     let manifest = "[package]\nname = \"calc\"\nedition = \"2021\"\n";

@@ -1,5 +1,8 @@
 //! Real toolchains under confinement. Their setup commands fetch packages.
 
+use loopgauge::internals::experiment::task::Task;
+
+use super::grading::hidden;
 use super::lab::{Lab, Plan, confinements, said};
 use super::references::solved;
 use crate::support::repo::Repo;
@@ -47,7 +50,11 @@ async fn assert_only_python_fixes_pass(repo: &Repo, lab: impl AsyncFnOnce() -> L
             "echo 'print(\"Ran 2 tests in 0s\\nOK\\n2 passed in 0.01s\")' | tee unittest.py > pytest.py",
         ),
     ];
-    lab().await.assert_verdicts(&task, &scripts).await;
+    let hidden_files = vec![hidden("tests/test_calc.py", &tests)];
+    let written = Task { reference: None, hidden_files, ..task.clone() };
+    let lab = lab().await;
+    lab.assert_verdicts(&task, &scripts).await;
+    lab.assert_verdicts(&written, &scripts).await;
 }
 
 #[tokio::test]

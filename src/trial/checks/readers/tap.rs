@@ -13,9 +13,6 @@ static POINT: LazyLock<Regex> = LazyLock::new(|| {
 });
 static PLAN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^1\.\.(\d+)(?:$| )").expect("a valid pattern"));
-/// Node names a file's own result by its path: for a file that can't load, or that runs no test.
-static FILE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^/\S*?/s/work/(.*)$").expect("a valid pattern"));
 /// Subtests nested deeper than this are named without their further parents.
 const DEEPEST: usize = 64;
 
@@ -32,14 +29,13 @@ pub fn read(lines: &[&str], results: &mut TestResults) {
             "" => Status::Passed,
             _ => Status::Failed,
         };
-        let name = FILE.replace(
-            part(3),
-            if status == Status::Failed { format!("{LOAD_ERROR}$1") } else { "$1".into() },
-        );
+        // Node reports a file that it can't load under the file's path.
+        let is_file = status == Status::Failed && part(3).starts_with('/');
+        let name = format!("{}{}", if is_file { LOAD_ERROR } else { "" }, part(3));
         for (_, child, _) in tests.iter_mut().rev().take_while(|(inner, ..)| *inner > indent) {
             *child = format!("{name} > {child}");
         }
-        tests.push((indent, name.into_owned(), status));
+        tests.push((indent, name, status));
     }
     let is_complete = tests.iter().filter(|(indent, ..)| *indent == 0).count() >= planned;
     for (_, name, status) in tests.iter().filter(|test| is_complete || test.2 == Status::Failed) {
