@@ -6,6 +6,7 @@ mod cli;
 mod experiment;
 mod job;
 mod library;
+mod observe;
 mod project;
 mod provider;
 mod report;
@@ -33,5 +34,5 @@ pub mod internals {
         )*};
     }
 
-    open!(experiment, search, system, transcript, provider, trial, project, tasks, report);
+    open!(experiment, search, system, transcript, provider, trial, project, tasks, observe, report);
 }

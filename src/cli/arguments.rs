@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::observing;
 use super::tasks::TasksCommand;
 use super::values::{budget, dollars, keyword, ratio, workers};
 use crate::experiment::arm::{AgentKind, Provider};
@@ -84,6 +85,12 @@ pub enum Command {
     },
     /// Run the same search over a table of recorded outcomes, for free
     Replay(Replay),
+    /// Show what your agents cost, from their transcripts; needs no key and no loop.yaml
+    Usage(observing::Usage),
+    /// Show where the tokens went, by activity
+    Ledger(observing::Ledger),
+    /// Show which skills, agents and tools fired, as a tree
+    Trace(observing::Trace),
     /// Show models and their prices
     Catalog {
         #[command(subcommand)]

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::arguments::{CatalogAction, Command, Init, Replay};
+use super::observing;
 use super::show;
 use super::spending;
 use super::tasks;
@@ -42,6 +43,9 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
             let facts = control::facts(&terminal.project()?.state, job.id.as_deref())?;
             terminal.show(&comparison::compare(&facts, &policies)?, show::comparison::render)
         }
+        Command::Usage(arguments) => observing::usage(arguments, terminal),
+        Command::Ledger(arguments) => observing::ledger(arguments, terminal),
+        Command::Trace(arguments) => observing::trace(arguments, terminal),
         Command::Jobs => {
             let jobs = control::list(&terminal.project()?.state)?;
             terminal.show(&json!({ "jobs": jobs }), |_| show::lists::jobs(&jobs))

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod observing;
 mod progress;
 mod show;
 mod spending;
@@ -19,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::experiment::problem::{Blame, Problem};
 use crate::job::environment::{EnvKeys, Environment};
+use crate::transcript::places::Places;
 use arguments::Arguments;
 use progress::Progress;
 use terminal::{Exit, Terminal};
@@ -47,6 +49,7 @@ fn run(arguments: Arguments, interrupt: &CancellationToken) -> Result<Exit> {
     let environment = Environment {
         listener: Arc::new(move |event| listener.show(event)),
         interrupt: interrupt.clone(),
+        transcripts: Places::new(|name| std::env::var_os(name)),
         ..Environment::new(Arc::new(EnvKeys))?
     };
     let terminal = Terminal {

@@ -11,6 +11,7 @@ use crate::experiment::arm::{AgentKind, Provider};
 use crate::experiment::bill::Tokens;
 use crate::experiment::id::ArmId;
 use crate::experiment::money::Usd;
+use crate::observe::usage::volume::{Volume, volume};
 use crate::project::open::Project;
 use crate::project::store::connection::Store;
 use crate::provider::discovery::{TYPICAL_MIX, price_ratio};
@@ -18,6 +19,7 @@ use crate::report::policies::percent;
 use crate::search::forecast::{ASSUMED_CATCH_RATE, ASSUMED_SUCCESS_RATE};
 use crate::search::space::TEACHER;
 use crate::system::git::Checkout;
+use crate::transcript::repository::Repository;
 use crate::trial::order::Commands;
 
 /// The low end of a saving: the model takes this many times the teacher's tokens,
@@ -43,6 +45,8 @@ pub struct Analysis {
     pub confidence: &'static str,
     pub token_mix: Tokens,
     pub monthly_spend_usd: Option<Usd>,
+    /// What this project's transcripts show.
+    pub everyday_use: Option<Volume>,
     pub assumptions: Vec<String>,
     pub outlook: Outlook,
     pub warnings: Vec<String>,
@@ -90,7 +94,14 @@ pub async fn analyze(
     let store = Store::read_only(&project.state)?;
     let measured_mix =
         store.as_ref().map(|store| store.tokens_of(&project.teacher.model)).transpose()?;
-    let measured_mix = measured_mix.filter(|mix| mix.total() > 0);
+    let found =
+        environment.transcripts.of_repository(&Repository::around(&checkout.top.to_string_lossy()));
+    let sessions = found.as_ref().map_or(&[][..], |found| &found.sessions);
+    let everyday = volume(sessions, &plan.prices, &project.teacher.model, environment.today);
+    let measured_mix =
+        everyday.as_ref().map(|it| it.tokens).or(measured_mix.filter(|mix| mix.total() > 0));
+    let measured_spend = everyday.as_ref().filter(|_| monthly_spend.is_none());
+    let monthly_spend = monthly_spend.or(measured_spend.map(|it| it.monthly_spend_usd));
     let mix = measured_mix.unwrap_or(TYPICAL_MIX);
 
     let mut candidates = Vec::new();
@@ -116,6 +127,7 @@ pub async fn analyze(
         outlook(&plan, project.config.optimization.budget_usd, USUAL_WORKERS, store.as_ref())?;
     let mut warnings = plan.warnings.clone();
     warnings.extend(uncommitted(&checkout, &plan.rig)?);
+    warnings.extend(found.err().map(|problem| problem.message));
     warnings.extend(unchecked_tasks(&plan));
     warnings.extend(outlook.warning().filter(|_| !plan.tasks.is_empty()));
     let at_once =
@@ -134,7 +146,11 @@ pub async fn analyze(
         confidence: if measured_mix.is_some() { "medium" } else { "low" },
         token_mix: mix,
         monthly_spend_usd: monthly_spend,
-        assumptions: assumptions(mix, measured_mix.is_some(), &outlook),
+        assumptions: assumptions(mix, measured_mix.is_some(), &outlook)
+            .into_iter()
+            .chain(measured_spend.map(Volume::assumption))
+            .collect(),
+        everyday_use: everyday,
         outlook,
         warnings,
     })

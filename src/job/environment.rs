@@ -12,11 +12,14 @@ use tokio_util::sync::CancellationToken;
 use crate::experiment::event::{Event, Listener};
 use crate::project::state::data_folder;
 use crate::provider::endpoint::Keys;
+use crate::transcript::places::Places;
 
 #[derive(Clone)]
 pub struct Environment {
     pub keys: Arc<dyn Keys>,
     pub data_folder: PathBuf,
+    /// Where the user's everyday transcripts are.
+    pub transcripts: Places,
     pub today: Date,
     pub listener: Listener,
     /// Ctrl-C, or its like.
@@ -24,11 +27,12 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// With no listener.
+    /// With no listener, and no transcripts.
     pub fn new(keys: Arc<dyn Keys>) -> Result<Self> {
         Ok(Self {
             keys,
             data_folder: data_folder()?,
+            transcripts: Places::default(),
             today: TimeZone::system().to_datetime(Timestamp::now()).date(),
             listener: Arc::new(|_| {}),
             interrupt: CancellationToken::new(),

@@ -12,6 +12,7 @@ pub mod init;
 pub mod lineup;
 pub mod metering;
 pub mod mining;
+pub mod observing;
 pub mod optimize;
 pub mod orders;
 pub mod outlook;

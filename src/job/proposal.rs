@@ -8,6 +8,7 @@ use super::lineup::{Choices, lineup};
 use crate::experiment::policy::Shape;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
+use crate::observe::ledger::literate::Literate;
 use crate::project::open::Project;
 use crate::project::plan::Plan;
 use crate::project::samples::no_tasks;
@@ -62,7 +63,9 @@ pub async fn draft(
     let shapes = settings.shapes.iter().map(|shape| shape.0);
     let (quality_weights, similarity_weights) = project.weights();
     let rig = project.rig(checkout)?;
+    Literate::new(&project.config.project.literate)?;
     let mut plan = Plan {
+        literate: project.config.project.literate.clone(),
         project: project.name(),
         synthetic: false,
         seed,

@@ -20,6 +20,7 @@ use crate::experiment::patch::Patch;
 use crate::experiment::policy::{Start, Step};
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
+use crate::observe::attempt::record;
 use crate::project::attempt_files::AttemptFiles;
 use crate::project::open::Project;
 use crate::project::store::connection::Store;
@@ -242,10 +243,12 @@ impl Prepared<'_> {
         let files = AttemptFiles::of(&store.state, &order.id);
         files.write_outcome(&outcome)?;
         store.end_attempt(&outcome.attempt)?;
+        let recorded = record(&store.state, &outcome, &self.project.config.project.literate);
         let mut row = attempt_row(&outcome.attempt, &outcome.bills, &self.prices);
         let (ending, final_message) = (outcome.attempt.ending, outcome.attempt.final_message);
         let mut warnings = outcome.attempt.warnings;
         warnings.extend(row.fault.clone());
+        warnings.extend(recorded.err().map(|error| format!("it has no ledger: {error:#}")));
         if ending.is_evidence() {
             // The patch is paid for, so it is handed out even if it can't be checked.
             match bench

@@ -15,6 +15,7 @@ use crate::experiment::grade::{Grade, Judgement};
 use crate::experiment::id::{AttemptId, JobId};
 use crate::experiment::patch::Patch;
 use crate::experiment::task::Task;
+use crate::observe::attempt;
 use crate::project::attempt_files::AttemptFiles;
 use crate::project::plan::Plan;
 use crate::project::store::attempts::ReuseKey;
@@ -122,6 +123,7 @@ impl Workshop {
                     let outcome = self.bench.attempt(&self.meter, &self.agent, &order).await;
                     AttemptFiles::of(&self.store.state, &order.id).write_outcome(&outcome)?;
                     self.store.end_attempt(&outcome.attempt)?;
+                    attempt::record(&self.store.state, &outcome, &self.plan.literate)?;
                     return Ok(Some(Draw {
                         attempt: outcome.attempt,
                         bills: outcome.bills,

@@ -45,6 +45,8 @@ section!(ProjectSection {
     test_report: Option<String> = None,
     /// Starts what the tests need, afresh for each agent run and each grading.
     services: Option<String> = None,
+    /// Globs for the docs, plans and instruction files, if the ledger's usual ones don't fit.
+    literate: Vec<String> = Vec::new(),
 });
 
 section!(

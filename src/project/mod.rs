@@ -10,6 +10,7 @@ pub mod open;
 pub mod outcome_table;
 pub mod plan;
 pub mod providers;
+pub mod records;
 pub mod samples;
 mod section;
 pub mod spreadsheet;

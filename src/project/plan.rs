@@ -45,6 +45,9 @@ pub struct Plan {
     pub similarity_weights: SimilarityWeights,
     /// What the kernel enforced, in a phrase.
     pub confinement: String,
+    /// The project's globs for the ledger.
+    #[serde(default)]
+    pub literate: Vec<String>,
     pub warnings: Vec<String>,
 }
 

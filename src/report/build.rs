@@ -54,7 +54,11 @@ pub fn report(facts: &Facts) -> Report {
         savings: picked.map(|picked| savings(&picked.tally, ratio_low, facts.spend.total)),
         to_settle: leader.and_then(|leader| to_settle(facts, &standings, verdict, leader)),
         // A table says nothing of why an attempt cost what it did.
-        opportunities: if facts.replayed { Vec::new() } else { opportunities(&facts.attempts) },
+        opportunities: if facts.replayed {
+            Vec::new()
+        } else {
+            opportunities(&facts.attempts, &facts.profiles)
+        },
         basis: facts.basis.clone(),
         warnings: facts.warnings.clone(),
         attempts: facts.attempts.clone(),

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::token_use::TokenUse;
 use crate::experiment::bill::Tokens;
 use crate::experiment::id::{ArmId, AttemptId, JobId, PolicyId, TaskId};
 use crate::experiment::money::Usd;
@@ -74,6 +75,7 @@ pub struct PolicyRow {
     pub cost_per_run_usd: Option<Usd>,
     pub cost_per_success_usd: Option<Usd>,
     pub median_ms: Option<u64>,
+    pub token_use: Option<TokenUse>,
     /// The share of tasks that reached the second step.
     pub hand_over_rate: Option<f64>,
     pub ratio: Option<f64>,

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::document::{AttemptRow, Basis};
+use super::profile::Profile;
 use crate::experiment::id::{ArmId, JobId, PolicyId};
 use crate::experiment::money::Usd;
 use crate::experiment::policy::Policy;
@@ -29,6 +30,8 @@ pub struct Facts {
     /// `None` while the job is unfinished.
     pub conclusion: Option<Conclusion>,
     pub attempts: Vec<AttemptRow>,
+    /// Beside `attempts`, or empty.
+    pub profiles: Vec<Option<Profile>>,
     /// Where in `attempts` each cell's evidence is.
     pub rows: HashMap<Cell, usize>,
     pub basis: Basis,
@@ -38,6 +41,10 @@ pub struct Facts {
 impl Facts {
     pub fn policy_id(&self, policy: &Policy<usize>) -> PolicyId {
         policy.map(|arm| &self.arms[*arm].0).id()
+    }
+
+    pub fn profile(&self, cell: Cell) -> Option<&Profile> {
+        self.profiles.get(*self.rows.get(&cell)?)?.as_ref()
     }
 
     pub fn row(&self, cell: Cell) -> Option<&AttemptRow> {

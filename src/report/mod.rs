@@ -9,5 +9,8 @@ pub mod generated;
 pub mod opportunities;
 pub mod outcome_csv;
 pub mod policies;
+pub mod profile;
 pub mod savings;
 pub mod stored;
+pub mod token_use;
+pub mod waste;

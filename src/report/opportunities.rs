@@ -2,13 +2,12 @@
 
 use super::document::{AttemptRow, Opportunity};
 use super::policies::percent;
+use super::profile::Profile;
+use super::waste::{self, LEAST_SUPPORT};
 use crate::experiment::money::Usd;
 use crate::search::tally::quotient;
 
-/// Fewer attempts than this show nothing.
-const LEAST_SUPPORT: usize = 2;
-
-pub fn opportunities(attempts: &[AttemptRow]) -> Vec<Opportunity> {
+pub fn opportunities(attempts: &[AttemptRow], profiles: &[Option<Profile>]) -> Vec<Opportunity> {
     let graded: Vec<&AttemptRow> =
         attempts.iter().filter(|row| row.success.is_some() && row.fault.is_none()).collect();
     let total = graded.iter().map(|row| row.cost_usd).sum::<Usd>().dollars();
@@ -64,5 +63,9 @@ pub fn opportunities(attempts: &[AttemptRow]) -> Vec<Opportunity> {
             share(rows.iter().map(|row| row.cost_usd).sum())
         )
     });
-    [missed, side, cache, limits].into_iter().flatten().collect()
+    [missed, side, cache, limits]
+        .into_iter()
+        .flatten()
+        .chain(waste::opportunities(attempts, profiles))
+        .collect()
 }

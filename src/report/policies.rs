@@ -2,6 +2,7 @@
 
 use super::document::{PolicyRow, StepRow};
 use super::facts::Facts;
+use super::token_use::token_use;
 use crate::experiment::money::Usd;
 use crate::experiment::policy::{Policy, Step};
 use crate::search::compose::Composer;
@@ -31,7 +32,17 @@ pub fn observed(facts: &Facts, policy: &Policy<usize>, tally: &Tally) -> PolicyR
     let composer = Composer::new(policy, &facts.evidence);
     let pairs = || composer.pairs(facts.space.tasks);
     let (mut similarities, mut durations) = (Vec::new(), Vec::new());
+    let mut profiles = Vec::new();
     for pair in pairs() {
+        profiles.extend(composer.cells(&pair).into_iter().zip(&policy.steps).map(
+            |(cell, step)| {
+                let capped = step.cap_usd.zip(facts.row(cell));
+                let part = capped.and_then(|(cap, row)| {
+                    quotient(cap.dollars(), row.compared_cost_usd.dollars())
+                });
+                (facts.profile(cell), part.map_or(1.0, |part| part.min(1.0)))
+            },
+        ));
         let rows: Vec<_> =
             composer.cells(&pair).into_iter().filter_map(|cell| facts.row(cell)).collect();
         similarities.extend(rows.last().and_then(|row| row.similarity));
@@ -62,6 +73,7 @@ pub fn observed(facts: &Facts, policy: &Policy<usize>, tally: &Tally) -> PolicyR
         cost_per_run_usd: quotient(tally.cost, tasks).map(Usd::nearest),
         cost_per_success_usd: tally.cost_per_success().map(Usd::nearest),
         median_ms: durations.get(durations.len() / 2).copied(),
+        token_use: token_use(&profiles, tasks, tally.successes()),
         hand_over_rate: quotient(tally.hand_overs(), tasks).filter(|_| policy.steps.len() > 1),
         ratio: tally.ratio(),
         ratio_low: None,

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::document::{AttemptRow, Basis, TaskRow};
 use super::facts::Facts;
+use super::profile::profiles;
 use crate::experiment::attempt::{Attempt, Ending};
 use crate::experiment::bill::{Bill, Purpose};
 use crate::experiment::grade::Grade;
@@ -172,6 +173,7 @@ pub fn facts(store: &Store, job: &Job) -> Result<Facts> {
         arms: plan.arms.iter().map(|arm| (arm.id(), arm.model.clone())).collect(),
         conclusion: job.conclusion.clone(),
         basis: basis(&plan),
+        profiles: profiles(&store.state, attempts.iter().map(|row| &row.id).collect()),
         warnings: plan.warnings.into_iter().chain(commonest(warned)).collect(),
         space,
         evidence,

@@ -7,10 +7,12 @@
 //! Fields and kinds may be added within a version. A kind that a release doesn't know reads as
 //! `Unknown`.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::experiment::bill::Usage;
+use crate::experiment::bill::{Tokens, Usage};
 use crate::experiment::id::BillId;
 use crate::experiment::money::Usd;
 
@@ -29,6 +31,7 @@ pub struct Transcript {
     pub threads: Vec<Thread>,
     /// The agent's own total, to be reconciled with ours.
     pub reported_cost_usd: Option<Usd>,
+    pub reported_tokens: Option<Tokens>,
     /// Records that the reader didn't understand.
     pub skipped: u64,
 }
@@ -42,8 +45,24 @@ impl Default for Transcript {
             folder: None,
             threads: Vec::new(),
             reported_cost_usd: None,
+            reported_tokens: None,
             skipped: 0,
         }
+    }
+}
+
+impl Transcript {
+    /// The calls that this session paid for.
+    pub fn paid_calls(&self) -> impl Iterator<Item = (&Entry, &Call, &Usage)> {
+        let entries = self.threads.iter().flat_map(|thread| &thread.entries);
+        entries.filter(|entry| !entry.copied).filter_map(|entry| {
+            let call = entry.call()?;
+            Some((entry, call, call.usage.as_ref()?))
+        })
+    }
+
+    pub fn began(&self) -> Option<Timestamp> {
+        self.threads.iter().filter_map(Thread::began).min()
     }
 }
 
@@ -56,6 +75,31 @@ pub struct Thread {
     pub name: Option<String>,
     pub spawned_by: Option<Spawn>,
     pub entries: Vec<Entry>,
+}
+
+impl Thread {
+    pub fn new(id: &str, role: Role) -> Self {
+        Self { id: id.to_owned(), role, name: None, spawned_by: None, entries: Vec::new() }
+    }
+
+    pub fn push(&mut self, at: Option<Timestamp>, event: Event) {
+        self.entries.push(Entry::new(at, event));
+    }
+
+    pub fn began(&self) -> Option<Timestamp> {
+        self.entries.iter().filter(|entry| !entry.copied).find_map(|entry| entry.at)
+    }
+
+    pub fn ended(&self) -> Option<Timestamp> {
+        self.entries.iter().rev().find_map(|entry| entry.call_ended().or(entry.at))
+    }
+
+    pub fn first_input(&self) -> Option<&str> {
+        self.entries.iter().find_map(|entry| match &entry.event {
+            Event::Input { text } if !entry.copied => Some(text.as_str()),
+            _ => None,
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,13 +123,34 @@ pub struct Spawn {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
-    /// For a call, when it was sent.
+    /// For a call, when it was sent, or where that is not known, when its reply began.
     pub at: Option<Timestamp>,
     /// On a branch that a rewind left behind: paid for, but no part of the conversation.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub abandoned: bool,
+    /// Taken over from another session by a resume or a fork: in the context, but paid for there.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub copied: bool,
     #[serde(flatten)]
     pub event: Event,
+}
+
+impl Entry {
+    pub fn new(at: Option<Timestamp>, event: Event) -> Self {
+        Self { at, abandoned: false, copied: false, event }
+    }
+
+    pub fn call(&self) -> Option<&Call> {
+        if let Event::Call(call) = &self.event { Some(call) } else { None }
+    }
+
+    pub fn call_mut(&mut self) -> Option<&mut Call> {
+        if let Event::Call(call) = &mut self.event { Some(call) } else { None }
+    }
+
+    pub fn call_ended(&self) -> Option<Timestamp> {
+        self.at?.checked_add(Duration::from_millis(self.call()?.duration_ms?)).ok()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -121,6 +186,12 @@ pub enum Event {
     Unknown,
 }
 
+impl Event {
+    pub fn context(source: Source, text: impl Into<String>) -> Self {
+        Self::Context { source, text: text.into() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Source {
@@ -131,6 +202,13 @@ pub enum Source {
     Summary,
     /// Replies that the thread began with, and didn't pay for as output.
     History,
+    /// The instructions of a skill or a slash command.
+    Skill,
+    /// A file that was attached without a tool call.
+    File,
+    /// A shell command that the user ran.
+    Command,
+    CommandOutput,
     /// Reminders, hook output, command echoes and the like.
     #[serde(other)]
     Harness,
@@ -149,6 +227,12 @@ pub struct Call {
     pub duration_ms: Option<u64>,
     /// It ended at its output limit.
     pub truncated: bool,
+    /// Only a total over several calls was recorded, and this is an even part of it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub averaged: bool,
+    /// When each tool call was complete, by its id, where that is not the end of the reply.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_times: Vec<(String, Timestamp)>,
     pub output: Vec<Output>,
 }
 

@@ -11,3 +11,4 @@ mod search;
 
 mod commands;
 mod layers;
+mod observe;

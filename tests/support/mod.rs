@@ -2,6 +2,7 @@
 
 pub mod mock;
 
+pub mod sessions;
 pub mod tables;
 
 pub mod project;

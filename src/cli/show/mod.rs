@@ -2,6 +2,11 @@
 
 pub mod analysis;
 pub mod comparison;
+mod figures;
+pub mod ledger;
 pub mod lists;
 pub mod report;
 pub mod tasks;
+mod token_use;
+pub mod trace;
+pub mod usage;

@@ -148,7 +148,7 @@ fn policy_tables(report: &Report, all: bool) -> String {
         "The ratio is a policy's success over the teacher's on the same tasks, and the chance is that it truly reaches {}.{more}",
         percent(report.basis.gate)
     );
-    format!("{gate}\n{detail}\n{}", wrapped("", &key))
+    format!("{gate}\n{detail}\n{}{}", super::token_use::render(&shown, name), wrapped("", &key))
 }
 
 fn saving_lines(savings: &Savings, selected: &PolicyRow) -> String {

@@ -102,6 +102,15 @@ impl Store {
         Ok(transaction.commit()?)
     }
 
+    /// The agent's own figure for an attempt.
+    pub fn reported_cost(&self, attempt: &AttemptId) -> Result<Option<Usd>> {
+        let sql = "SELECT attempt FROM attempts WHERE id = ?1";
+        let found = self
+            .connection()
+            .query_row(sql, [attempt.as_str()], |row| row.get::<_, Json<Attempt>>(0));
+        Ok(found.optional()?.and_then(|attempt| attempt.0.reported_cost))
+    }
+
     pub fn grade(&self, attempt: &AttemptId, checks_key: &str) -> Result<Option<Grade>> {
         let sql = "SELECT grade FROM grades WHERE attempt = ?1 AND checks_key = ?2";
         let found = self

@@ -82,9 +82,13 @@ impl Conversations {
 
         let mut events = Vec::from_iter(compacted.then_some(Event::Compaction));
         events.extend(fresh(&followed.last, request).filter_map(|piece| match &piece.says {
-            Says::New(Event::Input { text }) if compacted => Some(context(Source::Summary, text)),
+            Says::New(Event::Input { text }) if compacted => {
+                Some(Event::context(Source::Summary, text))
+            }
             Says::New(event) => Some(event.clone()),
-            Says::Echo(text) if began && !text.is_empty() => Some(context(Source::History, text)),
+            Says::Echo(text) if began && !text.is_empty() => {
+                Some(Event::context(Source::History, text))
+            }
             Says::Echo(_) | Says::Nothing => None,
         }));
         let tokens = call.usage.as_ref().map(|usage| usage.tokens.total());
@@ -92,7 +96,7 @@ impl Conversations {
             self.replies.insert(id.clone(), (index, tokens));
         }
         events.push(Event::Call(Box::new(call)));
-        let entry = |event| Entry { at: Some(at), abandoned: false, event };
+        let entry = |event| Entry::new(Some(at), event);
         followed.thread.entries.extend(events.into_iter().map(entry));
 
         followed.counted = tokens.map(|tokens| (request.model.clone(), tokens));
@@ -199,10 +203,6 @@ fn is_input_or_result(piece: &Piece) -> bool {
 /// A title or summary of a conversation can begin with the same input, but has no tools.
 fn opening(request: &Request) -> u64 {
     hash((&request.model, inputs(request).next(), tools(request).next().is_some()))
-}
-
-fn context(source: Source, text: &str) -> Event {
-    Event::Context { source, text: text.to_owned() }
 }
 
 fn hash(value: impl Hash) -> u64 {

@@ -119,6 +119,7 @@ impl Ticket<'_> {
             duration_ms: took.as_millis().try_into().ok(),
             truncated: reply.truncated,
             output: reply.output,
+            ..Call::default()
         };
         lock(&tab.notes).conversations.add(request, *is_own_model, self.bill.sent_at, call);
         self.close().await;

@@ -6,20 +6,11 @@ use serde_json::Value;
 
 use super::form::{Piece, Request, Says, Size};
 use crate::transcript::neutral::{Event, Source};
+use crate::transcript::voice::is_from_harness;
 
 /// For the marks that a provider puts around a block or a field.
 const FRAME_BYTES: u64 = 8;
 const MAX_MODEL_NAME: usize = 256;
-/// How Claude Code and Codex begin what they add to the user's side.
-const HARNESS_OPENINGS: [&str; 7] = [
-    "<system-reminder>",
-    "<environment_context>",
-    "<user_instructions>",
-    "<available-deferred-tools>",
-    "<local-command-",
-    "<task-notification>",
-    "# AGENTS.md instructions",
-];
 
 pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
@@ -87,14 +78,13 @@ pub fn piece(role: &str, value: &Value, says: Says) -> Piece {
 pub fn said(role: &str, block: &Value) -> Piece {
     let mut piece = piece(role, block, Says::Nothing);
     let text = words(block);
-    let from_harness = HARNESS_OPENINGS.iter().any(|start| text.trim_start().starts_with(start));
     piece.says = match role {
         "assistant" => Says::Echo(text),
         _ if piece.size.images > 0 || piece.size.opaque => {
             Says::New(Event::Media { bytes: block.to_string().len() as u64 })
         }
         _ if text.is_empty() => Says::Nothing,
-        "user" if from_harness => Says::New(Event::Context { source: Source::Harness, text }),
+        "user" if is_from_harness(&text) => Says::New(Event::context(Source::Harness, text)),
         "user" => Says::New(Event::Input { text }),
         _ => Says::New(Event::Context { source: Source::System, text }),
     };

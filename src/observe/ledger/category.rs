@@ -1,0 +1,56 @@
+//! The activities that tokens are spent on.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Category {
+    SysPrompt,
+    TaskBrief,
+    CodeRead,
+    CodeEdit,
+    LapRead,
+    DocMaintenance,
+    TestExec,
+    SearchNav,
+    ReasoningOut,
+    HarnessOverhead,
+    /// The judge, which is no part of a run's total.
+    ScoringExternal,
+    /// What the meter or the agent counted, and the transcript doesn't show.
+    #[serde(other)]
+    Remainder,
+}
+
+impl Category {
+    /// Those that every ledger lists, even at zero.
+    pub const USUAL: [Self; 10] = [
+        Self::SysPrompt,
+        Self::TaskBrief,
+        Self::CodeRead,
+        Self::CodeEdit,
+        Self::LapRead,
+        Self::DocMaintenance,
+        Self::TestExec,
+        Self::SearchNav,
+        Self::ReasoningOut,
+        Self::HarnessOverhead,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::SysPrompt => "sys_prompt",
+            Self::TaskBrief => "task_brief",
+            Self::CodeRead => "code_read",
+            Self::CodeEdit => "code_edit",
+            Self::LapRead => "lap_read",
+            Self::DocMaintenance => "doc_maintenance",
+            Self::TestExec => "test_exec",
+            Self::SearchNav => "search_nav",
+            Self::ReasoningOut => "reasoning_out",
+            Self::HarnessOverhead => "harness_overhead",
+            Self::ScoringExternal => "scoring_external",
+            Self::Remainder => "remainder",
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Finds the branches that rewinds left behind, in a thread whose rows name their parents.
+
+use std::collections::HashMap;
+
+use super::neutral::{Entry, Event, Source};
+
+#[derive(Default)]
+pub struct Branches {
+    by_id: HashMap<String, usize>,
+    rows: Vec<Row>,
+}
+
+struct Row {
+    /// Always an earlier row, so that there is no cycle.
+    parent: Option<usize>,
+    /// Where its entries begin in the thread.
+    first_entry: usize,
+}
+
+impl Branches {
+    pub fn has(&self, id: &str) -> bool {
+        self.by_id.contains_key(id)
+    }
+
+    /// A row whose parent is missing or still to come, as after a compaction, follows the last.
+    pub fn add(&mut self, id: &str, parent: &str, first_entry: usize) {
+        let parent = self.by_id.get(parent).copied().or(self.rows.len().checked_sub(1));
+        if !id.is_empty() {
+            self.by_id.insert(id.to_owned(), self.rows.len());
+        }
+        self.rows.push(Row { parent, first_entry });
+    }
+
+    /// Parallel tool calls and hooks branch too. Only a fork at which the live side goes on with
+    /// a new input is a rewind.
+    pub fn mark_abandoned(&self, entries: &mut [Entry]) {
+        let ends = self.rows.iter().skip(1).map(|row| row.first_entry).chain([entries.len()]);
+        let spans: Vec<_> =
+            self.rows.iter().zip(ends).map(|(row, end)| row.first_entry..end).collect();
+        let holds = |row: usize, is: fn(&Event) -> bool| {
+            entries[spans[row].clone()].iter().any(|entry| is(&entry.event))
+        };
+        let (mut live, mut rewound_to) = (vec![false; spans.len()], vec![false; spans.len()]);
+        let mut next = (0..spans.len()).rfind(|&row| holds(row, is_turn));
+        let mut input_follows = false;
+        while let Some(row) = next {
+            (live[row], rewound_to[row]) = (true, input_follows);
+            input_follows = holds(row, is_input) || (input_follows && spans[row].is_empty());
+            next = self.rows[row].parent;
+        }
+        let mut dead = vec![false; spans.len()];
+        for (row, Row { parent, .. }) in self.rows.iter().enumerate() {
+            let leaves =
+                |parent: usize| dead[parent] || (rewound_to[parent] && holds(row, is_turn));
+            dead[row] = !live[row] && parent.is_some_and(leaves);
+        }
+        for (span, _) in spans.into_iter().zip(dead).filter(|(_, dead)| *dead) {
+            entries[span].iter_mut().for_each(|entry| entry.abandoned = true);
+        }
+    }
+}
+
+fn is_input(event: &Event) -> bool {
+    matches!(event, Event::Input { .. } | Event::Context { source: Source::Summary, .. })
+}
+
+fn is_turn(event: &Event) -> bool {
+    is_input(event) || matches!(event, Event::Call(_))
+}

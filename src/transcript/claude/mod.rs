@@ -1,0 +1,7 @@
+//! Claude Code's session files.
+
+mod reader;
+mod record;
+mod strand;
+
+pub use reader::read;

@@ -1,0 +1,64 @@
+//! Joins a rollout and those of its subagents, and finds the counts that a fork replays.
+
+use std::collections::{HashMap, HashSet};
+use std::io;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+use super::record::{Counts, Info, Record};
+use super::rollout::Rollout;
+use crate::transcript::blocks::{Detail, parsed};
+use crate::transcript::header::File;
+use crate::transcript::lines::{each_line, text};
+use crate::transcript::neutral::{Role, Spawn, Thread, Transcript};
+use crate::transcript::spawns::link;
+
+pub fn read(files: &[File], detail: Detail) -> io::Result<Transcript> {
+    let (mut transcript, mut spawned) = (Transcript::default(), HashMap::new());
+    let mut totals_of: HashMap<&Path, HashSet<Counts>> = HashMap::new();
+    for file in files {
+        let header = &file.header;
+        let role = if header.parent.is_some() { Role::Subagent } else { Role::Main };
+        let spawned_by = header.parent.clone().map(|thread| Spawn { thread, tool_call: None });
+        let mut rollout = Rollout::new(Thread { spawned_by, ..Thread::new(&header.session, role) });
+        each_line(&file.path, |line| {
+            if detail == Detail::Calls && is_tool_output(line) {
+                return;
+            }
+            let understood = serde_json::from_str(&text(line)).is_ok_and(|it| rollout.take(&it));
+            transcript.skipped += u64::from(!understood);
+        })?;
+        if let Some(origin) = file.origin.as_deref().filter(|_| !rollout.counted.is_empty()) {
+            if !totals_of.contains_key(origin) {
+                totals_of.insert(origin, running_totals(origin)?);
+            }
+            rollout.mark_replayed(&totals_of[origin]);
+        }
+        // Forks of a rollout that is gone share its name, so that what they replay counts once.
+        let lost_origin = header.origin().filter(|_| file.origin.is_none());
+        rollout.name_calls(lost_origin.unwrap_or(&header.session));
+        spawned.extend(rollout.spawned);
+        transcript.threads.push(rollout.thread);
+    }
+    link(&mut transcript.threads, &spawned);
+    Ok(transcript)
+}
+
+fn running_totals(path: &Path) -> io::Result<HashSet<Counts>> {
+    let (mut totals, finder) = (HashSet::new(), Finder::new(r#""total_token_usage""#));
+    each_line(path, |line| {
+        if finder.find(line).is_some()
+            && let Ok(record) = serde_json::from_str::<Record>(&text(line))
+        {
+            totals.extend(parsed::<Info>(record.payload.info).and_then(|it| it.total_token_usage));
+        }
+    })?;
+    Ok(totals)
+}
+
+fn is_tool_output(line: &[u8]) -> bool {
+    static OUTPUT: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#"_call_output","#));
+    line.ends_with(b"}") && OUTPUT.find(&line[..line.len().min(140)]).is_some()
+}

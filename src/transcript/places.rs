@@ -1,0 +1,86 @@
+//! Where the agents keep their transcripts.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::discovery::{Found, discover};
+use super::repository::Repository;
+use crate::experiment::problem::Problem;
+
+/// Claude Code shortens a folder's name after this many characters.
+const LONGEST_SLUG: usize = 200;
+
+/// The default has none.
+#[derive(Clone, Debug, Default)]
+pub struct Places {
+    /// Claude Code's and pi's, with a folder for each working directory.
+    by_project: Vec<PathBuf>,
+    /// Codex's.
+    by_date: Vec<PathBuf>,
+    claude_homes: Vec<PathBuf>,
+}
+
+impl Places {
+    pub fn new(variable: impl Fn(&str) -> Option<OsString>) -> Self {
+        let path = |name: &str| variable(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+        let in_home = |below: &str| path("HOME").map(|home| home.join(below));
+        let listed = |name: &str| -> Option<Vec<PathBuf>> {
+            Some(path(name)?.to_string_lossy().split(',').map(|it| it.trim().into()).collect())
+        };
+        let config = path("XDG_CONFIG_HOME").or_else(|| in_home(".config"));
+        let claude_homes = listed("CLAUDE_CONFIG_DIR").unwrap_or_else(|| {
+            in_home(".claude").into_iter().chain(config.map(|it| it.join("claude"))).collect()
+        });
+        let codex = path("CODEX_HOME").or_else(|| in_home(".codex"));
+        let pi = path("PI_CODING_AGENT_DIR").or_else(|| in_home(".pi/agent"));
+        let claude = claude_homes.iter().map(|home| home.join("projects"));
+        Self {
+            by_project: claude.chain(pi.map(|home| home.join("sessions"))).collect(),
+            by_date: (codex.iter())
+                .flat_map(|home| ["sessions", "archived_sessions"].map(|it| home.join(it)))
+                .collect(),
+            claude_homes,
+        }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &PathBuf> {
+        self.by_project.iter().chain(&self.by_date)
+    }
+
+    /// The sessions that ran in this repository. Of any other, at most the header is read.
+    pub fn of_repository(&self, repository: &Repository) -> Result<Found, Problem> {
+        let trees = [repository.main.clone()].into_iter().chain(repository.worktrees());
+        let slugs: Vec<String> = trees.map(|tree| slug(&tree)).collect();
+        let is_own = |folder: &PathBuf| {
+            let name = slug(Path::new(folder.file_name().unwrap_or_default()));
+            slugs.iter().any(|own| name.starts_with(own))
+        };
+        let folders = self.by_project.iter().flat_map(fs::read_dir).flatten().flatten();
+        let folders = folders.map(|entry| entry.path()).filter(is_own);
+        let by_date = self.by_date.iter().filter(|folder| folder.exists()).cloned();
+        let mut found = discover(&folders.chain(by_date).collect::<Vec<_>>())?;
+        found.sessions.retain(|session| {
+            session
+                .folder()
+                .is_some_and(|folder| Repository::around(folder).main == repository.main)
+        });
+        Ok(found)
+    }
+
+    /// After how many days Claude Code deletes a transcript, if its settings say.
+    pub fn cleanup_days(&self) -> Option<u64> {
+        self.claude_homes.iter().find_map(|home| {
+            let settings = fs::read(home.join("settings.json")).ok()?;
+            serde_json::from_slice::<serde_json::Value>(&settings).ok()?["cleanupPeriodDays"]
+                .as_u64()
+        })
+    }
+}
+
+/// What a path and the names that both agents make of it have in common.
+fn slug(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    let start = path.trim_start_matches(['/', '-']).chars().take(LONGEST_SLUG - 1);
+    start.filter(char::is_ascii_alphanumeric).collect()
+}

@@ -1,0 +1,53 @@
+//! The files of one session, and the transcript that they make.
+
+use std::io;
+use std::path::Path;
+
+pub use super::blocks::Detail;
+pub use super::header::{ATTEMPT_FILE, TRACE_HEADER};
+use super::header::{File, Format};
+use super::neutral::Transcript;
+use super::{claude, codex, pi};
+
+#[derive(Clone, Debug)]
+pub struct Session {
+    /// The main agent's first, if it is there. Never empty.
+    pub(super) files: Vec<File>,
+}
+
+impl Session {
+    pub fn path(&self) -> &Path {
+        &self.files[0].path
+    }
+
+    pub fn folder(&self) -> Option<&str> {
+        self.files.iter().find_map(|file| file.header.folder.as_deref())
+    }
+
+    pub fn is_attempt(&self) -> bool {
+        self.files[0].header.format == Format::Attempt
+    }
+
+    pub fn is_claude_code(&self) -> bool {
+        self.files[0].header.format == Format::ClaudeCode
+    }
+
+    pub fn read(&self, detail: Detail) -> io::Result<Transcript> {
+        let header = &self.files[0].header;
+        let session = Some(header.session.clone());
+        let (agent, transcript) = match header.format {
+            Format::Attempt => return Ok(Transcript { session, ..read_stored(self.path())? }),
+            Format::Codex => ("codex", codex::read(&self.files, detail)?),
+            Format::Pi | Format::PiSubagent => ("pi", pi::read(&self.files, detail)?),
+            _ => ("claude-code", claude::read(&self.files, detail)?),
+        };
+        let folder = self.folder().map(str::to_owned);
+        Ok(Transcript { agent: Some(agent.to_owned()), session, folder, ..transcript })
+    }
+}
+
+/// A transcript that is already in the neutral form.
+pub fn read_stored(path: &Path) -> io::Result<Transcript> {
+    let transcript: Transcript = serde_json::from_slice(&std::fs::read(path)?)?;
+    Ok(transcript)
+}

@@ -1,0 +1,10 @@
+//! Transcripts, ledgers, traces and usage.
+
+mod attempts;
+mod counting;
+mod damage;
+mod desk;
+mod ledger;
+mod real;
+mod records;
+mod trace;
