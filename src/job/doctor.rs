@@ -9,6 +9,7 @@ use super::candidates::pricing;
 use super::environment::Environment;
 use super::proposal::{draft, require_work, uncommitted};
 use crate::experiment::grade::Visible;
+use crate::experiment::patch::Patch;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
 use crate::project::open::Project;
@@ -20,6 +21,7 @@ use crate::trial::bench::{Bench, identify};
 
 /// Under this, even a small project's sandboxes may not fit.
 const LEAST_FREE_BYTES: u64 = 1 << 30;
+const LINES_SHOWN: usize = 8;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Diagnosis {
@@ -81,7 +83,7 @@ pub async fn doctor(project: &Project, environment: &Environment) -> Diagnosis {
             ),
             finding(
                 "commands",
-                "mend project.commands in loop.yaml, so that they pass in a fresh clone",
+                "project.commands in loop.yaml have to pass in a fresh clone, with no network after setup",
                 commands(project, &checkout, environment).await,
             ),
             finding(
@@ -131,7 +133,8 @@ async fn commands(
 ) -> Result<Found> {
     let rig = project.rig(checkout)?;
     let bench = Bench::open(checkout, &rig, environment.interrupt.child_token()).await?;
-    let baseline = bench.baseline(&Task::new("doctor", "", &checkout.commit("HEAD")?)).await?;
+    let task = Task::new("doctor", "", &checkout.commit("HEAD")?);
+    let baseline = bench.baseline(&task).await?;
     if let Some(flaw) = baseline.flaw() {
         return Err(Problem::input(flaw).into());
     }
@@ -147,7 +150,16 @@ async fn commands(
     {
         let fails = format!("{name} fails on HEAD, in a sandbox: `{line}`");
         return match *name {
-            "build" | "test" => Err(Problem::input(fails).into()),
+            "build" | "test" => {
+                // Only a grading keeps the output, and only for a patch that changes something.
+                let patch =
+                    Patch("--- /dev/null\n+++ b/.loopgauge-doctor\n@@ -0,0 +1 @@\n+\n".into());
+                let output = bench.grade(&task, &baseline, &patch, None).await?.visible_output;
+                let lines: Vec<&str> =
+                    output.lines().filter(|line| !line.trim().is_empty()).collect();
+                let end = lines[lines.len().saturating_sub(LINES_SHOWN)..].join("\n");
+                Err(Problem::input(format!("{fails}\n{end}")).into())
+            }
             _ => {
                 Ok(Found::Doubt(Problem::input(format!("{fails}; it won't count towards quality"))))
             }

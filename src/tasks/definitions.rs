@@ -87,7 +87,7 @@ pub fn container(lines: &[&str], at: usize) -> Result<Option<usize>, InsideFunct
         return Ok(None);
     };
     match (CONTAINER.is_match(lines[outer]), defined_name(lines[outer])) {
-        (true, _) => Ok(Some(outer)),
+        (true, _) => container(lines, outer).map(|_| Some(outer)),
         (false, Some(_)) => Err(InsideFunction),
         (false, None) => container(lines, outer),
     }

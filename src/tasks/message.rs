@@ -19,7 +19,7 @@ static HASH: LazyLock<Regex> = LazyLock::new(|| pattern(r" ?\b[0-9a-f]{7,64}\b")
 /// Numbers of issues and links to changes, which an agent can't follow, or could look up.
 static POINTER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)^(fix(e[sd])?|close[sd]?|resolve[sd]?) +#\d+(, *#\d+)*: *| *\(((fix(e[sd])?|close[sd]?|see) )?#\d+\)| ?https?://\S+/(commit|pull|compare)/\S+",
+        r"(?i)^((fix(e[sd])?|close[sd]?|resolve[sd]?)? *#\d+[, ]*)+: *| *\(((fix(e[sd])?|close[sd]?|see) )?#\d+\)| ?https?://\S+/(commit|pull|compare)/\S+",
     )
 });
 
@@ -77,7 +77,7 @@ mod tests {
             "Expire items on read\n\nBroken since, when 1000000 items were defaced."
         );
         assert_eq!(
-            request(["Fix #131: Add cache_info().\r\n\r\nNote: it is slow."]),
+            request(["Fix #131, fix #2: Add cache_info().\r\n\r\nNote: it is slow."]),
             "Add cache_info().\n\nNote: it is slow."
         );
     }

@@ -132,18 +132,21 @@ fn is_code(line: &str) -> bool {
 fn signatures(edit: &Edit, tests: &str) -> Vec<String> {
     let tested: HashSet<&str> = names(tests).collect();
     let lines: Vec<&str> = edit.after.lines().collect();
-    let old: HashSet<_> = definitions(&edit.before.lines().collect::<Vec<_>>())
-        .map(|found| (found.outer, found.signature))
-        .collect();
+    let before: Vec<Definition> = definitions(&edit.before.lines().collect::<Vec<_>>()).collect();
+    let old_names: HashSet<&str> = before.iter().map(|old| old.name.as_str()).collect();
+    let old: HashSet<_> = before.iter().map(Definition::as_callers_see_it).collect();
     let (mut shown, mut last_outer) = (Vec::new(), None);
-    for Definition { name, outer, signature } in definitions(&lines) {
-        let class_is_tested = outer
-            .as_ref()
-            .is_some_and(|outer| defined_name(outer).is_some_and(|class| tested.contains(class)));
-        // Constructors and operators are called without their names.
-        let called = tested.contains(name.as_str())
-            || (class_is_tested && (CONSTRUCTORS.contains(&name.as_str()) || name.ends_with("__")));
-        if !called || old.contains(&(outer.clone(), signature.clone())) {
+    for definition in definitions(&lines).filter(|new| !old.contains(&new.as_callers_see_it())) {
+        let Definition { name, outer, signature } = definition;
+        let class = outer.as_deref().and_then(defined_name);
+        let class_is_tested = class.is_some_and(|class| tested.contains(class));
+        // A new class that no test names is the solution's own design.
+        let reachable = class_is_tested || class.is_none_or(|class| old_names.contains(class));
+        let called = match CONSTRUCTORS.contains(&name.as_str()) {
+            true => class_is_tested,
+            false => tested.contains(name.as_str()),
+        };
+        if !reachable || !called {
             continue;
         }
         if outer != last_outer && outer.as_ref() != shown.last() {
@@ -162,6 +165,16 @@ struct Definition {
     signature: String,
 }
 
+impl Definition {
+    /// Another default value, or another base class of its own class, changes no call.
+    fn as_callers_see_it(&self) -> (Option<String>, String) {
+        static DEFAULT: LazyLock<Regex> = LazyLock::new(|| pattern(r"=[^,)]+"));
+        let class =
+            self.outer.as_deref().map(|outer| defined_name(outer).unwrap_or(outer).to_owned());
+        (class, DEFAULT.replace_all(&self.signature, "=").into_owned())
+    }
+}
+
 fn definitions(lines: &[&str]) -> impl Iterator<Item = Definition> {
     (0..lines.len()).filter_map(|at| {
         let name = defined_name(lines[at])?.to_owned();
@@ -172,19 +185,20 @@ fn definitions(lines: &[&str]) -> impl Iterator<Item = Definition> {
 
 /// Fields, options and constants that both the tests and the solution have.
 fn used_names<'a>(tests: &'a str, solution: &str) -> Vec<&'a str> {
-    let in_solution: HashSet<&str> = solution
+    let is_import = |line: &&str| line.contains("import ") || line.contains("require(");
+    let code = solution.lines().filter(|line| !line.trim_start().starts_with(['#', '/']));
+    let mut in_solution: HashSet<&str> = code.flat_map(names).collect();
+    // What the solution imports is some other package's.
+    solution
         .lines()
-        .filter(|line| !line.trim_start().starts_with(['#', '/']))
+        .filter(is_import)
         .flat_map(names)
-        .collect();
+        .for_each(|name| _ = in_solution.remove(name));
     let used = USED
         .captures_iter(tests)
         .filter_map(|found| found.iter().skip(1).flatten().next())
         .map(|name| name.as_str());
-    let imported = tests
-        .lines()
-        .filter(|line| line.contains("import ") || line.contains("require("))
-        .flat_map(names);
+    let imported = tests.lines().filter(is_import).flat_map(names);
     let shared: BTreeSet<&str> =
         used.chain(imported).filter(|name| in_solution.contains(name)).collect();
     shared.into_iter().take(MOST_INTERFACE_LINES).collect()

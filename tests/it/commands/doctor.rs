@@ -22,7 +22,7 @@ fn a_sound_project_passes_for_free() {
 fn every_failure_is_found_in_one_run_and_comes_with_its_mend() {
     let mock = Mock::steps(vec![]);
     let mut project = Project::new(1, &mock)
-        .with("project.commands.test", json!("false"))
+        .with("project.commands.test", json!("echo $((6 * 7)) broke; false"))
         .with("agent", json!({"kind": "command", "command": ["no-such-agent"]}));
     project.variables.push(("ANTHROPIC_API_KEY", "a-wrong-key".into()));
     project.repo.write("unsaved", "");
@@ -43,4 +43,5 @@ fn every_failure_is_found_in_one_run_and_comes_with_its_mend() {
             && failed.iter().all(|check| check["mend"].is_string())
             && !ran.stdout.contains("a-wrong-key")
     );
+    assert!(failed[1]["message"].as_str().unwrap().contains("42 broke"));
 }
