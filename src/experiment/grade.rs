@@ -122,11 +122,6 @@ impl Grade {
         self.is_built(ending) && self.tests_pass() != Some(false) && judged_done
     }
 
-    /// Whether neither a hidden check nor a judge looked at the patch.
-    pub fn is_visible_only(&self) -> bool {
-        self.requirements.is_none() && self.judgement.is_none()
-    }
-
     fn is_built(&self, ending: &Ending) -> bool {
         *ending == Ending::Finished && self.changed && self.visible.build != Some(false)
     }

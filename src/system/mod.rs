@@ -16,4 +16,5 @@ pub mod process;
 pub mod room;
 pub mod snapshot;
 mod supervisor;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "nothing enforces them there"))]
 pub mod walls;

@@ -13,7 +13,7 @@ use super::order::{Order, Outcome};
 use super::sandbox::pool::{Pool, Reuse, Sandbox};
 use super::sandbox::site::Guest;
 use super::sandbox::variant::Variant;
-use super::sandbox::workspace::Workspace;
+
 use super::stopwatch::Stopwatch;
 use crate::experiment::attempt::{Attempt, Ending, Limit, Phase};
 use crate::experiment::bill::{Bill, Purpose};
@@ -91,10 +91,7 @@ impl Trial<'_> {
         let ran = self.run_agent(&sandbox, &pass, watch, record).await;
         record.receipt = pass.close().await;
         ran?;
-        let take_patch =
-            |workspace: &mut Workspace| variant.lift(workspace).and_then(|()| workspace.patch());
-        record.patch = sandbox.with(take_patch).await?;
-        sandbox.give_back().await;
+        record.patch = sandbox.into_patch(variant).await?;
         Ok(())
     }
 

@@ -41,16 +41,7 @@ impl Checkout {
 
     /// The full hash of the commit that `revision` names.
     pub fn commit(&self, revision: &str) -> Result<String> {
-        self.resolve(revision, "commit")
-    }
-
-    /// The full hash of a commit's tree.
-    pub fn tree(&self, commit: &str) -> Result<String> {
-        self.resolve(commit, "tree")
-    }
-
-    fn resolve(&self, revision: &str, kind: &str) -> Result<String> {
-        let name = format!("{revision}^{{{kind}}}");
+        let name = format!("{revision}^{{commit}}");
         let found = self.git().args(["rev-parse", "--verify", "--end-of-options", &name]).line();
         found.map_err(|_| self.unknown(revision).into())
     }

@@ -8,5 +8,5 @@ mod store;
 
 pub use checkout::Checkout;
 pub use history::{Change, Commit};
-pub use listing::{Entry, Listing};
-pub use store::{Draft, Store, amend_start};
+pub use listing::Listing;
+pub use store::{Store, amend_start};

@@ -124,7 +124,7 @@ impl Draft<'_> {
     fn git(&self) -> Git {
         let scratch = self.scratch.path();
         let git = self.store.git().env("GIT_INDEX_FILE", scratch.join("index"));
-        git.env("GIT_OBJECT_DIRECTORY", scratch.join("objects"))
+        git.env("GIT_OBJECT_DIRECTORY", scratch.join("objects")).args(["-c", "index.skipHash=true"])
     }
 
     pub fn remove(&self, paths: &[PathBuf]) -> Result<()> {

@@ -9,8 +9,10 @@ use tokio_util::sync::CancellationToken;
 use super::layout::Layout;
 use super::shell::Shell;
 use super::site::{Guest, Host, Site};
+use super::variant::Variant;
 use super::workspace::Workspace;
 use super::yard::Yard;
+use crate::experiment::patch::Patch;
 use crate::experiment::problem::Problem;
 use crate::system::files;
 use crate::system::git::Checkout;
@@ -186,6 +188,17 @@ impl Sandbox<'_> {
         let finished = shell.run(&shell.command(line)).await;
         shell.close().await;
         Unready::check("project.commands.setup", line, finished?)
+    }
+
+    /// Takes the patch without the variant, and gives the sandbox back.
+    pub async fn into_patch(mut self, variant: Variant) -> Result<Option<Patch>> {
+        let harvest =
+            |workspace: &mut Workspace| variant.lift(workspace).and_then(|()| workspace.harvest());
+        let (patch, reset) = self.with(harvest).await?;
+        if reset.is_ok() {
+            self.pool.spare().extend(self.slot.take());
+        }
+        Ok(patch)
     }
 
     /// Resets it for the next use. One that can't be reset is removed.

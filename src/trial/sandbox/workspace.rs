@@ -147,9 +147,12 @@ impl Workspace {
 
     /// Undoes everything since `seal`, in the tree, the home and the temp folder.
     pub fn reset(&mut self) -> Result<()> {
-        let changes = self.snapshot.changes()?;
+        self.undo(&self.snapshot.changes()?)
+    }
+
+    fn undo(&mut self, changes: &[Change]) -> Result<()> {
         let (mut from_git, mut cleared) = (Vec::new(), None::<&Path>);
-        for Change { path, before, now } in &changes {
+        for Change { path, before, now } in changes {
             let place = self.layout.open.join(path);
             let [was_folder, is_folder] =
                 [before, now].map(|stamp| stamp.is_some_and(|it| it.kind == Kind::Folder));
@@ -178,12 +181,16 @@ impl Workspace {
 
     /// What was done since `seal`, without what git ignores or setup made.
     pub fn edits(&self) -> Result<Edits> {
+        self.edits_among(&self.snapshot.changes()?)
+    }
+
+    fn edits_among(&self, changes: &[Change]) -> Result<Edits> {
         let (mut edits, mut new) = (Edits::default(), Vec::new());
-        for Change { path: full, before, now } in self.snapshot.changes()? {
+        for Change { path: full, before, now } in changes {
             let Ok(path) = full.strip_prefix(TREE) else { continue };
             if now.is_some_and(|stamp| stamp.kind == Kind::Special) {
                 // Git would wait for ever on a pipe named `.gitignore`.
-                files::remove(&self.layout.open.join(&full))?;
+                files::remove(&self.layout.open.join(full))?;
             }
             let file = now.filter(|stamp| matches!(stamp.kind, Kind::File | Kind::Link));
             match (file, self.listing.files.contains_key(path)) {
@@ -192,7 +199,7 @@ impl Workspace {
                     edits.growth += file.size.saturating_sub(before.map_or(0, |it| it.size));
                     edits.present.push(path.into());
                 }
-                (Some(file), false) if self.may_be_added(&full, path) => {
+                (Some(file), false) if self.may_be_added(full, path) => {
                     new.push((path.to_owned(), file.size));
                 }
                 _ => {}
@@ -215,9 +222,15 @@ impl Workspace {
             && !self.site.rig.left_out.iter().any(|ours| path.starts_with(ours))
     }
 
-    /// `None` if it is too large to keep.
-    pub fn patch(&self) -> Result<Option<Patch>> {
-        let edits = self.edits()?;
+    /// Takes the patch, which is `None` if it is too large to keep, and then resets. The second
+    /// result is that of the reset, whose failure doesn't spoil the patch.
+    pub fn harvest(&mut self) -> Result<(Option<Patch>, Result<()>)> {
+        let changes = self.snapshot.changes()?;
+        let patch = self.patch(&self.edits_among(&changes)?)?;
+        Ok((patch, self.undo(&changes)))
+    }
+
+    fn patch(&self, edits: &Edits) -> Result<Option<Patch>> {
         if edits.present.is_empty() && edits.removed.is_empty() {
             return Ok(Some(Patch::default()));
         } else if edits.growth > PATCH_BYTES {

@@ -119,7 +119,7 @@ async fn with_no_hidden_check_the_visible_ones_decide_and_the_stated_score_stand
     let baseline = lab.sound(&task).await;
 
     let grade = lab.grading(&task, &baseline, FIX).await.grade;
-    assert!(succeeds(&grade) && grade.is_visible_only());
+    assert!(succeeds(&grade) && grade.requirements.is_none());
     assert!((grade.quality(&WEIGHTS) - 100.0 * 72.0 / 90.0).abs() < 1e-9);
 
     let hiding = "echo 'add() { echo 0; }' >> lib.sh; echo 'is add 0 0' > tests/test_add.sh";
