@@ -74,6 +74,9 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> St
         if title.starts_with('>') {
             column.set_cell_alignment(CellAlignment::Right);
             column.set_constraint(ColumnConstraint::ContentWidth);
+        } else if *title == "policy" {
+            // A long id breaks between its steps.
+            column.set_delimiter(',');
         }
     }
     table.trim_fmt() + "\n"

@@ -57,10 +57,17 @@ pub fn lineup(models: &Models, choices: &Choices) -> Lineup {
     for dimension in [Dimension::Effort, Dimension::Context, Dimension::Tools, Dimension::Prompt] {
         for ((root, model), family) in roots.iter().zip(&mut families) {
             for parent in family.clone() {
-                // The teacher at a lower effort, or without some context, is a candidate in its own right.
-                let waits =
-                    parent != TEACHER || matches!(dimension, Dimension::Tools | Dimension::Prompt);
-                for change in choices.changes(dimension, model, *root == TEACHER) {
+                for (number, change) in
+                    choices.changes(dimension, model, *root == TEACHER).iter().enumerate()
+                {
+                    // The teacher without some context, or at the lowest effort, is a candidate in its
+                    // own right. A higher effort may be just the agent's default.
+                    let at_once = match dimension {
+                        Dimension::Context => true,
+                        Dimension::Effort => number == 0,
+                        Dimension::Tools | Dimension::Prompt => false,
+                    };
+                    let waits = parent != TEACHER || !at_once;
                     let mut variant = lineup.arms[parent].clone();
                     change(&mut variant);
                     family.extend(lineup.add(

@@ -6,7 +6,8 @@ use super::policies::{chance, percent};
 use crate::experiment::money::Usd;
 use crate::experiment::policy::{Policy, Start};
 use crate::project::store::jobs::Status;
-use crate::search::proof::{tasks_to_prove, tasks_to_switch};
+use crate::search::forecast::tasks_to_switch;
+use crate::search::proof::tasks_to_prove;
 use crate::search::space::TEACHER;
 use crate::search::standing::{Standing, Standings};
 use crate::search::verdict::Verdict;
@@ -102,19 +103,19 @@ pub fn to_settle(
             (Verdict::Proven, tasks_to_prove(tally, &leader.belief, space.gate, leader.share))
         }
         Verdict::KeepTeacher => {
-            (Verdict::Provisional, tasks_to_switch(tally, &leader.belief, space.gate))
+            (Verdict::Provisional, tasks_to_switch(space, &facts.evidence, leader))
         }
     };
     let tasks = tasks.filter(|tasks| *tasks <= 100_000.0);
     let per_task = standings.arm_costs[TEACHER] + standings.arm_costs[leader.first_arm()];
     let cost = tasks.map(|tasks| Usd::nearest(tasks * per_task));
     let tasks_left = space.tasks - tally.frontier;
-    let what = if goal == Verdict::Proven { "A proof" } else { "A decision" };
+    let what = if goal == Verdict::Proven { "A proof" } else { "A switch" };
     let mut advice = match tasks.zip(cost) {
         _ if goal == Verdict::Proven && !space.provable => {
             "A proof takes hidden checks on every task, and attempts of one agent version.".to_owned()
         }
-        Some((tasks, cost)) => format!("{what} would take about {} more, for about {cost}.", counted(tasks as usize, "task")),
+        Some((tasks, cost)) => format!("{what} would take about {} more, for about {cost}, if they go like these.", counted(tasks as usize, "task")),
         None if goal == Verdict::Proven => "It is too near the gate for a proof, though more tasks would make the probability firmer.".to_owned(),
         None => "More tasks would probably confirm that. Stronger visible checks make a guarded policy safer.".to_owned(),
     };

@@ -52,7 +52,8 @@ impl Setting {
 /// What an arm's own attempts say about it.
 #[derive(Clone, Debug)]
 pub struct ArmBelief {
-    pub classes: Classes,
+    before: Classes,
+    classes: Classes,
     /// Per class: its success rate where the teacher fails, and where it succeeds.
     rates: [[Rate; 2]; CLASSES.len()],
 }
@@ -68,7 +69,11 @@ pub fn classes_by_cost(cost_ratio: f64) -> Classes {
 }
 
 /// A variant is most likely in its parent's class, or else in a neighbouring one.
-pub fn classes_of_variant(parent: &Classes) -> Classes {
+pub fn classes_of_variant(parent: &ArmBelief) -> Classes {
+    // The parent's attempts count half, since the variant will meet the very same tasks.
+    let parent: Classes = normalised(std::array::from_fn(|class| {
+        (parent.before[class] * parent.classes[class]).sqrt()
+    }));
     normalised(std::array::from_fn(|class| {
         let kinship = |other: usize| match class as isize - other as isize {
             0 => 0.55,
@@ -109,7 +114,7 @@ impl ArmBelief {
                 Rate::after(before, seen)
             })
         });
-        Self { classes: posterior(classes, likelihoods), rates }
+        Self { before: classes, classes: posterior(classes, likelihoods), rates }
     }
 
     pub fn success_rate(&self, solved: usize) -> f64 {

@@ -1,15 +1,16 @@
 //! What a budget and a number of tasks can be expected to show, by running the search on made-up
-//! outcomes.
+//! outcomes or on repeated ones.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::belief::{CLASSES, class_rates, classes_by_cost};
-use super::evidence::Observation;
-use super::space::Space;
-use super::standing::Standings;
+use super::compose::Composer;
+use super::evidence::{Cell, Evidence, Observation, State};
+use super::space::{Space, TEACHER};
+use super::standing::{Standing, Standings};
 use super::table::Table;
-use super::verdict::{Verdict, pick, verdict};
+use super::verdict::{Verdict, objection, pick, verdict};
 use crate::experiment::money::Usd;
 use crate::experiment::policy::Shape;
 
@@ -90,4 +91,27 @@ fn made_up_table(prices: &[f64], space: &Space, rng: &mut ChaCha8Rng) -> Table {
         ));
     }
     Table(arms)
+}
+
+/// The further tasks after which a policy would be eligible, if they went as its tasks have so far.
+pub fn tasks_to_switch(space: &Space, evidence: &Evidence, standing: &Standing) -> Option<f64> {
+    const MOST_REPEATED: usize = 5_000;
+    let composer = Composer::new(&standing.policy, evidence);
+    let pairs: Vec<_> = composer.pairs(space.tasks).collect();
+    let (mut repeated, mut next_look) = (Evidence::default(), 2 * pairs.len());
+    for (task, pair) in pairs.iter().cycle().take(MOST_REPEATED).enumerate() {
+        for cell in composer.cells(pair).into_iter().chain([Cell::first(TEACHER, pair.task)]) {
+            let state: &State = evidence.column(cell.arm, cell.slot).at(cell.task);
+            repeated.set(Cell { task, ..cell }, state.clone());
+        }
+        if task + 1 == next_look {
+            let standings = Standings::new(&Space { tasks: next_look, ..space.clone() }, &repeated);
+            let same = standings.policies.iter().find(|other| other.policy == standing.policy);
+            if same.is_some_and(|same| objection(same, space.gate).is_none()) {
+                return Some((next_look - pairs.len()) as f64);
+            }
+            next_look += (next_look / 2).next_multiple_of(pairs.len());
+        }
+    }
+    None
 }

@@ -44,19 +44,6 @@ pub fn tasks_to_prove(tally: &Tally, belief: &PolicyBelief, gate: f64, share: f6
     needed.min_by(f64::total_cmp)
 }
 
-/// The further tasks after which a policy would be likely enough for a switch, if its success rate
-/// stays what it has been. `None` if that is under the gate.
-pub fn tasks_to_switch(tally: &Tally, belief: &PolicyBelief, gate: f64) -> Option<f64> {
-    const DEVIATIONS: f64 = 1.3;
-    let teacher = belief.teacher_rate();
-    let [unsolved, solved] = belief.expected_rates();
-    let margin = teacher * (tally.ratio()?.min(1.0) - gate);
-    let disagreements = (1.0 - teacher) * unsolved + teacher * (1.0 - solved);
-    let tasks = tally.tasks as f64;
-    (margin > 1e-9)
-        .then(|| (disagreements * (DEVIATIONS / margin).powi(2) - tasks).max(tasks).ceil())
-}
-
 /// Whether a proof could come within `tasks` more, with the policy's luck as good as it has been.
 pub fn within_reach(tally: &Tally, gate: f64, share: f64, tasks: f64) -> bool {
     let goal = (STAKES.len() as f64 / (ERROR_RATE * share)).ln();

@@ -76,7 +76,7 @@ impl Standings {
             let cost_ratio =
                 quotient(direct.cost, direct.teacher_cost).or(lineage.price_ratio).unwrap_or(1.0);
             let classes = match lineage.parent.and_then(|parent| arms[parent].as_ref()) {
-                Some(parent) => classes_of_variant(&parent.belief.classes),
+                Some(parent) => classes_of_variant(&parent.belief),
                 None => classes_by_cost(cost_ratio),
             };
             let belief = ArmBelief::new(&setting, classes, &direct);

@@ -33,7 +33,8 @@ pub const REGRET: f64 = 1.1;
 /// One step is easier to adopt than two, so a second must be worth this much saving.
 const PRICE_OF_A_STEP: f64 = 0.02;
 /// No switch rests on less.
-pub const LEAST_PROBABILITY: f64 = 0.8;
+const LEAST_PROBABILITY: f64 = 0.8;
+const LEAST_TASKS: usize = 5;
 
 /// The expected worth of switching to a policy. Keeping the teacher is worth 0.
 pub fn worth(standing: &Standing) -> f64 {
@@ -53,7 +54,10 @@ pub fn objection(standing: &Standing, gate: f64) -> Option<Objection> {
         Some(Objection::QualityUnderGate)
     } else if tally.saving().is_none_or(|saving| saving <= 0.0) {
         Some(Objection::NotCheaper)
-    } else if standing.probability < LEAST_PROBABILITY || worth(standing) <= 0.0 {
+    } else if tally.tasks < LEAST_TASKS
+        || standing.probability < LEAST_PROBABILITY
+        || worth(standing) <= 0.0
+    {
         Some(Objection::TooUncertain)
     } else {
         None

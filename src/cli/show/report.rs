@@ -1,6 +1,6 @@
 //! A job's report.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use crate::cli::text::{UNKNOWN, duration, known, labelled, signed_dollars, table, wrapped};
 use crate::experiment::money::Usd;
@@ -82,25 +82,37 @@ pub fn next_step(report: &Report) -> String {
     labelled("Next", &next)
 }
 
+/// The policies that the verdict names, each model's best one, and then the next best.
+fn most_telling(report: &Report) -> Vec<&PolicyRow> {
+    let named = [
+        Some(&report.teacher),
+        Some(&report.selected),
+        Some(&report.best_direct),
+        report.best_so_far.as_ref(),
+    ];
+    let mut models = HashSet::new();
+    let mut is_essential = |row: &PolicyRow| {
+        let first_of_model = row.steps.len() == 1 && models.insert(row.steps[0].model.clone());
+        first_of_model || named.contains(&Some(&row.id))
+    };
+    let essential: Vec<bool> = report.policies.iter().map(&mut is_essential).collect();
+    let mut room = 0..POLICIES_SHOWN.saturating_sub(essential.iter().filter(|is| **is).count());
+    let rows = report.policies.iter().zip(essential);
+    rows.filter(|(_, essential)| *essential || room.next().is_some()).map(|(row, _)| row).collect()
+}
+
 fn policy_tables(report: &Report, all: bool) -> String {
-    // Every arm shows once, so that none seems to have been forgotten.
-    let essential = |row: &PolicyRow| row.id == report.selected || row.steps.len() == 1;
-    let mut room = 0..POLICIES_SHOWN
-        .saturating_sub(report.policies.iter().filter(|row| essential(row)).count());
-    let shown: Vec<&PolicyRow> = report
-        .policies
-        .iter()
-        .filter(|row| all || essential(row) || room.next().is_some())
-        .collect();
-    let name = |row: &PolicyRow| {
-        format!("{} {}", if row.id == report.selected { '*' } else { ' ' }, row.id)
+    let shown = if all { report.policies.iter().collect() } else { most_telling(report) };
+    let mark = |number: usize, row: &PolicyRow| {
+        format!("{}{}", if row.id == report.selected { "*" } else { "" }, number + 1)
     };
     let gate = table(
-        &["  policy", ">tasks", ">ratio", ">chance", ">$/success", ">saving", "eligible?"],
-        shown.iter().map(|row| {
+        &[">", "policy", ">tasks", ">ratio", ">chance", ">$/success", ">saving", "eligible?"],
+        shown.iter().enumerate().map(|(number, row)| {
             let against_teacher = |figure: Option<f64>| figure.filter(|_| row.id != report.teacher);
             vec![
-                name(row),
+                mark(number, row),
+                row.id.to_string(),
                 row.tasks.to_string(),
                 known(against_teacher(row.ratio), percent_down),
                 known(against_teacher(row.probability), chance),
@@ -112,19 +124,13 @@ fn policy_tables(report: &Report, all: bool) -> String {
     );
     let score = |score: Option<f64>| known(score, |score| format!("{score:.0}"));
     let detail = table(
-        &[
-            "  policy",
-            ">success (95% interval)",
-            ">quality (ratio)",
-            ">similar/differs",
-            ">median time",
-        ],
-        shown.iter().map(|row| {
+        &[">", ">success (95% interval)", ">quality (ratio)", ">similar/differs", ">median time"],
+        shown.iter().enumerate().map(|(number, row)| {
             let interval = row.success_rate_low.zip(row.success_rate_high);
             let interval =
                 interval.map(|(low, high)| format!(" ({:.0}-{:.0})", 100.0 * low, 100.0 * high));
             vec![
-                name(row),
+                mark(number, row),
                 known(row.success_rate, percent) + &interval.unwrap_or_default(),
                 score(row.quality)
                     + &row
@@ -145,10 +151,10 @@ fn policy_tables(report: &Report, all: bool) -> String {
         String::new()
     };
     let key = format!(
-        "The ratio is a policy's success over the teacher's on the same tasks, and the chance is that it truly reaches {}.{more}",
+        "A * marks the selected policy. The ratio is a policy's success over the teacher's on the same tasks, and the chance is that it truly reaches {}.{more}",
         percent(report.basis.gate)
     );
-    format!("{gate}\n{detail}\n{}{}", super::token_use::render(&shown, name), wrapped("", &key))
+    format!("{gate}\n{detail}\n{}{}", super::token_use::render(&shown, mark), wrapped("", &key))
 }
 
 fn saving_lines(savings: &Savings, selected: &PolicyRow) -> String {

@@ -7,8 +7,8 @@ use crate::report::policies::percent;
 
 const CATEGORIES_SHOWN: usize = 2;
 
-pub fn render(policies: &[&PolicyRow], name: impl Fn(&PolicyRow) -> String) -> String {
-    let row = |policy: &&PolicyRow| {
+pub fn render(policies: &[&PolicyRow], name: impl Fn(usize, &PolicyRow) -> String) -> String {
+    let row = |(number, policy): (usize, &&PolicyRow)| {
         let used = policy.token_use.as_ref()?;
         let mut categories: Vec<_> =
             used.categories.iter().map(|it| (it.share.tokens.total(), it.category)).collect();
@@ -25,14 +25,14 @@ pub fn render(policies: &[&PolicyRow], name: impl Fn(&PolicyRow) -> String) -> S
             );
         let timings = &used.timings;
         Some(vec![
-            name(policy),
+            name(number, policy),
             known(used.tokens_to_success, compact),
             duration(timings.agent_loop_ms),
             duration(timings.visible_tests_ms),
             largest.collect::<Vec<_>>().join(", "),
         ])
     };
-    let rows: Vec<_> = policies.iter().filter_map(row).collect();
-    let header = ["  policy", ">tokens/success", ">agent", ">checks", "most tokens went to"];
+    let rows: Vec<_> = policies.iter().enumerate().filter_map(row).collect();
+    let header = [">", ">tokens/success", ">agent", ">checks", "most tokens went to"];
     if rows.is_empty() { String::new() } else { table(&header, rows) + "\n" }
 }
