@@ -117,10 +117,10 @@ pub fn to_settle(
         }
         Some((tasks, cost)) => format!("{what} would take about {} more, for about {cost}, if they go like these.", counted(tasks as usize, "task")),
         None if goal == Verdict::Proven => "It is too near the gate for a proof, though more tasks would make the probability firmer.".to_owned(),
-        None => "More tasks would probably confirm that. Stronger visible checks make a guarded policy safer.".to_owned(),
+        None => "More tasks that go like these would not lead to a switch. Stronger visible checks make a guarded policy safer.".to_owned(),
     };
     let resumable = !facts.replayed && facts.status == Status::Completed;
-    if resumable && tasks_left == 0 {
+    if resumable && tasks_left == 0 && (tasks.is_some() || goal == Verdict::Proven) {
         advice += " The job has used all of its tasks: add some with `loopgauge tasks mine`, and a new job reuses these attempts.";
     } else if let Some(tasks) = tasks.filter(|_| resumable) {
         let budget =

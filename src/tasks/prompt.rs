@@ -130,13 +130,15 @@ fn is_code(line: &str) -> bool {
 
 /// The new or changed definitions that the tests name, each under its class.
 fn signatures(edit: &Edit, tests: &str) -> Vec<String> {
-    let tested: HashSet<&str> = names(tests).collect();
+    let code = QUOTED.replace_all(tests, " ");
+    let tested: HashSet<&str> = names(&code).collect();
     let lines: Vec<&str> = edit.after.lines().collect();
     let before: Vec<Definition> = definitions(&edit.before.lines().collect::<Vec<_>>()).collect();
     let old_names: HashSet<&str> = before.iter().map(|old| old.name.as_str()).collect();
-    let old: HashSet<_> = before.iter().map(Definition::as_callers_see_it).collect();
+    let old: HashSet<_> = before.iter().map(|old| old.as_tests_see_it(&tested)).collect();
     let (mut shown, mut last_outer) = (Vec::new(), None);
-    for definition in definitions(&lines).filter(|new| !old.contains(&new.as_callers_see_it())) {
+    for definition in definitions(&lines).filter(|new| !old.contains(&new.as_tests_see_it(&tested)))
+    {
         let Definition { name, outer, signature } = definition;
         let class = outer.as_deref().and_then(defined_name);
         let class_is_tested = class.is_some_and(|class| tested.contains(class));
@@ -166,12 +168,16 @@ struct Definition {
 }
 
 impl Definition {
-    /// Another default value, or another base class of its own class, changes no call.
-    fn as_callers_see_it(&self) -> (Option<String>, String) {
+    /// Without its class's bases, and the default values that no test names.
+    fn as_tests_see_it(&self, tested: &HashSet<&str>) -> (Option<String>, String) {
         static DEFAULT: LazyLock<Regex> = LazyLock::new(|| pattern(r"=[^,)]+"));
         let class =
             self.outer.as_deref().map(|outer| defined_name(outer).unwrap_or(outer).to_owned());
-        (class, DEFAULT.replace_all(&self.signature, "=").into_owned())
+        let if_tested = |default: &regex::Captures| {
+            let is_tested = names(&default[0]).last().is_some_and(|name| tested.contains(name));
+            if is_tested { default[0].to_owned() } else { "=".into() }
+        };
+        (class, DEFAULT.replace_all(&self.signature, if_tested).into_owned())
     }
 }
 
@@ -253,6 +259,18 @@ mod tests {
     fn the_interface_has_what_the_tests_need_and_the_base_lacks() {
         let expected = "cache.py\n    class Cache\n        def __init__(self, size, ttl=None)\n        def peek(self, key)\nOther new names: misses";
         assert_eq!(prompt("Let entries expire after a while").interface, expected);
+    }
+
+    #[test]
+    fn only_what_a_test_can_tell_apart_is_listed() {
+        let before = "def load(key=old):\ndef save(key=old):\n";
+        let after = "def load(key=by_name):\ndef save(key=_private):\ndef wildcard():\n\
+                     class Helper:\n    def load(self):\n";
+        let edit = Edit { path: "a.py".into(), before: before.into(), after: after.into() };
+        assert_eq!(
+            signatures(&edit, "save(); assert load().key is by_name, 'a wildcard'"),
+            ["def load(key=by_name)"]
+        );
     }
 
     #[test]
