@@ -22,11 +22,12 @@ use crate::provider::meter::Reading;
 use crate::report::stored::take_in;
 use crate::search::allocation::{Next, next};
 use crate::search::evidence::{Cell, Evidence, Slot, State};
+use crate::search::space::TEACHER;
 
 const TICK: Duration = Duration::from_millis(200);
 /// A cell is given up after this many faults.
 const TRIES: u32 = 3;
-/// A job that has had this many faults, and nothing else, is not going to work.
+/// A teacher that has had this many faults, and nothing else, is not going to work.
 const FAULTS_FROM_THE_START: u32 = 6;
 
 /// The dispatcher owns all of a running job's state. Workers only report to it.
@@ -222,7 +223,7 @@ impl Dispatcher {
                     self.workshop.store.set_draw_lost(draw.id, true)?;
                     self.lost.push(draw.id);
                 }
-                self.fail_if_nothing_works(&fault)?;
+                self.fail_if_the_teacher_never_works(&fault)?;
             }
             Ending::Finished | Ending::OverLimit(_) => self.out_of_money |= draw.grade.is_none(),
         }
@@ -230,16 +231,20 @@ impl Dispatcher {
         Ok(())
     }
 
-    fn fail_if_nothing_works(&self, fault: &str) -> Result<()> {
+    fn fail_if_the_teacher_never_works(&self, fault: &str) -> Result<()> {
         let limit = FAULTS_FROM_THE_START.min(TRIES * self.workshop.plan.tasks.len() as u32);
-        if !self.first_attempts.is_empty() || self.faults.values().sum::<u32>() < limit {
+        let faults =
+            self.faults.iter().filter(|(cell, _)| cell.arm == TEACHER).map(|(_, count)| count);
+        if faults.sum::<u32>() < limit || self.first_attempts.keys().any(|cell| cell.arm == TEACHER)
+        {
             return Ok(());
         }
         // The fault was the setup's, so a resumed job tries these cells again.
         for draw in &self.lost {
             self.workshop.store.set_draw_lost(*draw, false)?;
         }
-        Err(Problem::failure(format!("every attempt ended in a fault: {fault}")).into())
+        Err(Problem::failure(format!("every attempt of the teacher ended in a fault: {fault}"))
+            .into())
     }
 
     /// False if the draw is no evidence.

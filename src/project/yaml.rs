@@ -35,7 +35,7 @@ impl YamlFile {
                 Error::SerdeUnknownVariant { variant, expected, .. } => self
                     .at_line(line, &format!("unknown value `{variant}`"))
                     .help(format!("use one of: {}", expected.join(", "))),
-                other => self.at_line(line, &UserMessageFormatter.format_message(other)),
+                other => self.unreadable(line, &UserMessageFormatter.format_message(other)),
             }
         })
     }
@@ -54,6 +54,28 @@ impl YamlFile {
             found = lines[from..].iter().position(has_key).map(|offset| from + offset).or(found);
         }
         self.at_line(found.map(|index| index + 1), &format!("{key} {message}"))
+    }
+
+    /// The parser's complaint, in the words of someone who edits the file.
+    fn unreadable(&self, line: Option<usize>, complaint: &str) -> Problem {
+        let typed = line
+            .and_then(|line| self.text.lines().nth(line.checked_sub(1)?))
+            .unwrap_or_default()
+            .trim();
+        let cause = match complaint {
+            _ if self.text.trim().is_empty() => return self.at_line(None, "the file is empty"),
+            _ if typed.contains('\u{a0}') => {
+                "it has a no-break space, where YAML needs a plain one"
+            }
+            "expected mapping start" => "expected keys, each written `key: value`",
+            "expected sequence start" => "expected a list, such as `[a, b]`",
+            _ if complaint.starts_with("invalid u") => "expected a whole number, without quotes",
+            _ if complaint.starts_with("invalid floating") => {
+                "expected a number such as 12.5, without quotes or a unit"
+            }
+            other => other,
+        };
+        self.at_line(line, &format!("{cause}: {typed:.80}"))
     }
 
     fn at_line(&self, line: Option<usize>, message: &str) -> Problem {

@@ -80,11 +80,6 @@ impl Catalog {
         })
     }
 
-    /// The model behind any spelling of its id.
-    pub fn model(&self, name: &str) -> Option<&Model> {
-        find(&self.models, name).map(|index| &self.models[index])
-    }
-
     /// The model that a user means by `typed`, which may be an agent's short name. With it come
     /// its predecessor's prices, if the catalog has none of its own.
     pub fn interpret(
@@ -100,7 +95,9 @@ impl Catalog {
             // A snapshot's or a cloud's spelling may be the only one that the endpoint takes.
             let id = &models[index].id;
             let misspelt = name.replace('.', "-") == id.replace('.', "-");
-            return Ok((if misspelt { id } else { name }.to_owned(), None));
+            // Codex runs `gpt-5.6-sol` as it should, and the alias `gpt-5.6` with fallback settings.
+            let shortened = id.strip_prefix(name).is_some_and(|rest| rest.starts_with('-'));
+            return Ok((if misspelt || shortened { id } else { name }.to_owned(), None));
         }
         let older = predecessor(&models, name)
             .ok_or_else(|| unpriced(&models, provider, self.as_of, name))?;

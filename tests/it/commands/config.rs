@@ -106,7 +106,9 @@ fn a_mistake_is_named_with_its_line() {
             "loop.yaml:13: unknown key `budgetUSD`\n  help: did you mean `budgetUsd`?",
         ),
         ("functional: 60", "functional: 50", "loop.yaml:11: quality.weights add up to 90, not 100"),
-        ("12.5", "12,5", "loop.yaml:13:"),
+        ("12.5", "12,5", "loop.yaml:13: expected a number such as 12.5"),
+        ("version: 1", "version:\u{a0}1", "loop.yaml:1: it has a no-break space"),
+        ("version: 1", "version: one", "loop.yaml:1: expected a whole number"),
         ("12.5", "-1", "loop.yaml:13:"),
         ("12.5", "0", "loop.yaml:13: optimization.budgetUsd must be above 0"),
         ("version: 1", "version: 2", "loop.yaml:1: version must be 1"),
@@ -133,7 +135,7 @@ fn a_mistake_is_named_with_its_line() {
     ] {
         with_config(SHORT.replace(from, to)).refuses(&["analyze"], words);
     }
-    with_config("").refuses(&["analyze"], "loop.yaml");
+    with_config("").refuses(&["analyze"], "loop.yaml: the file is empty");
     with_config(b"version: 1\nproject: { name: caf\xe9 }")
         .refuses(&["analyze"], "loop.yaml:2: the text is not UTF-8");
     with_config("[".repeat(100_000)).refuses(&["analyze"], "loop.yaml");

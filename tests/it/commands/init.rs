@@ -44,6 +44,8 @@ fn a_name_stays_text_and_an_existing_file_stays_as_it_is() {
     let name = "a: \"b\" # c\nversion: 2";
     project.json(&[&INIT[..], &["--name", name]].concat());
     assert_eq!(project.json(&["analyze"])["project"], name);
+    let short = ["init", "--config", "other.yaml", "--provider", "openai", "--model", "GPT-5.6"];
+    assert_eq!(project.json(&short)["model"], "gpt-5.6-sol");
     project.refuses(&INIT, "exists already");
     project.refuses(&["init", "--force", "--provider", "openai", "--model", TEACHER], TEACHER);
     project

@@ -219,7 +219,7 @@ fn an_agent_that_never_calls_the_meter_fails_the_job_quickly() {
         .with("agent", json!({"kind": "command", "command": ["sh", "-c", "exit 1"]}));
     let ran = project.run(&["optimize", "--json", "--jobs", "1"]);
     assert!(
-        ran.code == Some(1) && ran.stderr.contains("every attempt ended in a fault"),
+        ran.code == Some(1) && ran.stderr.contains("every attempt of the teacher ended in a fault"),
         "{}",
         ran.stderr
     );
@@ -242,4 +242,15 @@ fn faults_count_against_a_candidate_but_only_drop_the_teachers_task() {
         [figures(TEACHER), figures(CHEAP)],
         [(json!(2), json!(1.0)), (json!(2), json!(0.5))]
     );
+}
+
+#[test]
+fn a_teacher_that_the_provider_does_not_serve_fails_the_job_although_the_candidates_work() {
+    let mock = Mock::start(|seen| match seen.model.as_str() {
+        TEACHER => Reply::error(404, "model: not found"),
+        _ => write_answer(seen, "right").delayed(20),
+    });
+    let ran = Project::new(20, &mock).run(&["optimize", "--json"]);
+    assert!(ran.code == Some(1) && ran.stderr.contains("404"), "{}", ran.stderr);
+    assert_eq!(ran.json()["status"], "failed");
 }

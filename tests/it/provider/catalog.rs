@@ -5,16 +5,20 @@ use std::collections::BTreeMap;
 use jiff::ToSpan;
 use loopgauge::internals::experiment::arm::Provider::{Anthropic, OpenAi};
 use loopgauge::internals::experiment::bill::{Tokens, Usage};
-use loopgauge::internals::provider::catalog::{Catalog, ListPrice};
+use loopgauge::internals::provider::catalog::{Catalog, ListPrice, Model, find};
 use loopgauge::internals::provider::price_book::{PriceBook, PriceTerms};
 use serde_json::json;
 
 use super::rig::{HAIKU, OPUS, book, usd};
 
+fn model<'a>(catalog: &'a Catalog, name: &str) -> Option<&'a Model> {
+    find(&catalog.models, name).map(|index| &catalog.models[index])
+}
+
 #[test]
 fn dated_and_cloud_spellings_resolve_and_a_near_miss_never_does() {
     let catalog = Catalog::built_in();
-    let id = |name| catalog.model(name).map(|model| model.id.as_str());
+    let id = |name| model(&catalog, name).map(|model| model.id.as_str());
     for name in [
         "claude-haiku-4-5-20251001",
         "claude-haiku-4-5@20251001",
@@ -48,14 +52,14 @@ fn known_ranks_stand_and_others_follow_from_family_and_generation() {
         ("gpt-5-nano", Some(56.0)),
         ("gpt-5.5-pro", None),
     ] {
-        assert_eq!(catalog.model(name).unwrap().rank, rank, "{name}");
+        assert_eq!(model(&catalog, name).unwrap().rank, rank, "{name}");
     }
 }
 
 #[test]
 fn a_model_has_its_limits_its_efforts_and_its_prices_by_date() {
     let catalog = Catalog::built_in();
-    let [opus, haiku, luna] = [OPUS, HAIKU, "gpt-5.6-luna"].map(|m| catalog.model(m).unwrap());
+    let [opus, haiku, luna] = [OPUS, HAIKU, "gpt-5.6-luna"].map(|m| model(&catalog, m).unwrap());
     assert_eq!((opus.context_window, opus.output_limit), (1_000_000, 128_000));
     assert_eq!((opus.efforts.len(), haiku.efforts.len(), haiku.output_limit), (5, 0, 64_000));
     for (time, input, output) in
@@ -112,8 +116,8 @@ async fn an_update_adds_models_with_their_ranks_and_a_bad_one_changes_nothing() 
         assert!(error.to_string().contains(why), "{error}");
     }
     let catalog = Catalog::load(&data).unwrap();
-    assert_eq!((catalog.as_of, catalog.model("opus-next").unwrap().rank), (today, Some(106.0)));
-    assert!(catalog.model("claude-opus-8").is_none() && catalog.model("gpt-5").is_some());
+    assert_eq!((catalog.as_of, model(&catalog, "opus-next").unwrap().rank), (today, Some(106.0)));
+    assert!(model(&catalog, "claude-opus-8").is_none() && model(&catalog, "gpt-5").is_some());
     let prices = PriceBook::new(&catalog, Anthropic, &PriceTerms::default()).unwrap();
     assert_eq!(prices.cost("claude-opus-7", &usage([0, 0, 2000, 0])), Some(usd(0.008)));
     let fast = Usage { modifiers: vec!["fast".into()], ..usage([1000, 0, 0, 0]) };
@@ -130,7 +134,7 @@ async fn an_update_reads_a_url() {
     tokio::spawn(axum::serve(listener, axum::Router::new().fallback(published)).into_future());
     let folder = tempfile::tempdir().unwrap();
     let catalog = Catalog::update(folder.path(), Some(&url), Catalog::built_in().as_of).await;
-    assert_eq!(catalog.unwrap().model("gpt-9").unwrap().output_limit, 128_000);
+    assert_eq!(model(&catalog.unwrap(), "gpt-9").unwrap().output_limit, 128_000);
 }
 
 fn usage([input, output, cache_read, cache_write]: [u64; 4]) -> Usage {
