@@ -27,7 +27,7 @@ pub struct Request<'a> {
 }
 
 pub fn replay(request: &Request) -> Result<Report> {
-    let Outcomes { arms, tasks, table, has_visible, synthetic } =
+    let Outcomes { arms, tasks, table, has_visible, synthetic, warnings } =
         Outcomes::read(request.table, request.teacher, request.seed)?;
     let mut space = table.space(request.gate);
     if !has_visible {
@@ -93,6 +93,6 @@ pub fn replay(request: &Request) -> Result<Report> {
         conclusion: None,
         attempts,
         rows,
-        warnings: Vec::new(),
+        warnings,
     }))
 }

@@ -1,6 +1,6 @@
 //! The table that `replay` reads, as spreadsheets save it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use super::files::read_text;
@@ -24,6 +24,7 @@ pub struct Outcomes {
     pub table: Table,
     pub has_visible: bool,
     pub synthetic: bool,
+    pub warnings: Vec<String>,
 }
 
 impl Outcomes {
@@ -103,6 +104,17 @@ impl Outcomes {
         }
         tasks.sort_unstable();
         shuffle_tasks(&mut tasks, seed, |(name, _)| name);
+        let of_teacher = &cells[arms[0]];
+        let all_tasks = cells.values().flat_map(HashMap::keys);
+        let unmatched: BTreeSet<_> =
+            all_tasks.filter(|task| !of_teacher.contains_key(*task)).collect();
+        let warning = unmatched.first().map(|task| {
+            let more = match unmatched.len() {
+                1 => String::new(),
+                all => format!(" and {} more", all - 1),
+            };
+            format!("left out the task `{task}`{more}, for which the teacher has no row")
+        });
         let column = |arm: &&str| {
             let mut by_task = cells.remove(*arm).unwrap_or_default();
             tasks.iter().map(|(_, task)| by_task.remove(task).unwrap_or_default()).collect()
@@ -113,6 +125,7 @@ impl Outcomes {
             tasks: tasks.into_iter().map(|(_, task)| task.to_owned()).collect(),
             has_visible: visible.is_some(),
             synthetic: any_synthetic,
+            warnings: warning.into_iter().collect(),
         })
     }
 }

@@ -2,15 +2,14 @@
 
 use super::document::ToSettle;
 use super::facts::Facts;
-use super::policies::{chance, percent};
+use super::policies::{chance, percent, percent_down, percent_exactly};
 use crate::experiment::money::Usd;
 use crate::experiment::policy::{Policy, Start};
 use crate::project::store::jobs::Status;
 use crate::search::forecast::tasks_to_switch;
-use crate::search::proof::tasks_to_prove;
 use crate::search::space::TEACHER;
 use crate::search::standing::{Standing, Standings};
-use crate::search::verdict::Verdict;
+use crate::search::verdict::{Objection, Verdict, objection, tasks_to_proof};
 use crate::system::confinement::Confinement;
 use crate::system::walls::Means;
 
@@ -44,7 +43,7 @@ pub fn summary(
     verdict: Verdict,
     leader: Option<&Standing>,
 ) -> String {
-    let (teacher, gate) = (&facts.arms[TEACHER].0, percent(facts.space.gate));
+    let (teacher, gate) = (&facts.arms[TEACHER].0, percent_exactly(facts.space.gate));
     let name = |standing: &Standing| describe(&standing.policy.map(|arm| &facts.arms[*arm].0));
     let saving = |standing: &Standing| percent(standing.tally.saving().unwrap_or(0.0));
     let tasks = |standing: &Standing| counted(standing.tally.tasks, "task");
@@ -62,6 +61,7 @@ pub fn summary(
             tasks(policy),
             chance(policy.probability)
         ),
+        _ if facts.arms.len() == 1 => format!("Keep {teacher}: there is no other arm to try."),
         _ if standings.teacher.tasks == 0 => {
             format!("Keep {teacher}: it has not finished a task, so there is no evidence.")
         }
@@ -69,6 +69,16 @@ pub fn summary(
             "Keep {teacher}: it solved none of {}, so nothing can be compared with it. Look at the tasks: can each be solved from its prompt?",
             counted(standings.teacher.tasks, "task")
         ),
+        (_, Some(policy))
+            if objection(policy, facts.space.gate) == Some(Objection::QualityUnderGate) =>
+        {
+            format!(
+                "Keep {teacher}: nothing cheaper is good enough. The nearest is {}, whose quality on {} is {} of the teacher's, and must be {gate}.",
+                name(policy),
+                tasks(policy),
+                percent_down(policy.tally.quality_ratio().unwrap_or(0.0))
+            )
+        }
         (_, Some(policy)) if policy.probability >= HOPELESS => format!(
             "Keep {teacher}: the evidence is too thin. The best so far is {}, with a probability of {} on {} that it keeps {gate} of the success rate.",
             name(policy),
@@ -99,9 +109,7 @@ pub fn to_settle(
     let (tally, space) = (&leader.tally, &facts.space);
     let (goal, tasks) = match verdict {
         Verdict::Proven => return None,
-        Verdict::Provisional => {
-            (Verdict::Proven, tasks_to_prove(tally, &leader.belief, space.gate, leader.share))
-        }
+        Verdict::Provisional => (Verdict::Proven, tasks_to_proof(leader, space, &facts.evidence)),
         Verdict::KeepTeacher => {
             (Verdict::Provisional, tasks_to_switch(space, &facts.evidence, leader))
         }
@@ -110,12 +118,15 @@ pub fn to_settle(
     let per_task = standings.arm_costs[TEACHER] + standings.arm_costs[leader.first_arm()];
     let cost = tasks.map(|tasks| Usd::nearest(tasks * per_task));
     let tasks_left = space.tasks - tally.frontier;
-    let what = if goal == Verdict::Proven { "A proof" } else { "A switch" };
+    let (what, assuming) = match goal {
+        Verdict::Proven => ("A proof", "if the policy is as good as it now seems"),
+        _ => ("A switch", "if they go like these"),
+    };
     let mut advice = match tasks.zip(cost) {
         _ if goal == Verdict::Proven && !space.provable => {
             "A proof takes hidden checks on every task, and attempts of one agent version.".to_owned()
         }
-        Some((tasks, cost)) => format!("{what} would take about {} more, for about {cost}, if they go like these.", counted(tasks as usize, "task")),
+        Some((tasks, cost)) => format!("{what} would take about {} more, for about {cost}, {assuming}.", counted(tasks as usize, "task")),
         None if goal == Verdict::Proven => "It is too near the gate for a proof, though more tasks would make the probability firmer.".to_owned(),
         None => "More tasks that go like these would not lead to a switch. Stronger visible checks make a guarded policy safer.".to_owned(),
     };

@@ -6,7 +6,7 @@ use super::token_use::token_use;
 use crate::experiment::money::Usd;
 use crate::experiment::policy::{Policy, Step};
 use crate::search::compose::Composer;
-use crate::search::proof::saving_interval;
+use crate::search::proof::{ERROR_RATE, saving_interval};
 use crate::search::standing::Standing;
 use crate::search::tally::{Tally, quotient};
 use crate::search::verdict::{Objection, objection};
@@ -16,6 +16,11 @@ const DEVIATIONS_95: f64 = 1.96;
 
 pub fn percent(share: f64) -> String {
     format!("{:.0}%", 100.0 * share)
+}
+
+/// For the gate, which may be 97.5%.
+pub fn percent_exactly(share: f64) -> String {
+    format!("{}%", (1e6 * share).round() / 1e4)
 }
 
 /// Rounds down, so that what is under a threshold never reads as reaching it, nor a chance as sure.
@@ -117,9 +122,11 @@ pub fn candidate_row(facts: &Facts, standing: &Standing, selected: Option<&Stand
         None => (true, "eligible, but no cheaper".into()),
     };
     let compared = tally.ratio().is_some();
+    // A proof may vouch for more than the posterior does.
+    let vouched = if standing.probability >= 1.0 - ERROR_RATE { gate } else { 0.0 };
+    let low = || standing.belief.ratio_reached(1.0 - ERROR_RATE).max(vouched);
     PolicyRow {
-        ratio_low: compared
-            .then(|| standing.belief.ratio_reached(0.95).min(tally.ratio().unwrap_or(0.0))),
+        ratio_low: tally.ratio().map(|ratio| low().min(ratio)),
         probability: compared.then_some(standing.probability.clamp(0.0, 1.0)),
         eligible,
         reason,

@@ -6,7 +6,7 @@ use super::opening::{next_variant, opening_arms, variants_are_due};
 use super::proof::within_reach;
 use super::space::{Space, TEACHER};
 use super::standing::{Standing, Standings};
-use super::verdict::{REGRET, front_runner, is_proven, pick, worth};
+use super::verdict::{REGRET, front_runner, is_proven, pick, worth, worth_if_safe};
 use crate::experiment::money::Usd;
 use crate::experiment::policy::Policy;
 
@@ -122,9 +122,17 @@ impl View<'_> {
                     (1.0 - standing.probability) * (REGRET + second_best) * DOUBT_WEIGHT
                 }
             } else {
-                let hoped_saving =
-                    standing.expected_saving() + standing.cost_ratio * HOPE / (tasks + 1.0).sqrt();
-                standing.probability * (hoped_saving - to_beat)
+                let hope = standing.cost_ratio * HOPE / (tasks + 1.0).sqrt();
+                let gain = match picked.filter(|_| proven) {
+                    // A proof leaves no risk to avoid, nor hope for a rival that is as well known.
+                    Some(picked) => {
+                        let hope =
+                            if standing.tally.tasks < picked.tally.tasks { hope } else { 0.0 };
+                        worth_if_safe(standing) + hope - worth_if_safe(picked)
+                    }
+                    None => standing.expected_saving() + hope - to_beat,
+                };
+                standing.probability * gain
             };
             if stake < LEAST_STAKE {
                 continue;

@@ -7,6 +7,7 @@ use super::checks::Checks;
 use super::compose::Composer;
 use super::evidence::{Evidence, Slot};
 use super::family::{arm_shares, cap_for, cascades, share};
+use super::proof::{ERROR_RATE, ratio_is_proven};
 use super::space::{Lineage, Space, TEACHER};
 use super::tally::{Split, Tally, quotient};
 use crate::experiment::policy::{Policy, Shape, Step};
@@ -99,10 +100,14 @@ impl Standings {
                 first.cost_ratio + belief.hand_over_rate * second.map_or(0.0, |arm| arm.cost_ratio);
             let trust = tally.tasks as f64 / (tally.tasks as f64 + COST_MODEL_WORTH);
             let observed = quotient(tally.cost, tally.teacher_cost).unwrap_or(modelled);
+            let share = share(&policy, &shares);
+            // The prior yields to a test that needs none.
+            let proven = space.provable && ratio_is_proven(&tally, space.gate, share);
+            let at_least = if proven { 1.0 - ERROR_RATE } else { 0.0 };
             Some(Standing {
-                probability: belief.chance_of(space.gate),
+                probability: belief.chance_of(space.gate).max(at_least),
                 cost_ratio: trust * observed + (1.0 - trust) * modelled,
-                share: share(&policy, &shares),
+                share,
                 policy,
                 tally,
                 belief,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::compose::Composer;
 use super::evidence::Evidence;
-use super::proof::{ratio_is_proven, saving_interval};
+use super::proof::{ratio_is_proven, saving_interval, tasks_to_prove};
 use super::space::Space;
 use super::standing::Standing;
 
@@ -40,7 +40,15 @@ const LEAST_TASKS: usize = 5;
 pub fn worth(standing: &Standing) -> f64 {
     standing.probability * standing.expected_saving()
         - (1.0 - standing.probability) * REGRET
-        - PRICE_OF_A_STEP * (standing.policy.steps.len() - 1) as f64
+        - price_of_steps(standing)
+}
+
+pub fn worth_if_safe(standing: &Standing) -> f64 {
+    standing.expected_saving() - price_of_steps(standing)
+}
+
+fn price_of_steps(standing: &Standing) -> f64 {
+    PRICE_OF_A_STEP * (standing.policy.steps.len() - 1) as f64
 }
 
 pub fn objection(standing: &Standing, gate: f64) -> Option<Objection> {
@@ -95,13 +103,29 @@ pub fn front_runner(policies: &[Standing]) -> Option<&Standing> {
 /// The saving must be this many standard errors above zero for a proof.
 const CHEAPER_BY_DEVIATIONS: f64 = 3.0;
 
+fn least_saving(standing: &Standing, space: &Space, evidence: &Evidence) -> Option<f64> {
+    let composer = Composer::new(&standing.policy, evidence);
+    saving_interval(&standing.tally, composer.pairs(space.tasks), CHEAPER_BY_DEVIATIONS)
+        .map(|(low, _)| low)
+}
+
 pub fn is_proven(standing: &Standing, space: &Space, evidence: &Evidence) -> bool {
-    let cheaper = || {
-        let composer = Composer::new(&standing.policy, evidence);
-        saving_interval(&standing.tally, composer.pairs(space.tasks), CHEAPER_BY_DEVIATIONS)
-            .is_some_and(|(low, _)| low > 0.0)
-    };
-    space.provable && ratio_is_proven(&standing.tally, space.gate, standing.share) && cheaper()
+    space.provable
+        && ratio_is_proven(&standing.tally, space.gate, standing.share)
+        && least_saving(standing, space, evidence).is_some_and(|low| low > 0.0)
+}
+
+/// The further tasks that it would take to prove both the ratio and the saving.
+pub fn tasks_to_proof(standing: &Standing, space: &Space, evidence: &Evidence) -> Option<f64> {
+    let Standing { tally, belief, share, .. } = standing;
+    let for_ratio = tasks_to_prove(tally, belief, space.gate, *share)?;
+    let (saving, low) = (tally.saving()?, least_saving(standing, space, evidence)?);
+    if low > 0.0 {
+        return Some(for_ratio);
+    }
+    // In logarithms, the interval narrows with the root of the tasks.
+    let too_wide = 1.0 - (-low).ln_1p() / (-saving).ln_1p();
+    Some(for_ratio.max((tally.tasks as f64 * (too_wide.powi(2) - 1.0)).ceil()))
 }
 
 pub fn verdict(pick: Option<&Standing>, space: &Space, evidence: &Evidence) -> Verdict {
@@ -109,5 +133,35 @@ pub fn verdict(pick: Option<&Standing>, space: &Space, evidence: &Evidence) -> V
         None => Verdict::KeepTeacher,
         Some(pick) if is_proven(pick, space, evidence) => Verdict::Proven,
         Some(_) => Verdict::Provisional,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::experiment::money::Usd;
+    use crate::search::evidence::{Cell, Observation, State};
+    use crate::search::standing::Standings;
+
+    #[test]
+    fn the_tasks_that_a_proof_would_take_include_those_for_the_saving() {
+        let (space, mut evidence) = (Space::open(2, 200, 0.95), Evidence::default());
+        for task in 0..space.tasks {
+            for (arm, dollars) in [1.0, [0.1, 1.7][task % 2]].into_iter().enumerate() {
+                let cost = Usd::nearest(dollars);
+                let seen = Observation {
+                    success: true,
+                    visible_passed: true,
+                    cost,
+                    ..Observation::default()
+                };
+                evidence.set(Cell::first(arm, task), State::Seen(seen));
+            }
+        }
+        let direct = &Standings::new(&space, &evidence).policies[0];
+        assert!(!is_proven(direct, &space, &evidence));
+        // A saving of 0.1 with a deviation of 0.8 is three standard errors up after some 650 tasks.
+        let tasks = tasks_to_proof(direct, &space, &evidence).unwrap();
+        assert!((430.0..470.0).contains(&tasks), "{tasks}");
     }
 }

@@ -7,7 +7,7 @@ use crate::experiment::money::Usd;
 use crate::project::store::jobs::Status;
 use crate::report::advice::counted;
 use crate::report::document::{AttemptRow, PolicyRow, Report, Savings};
-use crate::report::policies::{chance, percent, percent_down};
+use crate::report::policies::{chance, percent, percent_down, percent_exactly};
 use crate::search::verdict::Verdict;
 
 const POLICIES_SHOWN: usize = 8;
@@ -152,7 +152,7 @@ fn policy_tables(report: &Report, all: bool) -> String {
     };
     let key = format!(
         "A * marks the selected policy. The ratio is a policy's success over the teacher's on the same tasks, and the chance is that it truly reaches {}.{more}",
-        percent(report.basis.gate)
+        percent_exactly(report.basis.gate)
     );
     format!("{gate}\n{detail}\n{}{}", super::token_use::render(&shown, mark), wrapped("", &key))
 }

@@ -115,3 +115,48 @@ proptest! {
         prop_assert_eq!(outcomes.table.0[0][0][0].cost.nanos(), micros * 1_000);
     }
 }
+
+/// `small` succeeds on the very tasks that `large` does, which are one in `one_in`.
+fn twins(tasks: usize, one_in: usize, quality: u8) -> Project {
+    let row = |task: usize| {
+        let success = u8::from(task.is_multiple_of(one_in));
+        format!("t{task},large,{success},1,1,90\nt{task},small,{success},0.2,1,{quality}\n")
+    };
+    with_table(
+        "task,arm,success,cost_usd,visible,quality\n".to_owned()
+            + &(0..tasks).map(row).collect::<String>(),
+    )
+}
+
+const AMPLE: [&str; 6] = ["replay", "t.csv", "--teacher", "large", "--budget", "1000"];
+
+#[test]
+fn a_proof_ends_the_search_and_no_figure_of_the_report_denies_it() {
+    for (one_in, most_tasks) in [(1, 110), (3, 350)] {
+        let report = twins(400, one_in, 90).json(&AMPLE);
+        assert_eq!([&report["verdict"], &report["selected"]], ["proven", "small"]);
+        let figure = |name: &str| report["policies"][1][name].as_f64().unwrap();
+        assert!(figure("ratioLow") >= 0.95 && figure("probability") >= 0.95, "{one_in}");
+        assert!(figure("tasks") <= f64::from(most_tasks), "{}", figure("tasks"));
+    }
+}
+
+#[test]
+fn the_summary_names_what_stands_in_the_way() {
+    let poor = twins(30, 1, 45).json(&[&AMPLE[..], &["--gate", "0.975"]].concat());
+    let alone = replayed("task,arm,success,cost_usd\na,large,1,1\n");
+    for (report, words) in
+        [(poor, "is 50% of the teacher's, and must be 97.5%"), (alone, "no other arm")]
+    {
+        assert!(report["summary"].as_str().unwrap().contains(words), "{}", report["summary"]);
+    }
+}
+
+#[test]
+fn a_task_that_the_teacher_lacks_is_not_dropped_silently() {
+    let report = replayed(clean().replace("t1,small", "T1,small"));
+    assert_eq!(
+        report["warnings"],
+        json!(["left out the task `T1`, for which the teacher has no row"])
+    );
+}
