@@ -1,13 +1,12 @@
 //! `records/KIND.jsonl`: lines that are only ever added, by any process and on any git branch.
 
-use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Write};
+use std::fs::File;
+use std::io::{Read, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::files::replace;
@@ -21,15 +20,15 @@ pub struct Records {
     path: PathBuf,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Record<T> {
-    pub version: u32,
+struct Record<T> {
+    version: u32,
     /// Of records with the same key, only the earliest counts.
-    pub key: String,
-    pub recorded_at: Timestamp,
+    key: String,
+    recorded_at: Timestamp,
     #[serde(flatten)]
-    pub body: T,
+    body: T,
 }
 
 impl Records {
@@ -54,7 +53,7 @@ impl Records {
             file.lock()?;
             let mut bytes = Vec::new();
             file.read_to_end(&mut bytes)?;
-            if parse::<IgnoredAny>(&bytes).0.iter().any(|record| record.key == key) {
+            if has_key(&bytes, key) {
                 return Ok(false);
             }
             // A crash or an editor may have left the last line open.
@@ -66,25 +65,10 @@ impl Records {
         };
         append().with_context(|| format!("can't add to {}", self.path.display()))
     }
-
-    /// The records from oldest to newest, and the number of lines that are none.
-    pub fn read<T: DeserializeOwned>(&self) -> Result<(Vec<Record<T>>, usize)> {
-        match fs::read(&self.path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok((Vec::new(), 0)),
-            read => {
-                Ok(parse(&read.with_context(|| format!("can't read {}", self.path.display()))?))
-            }
-        }
-    }
 }
 
-/// A merge leaves lines in any order, and may leave one key twice.
-fn parse<T: DeserializeOwned>(bytes: &[u8]) -> (Vec<Record<T>>, usize) {
+fn has_key(bytes: &[u8], key: &str) -> bool {
     let text = encoding_rs::UTF_8.decode(bytes).0;
-    let lines = || text.lines().filter(|line| !line.trim().is_empty());
-    let mut records: Vec<Record<T>> = lines().flat_map(serde_json::from_str).collect();
-    let (skipped, mut keys) = (lines().count() - records.len(), HashSet::new());
-    records.sort_by_key(|record| record.recorded_at);
-    records.retain(|record| keys.insert(record.key.clone()));
-    (records, skipped)
+    let mut records = text.lines().flat_map(serde_json::from_str::<Record<IgnoredAny>>);
+    records.any(|record| record.key == key)
 }

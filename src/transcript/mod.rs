@@ -5,7 +5,7 @@ mod branches;
 mod claude;
 mod codex;
 pub mod discovery;
-mod header;
+pub mod header;
 pub mod lines;
 pub mod neutral;
 mod pi;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::figures::{bar, compact, cost, cost_in_words, dollars, warnings};
 use super::report::SYNTHETIC;
-use crate::cli::text::{labelled, table, wrapped};
+use crate::cli::text::{labelled, signed_dollars, table, wrapped};
 use crate::job::observing::ledger::Outcome;
 use crate::observe::ledger::category::Category;
-use crate::observe::ledger::document::{CategoryRow, DetailRow, Ledger, Share};
+use crate::observe::ledger::document::{CategoryRow, DetailRow, Difference, Ledger, Share};
 use crate::observe::totals::Totals;
 use crate::report::advice::counted;
 use crate::report::policies::percent;
@@ -56,10 +56,12 @@ pub fn render(outcome: &Outcome) -> String {
         };
         cells(row.category.name(), &row.share).into_iter().chain(part).collect()
     };
-    text += &format!(
-        "\n{}\n",
-        table(&["category", ">added", ">billed", ">cost", ">share", ""], rows.iter().map(row))
-    );
+    let is_billed =
+        |row: &&&CategoryRow| row.category != Category::Remainder || row.share != Share::default();
+    let rows =
+        rows.iter().filter(is_billed).map(row).chain(ledger.differences.iter().map(difference));
+    text +=
+        &format!("\n{}\n", table(&["category", ">added", ">billed", ">cost", ">share", ""], rows));
     text += &details("literate artifact", &ledger.artifacts);
     text += &details("harness_overhead is", &ledger.overhead);
     text += &agents(ledger);
@@ -80,6 +82,19 @@ pub fn render(outcome: &Outcome) -> String {
     } else {
         text + &labelled("Next", "`loopgauge analyze` shows what a cheaper model would save.")
     }
+}
+
+fn difference(difference: &Difference) -> Vec<String> {
+    let Difference { counted_by, total_tokens, cost_usd } = *difference;
+    let sign = if total_tokens < 0 { "-" } else { "" };
+    vec![
+        Category::Remainder.name().to_owned(),
+        String::new(),
+        format!("{sign}{}", compact(total_tokens.unsigned_abs())),
+        signed_dollars(cost_usd),
+        String::new(),
+        format!("by {}; no part of the total", counted_by.name()),
+    ]
 }
 
 fn cells(name: &str, share: &Share) -> Vec<String> {

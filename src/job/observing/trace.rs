@@ -6,11 +6,13 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::sources::{Choice, Surroundings, skipped_warning};
+use crate::experiment::problem::Problem;
 use crate::job::environment::Environment;
 use crate::observe::trace::{self, TraceEvent};
 use crate::observe::trace_file::{self, CiRun};
 use crate::project::files::write_output;
 use crate::transcript::discovery::discover;
+use crate::transcript::header::{File, Format};
 use crate::transcript::session::{ATTEMPT_FILE, Detail};
 use crate::transcript::survey::survey;
 
@@ -60,8 +62,19 @@ pub fn collect(traced: Result<Trace>, out: &Path, ci: Option<CiRun>) -> Result<T
     let mut trace = traced
         .or_else(|error| warn(error).map(|it| Trace { warnings: vec![it], ..Trace::default() }))?;
     let text = trace_file::render(&ci.clone().unwrap_or_default(), &trace.events)?;
-    if let Err(problem) = write_output(out, text.as_bytes()) {
+    if let Err(problem) = spare_transcript(out).and_then(|()| write_output(out, text.as_bytes())) {
         trace.warnings.push(warn(problem.into())?);
     }
     Ok(trace)
+}
+
+/// `trace --out *.jsonl` would otherwise replace the first of them.
+fn spare_transcript(out: &Path) -> Result<(), Problem> {
+    // Reading a pipe or a terminal would wait for ever.
+    let format = out.is_file().then(|| File::open(out).ok()).flatten().map(|it| it.header.format);
+    match format {
+        None | Some(Format::Trace | Format::Empty | Format::Foreign) => Ok(()),
+        Some(_) => Err(Problem::input(format!("{} is a transcript", out.display()))
+            .help("give --out a file of its own")),
+    }
 }

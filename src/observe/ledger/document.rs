@@ -88,6 +88,44 @@ pub struct Turn {
     pub categories: Vec<CategoryRow>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Counter {
+    Meter,
+    Agent,
+}
+
+impl Counter {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Meter => "the meter",
+            Self::Agent => "the agent",
+        }
+    }
+}
+
+/// By how much another's total is above the ledger's, or below it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Difference {
+    pub counted_by: Counter,
+    pub total_tokens: i64,
+    pub cost_usd: f64,
+}
+
+/// One for each counter and direction, so that no two cancel out.
+fn summed(differences: Vec<Difference>) -> Vec<Difference> {
+    let mut sums = BTreeMap::new();
+    for one in differences {
+        let add = |sum: &mut Difference| {
+            sum.total_tokens = sum.total_tokens.saturating_add(one.total_tokens);
+            sum.cost_usd += one.cost_usd;
+        };
+        sums.entry((one.counted_by, one.cost_usd > 0.0)).and_modify(add).or_insert(one);
+    }
+    sums.into_values().collect()
+}
+
 /// What has been added up so far.
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
@@ -95,6 +133,7 @@ pub struct Tally {
     pub shares: BTreeMap<Activity, Share>,
     pub agents: Vec<AgentEntry>,
     pub turns: Vec<Turn>,
+    pub differences: Vec<Difference>,
     pub unpriced_models: BTreeSet<String>,
     pub warnings: Vec<String>,
 }
@@ -109,6 +148,7 @@ impl Tally {
         other.shares.into_iter().for_each(|(activity, share)| self.add(activity, share));
         self.agents.extend(other.agents);
         self.turns.extend(other.turns);
+        self.differences.extend(other.differences);
         self.unpriced_models.extend(other.unpriced_models);
         self.warnings.extend(other.warnings);
     }
@@ -134,6 +174,7 @@ impl Tally {
             artifacts,
             overhead,
             agents: self.agents,
+            differences: summed(self.differences),
             unpriced_models: self.unpriced_models,
             warnings: unpriced.into_iter().chain(self.warnings).collect(),
         }
@@ -151,6 +192,9 @@ pub struct Ledger {
     /// What `harness_overhead` consists of.
     pub overhead: Vec<DetailRow>,
     pub agents: Vec<AgentEntry>,
+    /// The part of the remainder that is not billed: a total that is lower, or that the meter overrules.
+    #[serde(default)]
+    pub differences: Vec<Difference>,
     pub unpriced_models: BTreeSet<String>,
     pub warnings: Vec<String>,
 }

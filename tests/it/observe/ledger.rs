@@ -71,6 +71,21 @@ fn what_only_the_agents_own_total_has_is_a_remainder_with_a_warning() {
     assert!(ledger["warnings"][0].as_str().unwrap().contains("remainder"));
 }
 
+#[test]
+fn an_own_total_that_is_lower_is_a_remainder_too_and_is_taken_from_no_category() {
+    let (desk, mut session) = (Desk::new(), Claude::new("a").says("m", [200_000, 0, 0, 0]));
+    session.rows.push(json!({"type": "cost-state", "totalCostUSD": 0.75, "modelUsage": {OPUS: {"inputTokens": 150_000}}}));
+    session.write(desk.log("s.jsonl"));
+    let ledger = desk.read(&["ledger"]);
+    assert_eq!(counts(&category(&ledger, "remainder")["tokens"]), [0; 4]);
+    assert_eq!(
+        ledger["differences"],
+        json!([{"countedBy": "agent", "totalTokens": -50_000, "costUsd": -0.25}])
+    );
+    assert_eq!(ledger["totals"]["costUsd"], 1.0);
+    assert!(ledger["warnings"][0].as_str().unwrap().contains("remainder"));
+}
+
 fn any_event() -> impl Strategy<Value = Event> {
     let text = || (0..5_000_usize).prop_map(|bytes| "x".repeat(bytes));
     let count = || prop_oneof![Just(0), 0..50_u64, 0..300_000_u64];

@@ -6,6 +6,11 @@ use serde_json::{Value, json};
 
 use super::desk::Desk;
 
+fn noted(desk: &Desk, field: &str) -> Vec<Value> {
+    let text = desk.repo.read(".loopgauge/records/notes.jsonl");
+    text.lines().flat_map(str::parse::<Value>).map(|record| record[field].clone()).collect()
+}
+
 #[test]
 fn a_week_gets_one_record_and_no_input_gives_an_empty_one() {
     let desk = Desk::new();
@@ -31,12 +36,12 @@ fn writers_at_once_add_each_key_once_even_after_a_cut_off_line() {
         || (0..20).for_each(|key| _ = records.append_once(&key.to_string(), &json!({})).unwrap());
     std::thread::scope(|scope| (0..8).for_each(|_| _ = scope.spawn(write_all)));
     assert_eq!(desk.repo.read(".loopgauge/records/notes.jsonl").lines().count(), 21);
-    let (read, skipped) = records.read::<Value>().unwrap();
-    assert_eq!((read.len(), skipped), (20, 1));
+    let keys: Vec<_> = (0..20).map(|key| key.to_string()).collect();
+    assert_eq!(noted(&desk, "key"), keys);
 }
 
 #[test]
-fn two_branches_merge_without_a_conflict_and_the_earliest_of_a_key_stands() {
+fn two_branches_merge_without_a_conflict_and_keep_the_lines_of_both() {
     let desk = Desk::new();
     let (repo, records) =
         (&desk.repo, Records::of(&StateFolder::in_project(&desk.repo.path), "notes"));
@@ -48,7 +53,6 @@ fn two_branches_merge_without_a_conflict_and_the_earliest_of_a_key_stands() {
     repo.git(&["checkout", "-q", "-b", "ours", &base]);
     add(&["both", "c"], "ours");
     repo.git(&["merge", "-q", "--no-edit", &theirs]);
-    let authors: Vec<Value> =
-        records.read::<Value>().unwrap().0.iter().map(|it| it.body["by"].clone()).collect();
-    assert_eq!(authors, ["base", "theirs", "theirs", "ours"]);
+    assert_eq!(noted(&desk, "by"), ["base", "ours", "ours", "theirs", "theirs"]);
+    assert!(!records.append_once("b", &json!({})).unwrap());
 }

@@ -140,3 +140,13 @@ fn usage_reads_what_ci_collected_and_collecting_never_fails_there() {
         [&json!(3), &json!(1), &json!(["review"])]
     );
 }
+
+#[test]
+fn a_trace_is_never_written_over_a_transcript() {
+    let desk = Desk::new();
+    let path = desk.log("s.jsonl");
+    Claude::new("a").says("m", [1, 1, 0, 0]).write(path.clone());
+    let before = std::fs::read(&path).unwrap();
+    desk.refuses(&["trace", "--out", path.to_str().unwrap()], "is a transcript");
+    assert_eq!(std::fs::read(&path).unwrap(), before);
+}
