@@ -20,7 +20,7 @@ const CLASS_WIDTHS: [f64; CLASSES.len()] = [0.1, 0.09, 0.09, 0.135, 0.21, 0.3];
 /// Before any attempt, an arm's ratio is near this, less a little for each factor of e in price.
 const USUAL_RATIO: f64 = 0.95;
 const RATIO_PER_LOG_PRICE: f64 = 0.015;
-const RATIO_SPREAD: f64 = 0.11;
+const RATIO_SPREAD: f64 = 0.1;
 /// Two equal arms disagree this share as often as independent ones would.
 const DISAGREEMENT: f64 = 0.33;
 /// The tasks that a class's rates are worth: where the teacher fails, and where it succeeds.

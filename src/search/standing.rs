@@ -18,6 +18,8 @@ const LEAST_RATIO: f64 = 0.9;
 const COST_MODEL_WORTH: f64 = 10.0;
 /// A second step that costs more than this share of the teacher might as well be the teacher.
 const DEAREST_FALLBACK: f64 = 0.7;
+/// Only this many arms are weighed in every shape. The rest are weighed alone, and with the teacher.
+const LEADING_ARMS: usize = 10;
 
 #[derive(Clone, Debug)]
 pub struct Standing {
@@ -72,8 +74,8 @@ impl Standings {
         let mut arms: Vec<Option<TriedArm>> = space.arms.iter().map(|_| None).collect();
         let belief = ArmBelief::new(&setting, LIKE_THE_TEACHER, &Tally::default());
         arms[TEACHER] = Some(TriedArm { direct: teacher.clone(), belief, cost_ratio: 1.0 });
-        for &arm in &candidates {
-            let (direct, lineage) = (tally(&Policy::direct(arm)), &space.arms[arm]);
+        for (&arm, guard) in candidates.iter().zip(&guards) {
+            let (direct, lineage) = (guard.of_first_step(), &space.arms[arm]);
             let cost_ratio =
                 quotient(direct.cost, direct.teacher_cost).or(lineage.price_ratio).unwrap_or(1.0);
             let classes = match lineage.parent.and_then(|parent| arms[parent].as_ref()) {
@@ -113,22 +115,20 @@ impl Standings {
                 belief,
             })
         };
-        let mut policies = Vec::new();
+        let (mut policies, leading) = (Vec::new(), leading_arms(&arms));
         for (&arm, guard) in candidates.iter().zip(guards) {
             let Some(tried) = &arms[arm] else { continue };
             if space.allows(Shape::Direct) {
                 policies.extend(stand(Policy::direct(arm), tried.direct.clone()));
             }
-            let cap = space
-                .allows(Shape::Capped)
+            let leads = leading.contains(&arm);
+            let cap = (leads && space.allows(Shape::Capped))
                 .then(|| cap_for(evidence.column(arm, Slot::First)))
                 .flatten();
             for policy in cascades(space, arm, cap, fallback(&arms, tried)) {
-                // Until the checks have failed once, a guard adds nothing to the arm itself.
-                if guard.hand_overs() == 0.0
-                    && policy.shape() != Shape::Capped
-                    && (policy != guarded(arm))
-                {
+                // Until the checks have failed once, one second step is as good as another.
+                let worth_weighing = policy.shape() == Shape::Capped || guard.hand_overs() > 0.0;
+                if policy != guarded(arm) && !(leads && worth_weighing) {
                     continue;
                 }
                 let tally = if policy == guarded(arm) { guard.clone() } else { tally(&policy) };
@@ -145,6 +145,20 @@ impl Standings {
         };
         Self { arm_costs: space.arms.iter().enumerate().map(cost).collect(), teacher, policies }
     }
+}
+
+/// The candidates that are strongest for their price.
+fn leading_arms(arms: &[Option<TriedArm>]) -> Vec<usize> {
+    let merit =
+        |tried: &TriedArm| tried.belief.success_rate(1) * (1.0 - tried.cost_ratio).max(0.0).sqrt();
+    let mut merits: Vec<_> = arms
+        .iter()
+        .enumerate()
+        .skip(1)
+        .filter_map(|(arm, tried)| Some((arm, merit(tried.as_ref()?))))
+        .collect();
+    merits.sort_by(|a, b| b.1.total_cmp(&a.1));
+    merits.into_iter().take(LEADING_ARMS).map(|(arm, _)| arm).collect()
 }
 
 fn mean_cost(evidence: &Evidence, arm: usize) -> Option<f64> {

@@ -49,16 +49,20 @@ pub struct Tally {
     pub teacher_cost: f64,
     /// Sums of quality, the policy's and the teacher's, where it was measured.
     pub quality: Option<(f64, f64)>,
+    /// The first step's own sums.
+    pub first_cost: f64,
+    pub first_quality: f64,
 }
 
 impl Tally {
     pub fn of<'a>(pairs: impl Iterator<Item = Pair<'a>>) -> Self {
         let mut tally = Self::default();
-        let (mut nanos, mut teacher_nanos) = (0.0, 0.0);
+        let (mut nanos, mut first_nanos, mut teacher_nanos) = (0.0, 0.0, 0.0);
         for pair in pairs {
             tally.tasks += 1;
             tally.frontier = pair.task + 1;
             nanos += pair.cost.nanos() as f64;
+            first_nanos += pair.first.cost.nanos() as f64;
             teacher_nanos += pair.teacher.cost.nanos() as f64;
             let stratum = &mut tally.strata[usize::from(pair.teacher.success)];
             let branch = usize::from(pair.first.success);
@@ -68,11 +72,32 @@ impl Tally {
                 stratum.second[branch].count(second.success);
             }
             if let Some(teacher_quality) = pair.teacher.quality {
+                tally.first_quality += pair.first.quality.unwrap_or(0.0);
                 let sums = tally.quality.get_or_insert_default();
                 *sums = (sums.0 + pair.last().quality.unwrap_or(0.0), sums.1 + teacher_quality);
             }
         }
-        Self { cost: nanos / 1e9, teacher_cost: teacher_nanos / 1e9, ..tally }
+        Self {
+            cost: nanos / 1e9,
+            first_cost: first_nanos / 1e9,
+            teacher_cost: teacher_nanos / 1e9,
+            ..tally
+        }
+    }
+
+    /// The tally of the first arm alone, on the same tasks. It saves a pass over them.
+    pub fn of_first_step(&self) -> Self {
+        let alone = |stratum: Stratum| {
+            let [no, yes] = stratum.handed_over.map(Split::total);
+            let handed_over = [no, yes].map(|no| Split { yes: 0.0, no });
+            Stratum { success: Split { yes, no }, handed_over, second: Default::default() }
+        };
+        Self {
+            strata: self.strata.map(alone),
+            cost: self.first_cost,
+            quality: self.quality.map(|(_, teacher)| (self.first_quality, teacher)),
+            ..self.clone()
+        }
     }
 
     pub fn successes(&self) -> f64 {

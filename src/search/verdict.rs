@@ -32,8 +32,7 @@ pub enum Objection {
 pub const REGRET: f64 = 1.1;
 /// One step is easier to adopt than two, so a second must be worth this much saving.
 const PRICE_OF_A_STEP: f64 = 0.02;
-/// No switch rests on less.
-const LEAST_PROBABILITY: f64 = 0.8;
+/// No switch rests on fewer.
 const LEAST_TASKS: usize = 5;
 
 /// The expected worth of switching to a policy. Keeping the teacher is worth 0.
@@ -51,6 +50,11 @@ fn price_of_steps(standing: &Standing) -> f64 {
     PRICE_OF_A_STEP * (standing.policy.steps.len() - 1) as f64
 }
 
+/// From 86% on 20 tasks down to 80% on 60: the fewer the tasks, the more of it is the prior's.
+fn least_probability(tasks: usize) -> f64 {
+    0.86 - 0.06 * ((tasks as f64 - 20.0) / 40.0).clamp(0.0, 1.0)
+}
+
 pub fn objection(standing: &Standing, gate: f64) -> Option<Objection> {
     let tally = &standing.tally;
     // 19 of 20 must count as 0.95, whichever way the division rounds.
@@ -63,7 +67,7 @@ pub fn objection(standing: &Standing, gate: f64) -> Option<Objection> {
     } else if tally.saving().is_none_or(|saving| saving <= 0.0) {
         Some(Objection::NotCheaper)
     } else if tally.tasks < LEAST_TASKS
-        || standing.probability < LEAST_PROBABILITY
+        || standing.probability < least_probability(tally.tasks)
         || worth(standing) <= 0.0
     {
         Some(Objection::TooUncertain)
