@@ -1,6 +1,7 @@
 //! Usage over time, or by model, project or session.
 
 use super::figures::{bar, compact, cost, cost_in_words, warnings};
+use super::report::SYNTHETIC;
 use crate::cli::text::{known, labelled, table, wrapped};
 use crate::job::observing::usage::Usage;
 use crate::observe::totals::Totals;
@@ -27,6 +28,7 @@ pub fn render(usage: &Usage) -> String {
             format!("{}\n{}\n", wrapped("", &lead), spending(usage))
         }
     };
+    text.insert_str(0, if usage.synthetic { SYNTHETIC } else { "" });
     for (kind, title) in [(Kind::Agent, "agent"), (Kind::Skill, "skill"), (Kind::Tool, "tool")] {
         text +=
             &invocations(title, usage.invocations.iter().filter(|it| it.kind == kind).collect());

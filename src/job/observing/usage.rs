@@ -18,6 +18,8 @@ use crate::observe::usage::invocations::{self, Firings, Invocation};
 use crate::observe::usage::record::{self, UsageRecord, Window};
 use crate::observe::usage::spending::{By, CacheLoss, Period, Row, Spending, iso_week};
 use crate::project::records::Records;
+use crate::project::state::StateFolder;
+use crate::project::store::connection::Store;
 use crate::provider::catalog::Catalog;
 use crate::transcript::discovery::Found;
 use crate::transcript::repository::Repository;
@@ -40,6 +42,8 @@ pub struct Request {
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Usage {
+    /// It includes the demo's attempts.
+    pub synthetic: bool,
     pub totals: Totals,
     pub by: By,
     pub rows: Vec<Row>,
@@ -110,13 +114,16 @@ pub fn usage(request: &Request, around: &Surroundings, environment: &Environment
         spending.absorb(its_spending);
     }
     let (invocations, runs) = invocations::count(runs);
+    let has_attempts = found.sessions.iter().any(Session::is_attempt);
     let notes = [
         unpriced_warning(&spending.unpriced_models),
         skipped_warning(skipped_lines),
         stale,
         cleanup_warning(&found, environment),
+        has_attempts.then(|| "attempts are priced at the catalog's rates here; `loopgauge ledger --job JOB` has what the meter paid".into()),
     ];
     let mut usage = Usage {
+        synthetic: has_attempts && is_the_demos(&found.sessions)?,
         totals: spending.totals,
         by: *by,
         rows: spending.rows(*by),
@@ -139,6 +146,25 @@ pub fn usage(request: &Request, around: &Surroundings, environment: &Environment
         usage.record = Some(append(&usage, &found, scope, around, environment.today)?);
     }
     Ok(usage)
+}
+
+fn is_the_demos(sessions: &[Session]) -> Result<bool> {
+    let attempts = sessions.iter().filter(|session| session.is_attempt());
+    // An attempt's transcript is ROOT/.loopgauge/attempts/ID/transcript.json.
+    let roots: BTreeSet<_> = attempts
+        .filter_map(|attempt| {
+            Some(attempt.path().canonicalize().ok()?.ancestors().nth(4)?.to_owned())
+        })
+        .collect();
+    for root in roots {
+        let Some(store) = Store::read_only(&StateFolder::in_project(&root))? else { continue };
+        if store.jobs()?.last().map(|first| store.is_synthetic(&first.id)).transpose()?
+            == Some(true)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn project_of(session: &Session) -> String {
