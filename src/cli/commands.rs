@@ -30,7 +30,7 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
             show::analysis::render,
         ),
         Command::Report { job, csv, all } => {
-            let facts = control::facts(&terminal.project()?.state, job.id.as_deref())?;
+            let facts = control::facts(&terminal.state()?, job.id.as_deref())?;
             if let Some(path) = csv {
                 write_output(&path, &outcome_csv::outcome_csv(&facts)?)?;
                 note(&format!("Wrote {}.", path.display()));
@@ -40,18 +40,18 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
             })
         }
         Command::Compare { job, policies } => {
-            let facts = control::facts(&terminal.project()?.state, job.id.as_deref())?;
+            let facts = control::facts(&terminal.state()?, job.id.as_deref())?;
             terminal.show(&comparison::compare(&facts, &policies)?, show::comparison::render)
         }
         Command::Usage(arguments) => observing::usage(arguments, terminal),
         Command::Ledger(arguments) => observing::ledger(arguments, terminal),
         Command::Trace(arguments) => observing::trace(arguments, terminal),
         Command::Jobs => {
-            let jobs = control::list(&terminal.project()?.state)?;
+            let jobs = control::list(&terminal.state()?)?;
             terminal.show(&json!({ "jobs": jobs }), |_| show::lists::jobs(&jobs))
         }
         Command::Cancel { job } => terminal.show(
-            &control::cancel(&terminal.project()?.state, job.as_deref()).await?,
+            &control::cancel(&terminal.state()?, job.as_deref()).await?,
             show::lists::cancelled,
         ),
         Command::Replay(Replay { table, teacher, budget, seed, gate }) => {

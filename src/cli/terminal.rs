@@ -14,6 +14,7 @@ use super::text::{harmless, wrapped};
 use crate::experiment::problem::Problem;
 use crate::job::environment::Environment;
 use crate::project::open::{Project, find_config};
+use crate::project::state::StateFolder;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -33,9 +34,28 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn project(&self) -> Result<Project> {
+        Project::open(&self.config_path()?)
+    }
+
+    /// For the commands that need only what is stored. A slip in `loop.yaml` must not keep anyone
+    /// from stopping a job that is spending.
+    pub fn state(&self) -> Result<StateFolder> {
+        let path = self.config_path()?;
+        Project::open(&path).map(|project| project.state).or_else(|error| {
+            let beside = path.parent().map(StateFolder::in_project);
+            let Some(state) = beside.filter(|state| path.is_file() && state.database().exists())
+            else {
+                return Err(error);
+            };
+            warning(&format!("{error:#}"));
+            Ok(state)
+        })
+    }
+
+    fn config_path(&self) -> Result<PathBuf> {
         match &self.config {
-            Some(path) => Project::open(path),
-            None => Project::open(&find_config(&std::env::current_dir()?)?),
+            Some(path) => Ok(path.clone()),
+            None => Ok(find_config(&std::env::current_dir()?)?),
         }
     }
 

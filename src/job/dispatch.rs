@@ -24,7 +24,7 @@ use crate::search::allocation::{Next, next};
 use crate::search::evidence::{Cell, Evidence, Slot, State};
 use crate::search::space::TEACHER;
 
-const TICK: Duration = Duration::from_millis(200);
+pub const TICK: Duration = Duration::from_millis(200);
 /// A cell is given up after this many faults.
 const TRIES: u32 = 3;
 /// A teacher that has had this many faults, and nothing else, is not going to work.
@@ -243,8 +243,10 @@ impl Dispatcher {
         for draw in &self.lost {
             self.workshop.store.set_draw_lost(*draw, false)?;
         }
-        Err(Problem::failure(format!("every attempt of the teacher ended in a fault: {fault}"))
-            .into())
+        let help = "mend the cause and resume; but after a change to loop.yaml, such as a further \
+                    path in sandbox.read, start a new job";
+        let message = format!("every attempt of the teacher ended in a fault: {fault}");
+        Err(Problem::failure(message).help(help).into())
     }
 
     /// False if the draw is no evidence.

@@ -8,12 +8,13 @@ use serde::Serialize;
 use super::candidates::pricing;
 use super::environment::Environment;
 use super::proposal::{draft, require_work, uncommitted};
+use crate::experiment::arm::AgentKind;
 use crate::experiment::grade::Visible;
 use crate::experiment::patch::Patch;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
 use crate::project::open::Project;
-use crate::provider::endpoint::Endpoint;
+use crate::provider::endpoint::{Endpoint, NoModelList};
 use crate::report::advice::{confinement_gaps, counted, describe_confinement};
 use crate::system::confinement::Confinement;
 use crate::system::git::Checkout;
@@ -190,13 +191,25 @@ async fn tasks(project: &Project, checkout: &Checkout, environment: &Environment
 
 async fn agent(project: &Project, checkout: &Checkout) -> Result<Found> {
     let agent = project.rig(checkout)?.agent;
-    Ok(Found::Fine(format!("{} {}", agent.kind, identify(checkout, &agent).await?.version)))
+    let version = identify(checkout, &agent).await?.version;
+    Ok(Found::Fine(match agent.kind {
+        AgentKind::Command => format!("found `{}`", agent.command.join(" ")),
+        kind => format!("{kind} {version}"),
+    }))
 }
 
 async fn key(project: &Project, environment: &Environment) -> Result<Found> {
     let endpoint = Endpoint::new(project.provider(), &*environment.keys)?;
     let (address, teacher) = (endpoint.address(), &project.teacher.model);
-    let offered = endpoint.list_models().await?;
+    let offered = match endpoint.list_models().await {
+        Err(error) if error.is::<NoModelList>() => {
+            let untried = Problem::input(format!("{error}, so the key could not be tried"));
+            return Ok(Found::Doubt(
+                untried.help("check the base URL; a job needs no list of models"),
+            ));
+        }
+        offered => offered?,
+    };
     let prices = pricing(project, environment)?.book;
     let id = |name: &str| prices.model(name).ok().map(|model| model.id.clone());
     Ok(match offered.iter().any(|name| name == teacher || id(name) == id(teacher)) {

@@ -13,6 +13,7 @@ pub mod lineup;
 pub mod metering;
 pub mod mining;
 pub mod observing;
+mod opening;
 pub mod optimize;
 pub mod orders;
 pub mod outlook;

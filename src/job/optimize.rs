@@ -7,9 +7,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::dispatch::Dispatcher;
 use super::environment::Environment;
+use super::opening::check_plan;
 use super::orders::ReuseKeys;
 use super::outlook::outlook;
-use super::proposal::{draft, require_work, set_tasks, unchecked_tasks, uncommitted};
+use super::proposal::{draft, require_work, unchecked_tasks, uncommitted};
 use super::worker::Workshop;
 use crate::experiment::event::Event;
 use crate::experiment::id::{JobId, random_id};
@@ -30,7 +31,6 @@ use crate::report::{build, generated, stored};
 use crate::search::space::TEACHER;
 use crate::search::standing::Standings;
 use crate::system::git::Checkout;
-use crate::tasks::check::check_tasks;
 use crate::trial::bench::{AgentIdentity, Bench, identify};
 
 pub const USUAL_WORKERS: usize = 4;
@@ -122,6 +122,13 @@ pub async fn prepare(
             agent.version, plan.agent_version
         ));
     }
+    if resumed.is_some() && project.rig(&checkout).is_ok_and(|rig| !rig.works_like(&plan.rig)) {
+        warnings.push(
+            "loop.yaml has changed, but a resumed job keeps the settings that it started with; \
+             a new job takes the new ones, and reuses the attempts that still fit"
+                .into(),
+        );
+    }
     Ok(Prepared {
         job,
         plan,
@@ -170,8 +177,12 @@ impl Prepared {
         let resumed = self.is_resumed();
         let lock = match self.resumed.take() {
             Some(lock) => store.reopen_job(&self.job, self.budget).map(|()| Some(lock))?,
-            None => self.begin(&store, &bench, environment).await?,
+            None => self.begin(&store, &bench)?,
         };
+        let checked =
+            check_plan(&self.job, &mut self.plan, &store, &bench, self.workers, environment, &stop);
+        // A job whose tasks can't be checked has spent nothing, and must not become the latest.
+        let stopped = checked.await.or_else(|error| store.remove_job(&self.job).and(Err(error)))?;
         let environment = logged(environment, EventLog::open(&self.state.events(&self.job))?);
         let (job, synthetic) = (self.job.clone(), self.plan.synthetic);
         environment.emit(Event::JobStarted {
@@ -181,11 +192,14 @@ impl Prepared {
             resumed,
             synthetic,
         });
-        let (status, conclusion, failure) =
-            match self.search(&store, bench, &environment, stop).await {
-                Ok((status, conclusion)) => (status, conclusion, None),
-                Err(error) => (Status::Failed, None, Some(error)),
-            };
+        let searched = match stopped {
+            Some(status) => Ok((status, None)),
+            None => self.search(&store, bench, &environment, stop).await,
+        };
+        let (status, conclusion, failure) = match searched {
+            Ok((status, conclusion)) => (status, conclusion, None),
+            Err(error) => (Status::Failed, None, Some(error)),
+        };
         let error = failure.as_ref().map(|error| format!("{error:#}"));
         store.end_job(&job, status, error.as_deref(), conclusion.as_ref())?;
         let report = build::report(&stored::facts(&store, &store.job(Some(job.as_str()))?)?);
@@ -201,34 +215,9 @@ impl Prepared {
         Ok(Ended { report, failure })
     }
 
-    /// Checks the tasks, and only then stores the job.
-    async fn begin(
-        &mut self,
-        store: &Store,
-        bench: &Bench,
-        environment: &Environment,
-    ) -> Result<Option<Lock>> {
+    /// Stores the job before its tasks are checked, so that it can be cancelled and resumed meanwhile.
+    fn begin(&mut self, store: &Store, bench: &Bench) -> Result<Option<Lock>> {
         let plan = &mut self.plan;
-        let tasks = std::mem::take(&mut plan.tasks);
-        let (sound, left_out) =
-            check_tasks(store, bench, tasks, self.workers, &environment.listener).await?;
-        if let Some(first) = left_out.first().filter(|_| sound.is_empty()) {
-            let message = format!(
-                "no task can tell a solution from none; `{}`: {}",
-                first.task, first.reason
-            );
-            return Err(Problem::input(message)
-                .help("`loopgauge tasks check` shows each task's fault")
-                .into());
-        }
-        for task in &left_out {
-            environment.emit(Event::Warning {
-                message: format!("task `{}` is left out: {}", task.task, task.reason),
-            });
-        }
-        set_tasks(plan, sound);
-        plan.left_out = left_out;
-        plan.warnings.extend(unchecked_tasks(plan));
         plan.confinement = describe_confinement(bench.confinement());
         plan.warnings.extend(confinement_gaps(bench.confinement(), plan.rig.access.confine));
         let lock = Lock::take(&self.state.lock(&self.job))?;

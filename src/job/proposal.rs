@@ -84,6 +84,7 @@ pub async fn draft(
         },
         arms: lineup.arms,
         tasks: Vec::new(),
+        awaits_check: true,
         left_out: Vec::new(),
         rig,
         agent_version: String::new(),

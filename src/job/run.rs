@@ -273,8 +273,11 @@ impl Prepared<'_> {
             cost_usd: row.cost_usd,
             reused: false,
         });
-        (run.success, run.patch, run.final_message) =
-            (row.visible_passed == Some(true), outcome.patch, final_message);
+        run.success = row.visible_passed == Some(true);
+        // A step that left nothing doesn't take away what an earlier one was paid for.
+        if !outcome.patch.is_empty() || run.patch.is_empty() {
+            (run.patch, run.final_message) = (outcome.patch, final_message);
+        }
         run.attempts.push(row);
         Ok(ending)
     }

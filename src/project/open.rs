@@ -175,7 +175,7 @@ impl Project {
         })
     }
 
-    /// What is ours or gives a solution away, from the top of the checkout.
+    /// What is ours or gives a solution away, from the top of the checkout where it is inside.
     fn own_files(&self, checkout: &Checkout) -> Result<Vec<PathBuf>> {
         let mut own = vec![
             self.config_path.clone(),
@@ -189,11 +189,8 @@ impl Project {
                 !path.starts_with(self.state.path()) && !self.root.starts_with(path)
             }));
         }
-        let mut own: Vec<PathBuf> = own
-            .iter()
-            .filter_map(|path| path.strip_prefix(&checkout.top).ok())
-            .map(Path::to_owned)
-            .collect();
+        let from_top = |path: &PathBuf| path.strip_prefix(&checkout.top).unwrap_or(path).to_owned();
+        let mut own: Vec<PathBuf> = own.iter().map(from_top).collect();
         own.sort();
         own.dedup();
         Ok(own)

@@ -30,6 +30,9 @@ pub struct Plan {
     pub arms: Vec<Arm>,
     /// In the search's order.
     pub tasks: Vec<Task>,
+    /// The tasks have yet to be checked, so some may still be left out.
+    #[serde(default)]
+    pub awaits_check: bool,
     pub left_out: Vec<LeftOut>,
     pub rig: Rig,
     pub agent_version: String,

@@ -221,7 +221,11 @@ impl Endpoint {
         let mut ids: Vec<String> = Vec::new();
         for _ in 0..MAX_MODEL_PAGES {
             let page = self.model_page(ids.last()).await.map_err(|error| {
-                Problem::failure(format!("{} didn't list its models: {error}", self.address()))
+                let message = format!("{} didn't list its models: {error}", self.address());
+                match error.is::<NoModelList>() {
+                    true => anyhow!(NoModelList(message)),
+                    false => Problem::failure(message).into(),
+                }
             })?;
             let done = !page.has_more || page.data.is_empty();
             ids.extend(page.data.into_iter().map(|model| model.id));
@@ -242,12 +246,19 @@ impl Endpoint {
         let response = request.timeout(LIST_TIMEOUT).send().await.map_err(lost)?;
         let status = response.status();
         let body = self.scrub(&response.text().await.map_err(lost)?);
-        if !status.is_success() {
+        if matches!(status.as_u16(), 404 | 405 | 501) {
+            bail!(NoModelList(status.to_string()));
+        } else if !status.is_success() {
             bail!("{status}: {}", error_message(&body));
         }
         Ok(serde_json::from_str(&body)?)
     }
 }
+
+/// The server has no such route. Many gateways lack it, and a job can do without.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NoModelList(String);
 
 #[derive(Deserialize)]
 struct ModelPage {

@@ -60,8 +60,16 @@ pub struct Rig {
     pub agent: AgentSetup,
     pub access: Access,
     /// Our own files, from the top of the checkout: `loop.yaml`, `.loopgauge/`, hidden files and
-    /// baseline patches. No sandbox holds them.
+    /// baseline patches. No sandbox holds them. Those outside the checkout have a full path.
     pub left_out: Vec<PathBuf>,
+}
+
+impl Rig {
+    /// Whatever the tasks are.
+    pub fn works_like(&self, other: &Self) -> bool {
+        (&self.commands, &self.agent, &self.access)
+            == (&other.commands, &other.agent, &other.access)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -69,6 +69,22 @@ impl Store {
         Ok(transaction.commit()?)
     }
 
+    /// Only before the job's first draw, since draws number its tasks.
+    pub fn set_plan(&self, id: &JobId, plan: &Plan) -> Result<()> {
+        let sql = "UPDATE plans SET plan = ?2 WHERE job = ?1";
+        self.connection().execute(sql, (id.as_str(), Json(plan)))?;
+        Ok(())
+    }
+
+    /// Only for a job that has drawn nothing.
+    pub fn remove_job(&self, id: &JobId) -> Result<()> {
+        let mut connection = self.connection();
+        let transaction = connection.transaction()?;
+        transaction.execute("DELETE FROM plans WHERE job = ?1", [id.as_str()])?;
+        transaction.execute("DELETE FROM jobs WHERE id = ?1", [id.as_str()])?;
+        Ok(transaction.commit()?)
+    }
+
     /// The caller holds the job's lock, so any claim of the job's is a dead one.
     pub fn reopen_job(&self, id: &JobId, budget: Usd) -> Result<()> {
         let connection = self.connection();

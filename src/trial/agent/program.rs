@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
@@ -11,6 +11,9 @@ use crate::experiment::problem::Problem;
 use crate::system::git::Checkout;
 use crate::system::process::Environment;
 use crate::trial::order::AgentSetup;
+
+const SCRIPT_ENDINGS: [&str; 10] =
+    ["py", "sh", "bash", "js", "mjs", "cjs", "ts", "rb", "pl", "php"];
 
 /// Empty for the `api` agent, which is no program.
 #[derive(Clone, Debug, Default)]
@@ -48,11 +51,17 @@ impl Program {
                 .help(format!("{help}, or say how to start it in agent.command"))
         })?;
         let in_project = name.contains('/') && Path::new(name).is_relative();
-        let mut words = vec![Word { text: name.into(), file: Some(program), in_project }];
+        let mut words = vec![Word { text: name.into(), file: Some(direct(program)), in_project }];
         let script = args.iter().position(|arg| !arg.starts_with('-'));
         for (index, text) in args.iter().enumerate() {
-            let in_project = Path::new(text).is_relative();
-            let file = Some(root.join(text)).filter(|file| file.is_file());
+            let file = Some(root.join(text)).filter(|file| file.is_file()).map(direct);
+            if file.is_none() && script == Some(index) && is_script_name(text) {
+                let problem = Problem::input(format!("the agent's script `{text}` was not found"));
+                let help = format!("a relative path in agent.command starts at {}", root.display());
+                return Err(problem.help(help).into());
+            }
+            let is_outside = file.as_ref().is_some_and(|file| !file.starts_with(&checkout.top));
+            let in_project = Path::new(text).is_relative() && !is_outside;
             let file = file.filter(|_| !in_project || script == Some(index));
             words.push(Word { text: text.clone(), file, in_project });
         }
@@ -79,6 +88,21 @@ impl Program {
         };
         self.words.iter().map(spell).collect()
     }
+}
+
+/// A confined agent can't follow `..` through the checkout, which it doesn't see. A link at the
+/// end stays, since a virtual environment's `python` is one.
+fn direct(file: PathBuf) -> PathBuf {
+    let climbs = file.components().any(|part| part == Component::ParentDir);
+    let folder = file.parent().filter(|_| climbs).and_then(|folder| folder.canonicalize().ok());
+    folder.zip(file.file_name()).map(|(folder, name)| folder.join(name)).unwrap_or(file)
+}
+
+/// Not a line of code, as after `sh -c`, nor a name that is filled in later.
+fn is_script_name(word: &str) -> bool {
+    let ending = Path::new(word).extension().and_then(OsStr::to_str);
+    ending.is_some_and(|ending| SCRIPT_ENDINGS.contains(&ending))
+        && word.chars().all(|it| it.is_alphanumeric() || "/._-~".contains(it))
 }
 
 fn read_settings(path: &Path) -> Result<String> {

@@ -190,6 +190,7 @@ impl Probe<'_> {
         let mut found = Runs::default();
         found.visible.build = round.passes(self.commands.build.as_ref()).await?;
         round.last().map_or(Ok(()), Ran::ended_badly)?;
+        round.last().map_or(Ok(()), |build| self.require_program(build))?;
         if let Some(build) = round.last().filter(|_| found.visible.build == Some(false)) {
             found.complaint = build.report(QUOTED_BYTES);
             if tree == Tree::Solved {
@@ -200,6 +201,7 @@ impl Probe<'_> {
             let ran = round.tests(line).await?;
             // A bug may well be a hang, but every failed attempt would then take as long.
             ran.ended_badly()?;
+            self.require_program(&ran)?;
             if !ran.run.exit_zero {
                 found.complaint = ran.report(QUOTED_BYTES);
             }
@@ -211,6 +213,20 @@ impl Probe<'_> {
             found.visible.typecheck = round.passes(self.commands.typecheck.as_ref()).await?;
         }
         Ok(found)
+    }
+
+    /// No patch can mend a missing program, so every attempt would be paid for and fail. With a
+    /// reference, its own failure shows that.
+    fn require_program(&self, ran: &Ran) -> Result<()> {
+        let Some(name) = ran.missing_program().filter(|_| self.task.reference.is_none()) else {
+            return Ok(());
+        };
+        let message = format!("`{}` can't run in a sandbox: {name} was not found", ran.line);
+        if self.task.check.as_ref() == Some(&ran.line) {
+            return Err(Flaw::NoTests(message).into());
+        }
+        let help = "correct project.commands in loop.yaml, or install the program on PATH";
+        Err(Problem::input(message).help(help).into())
     }
 }
 

@@ -41,6 +41,14 @@ impl Ran {
         }
     }
 
+    /// The program that the line starts with, if the shell didn't find it on `PATH`.
+    pub fn missing_program(&self) -> Option<String> {
+        let name = shlex::split(&self.line)?.into_iter().find(|word| !word.contains('='))?;
+        let said = |words| self.output.contains(&format!(": {name}: {words}"));
+        let is_missing = said("not found") || said("command not found");
+        (self.exit == Exit::Code(127) && is_missing && !name.contains('/')).then_some(name)
+    }
+
     pub fn report(&self, limit: usize) -> String {
         format!("$ {}\n{}\n[{}]\n", self.line, clip(self.output.trim_end(), limit), self.exit)
     }

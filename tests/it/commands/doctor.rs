@@ -45,3 +45,15 @@ fn every_failure_is_found_in_one_run_and_comes_with_its_mend() {
     );
     assert!(failed[1]["message"].as_str().unwrap().contains("42 broke"));
 }
+
+#[test]
+fn a_gateway_that_lists_no_models_is_only_a_warning() {
+    let mock = Mock::steps(vec![]);
+    let mut project = Project::new(1, &mock).with_models("openai", "gpt-5.4", &["gpt-5-mini"]);
+    project.variables.push(("OPENAI_BASE_URL", format!("{}/absent", mock.openai_url())));
+    let key = &project.json(&["doctor"])["checks"][4];
+    assert!(
+        key["status"] == "warning" && key["message"].as_str().unwrap().contains("404"),
+        "{key}"
+    );
+}

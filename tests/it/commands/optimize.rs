@@ -167,6 +167,11 @@ fn bad_input_is_refused_before_any_money_is_spent() {
     optimize(project().with_models("anthropic", CHEAP, &[TEACHER]), "is dearer than the teacher");
     optimize(project().with_models("anthropic", TEACHER, &["gpt-5.4-mini"]), "gpt-5.4-mini");
     optimize(project().with_models("anthropic", TEACHER, &[]), "nothing cheaper");
+    for key in ["project.commands.build", "project.commands.test"] {
+        optimize(project().with(key, json!("CI=1 no-such-tool -v")), "no-such-tool was not found");
+    }
+    let mistyped = json!([{"id": "a", "prompt": "P", "check": "tset -f a"}]);
+    optimize(project().with("task.samples", mistyped), "tset was not found");
     optimize(project().with("task.samples", json!([])), "no tasks");
     optimize(
         project()
@@ -253,4 +258,28 @@ fn a_teacher_that_the_provider_does_not_serve_fails_the_job_although_the_candida
     let ran = Project::new(20, &mock).run(&["optimize", "--json"]);
     assert!(ran.code == Some(1) && ran.stderr.contains("404"), "{}", ran.stderr);
     assert_eq!(ran.json()["status"], "failed");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn hidden_files_stay_hidden_in_a_folder_that_agents_may_read() {
+    let mock = Mock::steps(vec![]);
+    let project = Project::new(0, &mock);
+    project.repo.write("../kit/tool", "").write("../kit/hidden/check.sh", "test -e answer");
+    let kit = project.beside("kit");
+    let look = format!("test -e {0}/tool && ! cat {0}/hidden/check.sh", kit.display());
+    let task =
+        json!({"id": "a", "prompt": "A.", "hiddenFiles": "../kit/hidden", "check": "sh check.sh"});
+    let project = project.with("task.samples", json!([task])).with("sandbox.read", json!([kit]));
+    let checked = project.with("project.commands.setup", json!(look)).json(&["tasks", "check"]);
+    assert_eq!(checked["tasks"][0]["valid"], true);
+}
+
+#[test]
+fn a_build_that_fails_on_the_base_is_warned_of_and_may_be_the_task() {
+    let mock = answering(|_, _| "right");
+    let project = Project::new(1, &mock).with("project.commands.build", json!("test -e answer-0"));
+    let report = project.json(&["optimize"]);
+    assert!(report["warnings"].to_string().contains("the build fails on the base of 1 task"));
+    assert_eq!(attempts(&report)[0]["success"], true);
 }

@@ -170,3 +170,32 @@ fn no_credit_stops_the_job_with_the_providers_words_and_it_can_go_on() {
     );
     assert_spend_is_bill(&report, &mock);
 }
+
+#[test]
+fn a_job_is_cancelled_and_resumed_while_its_tasks_are_checked_even_with_a_broken_loop_yaml() {
+    let mock = answering(|_, _| "right");
+    let project = Project::new(2, &mock);
+    let gate = project.beside("gate");
+    project.repo.write("../gate/file", "");
+    let wait = format!("until test -e {}/open; do sleep 0.1; done", gate.display());
+    let project = project.with("project.commands.setup", json!(wait));
+    let project = project.with("sandbox.read", json!([gate]));
+    let mut job = project.start(&["optimize"]);
+    wait_until(|| project.json(&["jobs"])["jobs"][0]["status"] == "running");
+    project.repo.write("loop.yaml", "version: [");
+    let cancelled = project.json(&["cancel"]);
+    assert_eq!(
+        (&cancelled["status"], job.wait().unwrap().code()),
+        (&json!("cancelled"), Some(130))
+    );
+    assert_eq!((mock.requests().len(), project.leftovers().len()), (0, 0));
+
+    project.repo.write("../gate/open", "");
+    let project = project.with("project.commands.setup", json!("exit 1"));
+    project.refuses(&["optimize"], "setup fails");
+    let resumed = project.run(&["optimize", "--resume", "--json"]);
+    assert!(resumed.stderr.contains("loop.yaml has changed"), "{}", resumed.stderr);
+    let report = resumed.json();
+    assert_eq!((&report["jobId"], &report["status"]), (&cancelled["jobId"], &json!("completed")));
+    assert_spend_is_bill(&report, &mock);
+}

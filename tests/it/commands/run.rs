@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::mock::{Mock, Reply};
 use crate::support::project::*;
 
 #[test]
@@ -53,4 +54,22 @@ fn work_that_fails_the_visible_checks_is_handed_out_and_called_a_failure() {
     let ran = project.run(&["run", "--json", "--prompt", "Write answer-5."]);
     assert_eq!((ran.code, &ran.json()["success"]), (Some(1), &json!(false)));
     assert!(ran.json()["patch"].as_str().unwrap().contains("+broken"));
+}
+
+#[test]
+fn a_last_step_that_changes_nothing_leaves_the_patch_of_the_one_before() {
+    let mock = Mock::start(|seen| match (task_of(seen), seen.model == CHEAP) {
+        (0, _) => write_answer(seen, "right"),
+        (_, true) => write_answer(seen, "broken"),
+        (_, false) => Reply::text("I can't."),
+    });
+    let project = Project::new(1, &mock);
+    let job = project.json(&["optimize"]);
+    let mut policies = job["policies"].as_array().unwrap().iter();
+    let guarded = policies.find(|policy| policy["steps"][1].is_object()).unwrap();
+    let policy = guarded["id"].as_str().unwrap();
+    let run =
+        project.run(&["run", "--json", "--policy", policy, "--prompt", "Write answer-5."]).json();
+    assert_eq!((attempts(&run).len(), &run["success"]), (2, &json!(false)));
+    assert!(run["patch"].as_str().unwrap().contains("+broken"));
 }

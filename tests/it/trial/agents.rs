@@ -146,6 +146,17 @@ async fn the_agents_script_runs_as_the_checkout_has_it_on_a_base_that_is_older()
 }
 
 #[tokio::test]
+async fn a_script_and_its_data_can_lie_beside_the_checkout() {
+    let repo = Repo::with(&[("a", "a")]);
+    repo.write("../agent.sh", "\"$1\" >/dev/null; cat \"$2\"").write("../data", "beside");
+    let caller = agent_program();
+    let agent =
+        setup(AgentKind::Command, &["sh", "../agent.sh", caller.to_str().unwrap(), "../data"]);
+    let lab: Lab = Plan::new(&repo).await.with(|rig| rig.agent = agent).open().await;
+    assert_eq!(lab.sees("").await, "beside");
+}
+
+#[tokio::test]
 async fn an_agents_identity_follows_its_script_its_version_and_its_settings() {
     let repo =
         Repo::with(&[("agent.sh", "echo '2.3.4 (Some CLI)'"), ("team.json", "\u{feff}{\"a\": 1}")]);
@@ -184,6 +195,10 @@ async fn a_missing_agent_is_named_with_the_way_to_get_it() {
     let missing = problem(identify(&checkout, &setup(AgentKind::Codex, &["no-such-codex"])).await);
     assert!(missing.message.contains("`no-such-codex` was not found"));
     assert!(missing.help.unwrap().contains("npm install -g @openai/codex"));
+    let script =
+        problem(identify(&checkout, &setup(AgentKind::Command, &["sh", "absent.sh"])).await);
+    assert!(script.message.contains("`absent.sh` was not found"));
+    identify(&checkout, &setup(AgentKind::Command, &["sh", "-c", "sh made.sh"])).await.unwrap();
     assert!(
         problem(identify(&checkout, &setup(AgentKind::Command, &[])).await)
             .message
