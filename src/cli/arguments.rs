@@ -99,6 +99,9 @@ pub enum Command {
         #[arg(long, value_parser = keyword::<Provider>)]
         provider: Option<Provider>,
     },
+    /// Carry out one attempt for `optimize --ray`
+    #[command(hide = true)]
+    RayWorker,
 }
 
 #[derive(Subcommand)]
@@ -145,7 +148,7 @@ pub struct Optimize {
     /// The ceiling for the whole job, with what it has spent before [default: from loop.yaml]
     #[arg(long, value_name = "USD", value_parser = budget, allow_negative_numbers = true)]
     pub budget: Option<Usd>,
-    /// Attempts at once [default: 4]
+    /// Attempts at once [default: 4, or with --ray the cluster's CPUs]
     #[arg(long, value_name = "N", value_parser = workers)]
     pub jobs: Option<usize>,
     /// Decides the order of the tasks [default: 0]
@@ -160,6 +163,9 @@ pub struct Optimize {
     /// Take attempts of earlier agent versions; the job then proves nothing
     #[arg(long)]
     pub reuse_older: bool,
+    /// Make the attempts on the Ray cluster with this dashboard, such as http://127.0.0.1:8265
+    #[arg(long, value_name = "URL")]
+    pub ray: Option<String>,
 }
 
 #[derive(Args)]

@@ -22,6 +22,7 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
         Command::Demo { keep } => spending::demo(keep.as_deref(), terminal).await,
         Command::Optimize(arguments) => spending::optimize(arguments, terminal).await,
         Command::Run(arguments) => spending::run(arguments, terminal).await,
+        Command::RayWorker => spending::ray_worker(terminal).await,
         Command::Doctor => tasks::doctor(terminal).await,
         Command::Tasks(command) => tasks::run(command, terminal).await,
         Command::Init(arguments) => init(&arguments, terminal),

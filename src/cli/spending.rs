@@ -6,10 +6,11 @@ use anyhow::Result;
 
 use super::arguments::{Optimize, Run};
 use super::show::report::{next_step, render};
-use super::terminal::{Exit, Terminal, error, note, print_verbatim};
+use super::terminal::{Exit, Terminal, error, note, print, print_verbatim};
 use super::text::labelled;
 use crate::experiment::problem::Problem;
 use crate::job::optimize::Ended;
+use crate::job::ray::runner;
 use crate::job::{demo, optimize, run};
 use crate::project::files::write_output;
 use crate::project::store::jobs::Status;
@@ -31,7 +32,7 @@ pub async fn demo(keep: Option<&Path>, terminal: &Terminal) -> Result<Exit> {
 }
 
 pub async fn optimize(arguments: Optimize, terminal: &Terminal) -> Result<Exit> {
-    let Optimize { resume, budget, jobs: workers, seed, allow_dirty, candidates, reuse_older } =
+    let Optimize { resume, budget, jobs: workers, seed, allow_dirty, candidates, reuse_older, ray } =
         arguments;
     let request = optimize::Request {
         resume,
@@ -42,6 +43,7 @@ pub async fn optimize(arguments: Optimize, terminal: &Terminal) -> Result<Exit> 
         candidates,
         reuse_older,
         synthetic: false,
+        ray,
     };
     let job = optimize::prepare(&terminal.project()?, &request, &terminal.environment).await?;
     let ceiling = match job.is_resumed() {
@@ -60,6 +62,15 @@ pub async fn optimize(arguments: Optimize, terminal: &Terminal) -> Result<Exit> 
     };
     terminal.agree(&ceiling, &job.warnings)?;
     finish(job.run(&terminal.environment).await?, terminal, next_step)
+}
+
+pub async fn ray_worker(terminal: &Terminal) -> Result<Exit> {
+    terminal.catch_interrupts()?;
+    let packages = std::env::var_os("PYTHONPATH").unwrap_or_default();
+    let packages: Vec<_> = std::env::split_paths(&packages).collect();
+    let environment = &terminal.environment;
+    runner::serve(&packages, &*environment.keys, &environment.interrupt, print).await?;
+    Ok(Exit::Done)
 }
 
 fn finish(ended: Ended, terminal: &Terminal, next: impl Fn(&Report) -> String) -> Result<Exit> {

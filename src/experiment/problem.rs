@@ -1,7 +1,9 @@
 //! An error that says what is wrong and what to do about it.
 
+use serde::{Deserialize, Serialize};
+
 /// Travels inside `anyhow::Error`. Any other error is a failure with no advice.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Problem {
     pub blame: Blame,
@@ -9,7 +11,7 @@ pub struct Problem {
     pub help: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Blame {
     /// Wrong usage, configuration or input.
     Input,

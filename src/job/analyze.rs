@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::environment::Environment;
-use super::optimize::USUAL_WORKERS;
 use super::outlook::{Outlook, outlook};
 use super::proposal::{draft, unchecked_tasks, uncommitted};
+use super::venue::USUAL_WORKERS;
 use crate::experiment::arm::{AgentKind, Provider};
 use crate::experiment::bill::Tokens;
 use crate::experiment::id::ArmId;

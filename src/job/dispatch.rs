@@ -127,12 +127,16 @@ impl Dispatcher {
         Ok(())
     }
 
-    /// Takes in the job's earlier draws, and returns those that still lack a grade.
+    /// Takes in the job's earlier draws, and returns those that still lack an outcome or a grade.
     fn recall(&mut self) -> Result<VecDeque<Work>> {
         let (workshop, mut ungraded) = (self.workshop.clone(), VecDeque::new());
         workshop.store.each_draw(&workshop.job, |draw| {
-            if !self.take_in(&draw) && draw.attempt.ending.is_evidence() {
+            if self.take_in(&draw) {
+                return Ok(());
+            } else if draw.attempt.ending.is_evidence() {
                 ungraded.push_back(Work::Grade(Box::new(draw)));
+            } else if let Some(lease) = workshop.store.lease(&draw.attempt.id)? {
+                ungraded.push_front(Work::Collect(Box::new(draw), Box::new(lease)));
             }
             Ok(())
         })?;

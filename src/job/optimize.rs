@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::dispatch::Dispatcher;
@@ -11,6 +12,7 @@ use super::opening::check_plan;
 use super::orders::ReuseKeys;
 use super::outlook::outlook;
 use super::proposal::{draft, require_work, unchecked_tasks, uncommitted};
+use super::venue::Venue;
 use super::worker::Workshop;
 use crate::experiment::event::Event;
 use crate::experiment::id::{JobId, random_id};
@@ -23,7 +25,6 @@ use crate::project::plan::{Conclusion, Plan};
 use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
 use crate::project::store::jobs::{Status, no_job};
-use crate::provider::endpoint::Endpoint;
 use crate::provider::meter::{Meter, MeterSetup};
 use crate::report::advice::{confinement_gaps, describe_confinement};
 use crate::report::document::Report;
@@ -31,9 +32,7 @@ use crate::report::{build, generated, stored};
 use crate::search::space::TEACHER;
 use crate::search::standing::Standings;
 use crate::system::git::Checkout;
-use crate::trial::bench::{AgentIdentity, Bench, identify};
-
-pub const USUAL_WORKERS: usize = 4;
+use crate::trial::bench::Bench;
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
@@ -46,6 +45,8 @@ pub struct Request {
     pub candidates: Vec<String>,
     pub reuse_older: bool,
     pub synthetic: bool,
+    /// The address of a Ray cluster to make the attempts on.
+    pub ray: Option<String>,
 }
 
 /// A job that has passed every quick check, and has spent nothing more yet.
@@ -62,8 +63,7 @@ pub struct Prepared {
     resumed: Option<Lock>,
     state: StateFolder,
     checkout: Checkout,
-    endpoint: Endpoint,
-    agent: AgentIdentity,
+    venue: Venue,
 }
 
 /// The report of a job that may have failed.
@@ -78,7 +78,6 @@ pub async fn prepare(
     environment: &Environment,
 ) -> Result<Prepared> {
     let checkout = Checkout::discover(&project.root)?;
-    let workers = request.workers.unwrap_or(USUAL_WORKERS);
     let store = Store::existing(&project.state)?;
     let (job, mut plan, budget, resumed) = match &request.resume {
         Some(prefix) => {
@@ -109,9 +108,13 @@ pub async fn prepare(
         .help("--budget is the ceiling for the whole job")
         .into());
     }
-    let endpoint = Endpoint::new(plan.prices.provider, &*environment.keys)?;
-    let agent = identify(&checkout, &plan.rig.agent).await?;
+    let venue = Venue::find(request.ray.as_deref(), &checkout, &plan, environment).await?;
+    let (agent, workers) = (&venue.agent, request.workers.unwrap_or(venue.usual_workers()));
     let mut warnings = plan.warnings.clone();
+    let leases = store.as_ref().map(|store| store.leases(&job.as_str().into())).transpose()?;
+    let leases = leases.unwrap_or_default();
+    let left = budget - spent + leases.iter().map(|lease| lease.bill.reserved).sum();
+    warnings.extend(venue.warning(&plan, left, workers, &leases));
     if resumed.is_none() {
         plan.agent_version = agent.version.clone();
         warnings.extend(unchecked_tasks(&plan));
@@ -139,8 +142,7 @@ pub async fn prepare(
         resumed,
         state: project.state.clone(),
         checkout,
-        endpoint,
-        agent,
+        venue,
     })
 }
 
@@ -179,8 +181,15 @@ impl Prepared {
             Some(lock) => store.reopen_job(&self.job, self.budget).map(|()| Some(lock))?,
             None => self.begin(&store, &bench)?,
         };
-        let checked =
-            check_plan(&self.job, &mut self.plan, &store, &bench, self.workers, environment, &stop);
+        let here = self.venue.workers_here(self.workers);
+        let checked = async {
+            let stopped =
+                check_plan(&self.job, &mut self.plan, &store, &bench, here, environment, &stop);
+            match stopped.await? {
+                None => self.venue.check(&store, &bench).await.map(|()| None),
+                stopped => Ok(stopped),
+            }
+        };
         // A job whose tasks can't be checked has spent nothing, and must not become the latest.
         let stopped = checked.await.or_else(|error| store.remove_job(&self.job).and(Err(error)))?;
         let environment = logged(environment, EventLog::open(&self.state.events(&self.job))?);
@@ -218,8 +227,9 @@ impl Prepared {
     /// Stores the job before its tasks are checked, so that it can be cancelled and resumed meanwhile.
     fn begin(&mut self, store: &Store, bench: &Bench) -> Result<Option<Lock>> {
         let plan = &mut self.plan;
-        plan.confinement = describe_confinement(bench.confinement());
-        plan.warnings.extend(confinement_gaps(bench.confinement(), plan.rig.access.confine));
+        let confinement = self.venue.confinement(bench);
+        plan.confinement = describe_confinement(confinement);
+        plan.warnings.extend(confinement_gaps(confinement, plan.rig.access.confine));
         let lock = Lock::take(&self.state.lock(&self.job))?;
         store.add_job(&self.job, self.budget, plan)?;
         Ok(lock)
@@ -232,8 +242,10 @@ impl Prepared {
         environment: &Environment,
         stop: CancellationToken,
     ) -> Result<(Status, Option<Conclusion>)> {
-        let Self { job, plan, budget, spent, workers, checkout, endpoint, agent, .. } = self;
-        let keys = ReuseKeys::new(&plan, store, &checkout, &agent, &endpoint.address())?;
+        let Self { job, plan, budget, spent, workers, checkout, venue, .. } = self;
+        let gradings = Semaphore::new(venue.workers_here(workers));
+        let Venue { endpoint, agent, address, cluster } = venue;
+        let keys = ReuseKeys::new(&plan, store, &checkout, &agent, &address)?;
         let meter = Meter::start(MeterSetup {
             endpoint,
             prices: plan.prices.clone(),
@@ -247,8 +259,19 @@ impl Prepared {
         })
         .await?;
         let (store, environment) = (store.clone(), environment.clone());
-        let workshop =
-            Arc::new(Workshop { job, plan, store, bench, meter, agent, keys, environment, stop });
+        let workshop = Arc::new(Workshop {
+            job,
+            plan,
+            store,
+            bench,
+            cluster,
+            gradings,
+            meter,
+            agent,
+            keys,
+            environment,
+            stop,
+        });
         let status = Dispatcher::new(workshop.clone(), budget, workers).run().await?;
         if status != Status::Completed {
             return Ok((status, None));

@@ -3,10 +3,13 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::environment::Environment;
 use super::orders::{Predecessor, ReuseKeys, order, unfinished};
+use super::ray::cluster::Cluster;
+use super::ray::leasing::{Lessor, Returned};
 use crate::experiment::attempt::Ending;
 use crate::experiment::bill::Purpose;
 use crate::experiment::digest::digest;
@@ -21,12 +24,13 @@ use crate::project::plan::Plan;
 use crate::project::store::attempts::ReuseKey;
 use crate::project::store::connection::Store;
 use crate::project::store::draws::{Claim, Draw};
+use crate::project::store::leases::OpenLease;
 use crate::provider::judge;
 use crate::provider::meter::{Admission, Meter, Stop};
 use crate::search::evidence::Cell;
 use crate::tasks::check::baseline;
 use crate::trial::bench::{AgentIdentity, Bench};
-use crate::trial::order::Order;
+use crate::trial::order::{Grading, Order};
 
 const WAIT_FOR_OTHER_JOB: Duration = Duration::from_millis(100);
 
@@ -36,6 +40,10 @@ pub struct Workshop {
     pub plan: Plan,
     pub store: Store,
     pub bench: Bench,
+    /// Where attempts are made, if not on the bench.
+    pub cluster: Option<Cluster>,
+    /// How many gradings this machine runs at once.
+    pub gradings: Semaphore,
     pub meter: Meter,
     pub agent: AgentIdentity,
     pub keys: ReuseKeys,
@@ -49,31 +57,37 @@ pub enum Work {
     Draw(Cell, Option<AttemptId>),
     /// Paid for, and not graded yet.
     Grade(Box<Draw>),
+    /// Left on a cluster by an earlier start of the job.
+    Collect(Box<Draw>, Box<OpenLease>),
 }
 
 impl Work {
     pub fn cell(&self) -> Cell {
         match self {
             Self::Draw(cell, _) => *cell,
-            Self::Grade(draw) => draw.cell,
+            Self::Grade(draw) | Self::Collect(draw, _) => draw.cell,
         }
     }
 }
+
+/// With its grading, if a cluster has made one.
+type Drawn = (Draw, Option<Grading>);
 
 impl Workshop {
     /// `None` if the job was stopped before the draw began. An error is the store's.
     pub async fn carry_out(&self, work: Work) -> Result<Option<Draw>> {
         let drawn = match work {
             Work::Draw(cell, parent) => self.draw(cell, parent.as_ref()).await?,
-            Work::Grade(draw) => Some(*draw),
+            Work::Grade(draw) => Some((*draw, None)),
+            Work::Collect(draw, lease) => self.collect(*draw, &lease).await?,
         };
-        let Some(mut draw) = drawn else { return Ok(None) };
+        let Some((mut draw, grading)) = drawn else { return Ok(None) };
         if !draw.attempt.ending.is_evidence() {
             return Ok(Some(draw));
         }
         let task = &self.plan.tasks[draw.cell.task];
         let checks_key = self.checks_key(task);
-        match self.grade(task, &draw, &checks_key).await {
+        match self.grade(task, &draw, &checks_key, grading).await {
             Ok(grade) => {
                 self.store.set_draw_graded(draw.id, &checks_key)?;
                 draw.grade = Some((checks_key, grade));
@@ -99,7 +113,7 @@ impl Workshop {
         Ok((order, key))
     }
 
-    async fn draw(&self, cell: Cell, parent: Option<&AttemptId>) -> Result<Option<Draw>> {
+    async fn draw(&self, cell: Cell, parent: Option<&AttemptId>) -> Result<Option<Drawn>> {
         let (order, key) = self.order_for(cell, parent)?;
         let started = |draw: &Draw| {
             let (attempt, task, arm) =
@@ -116,36 +130,75 @@ impl Workshop {
                 Claim::Taken => tokio::time::sleep(WAIT_FOR_OTHER_JOB).await,
                 Claim::Stored(draw) => {
                     started(&draw);
-                    return Ok(Some(draw));
+                    return Ok(Some((draw, None)));
                 }
                 Claim::Ours(draw) => {
                     started(&draw);
-                    let outcome = self.bench.attempt(&self.meter, &self.agent, &order).await;
-                    AttemptFiles::of(&self.store.state, &order.id).write_outcome(&outcome)?;
-                    self.store.end_attempt(&outcome.attempt)?;
-                    attempt::record(&self.store.state, &outcome, &self.plan.literate)?;
-                    return Ok(Some(Draw {
-                        attempt: outcome.attempt,
-                        bills: outcome.bills,
-                        ..draw
-                    }));
+                    return self.attempt(draw, order).await.map(Some);
                 }
             }
         }
         Ok(None)
     }
 
-    async fn grade(&self, task: &Task, draw: &Draw, checks_key: &str) -> Result<Grade> {
+    async fn attempt(&self, draw: Draw, order: Order) -> Result<Drawn> {
+        if let Some(cluster) = &self.cluster {
+            let baseline = baseline(&self.store, &self.bench, &order.task).await?;
+            let (lessor, checks_key) = (self.lessor(), self.checks_key(&order.task));
+            let attempt = draw.attempt.clone();
+            let returned = lessor.attempt(cluster, attempt, order, baseline, &checks_key).await?;
+            return self.with_returned(draw, returned);
+        }
+        let outcome = self.bench.attempt(&self.meter, &self.agent, &order).await;
+        AttemptFiles::of(&self.store.state, &order.id).write_outcome(&outcome)?;
+        self.store.end_attempt(&outcome.attempt)?;
+        attempt::record(&self.store.state, &outcome, &self.plan.literate)?;
+        Ok((Draw { attempt: outcome.attempt, bills: outcome.bills, ..draw }, None))
+    }
+
+    /// `None` if it was cut, which says nothing of the money that is left now.
+    async fn collect(&self, draw: Draw, lease: &OpenLease) -> Result<Option<Drawn>> {
+        let (cluster, keys) = (self.cluster.as_ref(), &*self.environment.keys);
+        let mut returned =
+            self.lessor().collect(cluster, keys, draw.attempt.clone(), lease).await?;
+        if lease.checks_key != self.checks_key(&self.plan.tasks[draw.cell.task]) {
+            returned.grading = None;
+        }
+        (returned.attempt.ending != Ending::Cut)
+            .then(|| self.with_returned(draw, returned))
+            .transpose()
+    }
+
+    fn lessor(&self) -> Lessor<'_> {
+        let Self { job, plan, store, meter, stop, .. } = self;
+        Lessor { job, plan, store, meter, stop }
+    }
+
+    fn with_returned(&self, draw: Draw, Returned { attempt, grading }: Returned) -> Result<Drawn> {
+        Ok((Draw { bills: self.store.bills(&attempt.id)?, attempt, ..draw }, grading))
+    }
+
+    async fn grade(
+        &self,
+        task: &Task,
+        draw: &Draw,
+        checks_key: &str,
+        made: Option<Grading>,
+    ) -> Result<Grade> {
         let attempt = &draw.attempt;
         if let Some(grade) = self.store.grade(&attempt.id, checks_key)? {
             return Ok(grade);
         }
         let files = AttemptFiles::of(&self.store.state, &attempt.id);
-        let baseline = baseline(&self.store, &self.bench, task).await?;
-        let mut grading = self
-            .bench
-            .grade(task, &baseline, &files.patch()?, attempt.final_message.as_deref())
-            .await?;
+        let mut grading = match made {
+            Some(grading) => grading,
+            None => {
+                let _turn = self.gradings.acquire().await?;
+                let baseline = baseline(&self.store, &self.bench, task).await?;
+                let said = attempt.final_message.as_deref();
+                self.bench.grade(task, &baseline, &files.patch()?, said).await?
+            }
+        };
         if let Some(model) = self.judge_of(task).filter(|_| grading.grade.changed) {
             grading.grade.judgement =
                 Some(self.ask_judge(model, task, &attempt.id, &files.patch()?).await?);

@@ -49,14 +49,36 @@ impl fmt::Debug for Endpoint {
     }
 }
 
+pub fn base_url_variable(provider: Provider) -> &'static str {
+    match provider {
+        Provider::Anthropic => "ANTHROPIC_BASE_URL",
+        Provider::OpenAi => "OPENAI_BASE_URL",
+    }
+}
+
+fn value_of(keys: &dyn Keys, name: &str) -> Option<String> {
+    Some(keys.get(name)?.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
 impl Endpoint {
     pub fn new(provider: Provider, keys: &dyn Keys) -> Result<Self> {
-        let get = |name: &str| Some(keys.get(name)?.trim().to_owned()).filter(|v| !v.is_empty());
-        let (variable, usual) = match provider {
-            Provider::Anthropic => ("ANTHROPIC_BASE_URL", "https://api.anthropic.com"),
-            Provider::OpenAi => ("OPENAI_BASE_URL", "https://api.openai.com/v1"),
+        let (mut endpoint, get) =
+            (Self::without_key(provider, keys)?, |name: &str| value_of(keys, name));
+        match provider {
+            Provider::Anthropic => endpoint.sign_in_to_anthropic(&get)?,
+            Provider::OpenAi => endpoint.sign_in_to_openai(&get)?,
+        }
+        Ok(endpoint)
+    }
+
+    /// For a caller that sends no request itself.
+    pub fn without_key(provider: Provider, keys: &dyn Keys) -> Result<Self> {
+        let variable = base_url_variable(provider);
+        let usual = match provider {
+            Provider::Anthropic => "https://api.anthropic.com",
+            Provider::OpenAi => "https://api.openai.com/v1",
         };
-        let base = Url::parse(get(variable).as_deref().unwrap_or(usual)).ok();
+        let base = Url::parse(value_of(keys, variable).as_deref().unwrap_or(usual)).ok();
         let base =
             base.filter(|url| ["http", "https"].contains(&url.scheme())).ok_or_else(|| {
                 Problem::input(format!("{variable} is not an http or https URL"))
@@ -65,12 +87,7 @@ impl Endpoint {
         let client = client_for(&base).redirect(redirect::Policy::none()).build()?;
         let secrets = base.query_pairs().map(|(_, value)| value.into_owned());
         let secrets = secrets.chain(base.password().map(str::to_owned)).collect();
-        let mut endpoint = Self { provider, base, headers: HeaderMap::new(), secrets, client };
-        match provider {
-            Provider::Anthropic => endpoint.sign_in_to_anthropic(&get)?,
-            Provider::OpenAi => endpoint.sign_in_to_openai(&get)?,
-        }
-        Ok(endpoint)
+        Ok(Self { provider, base, headers: HeaderMap::new(), secrets, client })
     }
 
     fn sign_in_to_anthropic(&mut self, get: &dyn Fn(&str) -> Option<String>) -> Result<()> {

@@ -12,3 +12,4 @@ mod search;
 mod commands;
 mod layers;
 mod observe;
+mod scale;

@@ -6,5 +6,6 @@ pub mod sessions;
 pub mod tables;
 
 pub mod project;
+pub mod ray;
 pub mod real;
 pub mod repo;

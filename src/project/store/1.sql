@@ -70,6 +70,13 @@ CREATE TABLE bills (
 CREATE INDEX bills_by_account ON bills (account);
 CREATE INDEX bills_by_attempt ON bills (attempt);
 
+-- The attempts that are out on a cluster. Each has one unsettled bill, for its whole lease.
+CREATE TABLE leases (
+    attempt TEXT PRIMARY KEY REFERENCES attempts,
+    account TEXT NOT NULL,
+    lease TEXT NOT NULL
+) STRICT;
+
 -- Caches and later layers' data. A kind ends in its version, such as `baseline/1`.
 CREATE TABLE documents (
     kind TEXT NOT NULL,

@@ -38,6 +38,13 @@ pub(super) fn insert(
     Ok(())
 }
 
+pub(super) fn end(connection: &Connection, attempt: &Attempt) -> Result<()> {
+    let sql = "UPDATE attempts SET ending = ?2, attempt = ?3 WHERE id = ?1";
+    connection.execute(sql, (attempt.id.as_str(), attempt.ending.name(), Json(attempt)))?;
+    connection.execute("DELETE FROM claims WHERE attempt = ?1", [attempt.id.as_str()])?;
+    Ok(())
+}
+
 pub(super) fn reusable(
     connection: &Connection,
     state: &StateFolder,
@@ -96,9 +103,7 @@ impl Store {
     pub fn end_attempt(&self, attempt: &Attempt) -> Result<()> {
         let mut connection = self.connection();
         let transaction = connection.transaction()?;
-        let sql = "UPDATE attempts SET ending = ?2, attempt = ?3 WHERE id = ?1";
-        transaction.execute(sql, (attempt.id.as_str(), attempt.ending.name(), Json(attempt)))?;
-        transaction.execute("DELETE FROM claims WHERE attempt = ?1", [attempt.id.as_str()])?;
+        end(&transaction, attempt)?;
         Ok(transaction.commit()?)
     }
 

@@ -1,6 +1,7 @@
 //! One row for each request.
 
 use anyhow::Result;
+use rusqlite::Connection;
 
 use super::connection::{Json, Store};
 use crate::experiment::bill::{Bill, Tokens};
@@ -17,15 +18,18 @@ pub struct Spend {
 
 impl Books for Store {
     fn record(&self, bill: &Bill) -> Result<()> {
-        let sql = "INSERT INTO bills VALUES (?1, ?2, ?3, ?4 ->> '$.purpose', ?4 ->> '$.model', ?5, ?6, ?4)
-                   ON CONFLICT DO UPDATE SET reserved = ?5, settled = ?6, bill = ?4, model = excluded.model";
-        let attempt = bill.attempt.as_ref().map(AttemptId::as_str);
-        let amounts = (bill.reserved.nanos(), bill.settled.map(Usd::nanos));
-        let row =
-            (bill.id.as_str(), bill.account.as_str(), attempt, Json(bill), amounts.0, amounts.1);
-        self.connection().prepare_cached(sql)?.execute(row)?;
-        Ok(())
+        record(&self.connection(), bill)
     }
+}
+
+pub(super) fn record(connection: &Connection, bill: &Bill) -> Result<()> {
+    let sql = "INSERT INTO bills VALUES (?1, ?2, ?3, ?4 ->> '$.purpose', ?4 ->> '$.model', ?5, ?6, ?4)
+               ON CONFLICT DO UPDATE SET reserved = ?5, settled = ?6, bill = ?4, model = excluded.model";
+    let attempt = bill.attempt.as_ref().map(AttemptId::as_str);
+    let amounts = (bill.reserved.nanos(), bill.settled.map(Usd::nanos));
+    let row = (bill.id.as_str(), bill.account.as_str(), attempt, Json(bill), amounts.0, amounts.1);
+    connection.prepare_cached(sql)?.execute(row)?;
+    Ok(())
 }
 
 impl Store {

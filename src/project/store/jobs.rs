@@ -76,10 +76,13 @@ impl Store {
         Ok(())
     }
 
-    /// Only for a job that has drawn nothing.
+    /// A job that has drawn anything stays.
     pub fn remove_job(&self, id: &JobId) -> Result<()> {
         let mut connection = self.connection();
         let transaction = connection.transaction()?;
+        if transaction.prepare("SELECT 1 FROM draws WHERE job = ?1")?.exists([id.as_str()])? {
+            return Ok(());
+        }
         transaction.execute("DELETE FROM plans WHERE job = ?1", [id.as_str()])?;
         transaction.execute("DELETE FROM jobs WHERE id = ?1", [id.as_str()])?;
         Ok(transaction.commit()?)

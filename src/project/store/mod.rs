@@ -6,3 +6,4 @@ pub mod connection;
 pub mod documents;
 pub mod draws;
 pub mod jobs;
+pub mod leases;

@@ -65,28 +65,34 @@ impl Account {
     /// Waits until the worst case fits. With nothing left to wait for, it takes the output limit
     /// that does. `None` if there is none, or after a halt.
     pub async fn reserve(&self, bound: &Bound<'_>) -> Option<Reservation> {
-        let _turn = self.queue.lock().await;
-        let free = |now: &Reading| self.setup.budget - now.spent - now.reserved;
-        let decidable = |now: &Reading| {
-            now.halt.is_some() || now.reserved == Usd::ZERO || bound.worst_case <= free(now)
-        };
-        self.reading.subscribe().wait_for(decidable).await.ok()?;
-        let mut reservation = None;
-        self.reading.send_modify(|now| {
-            reservation = bound
-                .within(free(now))
-                .filter(|_| now.halt.is_none())
-                .map(|(amount, lowered)| Reservation { amount, lowered });
-            now.reserved += reservation.map_or(Usd::ZERO, |held| held.amount);
-            now.largest_reservation = now.largest_reservation.max(bound.worst_case);
-        });
-        reservation
+        let (amount, lowered) = self.hold(bound.worst_case, |free| bound.within(free)).await?;
+        Some(Reservation { amount, lowered })
     }
 
-    pub fn release(&self, bill: &Bill) {
+    /// Once `wanted` is free, or nothing is left to wait for, holds what `take` makes of the free money.
+    pub async fn hold<T>(
+        &self,
+        wanted: Usd,
+        take: impl FnOnce(Usd) -> Option<(Usd, T)>,
+    ) -> Option<(Usd, T)> {
+        let _turn = self.queue.lock().await;
+        let free = |now: &Reading| self.setup.budget - now.spent - now.reserved;
+        let decidable =
+            |now: &Reading| now.halt.is_some() || now.reserved == Usd::ZERO || wanted <= free(now);
+        self.reading.subscribe().wait_for(decidable).await.ok()?;
+        let mut taken = None;
         self.reading.send_modify(|now| {
-            now.reserved = now.reserved - bill.reserved;
-            now.spent += bill.spend();
+            taken = take(free(now)).filter(|_| now.halt.is_none());
+            now.reserved += taken.as_ref().map_or(Usd::ZERO, |(amount, _)| *amount);
+            now.largest_reservation = now.largest_reservation.max(wanted);
+        });
+        taken
+    }
+
+    pub fn release(&self, reserved: Usd, spent: Usd) {
+        self.reading.send_modify(|now| {
+            now.reserved = now.reserved - reserved;
+            now.spent += spent;
         });
     }
 

@@ -9,6 +9,7 @@ mod bound;
 mod conversation;
 mod exchange;
 mod failure;
+mod lease;
 mod routes;
 mod tab;
 mod terms;
@@ -27,8 +28,12 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::experiment::arm::Provider;
+use crate::experiment::attempt::{Attempt, Ending};
+use crate::experiment::money::Usd;
+use crate::experiment::problem::Problem;
 use crate::provider::catalog::Model;
 use account::{Account, lock};
+pub use lease::{Lease, lease_for};
 use routes::Passes;
 use tab::Tab;
 pub use terms::{Admission, Books, MeterSetup, Patience, Reading, Receipt, Stop};
@@ -74,6 +79,42 @@ impl Meter {
         lock(&self.passes).insert(key.clone(), tab.clone());
         let base_url = format!("http://127.0.0.1:{}{version}", self.port);
         Ok(Pass { tab, passes: self.passes.clone(), key, base_url, port: self.port })
+    }
+
+    /// Waits until `wanted` is free. With nothing left to wait for, it takes what is.
+    pub async fn lease(&self, wanted: Usd) -> Option<Lease> {
+        let take = |free: Usd| (free > Usd::ZERO).then(|| (free.min(wanted), ()));
+        let (amount, ()) = self.account.hold(wanted, take).await?;
+        Some(Lease::new(self.account.clone(), amount))
+    }
+
+    /// For a lease of an earlier meter's, which this one started out counting as spent.
+    pub fn take_up_lease(&self, amount: Usd) -> Lease {
+        self.account.reading.send_modify(|now| {
+            (now.spent, now.reserved) = (now.spent - amount, now.reserved + amount);
+        });
+        Lease::new(self.account.clone(), amount)
+    }
+
+    /// Takes in how a leased attempt fared with the provider. Its own meter saw too little to
+    /// tell an outage.
+    pub fn hear_of(&self, attempt: &Attempt, provider_failures: u64) {
+        let account = &self.account;
+        account.reading.send_modify(|now| now.provider_failures += provider_failures);
+        match (&attempt.ending, account.setup.prices.model(&attempt.arm.model)) {
+            (Ending::Fault(why), Ok(model))
+                if provider_failures > 0 && account.is_outage_after(model) =>
+            {
+                account.halt(Problem::failure(why).help("resume when the provider is back"));
+            }
+            (ending, _) if ending.is_evidence() => account.count_success(),
+            _ => {}
+        }
+    }
+
+    /// Nothing more is sent or leased.
+    pub fn halt(&self, problem: Problem) {
+        self.account.halt(problem);
     }
 
     pub fn readings(&self) -> watch::Receiver<Reading> {

@@ -109,7 +109,7 @@ impl Tab {
     /// What was lost to the provider doesn't count against the cap, which judges the arm.
     pub fn release(&self, bill: Bill) {
         let (reserved, settled) = (bill.reserved, bill.settled);
-        self.account.release(&bill);
+        self.account.release(reserved, bill.spend());
         let mut notes = lock(&self.notes);
         notes.bills.push(bill);
         if settled.is_none()

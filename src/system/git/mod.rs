@@ -4,6 +4,7 @@ mod checkout;
 mod command;
 mod history;
 mod listing;
+pub mod parcel;
 mod store;
 
 pub use checkout::Checkout;

@@ -210,7 +210,7 @@ pub fn amend_start(tree: &Path, paths: &[&PathBuf]) -> Result<()> {
 }
 
 /// Copies the files' objects from the user's repositories, and enters them in an index.
-fn import(
+pub(super) fn import(
     git: impl Fn() -> Git,
     listing: &Listing,
     files: &[(&PathBuf, &Entry)],

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
-use super::program::Program;
+use super::program::{Program, read_settings};
 use super::{claude_code, codex};
 use crate::experiment::arm::AgentKind;
 use crate::experiment::digest::digest;
@@ -19,7 +20,7 @@ use crate::trial::order::AgentSetup;
 use crate::trial::sandbox::site::bare_environment;
 
 /// Identifies the agent in a reuse key.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AgentIdentity {
     pub version: String,
     /// A digest of its command, the script that this names, and its settings.
@@ -30,18 +31,11 @@ pub struct AgentIdentity {
 pub async fn identify(checkout: &Checkout, agent: &AgentSetup) -> Result<AgentIdentity> {
     let host: Environment = std::env::vars_os().collect();
     let program = Program::find(checkout, agent, &host)?;
-    let settings = program.settings.as_deref();
-    let (version, settings) = match agent.kind {
-        AgentKind::Api => (env!("CARGO_PKG_VERSION").to_owned(), String::new()),
-        AgentKind::Command => (AgentKind::Command.to_string(), settings.unwrap_or_default().into()),
-        AgentKind::ClaudeCode => {
-            let settings = claude_code::team_settings(settings)?;
-            (ask_version(checkout, &program, &host).await?, settings)
-        }
-        AgentKind::Codex => {
-            let settings = codex::team_settings(settings)?.to_string();
-            (ask_version(checkout, &program, &host).await?, settings)
-        }
+    let settings = settings_without_keys(checkout, agent)?;
+    let version = match agent.kind {
+        AgentKind::Api => env!("CARGO_PKG_VERSION").to_owned(),
+        AgentKind::Command => AgentKind::Command.to_string(),
+        AgentKind::ClaudeCode | AgentKind::Codex => ask_version(checkout, &program, &host).await?,
     };
     // A CLI's version stands for its files, so that `--reuse-older` can look past an update.
     let files = if agent.kind == AgentKind::Command { program.files() } else { Vec::new() };
@@ -50,6 +44,16 @@ pub async fn identify(checkout: &Checkout, agent: &AgentSetup) -> Result<AgentId
     let scripts = scripts.map(|text| text.map(|text| hex::encode(Sha256::digest(text))));
     let scripts = scripts.collect::<Result<Vec<_>, _>>()?;
     Ok(AgentIdentity { version, setup: digest(&(&agent.command, scripts, settings)) })
+}
+
+/// The settings as a CLI is given them. `None` for an agent that is given none.
+pub fn settings_without_keys(checkout: &Checkout, agent: &AgentSetup) -> Result<Option<String>> {
+    let text = || read_settings(checkout, agent);
+    Ok(match agent.kind {
+        AgentKind::ClaudeCode => Some(claude_code::team_settings(text()?.as_deref())?),
+        AgentKind::Codex => Some(codex::team_settings(text()?.as_deref())?.to_string()),
+        AgentKind::Api | AgentKind::Command => None,
+    })
 }
 
 async fn ask_version(checkout: &Checkout, program: &Program, host: &Environment) -> Result<String> {

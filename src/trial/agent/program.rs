@@ -65,8 +65,7 @@ impl Program {
             let file = file.filter(|_| !in_project || script == Some(index));
             words.push(Word { text: text.clone(), file, in_project });
         }
-        let settings = agent.settings.as_ref().map(|path| read_settings(&root.join(path)));
-        Ok(Self { words, settings: settings.transpose()? })
+        Ok(Self { words, settings: read_settings(checkout, agent)? })
     }
 
     /// The program, then the files that its arguments name. The agent may read them.
@@ -105,9 +104,11 @@ fn is_script_name(word: &str) -> bool {
         && word.chars().all(|it| it.is_alphanumeric() || "/._-~".contains(it))
 }
 
-fn read_settings(path: &Path) -> Result<String> {
-    let bytes = fs::read(path).map_err(|error| {
+pub fn read_settings(checkout: &Checkout, agent: &AgentSetup) -> Result<Option<String>> {
+    let Some(path) = &agent.settings else { return Ok(None) };
+    let path = checkout.project_root().join(path);
+    let bytes = fs::read(&path).map_err(|error| {
         Problem::input(format!("can't read agent.settings, {}: {error}", path.display()))
     })?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
 }

@@ -8,4 +8,4 @@ pub mod site;
 mod toolchains;
 pub mod variant;
 pub mod workspace;
-mod yard;
+pub mod yard;

@@ -1,0 +1,87 @@
+//! A Ray cluster that has shown that it can do a job's work.
+
+use anyhow::Result;
+
+use super::api::{Api, Submission};
+use super::errand::{Assignment, Message, Purpose, Rehearsal};
+use super::following::{Following, News};
+use super::packages::Packer;
+use crate::experiment::event::Event;
+use crate::experiment::grade::Baseline;
+use crate::experiment::id::{AttemptId, random_id};
+use crate::experiment::problem::Problem;
+use crate::experiment::task::Task;
+use crate::job::environment::Environment;
+use crate::project::plan::Plan;
+use crate::system::git::Checkout;
+
+pub struct Cluster {
+    pub(super) api: Api,
+    packer: Packer,
+    /// The task that was rehearsed.
+    pub task: Task,
+    pub rehearsal: Rehearsal,
+    pub cpus: Option<usize>,
+}
+
+impl Cluster {
+    /// Has a worker run the first task's checks, which is free. `gateway` is the caller's.
+    pub async fn rehearse(
+        address: &str,
+        checkout: &Checkout,
+        plan: &Plan,
+        gateway: String,
+        environment: &Environment,
+    ) -> Result<Self> {
+        let api = Api::new(address, &*environment.keys)?;
+        api.greet().await?;
+        let progress = |done| {
+            environment.emit(Event::Progress { doing: "Trying a worker on Ray", done, total: 1 })
+        };
+        progress(0);
+        let task = plan.tasks.first().cloned().ok_or(Problem::input("the job has no task"))?;
+        let packer = Packer::new(checkout, plan, gateway)?;
+        let id = format!("loopgauge-rehearsal-{}", random_id::<String>());
+        let purpose = Purpose::Rehearse(Box::new(task.clone()));
+        api.submit(&packer.pack(&api, id.clone(), purpose).await?).await?;
+        let rehearsal = match Following::new(&api, &id, &environment.interrupt).next().await? {
+            News::Said(Message::Rehearsed(rehearsal)) => *rehearsal,
+            News::Said(Message::Failed(problem)) => return Err(on_worker(problem).into()),
+            News::Said(_) => return Err(mute("it gave another answer").into()),
+            News::Ended(ending) => return Err(mute(&ending.cause).into()),
+        };
+        progress(1);
+        Ok(Self { cpus: api.cpus().await, api, packer, task, rehearsal })
+    }
+
+    /// A worker that lacks a tool would fail every attempt, after it was paid for.
+    pub fn agrees_with(&self, here: &Baseline) -> Result<(), Problem> {
+        let (there, task) = (&self.rehearsal.baseline, &self.task.id);
+        let difference = match there.flaw() {
+            _ if here.flaw.is_some() => return Ok(()),
+            Some(flaw) => flaw,
+            None if there.visible != here.visible => "the visible checks end differently".into(),
+            None => return Ok(()),
+        };
+        Err(Problem::input(format!("task `{task}` holds here, but not on Ray: {difference}"))
+            .help("give the workers the tools that the project's commands need"))
+    }
+
+    pub(super) async fn pack(&self, assignment: Assignment) -> Result<Submission> {
+        let id = submission_id(&assignment.order.id);
+        self.packer.pack(&self.api, id, Purpose::Attempt(Box::new(assignment))).await
+    }
+}
+
+pub(super) fn submission_id(attempt: &AttemptId) -> String {
+    format!("loopgauge-{attempt}")
+}
+
+pub(super) fn on_worker(problem: Problem) -> Problem {
+    Problem { message: format!("on a Ray worker, {}", problem.message), ..problem }
+}
+
+fn mute(cause: &str) -> Problem {
+    Problem::failure(format!("loopgauge did not start on a Ray worker: {cause}"))
+        .help("a worker needs a free CPU, git, and this version of loopgauge if its system differs")
+}

@@ -1,0 +1,130 @@
+//! Follows one Ray job, until it has said something new or has ended.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::api::{Api, JobState};
+use super::errand::Message;
+use crate::system::output::clip;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// A head that is silent for longer has more than a hiccup.
+const PATIENCE_WITH_HEAD: Duration = Duration::from_secs(120);
+/// A stopped worker first settles its requests in flight.
+const PATIENCE_WITH_STOP: Duration = Duration::from_secs(60);
+/// How long an ended job's log is asked for, before its worker counts as gone.
+const PATIENCE_WITH_LOG: Duration = Duration::from_secs(10);
+
+pub struct Following<'a> {
+    api: &'a Api,
+    id: &'a str,
+    stop: &'a CancellationToken,
+    stopped_at: Option<Instant>,
+    unread: VecDeque<Message>,
+    seen: usize,
+    /// The log is large from the outcome on, so it is read just once more, at the end.
+    log_is_large: bool,
+    ending: Option<Ending>,
+}
+
+pub enum News {
+    Said(Message),
+    Ended(Ending),
+}
+
+#[derive(Clone)]
+pub struct Ending {
+    /// Every message that the worker sent has been passed on.
+    pub heard_all: bool,
+    pub cause: String,
+}
+
+impl<'a> Following<'a> {
+    /// `stop` stops the Ray job, which is then still heard out.
+    pub fn new(api: &'a Api, id: &'a str, stop: &'a CancellationToken) -> Self {
+        let unread = VecDeque::new();
+        Self { api, id, stop, stopped_at: None, unread, seen: 0, log_is_large: false, ending: None }
+    }
+
+    /// After an error, the job may still be running.
+    pub async fn next(&mut self) -> Result<News> {
+        let (began, mut heard_at) = (Instant::now(), Instant::now());
+        loop {
+            if let Some(message) = self.unread.pop_front() {
+                return Ok(News::Said(message));
+            } else if let Some(ending) = &self.ending {
+                return Ok(News::Ended(ending.clone()));
+            }
+            if self.stopped_at.is_some_and(|at| at.elapsed() > PATIENCE_WITH_STOP) {
+                bail!("the Ray job {} did not stop", self.id);
+            }
+            let pause = (began.elapsed() / 50).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+            tokio::time::sleep(pause).await;
+            match self.look().await {
+                Ok(()) => heard_at = Instant::now(),
+                Err(error) if self.stop.is_cancelled() => return Err(error),
+                Err(error) if heard_at.elapsed() > PATIENCE_WITH_HEAD => return Err(error),
+                Err(_) => {}
+            }
+        }
+    }
+
+    async fn look(&mut self) -> Result<()> {
+        let Some(state) = self.api.state(self.id).await? else {
+            let cause = "the cluster has no record of it".into();
+            self.ending = Some(Ending { heard_all: false, cause });
+            return Ok(());
+        };
+        if state.has_ended() {
+            self.ending = Some(self.hear_out(&state).await?);
+            return Ok(());
+        }
+        if self.stop.is_cancelled() {
+            self.stopped_at.get_or_insert_with(Instant::now);
+            // Again each time: Ray ignores the request for a job that it has not placed yet.
+            self.api.stop(self.id).await?;
+        }
+        if state.has_begun() && !self.log_is_large {
+            // A worker that is gone has no log, and Ray will soon say so.
+            let log = tokio::time::timeout(PATIENCE_WITH_HEAD / 4, self.api.log(self.id)).await;
+            self.take_in(&log.ok().and_then(Result::ok).unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    async fn hear_out(&mut self, state: &JobState) -> Result<Ending> {
+        let rays_words = state.message.as_deref().and_then(|said| said.lines().next());
+        let rays_words = clip(rays_words.unwrap_or("it was stopped"), 400);
+        let began = Instant::now();
+        while state.has_begun() {
+            match self.api.log(self.id).await {
+                Ok(log) if !log.is_empty() => {
+                    self.take_in(&log);
+                    let last = Message::others_in(&log).next_back().unwrap_or_default();
+                    let cause = format!("{rays_words} Its log ends: {}", clip(last, 400));
+                    return Ok(Ending { heard_all: state.has_exited(), cause });
+                }
+                _ if began.elapsed() > PATIENCE_WITH_LOG => {
+                    // If it is the head that is gone, the log may still be there later.
+                    self.api.greet().await?;
+                    return Ok(Ending { heard_all: false, cause: rays_words });
+                }
+                _ => tokio::time::sleep(LONGEST_PAUSE).await,
+            }
+        }
+        Ok(Ending { heard_all: true, cause: rays_words })
+    }
+
+    fn take_in(&mut self, log: &str) {
+        for message in Message::all_in(log).into_iter().skip(self.seen) {
+            self.log_is_large |= matches!(message, Message::Attempted(_));
+            self.seen += 1;
+            self.unread.push_back(message);
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! One attempt on Ray, from its lease of the budget to its stored outcome.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use tokio_util::sync::CancellationToken;
+
+use super::api::Api;
+use super::cluster::{Cluster, on_worker, submission_id};
+use super::errand::{Assignment, Attempted, Message};
+use super::following::{Following, News};
+use crate::experiment::attempt::{Attempt, Ending};
+use crate::experiment::bill::{Bill, Purpose};
+use crate::experiment::grade::Baseline;
+use crate::experiment::id::JobId;
+use crate::experiment::problem::Problem;
+use crate::observe::attempt::record;
+use crate::project::attempt_files::AttemptFiles;
+use crate::project::plan::Plan;
+use crate::project::store::connection::Store;
+use crate::project::store::leases::OpenLease;
+use crate::provider::endpoint::Keys;
+use crate::provider::meter::{Lease, Meter, lease_for};
+use crate::search::space::TEACHER;
+use crate::trial::order::{Grading, Order};
+
+/// The parts of a running job that its remote attempts need.
+pub struct Lessor<'a> {
+    pub job: &'a JobId,
+    pub plan: &'a Plan,
+    pub store: &'a Store,
+    pub meter: &'a Meter,
+    pub stop: &'a CancellationToken,
+}
+
+/// The attempt as it is now stored, and its grading if the worker got that far.
+pub struct Returned {
+    pub attempt: Attempt,
+    pub grading: Option<Grading>,
+}
+
+impl Lessor<'_> {
+    /// `attempt` is what the store says of it so far. After an error, its lease may still be open.
+    pub async fn attempt(
+        &self,
+        cluster: &Cluster,
+        attempt: Attempt,
+        order: Order,
+        baseline: Baseline,
+        checks_key: &str,
+    ) -> Result<Returned> {
+        let plan = self.plan;
+        let wanted = lease_for(plan.prices.model(&order.arm.model)?, order.cap);
+        let lease = self.stop.run_until_cancelled(self.meter.lease(wanted)).await.flatten();
+        let Some(lease) = lease else { return self.end(attempt, &[]) };
+        let packing = cluster.pack(Assignment {
+            order,
+            baseline,
+            worker: cluster.rehearsal.worker.clone(),
+            account: self.job.as_str().into(),
+            lease: lease.amount,
+            prices: plan.prices.clone(),
+            teacher: plan.arms[TEACHER].model.clone(),
+            allowed_models: plan.allowed_models.clone(),
+        });
+        let submission = match self.stop.run_until_cancelled(packing).await {
+            Some(Ok(submission)) => submission,
+            unsent => {
+                lease.settle(&[]);
+                return unsent.transpose().and(self.end(attempt, &[]));
+            }
+        };
+        let open = OpenLease {
+            bill: self.stand_in(&attempt, &lease),
+            cluster: cluster.api.address(),
+            checks_key: checks_key.into(),
+            is_whole: lease.amount == wanted,
+        };
+        self.store.open_lease(&open)?;
+        // After any other failure Ray may have taken the job, and following it will tell.
+        if let Some(failure) = cluster.api.submit(&submission).await.err().filter(|it| it.refused) {
+            lease.settle(&[]);
+            return self.end(attempt, &[]).and(Err(failure.into()));
+        }
+        self.follow(&cluster.api, attempt, &open, lease, true).await
+    }
+
+    /// Takes up an attempt that an earlier start of the job left on a cluster.
+    pub async fn collect(
+        &self,
+        cluster: Option<&Cluster>,
+        keys: &dyn Keys,
+        attempt: Attempt,
+        open: &OpenLease,
+    ) -> Result<Returned> {
+        let lease = self.meter.take_up_lease(open.bill.reserved);
+        let api = match cluster {
+            Some(cluster) => cluster.api.clone(),
+            None => Api::new(&open.cluster, keys)?,
+        };
+        if let Err(error) = api.greet().await {
+            return self.lose(attempt, open, &format!("{error:#}"));
+        }
+        self.follow(&api, attempt, open, lease, false).await
+    }
+
+    /// The bill that stands for the worker's until they come.
+    fn stand_in(&self, attempt: &Attempt, lease: &Lease) -> Bill {
+        Bill {
+            id: attempt.id.as_str().into(),
+            account: self.job.as_str().into(),
+            attempt: Some(attempt.id.clone()),
+            purpose: Purpose::Agent,
+            model: attempt.arm.model.clone(),
+            effort: None,
+            sent_at: Timestamp::now(),
+            reserved: lease.amount,
+            settled: None,
+            usage: None,
+        }
+    }
+
+    /// What a worker says of the provider counts only if `is_fresh`.
+    async fn follow(
+        &self,
+        api: &Api,
+        attempt: Attempt,
+        open: &OpenLease,
+        lease: Lease,
+        is_fresh: bool,
+    ) -> Result<Returned> {
+        let (id, mut spending) = (submission_id(&attempt.id), false);
+        let mut job = Following::new(api, &id, self.stop);
+        let attempted = loop {
+            match job.next().await? {
+                News::Said(Message::Attempted(attempted)) => break attempted,
+                News::Said(Message::Failed(problem)) if !spending => {
+                    lease.settle(&[]);
+                    is_fresh.then(|| self.meter.halt(on_worker(problem)));
+                    return self.end(attempt, &[]);
+                }
+                News::Said(_) => spending = true,
+                News::Ended(ending) if spending || !ending.heard_all => {
+                    return self.lose(attempt, open, &ending.cause);
+                }
+                News::Ended(ending) => {
+                    lease.settle(&[]);
+                    let fault = format!("Ray did not run it: {}", ending.cause);
+                    let is_ours = self.stop.is_cancelled() || !is_fresh;
+                    let ending = if is_ours { Ending::Cut } else { Ending::Fault(fault) };
+                    return self.end(Attempt { ending, ..attempt }, &[]);
+                }
+            }
+        };
+        let attempt = self.take_in(*attempted, open, lease, is_fresh)?;
+        // Without the worker's grading, the caller grades the stored patch.
+        let grading = match attempt.ending.is_evidence() {
+            true => job.next().await.ok(),
+            false => None,
+        };
+        let grading = match grading {
+            Some(News::Said(Message::Graded(grading))) => Some(*grading),
+            _ => None,
+        };
+        Ok(Returned { attempt, grading })
+    }
+
+    fn take_in(
+        &self,
+        attempted: Attempted,
+        open: &OpenLease,
+        lease: Lease,
+        is_fresh: bool,
+    ) -> Result<Attempt> {
+        let Attempted { mut outcome, stopped, provider_failures, halt } = attempted;
+        let attempt = &mut outcome.attempt;
+        // The dispatcher takes `cut` to mean that the job's own money has run out.
+        if attempt.ending == Ending::Cut && is_fresh && halt.is_none() && !self.stop.is_cancelled()
+        {
+            if stopped {
+                attempt.ending = Ending::Fault("its Ray job was stopped".into());
+            } else if open.is_whole {
+                attempt.ending = Ending::Fault(format!("it used up its lease of {}", lease.amount));
+            }
+        }
+        AttemptFiles::of(&self.store.state, &attempt.id).write_outcome(&outcome)?;
+        self.store.close_lease(&outcome.attempt, &outcome.bills)?;
+        lease.settle(&outcome.bills);
+        record(&self.store.state, &outcome, &self.plan.literate)?;
+        if is_fresh {
+            self.meter.hear_of(&outcome.attempt, provider_failures);
+            halt.map(on_worker).into_iter().for_each(|problem: Problem| self.meter.halt(problem));
+        }
+        Ok(outcome.attempt)
+    }
+
+    /// The worker may have spent any part of the lease, so all of it stays unsettled.
+    fn lose(&self, mut attempt: Attempt, open: &OpenLease, cause: &str) -> Result<Returned> {
+        let amount = open.bill.reserved;
+        attempt.warnings.push(format!(
+            "an attempt was lost on Ray, so its lease of {amount} counts as spent: {cause}"
+        ));
+        attempt.ending = Ending::Fault(format!("it was lost on Ray: {cause}"));
+        self.end(attempt, std::slice::from_ref(&open.bill))
+    }
+
+    fn end(&self, attempt: Attempt, bills: &[Bill]) -> Result<Returned> {
+        self.store.close_lease(&attempt, bills)?;
+        Ok(Returned { attempt, grading: None })
+    }
+}

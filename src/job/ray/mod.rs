@@ -1,0 +1,12 @@
+//! Attempts as jobs on a Ray cluster.
+//!
+//! The caller packs an `errand` and what it needs (`packages`), submits it (`api`) and reads the
+//! job's log (`following`). On the worker, `runner` carries it out. `cluster` ties these together.
+
+mod api;
+pub mod cluster;
+mod errand;
+mod following;
+pub mod leasing;
+mod packages;
+pub mod runner;

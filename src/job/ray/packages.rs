@@ -1,0 +1,127 @@
+//! The zip files that Ray brings to a worker: this program, a task's commits, and an errand.
+
+use std::io::{Cursor, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::Result;
+use sha2::{Digest, Sha256};
+use tokio::sync::Mutex;
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
+
+use super::api::{Api, Submission};
+use super::errand::{ERRAND_FILE, Errand, PARCEL_FOLDER, Project, Purpose, VERSION};
+use crate::experiment::arm::AgentKind;
+use crate::experiment::digest::digest;
+use crate::experiment::problem::Problem;
+use crate::experiment::task::HiddenFile;
+use crate::project::plan::Plan;
+use crate::system::git::{Checkout, parcel};
+use crate::trial::agent::identity::settings_without_keys;
+
+/// What Ray's dashboard takes in one request.
+const MAX_PACKAGE_BYTES: usize = 100 << 20;
+/// The caller's own program, if the worker can run it, and else the worker's.
+const ENTRYPOINT: &str = "chmod +x loopgauge; ./loopgauge --version >/dev/null 2>&1 && \
+                          exec ./loopgauge ray-worker; exec loopgauge ray-worker";
+
+type Files = Vec<(String, Vec<u8>)>;
+
+pub struct Packer {
+    checkout: Checkout,
+    project: Project,
+    /// The name of this program's package.
+    program: String,
+    /// Packages are made in memory, and so one at a time.
+    turn: Mutex<()>,
+}
+
+impl Packer {
+    /// `address` is the caller's provider or gateway.
+    pub fn new(checkout: &Checkout, plan: &Plan, address: String) -> Result<Self> {
+        let project = Project {
+            provider: plan.prices.provider,
+            address,
+            rig: plan.rig.clone(),
+            prefix: checkout.prefix.clone(),
+            agent_files: agent_files(checkout, plan)?,
+            agent_settings: settings_without_keys(checkout, &plan.rig.agent)?,
+        };
+        let program = hex::encode(Sha256::digest(own_program()?));
+        Ok(Self { checkout: checkout.clone(), project, program, turn: Mutex::default() })
+    }
+
+    /// Uploads what the cluster lacks.
+    pub async fn pack(&self, api: &Api, id: String, purpose: Purpose) -> Result<Submission> {
+        let task = match &purpose {
+            Purpose::Rehearse(task) => task,
+            Purpose::Attempt(assignment) => &assignment.order.task,
+        };
+        let commits: Vec<_> = [&task.base].into_iter().chain(&task.reference).cloned().collect();
+        let (checkout, left_out) = (self.checkout.clone(), self.project.rig.left_out.clone());
+        let name = digest(&(VERSION, &checkout, &commits, &left_out));
+        let parcel = self.supply(api, &name, "a task's files", move || {
+            let files = parcel::pack(&checkout, &commits, &left_out)?.into_iter();
+            Ok(files.map(|(name, bytes)| (format!("{PARCEL_FOLDER}/{name}"), bytes)).collect())
+        });
+        let parcel = parcel.await?;
+        let program = || Ok(vec![("loopgauge".into(), own_program()?)]);
+        let folder = self.supply(api, &self.program, "this program", program).await?;
+        let errand = Errand { version: VERSION.into(), project: self.project.clone(), purpose };
+        let errand = move || Ok(vec![(ERRAND_FILE.into(), serde_json::to_vec(&errand)?)]);
+        let errand = self.supply(api, &digest(&id), "an attempt's order", errand).await?;
+        Ok(Submission { id, entrypoint: ENTRYPOINT.into(), folder, packages: vec![errand, parcel] })
+    }
+
+    async fn supply(
+        &self,
+        api: &Api,
+        digest: &str,
+        what: &str,
+        files: impl FnOnce() -> Result<Files> + Send + 'static,
+    ) -> Result<String> {
+        let (name, _turn) = (format!("{digest:.32}"), self.turn.lock().await);
+        if !api.has_package(&name).await? {
+            let zip = tokio::task::spawn_blocking(|| zip(files()?)).await??;
+            if zip.len() > MAX_PACKAGE_BYTES {
+                let message = format!("{what} come to {} MiB, and Ray takes 100", zip.len() >> 20);
+                return Err(Problem::input(message).help("run the job without --ray").into());
+            }
+            api.put_package(&name, zip).await?;
+        }
+        Ok(name)
+    }
+}
+
+fn own_program() -> Result<Vec<u8>> {
+    Ok(std::fs::read(std::env::current_exe()?)?)
+}
+
+fn zip(files: Files) -> Result<Vec<u8>> {
+    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in files {
+        zip.start_file(name, SimpleFileOptions::default().compression_level(Some(1)))?;
+        zip.write_all(&bytes)?;
+    }
+    Ok(zip.finish()?.into_inner())
+}
+
+/// The files of the checkout that a `command` agent's words name. A CLI is the worker's own.
+fn agent_files(checkout: &Checkout, plan: &Plan) -> Result<Vec<HiddenFile>> {
+    let agent = &plan.rig.agent;
+    let words = agent.command.iter().filter(|_| agent.kind == AgentKind::Command);
+    let mut files = Vec::new();
+    for word in words.filter(|word| Path::new(word).is_relative()) {
+        let Ok(file) = checkout.project_root().join(word).canonicalize() else { continue };
+        let Ok(path) = file.strip_prefix(&checkout.top) else { continue };
+        if file.is_file() {
+            files.push(HiddenFile {
+                path: path.to_string_lossy().into(),
+                content: std::fs::read(&file)?,
+                executable: file.metadata()?.permissions().mode() & 0o100 != 0,
+            });
+        }
+    }
+    Ok(files)
+}

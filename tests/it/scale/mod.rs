@@ -1,0 +1,4 @@
+//! Jobs on a cluster, and jobs under faults.
+
+mod faults;
+mod ray;
