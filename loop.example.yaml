@@ -81,3 +81,5 @@ optimization:
   shapes: [direct, guarded, capped, retry, repair]   # interactive work can adopt only `direct`
   toolVariants: {}                 # name: [tools]; `lean`, the six above, is built in
   contextVariants: {}              # name: { remove: [paths], replace: { path: file }, append: text }
+                                   #   and cut: { path: [first words of a paragraph] }
+  advisedVariants: 3               # at most this many of `advise`'s variants are tried too

@@ -45,6 +45,7 @@ fn per_attempt(criterion: &mut Criterion) {
         agent,
         access: Access { confine: true, ..Access::default() },
         left_out: Vec::new(),
+        today: None,
     };
     for files in [50, 20_000] {
         let repo = repository(files);

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::context;
 use super::observing;
 use super::tasks::TasksCommand;
 use super::values::{budget, dollars, keyword, ratio, workers};
@@ -91,6 +92,10 @@ pub enum Command {
     Ledger(observing::Ledger),
     /// Show which skills, agents and tools fired, as a tree
     Trace(observing::Trace),
+    /// Show what your instructions, skills and agents cost; needs no key and no loop.yaml
+    Inventory(context::Inventory),
+    /// Say what to do about them, and propose context variants to measure
+    Advise(context::Advise),
     /// Show models and their prices
     Catalog {
         #[command(subcommand)]

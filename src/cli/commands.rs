@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::arguments::{CatalogAction, Command, Init, Replay};
+use super::context;
 use super::observing;
 use super::show;
 use super::spending;
@@ -47,6 +48,8 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
         Command::Usage(arguments) => observing::usage(arguments, terminal),
         Command::Ledger(arguments) => observing::ledger(arguments, terminal),
         Command::Trace(arguments) => observing::trace(arguments, terminal),
+        Command::Inventory(arguments) => context::inventory(arguments, terminal).await,
+        Command::Advise(arguments) => context::advise(arguments, terminal).await,
         Command::Jobs => {
             let jobs = control::list(&terminal.state()?)?;
             terminal.show(&json!({ "jobs": jobs }), |_| show::lists::jobs(&jobs))

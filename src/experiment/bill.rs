@@ -73,6 +73,8 @@ pub enum Purpose {
     Side,
     Judge,
     Rewrite,
+    /// The advisor's recommendations.
+    Explain,
 }
 
 /// One request. It is stored before it is sent, and again when it settles.

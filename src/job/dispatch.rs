@@ -62,9 +62,9 @@ impl Dispatcher {
     pub fn new(workshop: Arc<Workshop>, budget: Usd, workers: usize) -> Self {
         let reading = workshop.meter.readings().borrow().clone();
         Self {
+            evidence: workshop.plan.blank_evidence(),
             workshop,
             budget,
-            evidence: Evidence::default(),
             first_attempts: HashMap::new(),
             faults: HashMap::new(),
             lost: Vec::new(),

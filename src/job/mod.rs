@@ -3,6 +3,7 @@
 pub mod analyze;
 pub mod candidates;
 pub mod catalog;
+pub mod context;
 pub mod control;
 pub mod demo;
 pub mod dispatch;

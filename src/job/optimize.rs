@@ -6,6 +6,7 @@ use anyhow::Result;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use super::context::at_head::store_inventory;
 use super::dispatch::Dispatcher;
 use super::environment::Environment;
 use super::opening::check_plan;
@@ -231,6 +232,7 @@ impl Prepared {
         plan.confinement = describe_confinement(confinement);
         plan.warnings.extend(confinement_gaps(confinement, plan.rig.access.confine));
         let lock = Lock::take(&self.state.lock(&self.job))?;
+        store_inventory(store, &self.job, &self.checkout, plan)?;
         store.add_job(&self.job, self.budget, plan)?;
         Ok(lock)
     }

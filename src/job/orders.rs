@@ -1,6 +1,6 @@
 //! The order for an attempt, and the key under which it can be reused.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -180,15 +180,23 @@ impl ReuseKeys {
 /// Identifies what a sandbox holds of a commit, so that committing our own files changes nothing.
 fn start_tree(store: &Store, checkout: &Checkout, base: &str, rig: &Rig) -> Result<String> {
     const KIND: &str = "start-tree/1";
-    let key = digest(&(base, &rig.left_out));
+    let todays = rig.today.iter().flat_map(|today| &today.files);
+    let todays: Vec<_> = todays.map(|(path, file)| (path, (file.mode, &file.object))).collect();
+    let key = match &rig.today {
+        Some(today) => digest(&(base, &rig.left_out, &today.root, format!("{todays:?}"))),
+        None => digest(&(base, &rig.left_out)),
+    };
     if let Some(tree) = store.document(KIND, &key)? {
         return Ok(tree);
     }
     let listing = Listing::read(checkout, base, &rig.left_out)?;
-    let files = listing
+    let kept = listing
         .files
         .iter()
-        .map(|(path, entry)| (path.to_string_lossy(), entry.mode, &entry.object));
+        .filter(|it| !rig.today.as_ref().is_some_and(|today| today.covers(it.0)));
+    let files: BTreeMap<_, _> =
+        kept.map(|(path, entry)| (path, (entry.mode, &entry.object))).chain(todays).collect();
+    let files = files.iter().map(|(path, (mode, object))| (path.to_string_lossy(), mode, object));
     let tree = digest(&files.collect::<Vec<_>>());
     store.put_document(KIND, &key, &tree)?;
     Ok(tree)

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::candidates::{Models, models, pricing};
+use super::context::variants;
 use super::environment::Environment;
 use super::lineup::{Choices, lineup};
 use crate::experiment::policy::Shape;
@@ -30,7 +31,10 @@ pub async fn draft(
     let settings = &project.config.optimization;
     let pricing = pricing(project, environment)?;
     let models = models(project, &pricing.book, added, environment).await?;
-    let contexts = project.context_variants()?;
+    let mut contexts = project.context_variants()?;
+    contexts.extend(variants::advised(project, checkout, &contexts, environment)?);
+    let (mut tasks, rig) = (project.tasks(checkout)?, project.rig(checkout)?);
+    let comparison = variants::compare(&mut contexts, &tasks, checkout, &rig)?;
     let choices = Choices {
         agent: project.agent_kind(),
         provider: project.provider(),
@@ -38,7 +42,6 @@ pub async fn draft(
         contexts: &contexts,
     };
     let lineup = lineup(&models, &choices);
-    let mut tasks = project.tasks(checkout)?;
     shuffle_tasks(&mut tasks, seed, |task| task.id.as_str());
     let judge = project.config.providers.roles.judge.as_ref().map(|role| role.model.clone());
     if let Some(judge) = &judge {
@@ -51,7 +54,7 @@ pub async fn draft(
         }
     }
 
-    let mut warnings = [pricing.warnings, models.warnings.clone()].concat();
+    let mut warnings = [pricing.warnings, models.warnings.clone(), comparison.warnings].concat();
     if !choices.can_limit_tools()
         && (settings.allowed_tools.is_some() || !settings.tool_variants.is_empty())
     {
@@ -62,7 +65,6 @@ pub async fn draft(
     }
     let shapes = settings.shapes.iter().map(|shape| shape.0);
     let (quality_weights, similarity_weights) = project.weights();
-    let rig = project.rig(checkout)?;
     Literate::new(&project.config.project.literate)?;
     let mut plan = Plan {
         literate: project.config.project.literate.clone(),
@@ -86,7 +88,8 @@ pub async fn draft(
         tasks: Vec::new(),
         awaits_check: true,
         left_out: Vec::new(),
-        rig,
+        rig: Rig { today: comparison.today, ..rig },
+        unchanged: comparison.unchanged,
         agent_version: String::new(),
         reuse_older: false,
         prices: pricing.book,

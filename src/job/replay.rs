@@ -65,6 +65,8 @@ pub fn replay(request: &Request) -> Result<Report> {
     let task_row = |task: &String| TaskRow { id: task.as_str().into(), graded_by: "the table" };
     Ok(build::report(&Facts {
         profiles: Vec::new(),
+        inventory: None,
+        variant_arms: Vec::new(),
         job_id: format!(
             "replay-{:.8}",
             digest(&(request.teacher.to_lowercase(), request.budget, request.seed))

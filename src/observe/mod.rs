@@ -1,6 +1,8 @@
-//! Reads transcripts: where the tokens went, what was called, and what it all cost.
+//! Reads transcripts and context files: where the tokens went, what was called, and what it all cost.
 
+pub mod advisor;
 pub mod attempt;
+pub mod inventory;
 pub mod ledger;
 pub mod tariffs;
 pub mod totals;

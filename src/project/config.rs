@@ -137,6 +137,8 @@ section!(Optimization {
     shapes: Vec<AnyCase<Shape>> = Shape::ALL.map(AnyCase).into(),
     tool_variants: BTreeMap<String, Vec<String>> = BTreeMap::new(),
     context_variants: BTreeMap<String, ContextSection> = BTreeMap::new(),
+    /// At most this many of the advisor's context variants join those above.
+    advised_variants: usize = 3,
 });
 
 section!(ContextSection {
@@ -144,6 +146,8 @@ section!(ContextSection {
     remove: Vec<String> = Vec::new(),
     /// Paths, each with the file whose text it gets.
     replace: BTreeMap<String, PathBuf> = BTreeMap::new(),
+    /// Paths, each with the first words of the paragraphs to take out.
+    cut: BTreeMap<String, Vec<String>> = BTreeMap::new(),
     /// Text for the end of the agent's root instruction file.
     append: Option<String> = None,
 });

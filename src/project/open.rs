@@ -1,5 +1,6 @@
 //! A project: its `loop.yaml`, and the places that follow from it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -13,6 +14,7 @@ use super::validate::validate;
 use super::yaml::YamlFile;
 use crate::experiment::arm::{AgentKind, ContextVariant, Provider};
 use crate::experiment::grade::QualityWeights;
+use crate::experiment::markdown::cut;
 use crate::experiment::problem::Problem;
 use crate::experiment::similarity::SimilarityWeights;
 use crate::experiment::task::Task;
@@ -113,10 +115,22 @@ impl Project {
                 .replace
                 .iter()
                 .map(|(path, source)| Ok((path.clone(), read_text(&self.locate(source))?)));
+            let mut replace: BTreeMap<String, String> = texts.collect::<Result<_>>()?;
+            for (path, openings) in &section.cut {
+                let text =
+                    replace.remove(path).map_or_else(|| read_text(&self.root.join(path)), Ok)?;
+                let kept = cut(&text, openings).map_err(|opening| {
+                    Problem::input(format!(
+                        "optimization.contextVariants.{name}: no paragraph of {path} starts with `{opening}`"
+                    ))
+                    .help("`loopgauge advise` prints variants of the files as they are now")
+                })?;
+                replace.insert(path.clone(), kept);
+            }
             variants.push(ContextVariant {
                 name: name.clone(),
                 remove: section.remove.clone(),
-                replace: texts.collect::<Result<_>>()?,
+                replace,
                 append: section.append.clone(),
             });
         }
@@ -172,6 +186,7 @@ impl Project {
                 network: optimization.network_access,
             },
             left_out: self.own_files(checkout)?,
+            today: None,
         })
     }
 

@@ -1,5 +1,7 @@
 //! What a job freezes when it starts, and what it concludes.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
 use crate::experiment::arm::Arm;
@@ -12,7 +14,7 @@ use crate::experiment::policy::Policy;
 use crate::experiment::similarity::SimilarityWeights;
 use crate::experiment::task::Task;
 use crate::provider::price_book::PriceBook;
-use crate::search::evidence::Evidence;
+use crate::search::evidence::{Cell, Evidence, State};
 use crate::search::space::{Space, TEACHER};
 use crate::search::standing::Standing;
 use crate::search::verdict::{Verdict, pick, verdict};
@@ -51,7 +53,32 @@ pub struct Plan {
     /// The project's globs for the ledger.
     #[serde(default)]
     pub literate: Vec<String>,
+    /// By a context variant's name, the tasks that it leaves as they are.
+    #[serde(default)]
+    pub unchanged: BTreeMap<String, BTreeSet<TaskId>>,
     pub warnings: Vec<String>,
+}
+
+impl Plan {
+    /// The numbers of the tasks that say nothing of the arm's context variant.
+    pub fn unchanged_tasks(&self, arm: &Arm) -> impl Iterator<Item = usize> {
+        let ids = arm.context.as_ref().and_then(|variant| self.unchanged.get(&variant.name));
+        let numbers = |ids: &'_ BTreeSet<TaskId>| -> Vec<usize> {
+            (0..self.tasks.len()).filter(|task| ids.contains(&self.tasks[*task].id)).collect()
+        };
+        ids.into_iter().flat_map(numbers)
+    }
+
+    /// Before any draw: only the cells that are never to be filled are known.
+    pub fn blank_evidence(&self) -> Evidence {
+        let mut evidence = Evidence::default();
+        for (number, arm) in self.arms.iter().enumerate() {
+            for task in self.unchanged_tasks(arm) {
+                evidence.set(Cell::first(number, task), State::Unavailable);
+            }
+        }
+        evidence
+    }
 }
 
 /// A task that can't tell a solution from none.

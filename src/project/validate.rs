@@ -28,7 +28,7 @@ pub fn validate(config: &Config, file: &YamlFile) -> Result<Role, Problem> {
     roles(config, teacher, &require)?;
     agent(config, teacher.provider.0, &require)?;
     for (name, variant) in &config.optimization.context_variants {
-        for path in variant.remove.iter().chain(variant.replace.keys()) {
+        for path in variant.remove.iter().chain(variant.replace.keys()).chain(variant.cut.keys()) {
             let key = format!("optimization.contextVariants.{name}");
             require(
                 stays_inside(Path::new(path)),

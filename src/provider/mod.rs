@@ -8,4 +8,5 @@ pub mod meter;
 pub mod price_book;
 pub mod prices;
 pub mod questions;
+pub mod token_count;
 pub mod wire;

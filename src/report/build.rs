@@ -1,6 +1,7 @@
 //! From a job's facts to its report.
 
 use super::advice::{summary, to_settle};
+use super::context::variant_rows;
 use super::document::Report;
 use super::facts::Facts;
 use super::opportunities::opportunities;
@@ -59,6 +60,8 @@ pub fn report(facts: &Facts) -> Report {
         } else {
             opportunities(&facts.attempts, &facts.profiles)
         },
+        inventory: facts.inventory.clone(),
+        context_variants: variant_rows(facts),
         basis: facts.basis.clone(),
         warnings: facts.warnings.clone(),
         attempts: facts.attempts.clone(),

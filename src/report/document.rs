@@ -7,6 +7,7 @@ use crate::experiment::bill::Tokens;
 use crate::experiment::id::{ArmId, AttemptId, JobId, PolicyId, TaskId};
 use crate::experiment::money::Usd;
 use crate::experiment::policy::{Shape, Start};
+use crate::observe::inventory::document::Inventory;
 use crate::project::plan::LeftOut;
 use crate::project::store::jobs::Status;
 use crate::search::verdict::Verdict;
@@ -36,6 +37,9 @@ pub struct Report {
     pub savings: Option<Savings>,
     pub to_settle: Option<ToSettle>,
     pub opportunities: Vec<Opportunity>,
+    /// The context files at the job's start. `None` for a replay.
+    pub inventory: Option<Inventory>,
+    pub context_variants: Vec<VariantRow>,
     pub basis: Basis,
     pub warnings: Vec<String>,
     pub attempts: Vec<AttemptRow>,
@@ -151,6 +155,25 @@ impl AttemptRow {
             tokens: None,
         }
     }
+}
+
+/// A context variant against the teacher, on the same tasks. Its policy's row has the intervals and the gate.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct VariantRow {
+    pub name: String,
+    pub policy: PolicyId,
+    pub removes: Vec<String>,
+    pub replaces: Vec<String>,
+    pub appends: Option<String>,
+    pub tasks: usize,
+    /// Those that the variant leaves as they are, which are no evidence about it.
+    pub unchanged_tasks: usize,
+    pub successes: usize,
+    pub teacher_successes: usize,
+    /// Negative if the variant costs more. `None` unless both had a success.
+    pub saving_per_success_usd: Option<f64>,
+    pub saving: Option<f64>,
 }
 
 /// Of the selected policy against the teacher.

@@ -4,9 +4,11 @@ use std::collections::HashMap;
 
 use super::document::{AttemptRow, Basis};
 use super::profile::Profile;
+use crate::experiment::arm::ContextVariant;
 use crate::experiment::id::{ArmId, JobId, PolicyId};
 use crate::experiment::money::Usd;
 use crate::experiment::policy::Policy;
+use crate::observe::inventory::document::Inventory;
 use crate::project::plan::Conclusion;
 use crate::project::store::bills::Spend;
 use crate::project::store::jobs::Status;
@@ -34,8 +36,18 @@ pub struct Facts {
     pub profiles: Vec<Option<Profile>>,
     /// Where in `attempts` each cell's evidence is.
     pub rows: HashMap<Cell, usize>,
+    pub inventory: Option<Inventory>,
+    pub variant_arms: Vec<VariantArm>,
     pub basis: Basis,
     pub warnings: Vec<String>,
+}
+
+/// The teacher with one variant, and nothing else changed.
+#[derive(Clone, Debug)]
+pub struct VariantArm {
+    pub arm: usize,
+    pub variant: ContextVariant,
+    pub unchanged_tasks: usize,
 }
 
 impl Facts {

@@ -3,6 +3,7 @@
 pub mod advice;
 pub mod build;
 pub mod comparison;
+pub mod context;
 pub mod document;
 pub mod facts;
 pub mod generated;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 
+use super::context::variant_arms;
 use super::document::{AttemptRow, Basis, TaskRow};
 use super::facts::Facts;
 use super::profile::profiles;
@@ -14,6 +15,7 @@ use crate::experiment::id::AttemptId;
 use crate::experiment::money::Usd;
 use crate::experiment::similarity::similarity;
 use crate::experiment::task::Task;
+use crate::observe::inventory::document::OF_A_JOB;
 use crate::project::attempt_files::AttemptFiles;
 use crate::project::plan::{BASELINE_PATCH_GRADE, Plan, baseline_patch_key};
 use crate::project::store::connection::Store;
@@ -122,7 +124,8 @@ pub fn graded_by(task: &Task, judged: bool) -> &'static str {
 pub fn facts(store: &Store, job: &Job) -> Result<Facts> {
     let plan = store.plan(&job.id)?;
     let mut space = plan.space.clone();
-    let (mut evidence, mut attempts, mut rows) = (Evidence::default(), Vec::new(), HashMap::new());
+    let (mut evidence, mut attempts, mut rows) =
+        (plan.blank_evidence(), Vec::new(), HashMap::new());
     let mut warned: BTreeMap<String, usize> = BTreeMap::new();
     // By task, each graded attempt's row and the key of its grade.
     let mut graded: BTreeMap<usize, Vec<(usize, String)>> = BTreeMap::new();
@@ -172,6 +175,8 @@ pub fn facts(store: &Store, job: &Job) -> Result<Facts> {
         catalog_as_of: Some(plan.catalog_as_of.clone()),
         arms: plan.arms.iter().map(|arm| (arm.id(), arm.model.clone())).collect(),
         conclusion: job.conclusion.clone(),
+        inventory: store.document(OF_A_JOB, job.id.as_str())?,
+        variant_arms: variant_arms(&plan),
         basis: basis(&plan),
         profiles: profiles(&store.state, attempts.iter().map(|row| &row.id).collect()),
         warnings: plan.warnings.into_iter().chain(commonest(warned)).collect(),

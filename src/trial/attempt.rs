@@ -98,9 +98,10 @@ impl Trial<'_> {
     async fn prepare(&self) -> Result<(Sandbox<'_>, Variant)> {
         let sandbox = self.pool.lease(&self.order.task.base, Reuse::Likely).await?;
         let (arm, parent) = (self.order.arm.clone(), self.order.parent.clone());
+        let site = sandbox.site().clone();
         let variant = sandbox.with(move |workspace| {
             parent.map_or(Ok(()), |(_, patch)| workspace.apply(&patch))?;
-            Variant::lay(workspace, &arm)
+            Variant::lay(workspace, &arm, site.rig.today.as_ref())
         });
         let variant = variant.await?;
         Ok((sandbox, variant))

@@ -8,6 +8,7 @@ use super::handoff::Handoff;
 use crate::experiment::arm::{AgentKind, Arm};
 use crate::experiment::attempt::{Attempt, Timing};
 use crate::experiment::bill::Bill;
+use crate::experiment::context::TodaysContext;
 use crate::experiment::grade::Grade;
 use crate::experiment::id::AttemptId;
 use crate::experiment::money::Usd;
@@ -62,6 +63,8 @@ pub struct Rig {
     /// Our own files, from the top of the checkout: `loop.yaml`, `.loopgauge/`, hidden files and
     /// baseline patches. No sandbox holds them. Those outside the checkout have a full path.
     pub left_out: Vec<PathBuf>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub today: Option<TodaysContext>,
 }
 
 impl Rig {

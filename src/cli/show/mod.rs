@@ -1,8 +1,10 @@
 //! Each result as text: the answer first, then what supports it, then the next command.
 
+pub mod advice;
 pub mod analysis;
 pub mod comparison;
 mod figures;
+pub mod inventory;
 pub mod ledger;
 pub mod lists;
 pub mod report;

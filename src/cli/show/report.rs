@@ -62,6 +62,7 @@ pub fn render(report: &Report, all: bool) -> String {
             &format!("{} See attempts {}.", opportunity.message, ids.join(", ")),
         );
     }
+    text += &super::inventory::in_report(report);
     text += &labelled("Spend", &spend(report));
     text += &labelled("Rests on", &basis(report));
     for task in report.basis.left_out.iter().take(5) {

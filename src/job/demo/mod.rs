@@ -1,5 +1,6 @@
 //! `demo`: the real loop on a synthetic project. Only the provider is scripted.
 
+mod context;
 mod script;
 
 use std::fs;
@@ -29,6 +30,7 @@ pub async fn demo(keep: Option<&Path>, environment: &Environment) -> Result<Ende
     fs::create_dir_all(&folder)
         .and_then(|()| PROJECT.extract(&folder))
         .with_context(|| format!("can't write {}", folder.display()))?;
+    context::write_files(&folder)?;
     commit_all(&folder, "Start the synthetic project")?;
 
     let provider = Arc::new(ScriptedProvider::start().await?);
@@ -41,5 +43,7 @@ pub async fn demo(keep: Option<&Path>, environment: &Environment) -> Result<Ende
     let project = Project::open(&folder.join(CONFIG_NAME))?;
     // One worker, so that every run makes the same choices.
     let request = Request { workers: Some(1), synthetic: true, ..Request::default() };
-    prepare(&project, &request, &environment).await?.run(&environment).await
+    let ended = prepare(&project, &request, &environment).await?.run(&environment).await?;
+    context::write_records(&project, &environment)?;
+    Ok(ended)
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::command::{Git, common_folder, records, to_path};
@@ -44,6 +45,11 @@ impl Checkout {
         let name = format!("{revision}^{{commit}}");
         let found = self.git().args(["rev-parse", "--verify", "--end-of-options", &name]).line();
         found.map_err(|_| self.unknown(revision).into())
+    }
+
+    pub fn committed_at(&self, commit: &str) -> Result<Timestamp> {
+        let seconds = self.git().args(["rev-list", "-1", "--timestamp", commit, "--"]).line()?;
+        Ok(Timestamp::from_second(seconds.split(' ').next().unwrap_or_default().parse()?)?)
     }
 
     fn unknown(&self, revision: &str) -> Problem {

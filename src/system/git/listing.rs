@@ -11,6 +11,7 @@ use super::checkout::Checkout;
 use super::command::{Git, common_folder, records, to_path};
 use crate::experiment::problem::Problem;
 
+pub const LINK_MODE: u32 = 0o120_000;
 const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/v1";
 /// The sizes that a pointer without extensions can have.
 const LFS_POINTER_SIZES: std::ops::RangeInclusive<u64> = 120..=150;
@@ -135,6 +136,21 @@ impl Listing {
                 Git::reading(repository).args(["cat-file", "blob", &entry.object]).run()
             }
         }
+    }
+
+    /// The same for many files. Git is called once for those of the checkout itself.
+    pub fn contents(&self, entries: &[&Entry]) -> Result<Vec<Vec<u8>>> {
+        let is_own = |entry: &Entry| entry.source == 0 && entry.large.is_none();
+        let own: Vec<String> =
+            entries.iter().filter(|it| is_own(it)).map(|it| it.object.clone()).collect();
+        let repository = &self.sources[0].0;
+        let mut own =
+            blobs(repository, &own).map_err(|error| explain_gap(repository, error))?.into_iter();
+        let next = |entry: &&Entry| match is_own(entry) {
+            true => own.next().context("git stopped early"),
+            false => self.content(entry),
+        };
+        entries.iter().map(next).collect()
     }
 
     /// Writes a pack that holds these objects of one source, and nothing else.

@@ -9,5 +9,5 @@ mod store;
 
 pub use checkout::Checkout;
 pub use history::{Change, Commit};
-pub use listing::Listing;
+pub use listing::{LINK_MODE, Listing};
 pub use store::{Store, amend_start};

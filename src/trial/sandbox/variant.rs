@@ -1,13 +1,21 @@
-//! Lays a context variant over the tree, and takes it off again before the patch is made.
+//! Lays today's context files and a variant of them over the tree, and takes them off again
+//! before the patch is made.
 
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 
 use super::workspace::{PATCH_BYTES, Workspace};
 use crate::experiment::arm::{AgentKind, Arm, Provider};
-use crate::system::git::amend_start;
+use crate::experiment::context::{ContextFile, TodaysContext};
+use crate::system::git::{LINK_MODE, Listing, amend_start};
 
 /// The file at the project's root that the arm's agent reads its instructions from.
 pub fn instruction_file(arm: &Arm) -> &'static str {
@@ -28,8 +36,12 @@ pub struct Variant {
 }
 
 impl Variant {
-    pub fn lay(workspace: &Workspace, arm: &Arm) -> Result<Self> {
-        let Some(context) = &arm.context else { return Ok(Self::default()) };
+    pub fn lay(workspace: &Workspace, arm: &Arm, today: Option<&TodaysContext>) -> Result<Self> {
+        let outdated = today.map(|today| outdated(&workspace.listing, today)).unwrap_or_default();
+        if arm.context.is_none() && outdated.is_empty() {
+            return Ok(Self::default());
+        }
+        let context = arm.context.clone().unwrap_or_default();
         let (tree, attic) = (workspace.tree(), tempfile::tempdir_in(&workspace.layout.private)?);
         let from_top = |path: &str| -> PathBuf {
             let path = workspace.layout.prefix.join(path);
@@ -43,6 +55,15 @@ impl Variant {
             variant.displaced.push((path.into(), moved));
             Ok(())
         };
+        // A folder's files go before it does, and come back after it.
+        outdated.keys().rev().try_for_each(|path| displace(path))?;
+        for (path, file) in outdated.iter().filter_map(|(path, file)| Some((path, (*file)?))) {
+            let content = BASE64_STANDARD.decode(&file.base64)?;
+            match file.mode {
+                LINK_MODE => symlink(OsStr::from_bytes(&content), tree.clear(path)?)?,
+                mode => tree.write(path, &content, mode & 0o100 != 0)?,
+            }
+        }
         context.remove.iter().try_for_each(|path| displace(&from_top(path)))?;
         for (path, text) in &context.replace {
             displace(&from_top(path))?;
@@ -74,9 +95,18 @@ impl Variant {
         let laid: Vec<_> = laid.collect();
         let tracked = workspace.listing.files.keys();
         let tracked = tracked.filter(|file| laid.iter().any(|path| file.starts_with(path)));
-        let written =
-            laid.iter().copied().filter(|path| workspace.layout.tree().join(path).is_file());
-        amend_start(&workspace.layout.tree(), &tracked.chain(written).collect::<Vec<_>>())
+        let tree = workspace.layout.tree();
+        let written = laid
+            .iter()
+            .copied()
+            .filter(|path| tree.join(path).symlink_metadata().is_ok_and(|it| !it.is_dir()));
+        // Git drops these by itself, when it adds the link that took their folder's place.
+        let beyond_link =
+            |path: &Path| path.ancestors().skip(1).any(|it| tree.join(it).is_symlink());
+        amend_start(
+            &tree,
+            &tracked.chain(written).filter(|path| !beyond_link(path)).collect::<Vec<_>>(),
+        )
     }
 
     /// The agent's changes to removed and replaced files are lost with them.
@@ -99,4 +129,23 @@ impl Variant {
         drop(self.attic);
         Ok(())
     }
+}
+
+/// The paths at which the base differs from today's context, each with today's file if it has one.
+fn outdated<'a>(
+    base: &'a Listing,
+    today: &'a TodaysContext,
+) -> BTreeMap<&'a Path, Option<&'a ContextFile>> {
+    let gone =
+        base.files.keys().filter(|path| today.covers(path) && !today.files.contains_key(*path));
+    let mut outdated: BTreeMap<_, _> = gone.map(|path| (path.as_path(), None)).collect();
+    for (path, file) in &today.files {
+        if base.files.get(path).is_none_or(|it| (it.mode, &it.object) != (file.mode, &file.object))
+        {
+            let in_the_way = path.ancestors().skip(1).filter(|it| base.files.contains_key(*it));
+            outdated
+                .extend(in_the_way.map(|path| (path, None)).chain([(path.as_path(), Some(file))]));
+        }
+    }
+    outdated
 }

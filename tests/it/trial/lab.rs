@@ -74,6 +74,7 @@ impl Plan {
             },
             access: Access { confine: host.confinement.means.is_some(), ..Access::default() },
             left_out: vec!["loop.yaml".into(), ".loopgauge".into()],
+            today: None,
         };
         Self { root: repo.path.clone(), rig, host, mock: Mock::start(obey), temp }
     }

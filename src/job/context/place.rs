@@ -1,0 +1,126 @@
+//! The project that `inventory` and `advise` look at. It needs no `loop.yaml`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+
+use crate::experiment::arm::Provider;
+use crate::experiment::context::Reader;
+use crate::experiment::problem::Problem;
+use crate::observe::inventory::gather::Context;
+use crate::observe::inventory::measure::Tariff;
+use crate::project::open::{CONFIG_NAME, Project, find_config};
+use crate::project::records::Records;
+use crate::project::state::StateFolder;
+use crate::provider::catalog::Catalog;
+use crate::provider::price_book::{PriceBook, PriceTerms};
+use crate::transcript::repository::Repository;
+
+/// For Claude Code, where nothing names a model.
+pub const USUAL_MODEL: &str = "sonnet";
+
+pub struct Place {
+    pub root: PathBuf,
+    pub state: StateFolder,
+    pub project: Option<Project>,
+    pub warnings: Vec<String>,
+}
+
+impl Place {
+    pub fn of(project: &Project) -> Self {
+        let (root, state) = (project.root.clone(), project.state.clone());
+        Self { root, state, project: Some(project.clone()), warnings: Vec::new() }
+    }
+
+    /// Without a folder: the root of the nearest `loop.yaml`, or else the top of the repository.
+    pub fn find(folder: Option<&Path>, config: Option<&Path>) -> Result<Self> {
+        let named = folder.map(|folder| {
+            let found = folder.canonicalize().ok().filter(|it| it.is_dir());
+            found.ok_or_else(|| Problem::input(format!("{} is not a folder", folder.display())))
+        });
+        let (named, here) = (named.transpose()?, std::env::current_dir()?);
+        let nearest = match &named {
+            Some(folder) => Some(folder.join(CONFIG_NAME)).filter(|path| path.exists()),
+            None => find_config(&here).ok(),
+        };
+        let mut warnings = Vec::new();
+        let project = match (config, &nearest) {
+            (Some(config), _) => Some(Project::open(config)?),
+            (None, Some(nearest)) => Project::open(nearest)
+                .inspect_err(|error| warnings.push(format!("loop.yaml was left aside: {error:#}")))
+                .ok(),
+            (None, None) => None,
+        };
+        let root = named.or_else(|| Some(project.as_ref()?.root.clone()));
+        let root = root.or_else(|| Some(nearest?.parent()?.to_owned()));
+        let root = root.unwrap_or_else(|| Repository::around(&here.to_string_lossy()).top);
+        Ok(Self { state: StateFolder::in_project(&root), root, project, warnings })
+    }
+
+    /// At the project's own prices, where it has any for this provider.
+    pub fn prices(&self, catalog: &Catalog, provider: Provider) -> Result<PriceBook> {
+        let terms = self.project_of(provider).map(|it| it.provider_section().price_terms());
+        PriceBook::new(catalog, provider, &terms.unwrap_or_default())
+    }
+
+    pub fn project_of(&self, provider: Provider) -> Option<&Project> {
+        self.project.as_ref().filter(|project| project.provider() == provider)
+    }
+
+    pub fn tariffs(
+        &self,
+        context: &Context,
+        catalog: &Catalog,
+    ) -> Result<BTreeMap<Reader, Tariff>> {
+        let own = self
+            .project
+            .as_ref()
+            .map(|it| anyhow::Ok((self.prices(catalog, it.provider())?, &*it.teacher.model)));
+        tariffs(context, catalog, own.transpose()?)
+    }
+
+    /// The earliest first. Lines that can't be read become a warning.
+    pub fn records<T: DeserializeOwned>(
+        &self,
+        kind: &str,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<T>> {
+        let read = Records::of(&self.state, kind).read::<T>()?;
+        if let [first, more @ ..] = read.unreadable_lines.as_slice() {
+            let more =
+                if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
+            warnings.push(format!(
+                "line {first}{more} of records/{kind}.jsonl can't be read, and is left out"
+            ));
+        }
+        Ok(read.records.into_iter().map(|record| record.body).collect())
+    }
+}
+
+/// `own` are a project's prices and its teacher.
+pub fn tariffs(
+    context: &Context,
+    catalog: &Catalog,
+    own: Option<(PriceBook, &str)>,
+) -> Result<BTreeMap<Reader, Tariff>> {
+    let mut tariffs = BTreeMap::new();
+    for (reader, provider) in
+        [(Reader::ClaudeCode, Provider::Anthropic), (Reader::Codex, Provider::OpenAi)]
+    {
+        let (prices, usual) = match own.clone().filter(|(prices, _)| prices.provider == provider) {
+            Some((prices, teacher)) => (prices, Some(teacher)),
+            None => (
+                PriceBook::new(catalog, provider, &PriceTerms::default())?,
+                (provider == Provider::Anthropic).then_some(USUAL_MODEL),
+            ),
+        };
+        let named = context.steps.iter().filter_map(|step| step.model.as_deref()).chain(usual);
+        let unknown = named.filter(|name| prices.model(name).is_err());
+        let meant = |name: &str| Some((name.to_owned(), catalog.interpret(provider, name).ok()?.0));
+        let short_names = unknown.filter_map(meant).collect();
+        tariffs.insert(reader, Tariff { prices, usual_model: usual.map(Into::into), short_names });
+    }
+    Ok(tariffs)
+}

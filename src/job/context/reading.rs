@@ -1,0 +1,87 @@
+//! The inventory, the advice and the history of a project's files as they are now.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::counting::count;
+use super::place::Place;
+use crate::job::environment::Environment;
+use crate::observe::advisor::dead_weight::{DeadWeight, dead_weight};
+use crate::observe::advisor::document::Advice;
+use crate::observe::advisor::findings::advise;
+use crate::observe::inventory::document::Inventory;
+use crate::observe::inventory::gather::{Context, gather};
+use crate::observe::inventory::history::{self, Point, Snapshot, trend};
+use crate::observe::inventory::measure::{Counts, count_offline, measure};
+use crate::observe::inventory::tree::{Disk, Tree};
+use crate::observe::usage::record;
+use crate::provider::catalog::Catalog;
+
+/// Context files, read and counted once. None of its methods writes anything.
+pub struct Reading<'a> {
+    pub place: &'a Place,
+    pub context: Context,
+    pub inventory: Inventory,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct History {
+    pub synthetic: bool,
+    /// The earliest first.
+    pub trend: Vec<Point>,
+    pub dead_weight: DeadWeight,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Reading<'a> {
+    /// With the embedded tokenizer. It sends nothing, and creates no file.
+    pub fn offline(place: &'a Place, environment: &Environment) -> Result<Self> {
+        Self::of_tree(place, &Disk(place.root.clone()), environment)
+    }
+
+    pub fn of_tree(place: &'a Place, tree: &dyn Tree, environment: &Environment) -> Result<Self> {
+        let context = gather(tree)?;
+        Self::counted(place, count_offline(&context), context, environment)
+    }
+
+    /// With the provider's counts if there is a key. They are cached in the user's data folder.
+    pub async fn online(place: &'a Place, environment: &Environment) -> Result<Self> {
+        let mut context = gather(&Disk(place.root.clone()))?;
+        let counts = count(place, &mut context, environment).await;
+        Self::counted(place, counts, context, environment)
+    }
+
+    fn counted(
+        place: &'a Place,
+        counts: Counts,
+        context: Context,
+        environment: &Environment,
+    ) -> Result<Self> {
+        let tariffs = place.tariffs(&context, &Catalog::load(&environment.data_folder)?)?;
+        let mut inventory = measure(&context, counts, &tariffs);
+        inventory.warnings.splice(..0, place.warnings.clone());
+        Ok(Self { place, context, inventory })
+    }
+
+    pub fn advice(&self) -> Result<Advice> {
+        let mut warnings = Vec::new();
+        let history = self.place.records(history::KIND, &mut warnings)?;
+        let usage = self.place.records(record::KIND, &mut warnings)?;
+        let mut advice = advise(&self.context, &self.inventory, &history, &usage);
+        advice.warnings.extend(warnings);
+        Ok(advice)
+    }
+
+    pub fn history(&self) -> Result<History> {
+        let mut warnings = Vec::new();
+        let history: Vec<Snapshot> = self.place.records(history::KIND, &mut warnings)?;
+        let usage = self.place.records(record::KIND, &mut warnings)?;
+        Ok(History {
+            synthetic: history.iter().any(|record| record.origin.synthetic),
+            trend: trend(&history),
+            dead_weight: dead_weight(&self.context, &self.inventory, &usage),
+            warnings,
+        })
+    }
+}

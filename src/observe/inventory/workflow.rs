@@ -1,0 +1,64 @@
+//! The steps of a GitHub Actions workflow that run a coding agent. Pure.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::experiment::context::Reader;
+
+static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+    let start = r"(?m)^(?:[^#\n]*[\s|;&(/])?";
+    Regex::new(&format!(r"{start}(?:(codex)\s+exec|claude(?:-code)?\s(?:.*\s)?(?:-p|--print))\b"))
+        .expect("it is valid")
+});
+static MODEL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"--model[= ]+["']?([^\s"']+)"#).expect("it is valid"));
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AgentStep {
+    pub workflow: String,
+    /// The job, and the step's number in it.
+    pub step: String,
+    pub agent: Reader,
+    pub prompt: Option<String>,
+    pub model: Option<String>,
+}
+
+/// `None` if it is not YAML.
+pub fn agent_steps(workflow: &str, text: &str) -> Option<Vec<AgentStep>> {
+    let parsed: Value = serde_saphyr::from_str(text).ok()?;
+    let mut found = Vec::new();
+    for (job, body) in parsed["jobs"].as_object().into_iter().flatten() {
+        for (index, step) in body["steps"].as_array().into_iter().flatten().enumerate() {
+            let Some(agent) = agent_of(step) else { continue };
+            let input = |name| step["with"][name].as_str().filter(|it| !it.trim().is_empty());
+            let flags = input("claude_args").or(input("codex-args")).or(step["run"].as_str());
+            let flagged = flags.and_then(|flags| Some(MODEL.captures(flags)?.get(1)?.as_str()));
+            found.push(AgentStep {
+                workflow: workflow.into(),
+                step: format!("{job}/{}", index + 1),
+                agent,
+                prompt: input("prompt").or(input("direct_prompt")).map(Into::into),
+                model: flagged.or(input("model")).map(Into::into),
+            });
+        }
+    }
+    Some(found)
+}
+
+fn agent_of(step: &Value) -> Option<Reader> {
+    let Some(action) = step["uses"].as_str().map(str::to_lowercase) else {
+        let command = COMMAND.captures(step["run"].as_str()?)?;
+        return Some(command.get(1).map_or(Reader::ClaudeCode, |_| Reader::Codex));
+    };
+    // A team's own wrapper is known by its name and its prompt.
+    let runs = |known: &str, name: &str| {
+        action.starts_with(known) || (action.contains(name) && step["with"]["prompt"].is_string())
+    };
+    match () {
+        () if runs("anthropics/claude-code", "claude") => Some(Reader::ClaudeCode),
+        () if runs("openai/codex-action", "codex") => Some(Reader::Codex),
+        () => None,
+    }
+}
