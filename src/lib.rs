@@ -6,6 +6,7 @@ mod cli;
 mod experiment;
 mod job;
 mod library;
+mod mcp;
 mod observe;
 mod project;
 mod provider;

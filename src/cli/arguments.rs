@@ -7,8 +7,9 @@ use clap::{Args, Parser, Subcommand};
 use super::context;
 use super::observing;
 use super::tasks::TasksCommand;
-use super::values::{budget, dollars, keyword, ratio, workers};
+use super::values::{budget, dollars, job_id, keyword, ratio, workers};
 use crate::experiment::arm::{AgentKind, Provider};
+use crate::experiment::id::JobId;
 use crate::experiment::money::Usd;
 
 /// Finds the cheapest way to run a coding agent that still does your project's work
@@ -104,6 +105,15 @@ pub enum Command {
         #[arg(long, value_parser = keyword::<Provider>)]
         provider: Option<Provider>,
     },
+    /// Serve these commands to an agent, as MCP tools on stdin and stdout
+    Mcp,
+    /// Print a script that completes commands and flags in your shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// Print the JSON Schema of loop.yaml, for editors
+    Schema,
     /// Carry out one attempt for `optimize --ray`
     #[command(hide = true)]
     RayWorker,
@@ -171,6 +181,9 @@ pub struct Optimize {
     /// Make the attempts on the Ray cluster with this dashboard, such as http://127.0.0.1:8265
     #[arg(long, value_name = "URL")]
     pub ray: Option<String>,
+    /// The new job's id, which the MCP server has to know beforehand
+    #[arg(long, hide = true, value_parser = job_id, conflicts_with = "resume")]
+    pub id: Option<JobId>,
 }
 
 #[derive(Args)]

@@ -1,18 +1,23 @@
 //! From a parsed command to the job that does it, and to its output.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
+use clap::CommandFactory;
 use serde_json::json;
 
-use super::arguments::{CatalogAction, Command, Init, Replay};
+use super::arguments::{Arguments, CatalogAction, Command, Init, Replay};
 use super::context;
 use super::observing;
 use super::show;
 use super::spending;
 use super::tasks;
-use super::terminal::{Exit, Terminal, note};
+use super::terminal::{Exit, Terminal, note, print};
+use crate::job::environment::Environment;
 use crate::job::{analyze, catalog, control, init, replay};
+use crate::mcp;
+use crate::project::config;
 use crate::project::files::write_output;
 use crate::project::open::CONFIG_NAME;
 use crate::report::{build, comparison, outcome_csv};
@@ -24,6 +29,17 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
         Command::Optimize(arguments) => spending::optimize(arguments, terminal).await,
         Command::Run(arguments) => spending::run(arguments, terminal).await,
         Command::RayWorker => spending::ray_worker(terminal).await,
+        Command::Mcp => {
+            terminal.catch_interrupts()?;
+            let silent = Environment { listener: Arc::new(|_| {}), ..environment.clone() };
+            mcp::serve(terminal.config.clone(), silent).await.map(|()| Exit::Done)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "loopgauge", &mut script);
+            print(&String::from_utf8_lossy(&script)).map(|()| Exit::Done)
+        }
+        Command::Schema => print(&config::schema()).map(|()| Exit::Done),
         Command::Doctor => tasks::doctor(terminal).await,
         Command::Tasks(command) => tasks::run(command, terminal).await,
         Command::Init(arguments) => init(&arguments, terminal),

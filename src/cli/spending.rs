@@ -32,8 +32,17 @@ pub async fn demo(keep: Option<&Path>, terminal: &Terminal) -> Result<Exit> {
 }
 
 pub async fn optimize(arguments: Optimize, terminal: &Terminal) -> Result<Exit> {
-    let Optimize { resume, budget, jobs: workers, seed, allow_dirty, candidates, reuse_older, ray } =
-        arguments;
+    let Optimize {
+        resume,
+        budget,
+        jobs: workers,
+        seed,
+        allow_dirty,
+        candidates,
+        reuse_older,
+        ray,
+        id,
+    } = arguments;
     let request = optimize::Request {
         resume,
         budget,
@@ -44,6 +53,7 @@ pub async fn optimize(arguments: Optimize, terminal: &Terminal) -> Result<Exit> 
         reuse_older,
         synthetic: false,
         ray,
+        id,
     };
     let job = optimize::prepare(&terminal.project()?, &request, &terminal.environment).await?;
     let ceiling = match job.is_resumed() {

@@ -12,6 +12,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::progress::Progress;
 use super::text::{harmless, wrapped};
 use crate::experiment::problem::Problem;
+use crate::job::control;
 use crate::job::environment::Environment;
 use crate::project::open::{Project, find_config};
 use crate::project::state::StateFolder;
@@ -37,19 +38,11 @@ impl Terminal {
         Project::open(&self.config_path()?)
     }
 
-    /// For the commands that need only what is stored. A slip in `loop.yaml` must not keep anyone
-    /// from stopping a job that is spending.
+    /// For the commands that need only what is stored.
     pub fn state(&self) -> Result<StateFolder> {
-        let path = self.config_path()?;
-        Project::open(&path).map(|project| project.state).or_else(|error| {
-            let beside = path.parent().map(StateFolder::in_project);
-            let Some(state) = beside.filter(|state| path.is_file() && state.database().exists())
-            else {
-                return Err(error);
-            };
-            warning(&format!("{error:#}"));
-            Ok(state)
-        })
+        let (state, slip) = control::state_of(&self.config_path()?)?;
+        slip.iter().for_each(|error| warning(&format!("{error:#}")));
+        Ok(state)
     }
 
     fn config_path(&self) -> Result<PathBuf> {

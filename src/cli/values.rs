@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::de::value::{Error, StrDeserializer};
 
+use crate::experiment::id::JobId;
 use crate::experiment::money::Usd;
 
 pub fn keyword<T: DeserializeOwned>(typed: &str) -> Result<T, Error> {
@@ -24,6 +25,10 @@ pub fn workers(typed: &str) -> Result<usize, &'static str> {
         .ok()
         .filter(|count| (1..=256).contains(count))
         .ok_or("give a number from 1 to 256")
+}
+
+pub fn job_id(typed: &str) -> Result<JobId, hex::FromHexError> {
+    <[u8; 10] as hex::FromHex>::from_hex(typed).map(|bytes| hex::encode(bytes).into())
 }
 
 pub fn ratio(typed: &str) -> Result<f64, &'static str> {

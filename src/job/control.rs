@@ -1,5 +1,6 @@
 //! Stored jobs: listing, reading and cancelling them.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,6 +9,7 @@ use serde::Serialize;
 use crate::experiment::id::JobId;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
+use crate::project::open::Project;
 use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
 use crate::project::store::jobs::{Job, Status, no_job};
@@ -49,6 +51,24 @@ fn row(store: &Store, job: Job) -> Result<JobRow> {
 pub fn list(state: &StateFolder) -> Result<Vec<JobRow>> {
     let Some(store) = Store::existing(state)? else { return Ok(Vec::new()) };
     store.jobs()?.into_iter().map(|job| row(&store, job)).collect()
+}
+
+/// The job whose id starts with `job`, or else the latest.
+pub fn find(state: &StateFolder, job: Option<&str>) -> Result<JobRow> {
+    let store = Store::existing(state)?.ok_or_else(no_job)?;
+    row(&store, store.job(job)?)
+}
+
+/// A slip in `loop.yaml` must not keep anyone from stopping a job that is spending, so it is
+/// only returned beside the folder.
+pub fn state_of(config: &Path) -> Result<(StateFolder, Option<anyhow::Error>)> {
+    Project::open(config).map(|project| (project.state, None)).or_else(|error| {
+        let beside = config.parent().map(StateFolder::in_project);
+        match beside.filter(|state| config.is_file() && state.database().exists()) {
+            Some(state) => Ok((state, Some(error))),
+            None => Err(error),
+        }
+    })
 }
 
 pub fn facts(state: &StateFolder, job: Option<&str>) -> Result<Facts> {

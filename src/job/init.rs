@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::environment::Environment;
 use crate::experiment::arm::{AgentKind, Provider};
 use crate::experiment::problem::Problem;
+use crate::project::config;
 use crate::project::detect::{Detected, detect};
 use crate::project::files::replace;
 use crate::project::state::StateFolder;
@@ -65,7 +66,9 @@ pub fn init(request: &Request, environment: &Environment) -> Result<Initialised>
         assumed_price: assumed_price.as_ref(),
     };
     replace(&config_path, template.render())?;
-    StateFolder::in_project(root).create()?;
+    let state = StateFolder::in_project(root);
+    state.create()?;
+    replace(&state.schema(), config::schema())?;
 
     let mut warnings = Vec::new();
     if let Some(source) = assumed_price.and_then(|price| price.assumed_from) {

@@ -1,6 +1,7 @@
 //! Does what the user asked.
 
 pub mod analyze;
+pub mod background;
 pub mod candidates;
 pub mod catalog;
 pub mod context;

@@ -48,6 +48,8 @@ pub struct Request {
     pub synthetic: bool,
     /// The address of a Ray cluster to make the attempts on.
     pub ray: Option<String>,
+    /// For a new job, in place of a random one.
+    pub id: Option<JobId>,
 }
 
 /// A job that has passed every quick check, and has spent nothing more yet.
@@ -93,7 +95,12 @@ pub async fn prepare(
         }
         None => {
             let budget = request.budget.unwrap_or(project.config.optimization.budget_usd);
-            (random_id(), new_plan(project, &checkout, request, environment).await?, budget, None)
+            (
+                request.id.clone().unwrap_or_else(random_id),
+                new_plan(project, &checkout, request, environment).await?,
+                budget,
+                None,
+            )
         }
     };
     let spent = store

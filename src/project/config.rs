@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 
 use super::providers::Providers;
@@ -31,6 +32,13 @@ pub struct Config {
     pub quality: QualitySection,
     #[serde(default, deserialize_with = "or_default")]
     pub optimization: Optimization,
+}
+
+/// The JSON Schema of `loop.yaml`, in the draft that most editors know.
+pub fn schema() -> String {
+    let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<Config>();
+    schema.insert("title".into(), "loop.yaml".into());
+    format!("{:#}\n", schema.as_value())
 }
 
 section!(ProjectSection {

@@ -38,6 +38,10 @@ impl StateFolder {
         self.0.join("loopgauge.db")
     }
 
+    pub fn schema(&self) -> PathBuf {
+        self.0.join("loop.schema.json")
+    }
+
     pub fn mined_tasks(&self) -> PathBuf {
         self.0.join("tasks.yaml")
     }

@@ -46,6 +46,7 @@ impl Template<'_> {
             self.assumed_price.map(|price| assumed(*provider, &model, price)).unwrap_or_default();
         format!(
             "\
+# yaml-language-server: $schema=.loopgauge/loop.schema.json
 # How loopgauge looks for a cheaper way to run this project's coding agent.
 version: 1
 

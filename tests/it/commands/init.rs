@@ -1,6 +1,6 @@
 //! `init`.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::project::*;
 use crate::support::repo::Repo;
@@ -77,4 +77,43 @@ fn a_short_name_that_the_catalog_lacks_leads_to_a_job_whose_report_says_so() {
     let report = project.json(&["optimize"]);
     assert_spend_is_bill(&report, &mock);
     assert!(report["warnings"].to_string().contains("the prices of claude-opus-5-6 are assumed"));
+}
+
+#[test]
+fn editors_are_pointed_to_a_schema_that_knows_every_key() {
+    fn assert_knows(root: &Value, schema: &Value, value: &Value, path: &str) {
+        let options = schema["anyOf"].as_array().or(schema["allOf"].as_array());
+        if let Some(options) = options {
+            return assert_knows(root, &options[0], value, path);
+        } else if let Some(name) = schema["$ref"].as_str() {
+            return assert_knows(root, root.pointer(&name[1..]).unwrap(), value, path);
+        }
+        for (key, inner) in value.as_object().into_iter().flatten() {
+            let known = schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]);
+            assert!(known.is_object(), "the schema lacks {path}.{key}");
+            assert_knows(root, known, inner, &format!("{path}.{key}"));
+        }
+        for item in value.as_array().into_iter().flatten() {
+            assert_knows(root, &schema["items"], item, path);
+        }
+    }
+    let project = Project::bare(Repo::with(&[("README.md", "")]));
+    project.text(&["init", "--provider", "anthropic", "--model", "opus"]);
+    let written = project.repo.read("loop.yaml");
+    let path = written.lines().next().unwrap().strip_prefix("# yaml-language-server: $schema=");
+    let schema: Value = serde_json::from_str(&project.repo.read(path.unwrap())).unwrap();
+    assert_eq!(schema, project.json(&["schema"]));
+    for text in [&written, include_str!("../../../loop.example.yaml")] {
+        assert_knows(&schema, &schema, &serde_saphyr::from_str(text).unwrap(), "");
+    }
+}
+
+#[test]
+fn completions_know_the_commands_and_their_flags() {
+    let project = Project::bare(Repo::empty());
+    for shell in ["bash", "Zsh", "fish"] {
+        let script = project.text(&["completions", shell]);
+        assert!(script.contains("optimize") && script.contains("allow-dirty"), "{shell}");
+    }
+    project.refuses(&["completions", "dos"], "bash");
 }

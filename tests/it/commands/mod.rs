@@ -8,6 +8,7 @@ mod doctor;
 mod init;
 mod judge;
 mod library;
+mod mcp;
 mod optimize;
 mod policies;
 mod real_agents;

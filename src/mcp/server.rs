@@ -1,0 +1,98 @@
+//! What all tools share: finding the project, and turning a document into a result.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use rmcp::model::{CallToolResult, ContentBlock};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::experiment::problem::Problem;
+use crate::job::control;
+use crate::job::environment::Environment;
+use crate::project::open::{CONFIG_NAME, Project, find_config};
+use crate::project::state::StateFolder;
+
+/// A result goes into the caller's context, where every row costs tokens.
+const MOST_ROWS: usize = 40;
+
+#[derive(Clone)]
+pub struct Server {
+    pub config: Option<PathBuf>,
+    pub environment: Environment,
+}
+
+impl Server {
+    /// `None` leaves it to the folder that the server was started in.
+    pub fn named_config(&self, named: Option<PathBuf>) -> Option<PathBuf> {
+        let path = named.or_else(|| self.config.clone())?;
+        Some(if path.is_dir() { path.join(CONFIG_NAME) } else { path })
+    }
+
+    fn config(&self, named: Option<PathBuf>) -> Result<PathBuf> {
+        self.named_config(named).map_or_else(|| Ok(find_config(&std::env::current_dir()?)?), Ok)
+    }
+
+    pub fn project(&self, named: Option<PathBuf>) -> Result<Project> {
+        Project::open(&self.config(named)?)
+    }
+
+    pub fn state(&self, named: Option<PathBuf>) -> Result<StateFolder> {
+        Ok(control::state_of(&self.config(named)?)?.0)
+    }
+
+    /// On a thread of its own, since reading a store or transcripts blocks. What goes wrong is a
+    /// result, which the calling model sees, and not an error of the protocol.
+    pub async fn answer<T: Serialize>(
+        &self,
+        work: impl AsyncFnOnce(Self) -> Result<T> + Send + 'static,
+    ) -> CallToolResult {
+        let (server, runtime) = (self.clone(), tokio::runtime::Handle::current());
+        let done = tokio::task::spawn_blocking(move || -> Result<Value> {
+            Ok(serde_json::to_value(runtime.block_on(work(server))?)?)
+        });
+        match done.await.unwrap_or_else(|lost| Err(lost.into())) {
+            Ok(document) => CallToolResult::structured(shortened(document)),
+            Err(error) => {
+                let help =
+                    error.downcast_ref::<Problem>().and_then(|problem| problem.help.as_ref());
+                let help = help.map(|help| format!("\n  help: {help}")).unwrap_or_default();
+                CallToolResult::error(vec![ContentBlock::text(format!("{error:#}{help}"))])
+            }
+        }
+    }
+}
+
+/// Cuts each long list, and counts what it left out in `omitted`, beside the list.
+fn shortened(mut document: Value) -> Value {
+    let Some(fields) = document.as_object_mut() else { return document };
+    let mut omitted = Map::new();
+    for (name, field) in fields.iter_mut() {
+        match field {
+            Value::Array(rows) if rows.len() > MOST_ROWS => {
+                omitted.insert(name.clone(), rows.drain(MOST_ROWS..).len().into());
+            }
+            _ => *field = shortened(field.take()),
+        }
+    }
+    if !omitted.is_empty() {
+        fields.insert("omitted".into(), omitted.into());
+    }
+    document
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_long_list_says_how_much_of_it_is_missing() {
+        let (long, kept) = (vec![0; MOST_ROWS + 3], vec![0; MOST_ROWS]);
+        assert_eq!(
+            shortened(json!({"rows": kept, "basis": {"tasks": long}})),
+            json!({"rows": kept, "basis": {"tasks": kept, "omitted": {"tasks": 3}}})
+        );
+    }
+}
