@@ -77,6 +77,8 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> St
         } else if *title == "policy" {
             // A long id breaks between its steps.
             column.set_delimiter(',');
+        } else if ["artifact", "file", "with"].contains(title) {
+            column.set_delimiter('/');
         }
     }
     table.trim_fmt() + "\n"

@@ -10,6 +10,7 @@ mod trial;
 mod search;
 
 mod commands;
+mod inventory;
 mod layers;
 mod observe;
 mod scale;

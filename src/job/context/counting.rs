@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
 
-use super::place::{Place, USUAL_MODEL};
+use super::place::{Place, USUAL_MODEL, priced_as};
 use crate::experiment::arm::Provider;
 use crate::experiment::digest::digest;
 use crate::experiment::event::Event;
@@ -43,9 +43,7 @@ async fn ask_provider(
     let endpoint = Endpoint::new(Provider::Anthropic, &*environment.keys)?;
     let model = match place.project_of(Provider::Anthropic) {
         Some(project) => project.teacher.model.clone(),
-        None => {
-            Catalog::load(&environment.data_folder)?.interpret(Provider::Anthropic, USUAL_MODEL)?.0
-        }
+        None => priced_as(&Catalog::built_in(), Provider::Anthropic, USUAL_MODEL)?,
     };
     let (path, address) = (environment.data_folder.join(CACHE), endpoint.address());
     let cached = read_bytes(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());

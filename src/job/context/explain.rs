@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::place::{Place, USUAL_MODEL};
+use super::place::{Place, USUAL_MODEL, priced_as};
 use crate::experiment::arm::Provider;
 use crate::experiment::bill::Purpose;
 use crate::experiment::id::{AccountId, random_id};
@@ -59,7 +59,7 @@ pub fn prepare(place: &Place, named: Option<&str>, environment: &Environment) ->
     let model = if prices.model(typed).is_ok() {
         typed.into()
     } else {
-        catalog.interpret(provider, typed)?.0
+        priced_as(&catalog, provider, typed)?
     };
     prices.model(&model)?;
     Ok(Prepared {

@@ -118,9 +118,16 @@ pub fn tariffs(
         };
         let named = context.steps.iter().filter_map(|step| step.model.as_deref()).chain(usual);
         let unknown = named.filter(|name| prices.model(name).is_err());
-        let meant = |name: &str| Some((name.to_owned(), catalog.interpret(provider, name).ok()?.0));
-        let short_names = unknown.filter_map(meant).collect();
-        tariffs.insert(reader, Tariff { prices, usual_model: usual.map(Into::into), short_names });
+        let stand_in =
+            |name: &str| Some((name.to_owned(), priced_as(catalog, provider, name).ok()?));
+        let stand_ins = unknown.filter_map(stand_in).collect();
+        tariffs.insert(reader, Tariff { prices, usual_model: usual.map(Into::into), stand_ins });
     }
     Ok(tariffs)
+}
+
+/// The model that a name such as `opus` means, or its predecessor if the catalog lacks it.
+pub fn priced_as(catalog: &Catalog, provider: Provider, name: &str) -> Result<String> {
+    let (model, borrowed) = catalog.interpret(provider, name)?;
+    Ok(borrowed.and_then(|price| price.assumed_from).unwrap_or(model))
 }

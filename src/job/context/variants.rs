@@ -59,7 +59,7 @@ pub fn advised(
                 || *other == ContextVariant { name: other.name.clone(), ..variant.clone() }
         });
         let concerns = reader.is_none_or(|reader| proposal.readers.contains(&reader));
-        variants.extend((concerns && !is_listed).then_some(variant));
+        variants.extend((concerns && !is_listed && !proposal.needs_review).then_some(variant));
     }
     variants.truncate(most);
     Ok(variants)

@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use jiff::civil::Date;
+use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use crate::experiment::context::{Kind, Reader};
 use crate::observe::inventory::bands::{ARTIFACT_TOKENS, LEAST_DAYS, LEAST_RUNS, Light};
 use crate::observe::inventory::document::Inventory;
 use crate::observe::inventory::gather::Context;
+use crate::observe::inventory::history::Snapshot;
 use crate::observe::trace;
 use crate::observe::usage::record::UsageRecord;
 
@@ -75,6 +77,17 @@ pub fn dead_weight(
     });
     skills.sort_by_key(|skill| Reverse(skill.tokens));
     DeadWeight { judged: true, reason: None, usage, skills }
+}
+
+/// Whether the history shows a day of that usage on which the project lacked the skill.
+pub fn is_newer_than(skill: &Skill, usage: &Coverage, history: &[Snapshot]) -> bool {
+    history.iter().any(|record| {
+        let day = record.origin.committed_at.map(|at| TimeZone::UTC.to_datetime(at).date());
+        let has = |path: &String| skill.paths.iter().any(|home| Path::new(path).starts_with(home));
+        let would_list =
+            skill.always_on_tokens > 0 && skill.readers.contains(&record.totals.always_on_agent);
+        would_list && day > usage.since && !record.always_on.keys().any(has)
+    })
 }
 
 /// An agent may call a skill as `/name`, or under the name of a plugin or a folder.

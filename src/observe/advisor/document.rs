@@ -86,6 +86,10 @@ pub struct Proposal {
     /// The agents whose context it changes.
     #[serde(skip)]
     pub readers: BTreeSet<Reader>,
+    /// It may leave a skill without words that it needs, and tasks that never call the skill
+    /// would not show that.
+    #[serde(skip)]
+    pub needs_review: bool,
 }
 
 /// A model's words. They change no figure.

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::dead_weight::{Coverage, Skill, dead_weight};
+use super::dead_weight::{Coverage, Skill, dead_weight, is_newer_than};
 use super::document::{Advice, Evidence, Finding, Proposal, Share};
 use super::restated::restated;
 use crate::experiment::context::INSTRUCTION_FILES;
@@ -18,6 +18,8 @@ use crate::observe::inventory::gather::{Context, is_prose};
 use crate::observe::inventory::history::{Origin, Snapshot};
 use crate::observe::usage::record::UsageRecord;
 
+/// A smaller part of the always-on total than one in so many is not worth a measurement.
+const WORTH_REMOVING_FROM: u64 = 20;
 const NAMED_FILES: usize = 3;
 /// As many as `loop.yaml` takes.
 const MOST_VARIANTS: usize = 20;
@@ -54,7 +56,8 @@ pub fn advise(
     if now.scorecard.length == Light::Red {
         let always_on = restated(context.sources.iter().filter(|it| it.is_always_on()));
         let variant = always_on.map(|it| ("always-on-said-once".into(), it));
-        let mut largest = largest_first(now.always_on.clone()).into_iter();
+        let weighs = |it: &Share| it.tokens >= now.totals.always_on_tokens / WORTH_REMOVING_FROM;
+        let mut largest = largest_first(now.always_on.clone()).into_iter().filter(weighs);
         advice.add(
             length(now),
             variant.or_else(|| largest.find_map(|it| without_file(context, &it.path))),
@@ -88,7 +91,13 @@ pub fn advise(
         let remove = skill.paths.iter().cloned().collect();
         let proposal = Proposal { remove, readers: skill.readers.clone(), ..Proposal::default() };
         let name = without(&skill.skill);
-        advice.add(unused(skill, &dead.usage), Some((name, proposal)));
+        let is_new = is_newer_than(&skill, &dead.usage, history);
+        advice.add(unused(skill, &dead.usage, is_new), Some((name, proposal)));
+    }
+    for (name, _) in advice.context_variants.iter().filter(|(_, it)| it.needs_review) {
+        advice.notes.push(format!(
+            "{name} cuts paragraphs whose first telling is in a file that the agent may not have loaded, so a job tries it only once it is in loop.yaml"
+        ));
     }
     advice.findings.sort_by_key(|finding| Reverse(finding.severity));
     advice
@@ -236,8 +245,8 @@ fn redundancy_rise(earlier: &Snapshot, now: &Snapshot) -> Option<Finding> {
     })
 }
 
-fn unused(skill: Skill, usage: &Coverage) -> Finding {
-    let message = format!(
+fn unused(skill: Skill, usage: &Coverage, is_new: bool) -> Finding {
+    let mut message = format!(
         "The skill {} has {} tokens, {} of them in every run, and never fired in {} runs over {} days of {} usage.",
         skill.skill,
         grouped(skill.tokens),
@@ -246,6 +255,8 @@ fn unused(skill: Skill, usage: &Coverage) -> Finding {
         usage.days,
         usage.scope
     );
+    message +=
+        if is_new { " It was added after that usage began, so it had fewer chances." } else { "" };
     let severity = ARTIFACT_TOKENS.light(skill.tokens as f64);
     finding("dead-weight", severity, message, Evidence::DeadWeight { skill, usage: usage.clone() })
 }

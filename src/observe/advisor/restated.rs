@@ -1,7 +1,7 @@
 //! The paragraphs that say again what an agent can read elsewhere.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use super::document::Proposal;
@@ -21,33 +21,42 @@ const MOST_PARAGRAPHS: usize = 40;
 pub fn restated<'a>(sources: impl Iterator<Item = &'a Source>) -> Option<Proposal> {
     let mut sources: Vec<_> = sources.filter(|source| !source.readers.is_empty()).collect();
     sources.sort_by_key(|it| (!it.is_always_on(), it.kind, it.path.matches('/').count()));
-    let (mut told, mut found) = (BTreeMap::<Reader, HashSet<u64>>::new(), Vec::new());
-    for source in sources {
-        let mut again = Vec::new();
+    let (mut told, mut found) = (BTreeMap::<Reader, HashMap<u64, usize>>::new(), Vec::new());
+    for (number, &source) in sources.iter().enumerate() {
+        let (mut again, mut needs_review) = (Vec::new(), false);
         for place in paragraphs(&source.text) {
             let words = words(&source.text[place.clone()]);
             let own = shingles(&words);
-            let is_known = |reader| {
-                let known = |told: &HashSet<u64>| own.iter().filter(|it| told.contains(it)).count();
-                100 * told.get(reader).map_or(0, known) >= RESTATED_PCT * own.len()
+            let is_told = |by: &dyn Fn(usize, &Reader) -> bool| {
+                source.readers.iter().all(|reader| {
+                    let tellers = own.iter().filter_map(|it| told.get(reader)?.get(it));
+                    100 * tellers.filter(|it| by(**it, reader)).count() >= RESTATED_PCT * own.len()
+                })
             };
-            if words.len() >= WORDS && source.readers.iter().all(is_known) {
+            if words.len() >= WORDS && is_told(&|_, _| true) {
+                needs_review |= !is_told(&|teller, reader| {
+                    teller == number || sources[teller].loaded_by.contains(reader)
+                });
                 again.push(place);
-            } else {
-                source.readers.iter().for_each(|it| told.entry(*it).or_default().extend(&own));
+                continue;
+            }
+            for reader in &source.readers {
+                let told = told.entry(*reader).or_default();
+                own.iter().for_each(|shingle| _ = told.entry(*shingle).or_insert(number));
             }
         }
         again.sort_by_key(|place| Reverse(place.len()));
         again.truncate(MOST_PARAGRAPHS);
-        found.extend((!again.is_empty()).then_some((source, again)));
+        found.extend((!again.is_empty()).then_some((source, again, needs_review)));
     }
-    found.sort_by_key(|(source, again)| {
+    found.sort_by_key(|(source, again, _)| {
         (!source.is_always_on(), Reverse(again.iter().map(Range::len).sum::<usize>()))
     });
     let mut proposal = Proposal::default();
-    for (source, again) in found.into_iter().take(MOST_FILES) {
+    for (source, again, needs_review) in found.into_iter().take(MOST_FILES) {
         let openings = openings(&source.text, again);
         if !openings.is_empty() {
+            proposal.needs_review |= needs_review;
             proposal.readers.extend(&source.readers);
             proposal.cut.insert(source.path.clone(), openings);
         }

@@ -96,7 +96,7 @@ pub struct ColdWrite {
     pub prompt_tokens: Option<u64>,
     pub tokens: u64,
     pub model: Option<String>,
-    /// The step names no model.
+    /// The step names no model, or not this very one.
     pub model_assumed: bool,
     pub cost_usd: Option<Usd>,
 }

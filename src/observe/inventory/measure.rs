@@ -30,8 +30,8 @@ pub struct Tariff {
     pub prices: PriceBook,
     /// For a step that names no model.
     pub usual_model: Option<String>,
-    /// What the agent means by names such as `opus`.
-    pub short_names: BTreeMap<String, String>,
+    /// For each name that has no price, such as `opus`, the model that it is priced as.
+    pub stand_ins: BTreeMap<String, String>,
 }
 
 /// Each source's text and listing, and then each step's prompt. What is missing is empty.
@@ -129,7 +129,7 @@ fn oversized(artifacts: &[Artifact]) -> Vec<Oversized> {
 fn cold_write(step: &AgentStep, prompt: u64, always_on: u64, tariff: Option<&Tariff>) -> ColdWrite {
     let tokens = always_on + prompt;
     let named = step.model.as_ref().or(tariff.and_then(|it| it.usual_model.as_ref()));
-    let model = named.map(|name| tariff.and_then(|it| it.short_names.get(name)).unwrap_or(name));
+    let model = named.map(|name| tariff.and_then(|it| it.stand_ins.get(name)).unwrap_or(name));
     let usage =
         Usage { tokens: Tokens { cache_write: tokens, ..Tokens::default() }, ..Usage::default() };
     ColdWrite {
@@ -139,7 +139,7 @@ fn cold_write(step: &AgentStep, prompt: u64, always_on: u64, tariff: Option<&Tar
         prompt_tokens: step.prompt.as_ref().map(|_| prompt),
         tokens,
         model: model.cloned(),
-        model_assumed: step.model.is_none() && model.is_some(),
+        model_assumed: model != step.model.as_ref(),
         cost_usd: tariff.zip(model).and_then(|(tariff, model)| tariff.prices.cost(model, &usage)),
     }
 }

@@ -9,8 +9,10 @@ use crate::experiment::context::Reader;
 
 static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
     let start = r"(?m)^(?:[^#\n]*[\s|;&(/])?";
-    Regex::new(&format!(r"{start}(?:(codex)\s+exec|claude(?:-code)?\s(?:.*\s)?(?:-p|--print))\b"))
-        .expect("it is valid")
+    Regex::new(&format!(
+        r"{start}(?:(codex)\s+exec|claude(?:-code)?\s(?:[^;&|\n]*\s)?(?:-p|--print))\b"
+    ))
+    .expect("it is valid")
 });
 static MODEL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"--model[= ]+["']?([^\s"']+)"#).expect("it is valid"));
