@@ -1,7 +1,6 @@
 //! From a parsed command to the job that does it, and to its output.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::Result;
 use clap::CommandFactory;
@@ -14,9 +13,7 @@ use super::show;
 use super::spending;
 use super::tasks;
 use super::terminal::{Exit, Terminal, note, print};
-use crate::job::environment::Environment;
 use crate::job::{analyze, catalog, control, init, replay};
-use crate::mcp;
 use crate::project::config;
 use crate::project::files::write_output;
 use crate::project::open::CONFIG_NAME;
@@ -29,11 +26,7 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
         Command::Optimize(arguments) => spending::optimize(arguments, terminal).await,
         Command::Run(arguments) => spending::run(arguments, terminal).await,
         Command::RayWorker => spending::ray_worker(terminal).await,
-        Command::Mcp => {
-            terminal.catch_interrupts()?;
-            let silent = Environment { listener: Arc::new(|_| {}), ..environment.clone() };
-            mcp::serve(terminal.config.clone(), silent).await.map(|()| Exit::Done)
-        }
+        Command::Mcp => spending::mcp(terminal).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "loopgauge", &mut script);

@@ -1,6 +1,7 @@
 //! The commands that spend money: each shows its ceiling first, and can be interrupted.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -9,6 +10,7 @@ use super::show::report::{next_step, render};
 use super::terminal::{Exit, Terminal, error, note, print, print_verbatim};
 use super::text::labelled;
 use crate::experiment::problem::Problem;
+use crate::job::environment::Environment;
 use crate::job::optimize::Ended;
 use crate::job::ray::runner;
 use crate::job::{demo, optimize, run};
@@ -72,6 +74,17 @@ pub async fn optimize(arguments: Optimize, terminal: &Terminal) -> Result<Exit> 
     };
     terminal.agree(&ceiling, &job.warnings)?;
     finish(job.run(&terminal.environment).await?, terminal, next_step)
+}
+
+pub async fn mcp(terminal: &Terminal) -> Result<Exit> {
+    terminal.catch_interrupts()?;
+    let silent = Environment { listener: Arc::new(|_| {}), ..terminal.environment.clone() };
+    let served = crate::mcp::serve(terminal.config.clone(), silent).await;
+    if terminal.environment.interrupt.is_cancelled() {
+        // The runtime would wait for the thread that is reading stdin.
+        std::process::exit(Exit::Interrupted as i32);
+    }
+    served.map(|()| Exit::Done)
 }
 
 pub async fn ray_worker(terminal: &Terminal) -> Result<Exit> {

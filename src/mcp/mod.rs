@@ -7,7 +7,7 @@ mod server;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rmcp::transport::stdio;
 use rmcp::{ServerHandler, ServiceExt, tool_handler};
 
@@ -27,10 +27,13 @@ impl ServerHandler for Server {}
 
 /// Until stdin ends. `config` is for the calls that name none.
 pub async fn serve(config: Option<PathBuf>, environment: Environment) -> Result<()> {
-    let stop = environment.interrupt.clone();
-    let server = Server { config, environment };
-    server.serve_with_ct(stdio(), stop.child_token()).await?.waiting().await?;
-    // A run has nobody left to hear of it. Jobs go on in their own processes.
+    let stop = environment.interrupt.child_token();
+    let environment = Environment { interrupt: stop.clone(), ..environment };
+    let server = Server { config, environment, busy: Default::default() };
+    let serving = server.clone().serve_with_ct(stdio(), stop.child_token()).await;
+    serving.context("no MCP client spoke on stdin")?.waiting().await?;
+    // A run has nobody left to hear of it, but has to settle. Jobs go on in their own processes.
     stop.cancel();
+    drop(server.busy.write().await);
     Ok(())
 }

@@ -1,11 +1,13 @@
 //! What all tools share: finding the project, and turning a document into a result.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Serialize;
 use serde_json::{Map, Value};
+use tokio::sync::RwLock;
 
 use crate::experiment::problem::Problem;
 use crate::job::control;
@@ -20,6 +22,8 @@ const MOST_ROWS: usize = 40;
 pub struct Server {
     pub config: Option<PathBuf>,
     pub environment: Environment,
+    /// Each call holds a share of it while it works.
+    pub busy: Arc<RwLock<()>>,
 }
 
 impl Server {
@@ -48,7 +52,9 @@ impl Server {
         work: impl AsyncFnOnce(Self) -> Result<T> + Send + 'static,
     ) -> CallToolResult {
         let (server, runtime) = (self.clone(), tokio::runtime::Handle::current());
+        let share = self.busy.clone().read_owned().await;
         let done = tokio::task::spawn_blocking(move || -> Result<Value> {
+            let _share = share;
             Ok(serde_json::to_value(runtime.block_on(work(server))?)?)
         });
         match done.await.unwrap_or_else(|lost| Err(lost.into())) {

@@ -5,6 +5,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::support::mock::{Mock, Reply};
@@ -182,6 +183,11 @@ fn a_run_stops_when_its_call_is_cancelled_or_its_client_goes() {
     }
     drop(client.server.stdin.take());
     assert!(client.server.wait().unwrap().success() && project.leftovers().is_empty());
+
+    let mut client = Client::connect(&project);
+    kill_process(Pid::from_child(&client.server), Signal::TERM).unwrap();
+    // `wait` would close its stdin.
+    wait_until(|| client.server.try_wait().unwrap().is_some_and(|exit| exit.code() == Some(130)));
 }
 
 /// `program`, with the folder and variables that the project gives the real binary.
@@ -222,6 +228,8 @@ fn claude_code_lists_the_tools_and_calls_one() {
         claude.args(["-p", "Analyze.", "--model", TEACHER, "--mcp-config", &servers]);
         claude.args(["--allowedTools", "mcp__loopgauge__analyze_project"]);
         claude.env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+        // Else it keeps the tools back until the model searches for them.
+        claude.env("ENABLE_TOOL_SEARCH", "false");
         let ran = Ran::from(claude.output().unwrap());
         let last = mock.requests().pop().unwrap_or_else(|| panic!("{}", ran.stderr));
         let tools = Client::connect(&project).ask("tools/list", json!({}));

@@ -1,4 +1,5 @@
-//! Jobs on a cluster, and jobs under faults.
+//! Jobs on a cluster, jobs under faults, and parsers under garbled input.
 
 mod faults;
+mod parsers;
 mod ray;

@@ -1,0 +1,62 @@
+//! What has to hold for any bytes at all. The fuzzer and a seeded test both call these.
+
+use loopgauge::internals::experiment::patch::Patch;
+use loopgauge::internals::experiment::test_results::TestResults;
+use loopgauge::internals::observe::attempt::Evidence;
+use loopgauge::internals::observe::ledger::literate::Literate;
+use loopgauge::internals::observe::trace::trace;
+use loopgauge::internals::provider::wire::{self, Events, Format};
+use loopgauge::internals::transcript::discovery::discover;
+use loopgauge::internals::transcript::session::Detail;
+use loopgauge::internals::trial::checks::readers::{junit, read_output};
+use loopgauge::internals::trial::checks::rust_tests;
+
+type Feed = fn(&[u8]);
+
+pub const ALL: [(&str, Feed); 3] =
+    [("streams", streams), ("transcripts", transcripts), ("test-output", test_output)];
+
+/// No byte is lost on its way to the agent, and where the bytes are cut changes no usage.
+fn streams(bytes: &[u8]) {
+    let events = |size: usize| {
+        let mut splitter = Events::default();
+        let mut events: Vec<_> = bytes.chunks(size).flat_map(|part| splitter.push(part)).collect();
+        events.push(splitter.rest());
+        events
+    };
+    let whole = events(usize::MAX);
+    assert_eq!(whole, events(bytes.len() % 7 + 1));
+    assert_eq!(whole.iter().flat_map(|event| event.raw.clone()).collect::<Vec<_>>(), bytes);
+    for format in [Format::Messages, Format::Responses, Format::Chat] {
+        let (mut streamed, mut plain) = (wire::reader(format), wire::reader(format));
+        whole.iter().for_each(|event| streamed.read(&event.data));
+        plain.read(bytes);
+        for usage in [streamed.finish().usage, plain.finish().usage].into_iter().flatten() {
+            assert!(usage.tokens.prompt() <= usage.tokens.total());
+        }
+        _ = wire::read_request(format, bytes);
+    }
+    wire::error_message(&String::from_utf8_lossy(bytes));
+}
+
+fn transcripts(bytes: &[u8]) {
+    let file = tempfile::Builder::new().suffix(".jsonl").tempfile().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    let Ok(found) = discover(&[file.path().to_owned()]) else { return };
+    for session in found.sessions {
+        let Ok(transcript) = session.read(Detail::Full) else { continue };
+        trace(&transcript);
+        let evidence = Evidence { transcript: &transcript, bills: &[], reported_cost: None };
+        evidence.tally(&Literate::new(&[]).unwrap(), true);
+    }
+}
+
+/// Also the two other things that an agent writes and grading reads: patches and Rust source.
+fn test_output(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    read_output(&text);
+    junit::read(&text, &mut TestResults::default());
+    Patch(text.to_string()).files();
+    assert!(rust_tests::without_tests(&text).len() <= text.len());
+    rust_tests::graft(&text, &text);
+}
