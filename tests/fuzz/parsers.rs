@@ -29,7 +29,7 @@ fn streams(bytes: &[u8]) {
     assert_eq!(whole.iter().flat_map(|event| event.raw.clone()).collect::<Vec<_>>(), bytes);
     for format in [Format::Messages, Format::Responses, Format::Chat] {
         let (mut streamed, mut plain) = (wire::reader(format), wire::reader(format));
-        whole.iter().for_each(|event| streamed.read(&event.data));
+        whole.iter().for_each(|event| _ = streamed.read(&event.data));
         plain.read(bytes);
         for usage in [streamed.finish().usage, plain.finish().usage].into_iter().flatten() {
             assert!(usage.tokens.prompt() <= usage.tokens.total());
