@@ -23,6 +23,7 @@ use crate::report::stored::take_in;
 use crate::search::allocation::{Next, next};
 use crate::search::evidence::{Cell, Evidence, Slot, State};
 use crate::search::space::TEACHER;
+use crate::system::disk::require_room;
 
 pub const TICK: Duration = Duration::from_millis(200);
 /// A cell is given up after this many faults.
@@ -220,6 +221,8 @@ impl Dispatcher {
         match draw.attempt.ending.clone() {
             Ending::Cut => self.out_of_money = true,
             Ending::Fault(fault) => {
+                // Else every further attempt would be a fault, and count against its arm.
+                require_room(&std::env::temp_dir())?;
                 let faults = self.faults.entry(draw.cell).or_default();
                 *faults += 1;
                 draw.lost = *faults >= TRIES;

@@ -1,7 +1,5 @@
 //! `doctor`: everything that a job needs, checked for free.
 
-use std::path::Path;
-
 use anyhow::Result;
 use serde::Serialize;
 
@@ -17,6 +15,7 @@ use crate::project::open::Project;
 use crate::provider::endpoint::{Endpoint, NoModelList};
 use crate::report::advice::{confinement_gaps, counted, describe_confinement};
 use crate::system::confinement::Confinement;
+use crate::system::disk::free_bytes;
 use crate::system::git::Checkout;
 use crate::trial::bench::{Bench, identify};
 
@@ -247,10 +246,7 @@ async fn confinement(project: &Project) -> Result<Found> {
 }
 
 fn disk(project: &Project) -> Result<Found> {
-    let free = |folder: &Path| {
-        rustix::fs::statvfs(folder).map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
-    };
-    let (sandboxes, store) = (free(&std::env::temp_dir())?, free(&project.root)?);
+    let (sandboxes, store) = (free_bytes(&std::env::temp_dir())?, free_bytes(&project.root)?);
     let gigabytes = |bytes: u64| bytes as f64 / 1e9;
     let message = format!(
         "{:.1} GB free for sandboxes, and {:.1} GB for the store",

@@ -1,6 +1,7 @@
 //! The operating system: child processes, git and confinement.
 
 pub mod confinement;
+pub mod disk;
 pub mod files;
 pub mod git;
 pub mod new_repository;

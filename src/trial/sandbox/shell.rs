@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::layout::Layout;
 use super::site::{Guest, Site};
+use crate::system::disk::require_room;
 use crate::system::process::{Environment, Exit, Finished, Launch};
 use crate::system::room::Room;
 
@@ -81,9 +82,12 @@ impl Shell {
         Launch { timeout, flood, keep: FLOOD_BYTES, merge_output: true, ..launch }
     }
 
-    /// An error means that the program could not be started.
+    /// An error means that the program could not be started, or that a full disk may have spoilt
+    /// its work.
     pub async fn run(&self, launch: &Launch) -> Result<Finished> {
-        self.room.run(launch, &self.stop).await
+        let finished = self.room.run(launch, &self.stop).await?;
+        require_room(&self.layout.tree())?;
+        Ok(finished)
     }
 
     /// Returns when the services are ready, which `Exit::Code(0)` says.

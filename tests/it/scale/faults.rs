@@ -26,6 +26,7 @@ fn after_any_faults_a_resumed_job_is_whole_and_within_its_budget() {
     const ROUNDS: &str = "LOOPGAUGE_FAULT_ROUNDS";
     let rounds = std::env::var(ROUNDS).map_or(USUAL_ROUNDS, |rounds| rounds.parse().unwrap());
     if is_rerun() {
+        a_full_disk_is_no_failure_of_an_attempt();
         return (0..rounds).for_each(round);
     }
     let disk = tempfile::tempdir().unwrap();
@@ -33,6 +34,37 @@ fn after_any_faults_a_resumed_job_is_whole_and_within_its_budget() {
     let unshare = ["unshare", "--map-root-user", "--pid", "--fork", "--kill-child", "--mount-proc"];
     let mut rerun = rerun(&[&unshare[..], &["sh", "-c", mount, "sh"]].concat());
     assert_passes(rerun.env("TMPDIR", disk.path()).env(ROUNDS, rounds.to_string()));
+}
+
+/// Only the sandboxes' disk is full, so the job could go on storing wrong grades.
+fn a_full_disk_is_no_failure_of_an_attempt() {
+    let mock = answering(|_, _| "right");
+    let project = Project::new(1, &mock);
+    let (temp, gate) = (project.beside("tmp"), project.beside("gate"));
+    let mount = |arguments: &[&str]| {
+        let status =
+            std::process::Command::new(arguments[0]).args(&arguments[1..]).arg(&temp).status();
+        assert!(status.unwrap().success());
+    };
+    mount(&["mount", "-t", "tmpfs", "-o", "size=8m", "temp"]);
+    std::fs::create_dir(&gate).unwrap();
+    let test = format!(
+        "test ! -e answer-0 || (cd {}; touch waiting; until test -e open; do sleep 0.05; done); seq 9999 > out",
+        gate.display()
+    );
+    let project = project.with("project.commands.test", json!(test));
+    let project = project.with("sandbox.write", json!([gate]));
+    let job = project.start(&["optimize", "--jobs", "1"]);
+    wait_until(|| gate.join("waiting").exists());
+    fill_disk(&temp.join("ballast"));
+    std::fs::write(gate.join("open"), "").unwrap();
+    let ran = Ran::from(job.wait_with_output().unwrap());
+    assert!(ran.code == Some(1) && ran.stderr.contains("is full"), "{}", ran.stderr);
+    std::fs::remove_file(temp.join("ballast")).unwrap();
+    let report = project.json(&["optimize", "--resume"]);
+    let successes: Vec<_> = attempts(&report).iter().map(|attempt| &attempt["success"]).collect();
+    assert_eq!((successes, mock.requests().len()), (vec![&json!(true); 2], 4));
+    mount(&["umount"]);
 }
 
 fn troubled(seen: &Seen, dice: &mut ChaCha8Rng) -> Reply {
