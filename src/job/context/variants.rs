@@ -33,10 +33,12 @@ pub fn advised(
     environment: &Environment,
 ) -> Result<Vec<ContextVariant>> {
     let most = project.config.optimization.advised_variants;
-    if most == 0 || checkout.commit("HEAD").is_err() {
+    if most == 0 {
         return Ok(Vec::new());
     }
-    let (place, tree) = (Place::of(project), at_head::tree(checkout, &project.rig(checkout)?)?);
+    // `analyze` needs no readable commit, and a job says what is wrong when it stores its inventory.
+    let Ok(tree) = at_head::tree(checkout, &project.rig(checkout)?) else { return Ok(Vec::new()) };
+    let place = Place::of(project);
     let mut advice = Reading::of_tree(&place, &tree, environment)?.advice()?;
     let reader = match project.agent_kind() {
         AgentKind::ClaudeCode => Some(Reader::ClaudeCode),
