@@ -16,6 +16,7 @@ mod system;
 mod tasks;
 mod transcript;
 mod trial;
+mod weave;
 
 #[doc(hidden)]
 pub use cli::main;
@@ -35,5 +36,8 @@ pub mod internals {
         )*};
     }
 
-    open!(experiment, search, system, transcript, provider, trial, project, tasks, observe, report);
+    open!(
+        experiment, search, system, transcript, provider, trial, project, tasks, observe, weave,
+        report, job
+    );
 }

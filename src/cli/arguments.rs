@@ -8,6 +8,7 @@ use super::context;
 use super::observing;
 use super::tasks::TasksCommand;
 use super::values::{budget, dollars, job_id, keyword, ratio, workers};
+use super::weave_arguments::WeaveCommand;
 use crate::experiment::arm::{AgentKind, Provider};
 use crate::experiment::id::JobId;
 use crate::experiment::money::Usd;
@@ -97,6 +98,9 @@ pub enum Command {
     Inventory(context::Inventory),
     /// Say what to do about them, and propose context variants to measure
     Advise(context::Advise),
+    /// Judge how agents work: cards, ranks, a board, logs, lessons and findings
+    #[command(subcommand)]
+    Weave(WeaveCommand),
     /// Show models and their prices
     Catalog {
         #[command(subcommand)]

@@ -13,6 +13,7 @@ use super::show;
 use super::spending;
 use super::tasks;
 use super::terminal::{Exit, Terminal, note, print};
+use super::weave;
 use crate::job::{analyze, catalog, control, init, replay};
 use crate::project::config;
 use crate::project::files::write_output;
@@ -59,6 +60,7 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
         Command::Trace(arguments) => observing::trace(arguments, terminal),
         Command::Inventory(arguments) => context::inventory(arguments, terminal).await,
         Command::Advise(arguments) => context::advise(arguments, terminal).await,
+        Command::Weave(command) => weave::run(command, terminal).await,
         Command::Jobs => {
             let jobs = control::list(&terminal.state()?)?;
             terminal.show(&json!({ "jobs": jobs }), |_| show::lists::jobs(&jobs))

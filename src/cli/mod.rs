@@ -11,6 +11,11 @@ mod tasks;
 mod terminal;
 mod text;
 mod values;
+mod weave;
+mod weave_arguments;
+mod weave_desk;
+mod weave_entries;
+mod weave_lessons;
 
 use std::process::ExitCode;
 use std::sync::Arc;

@@ -146,6 +146,7 @@ pub async fn run(arguments: Run, terminal: &Terminal) -> Result<Exit> {
         counted(run.attempts.len(), "attempt"),
         run.cost_usd
     ));
+    run.card.iter().for_each(|card| note(&format!("Its Weave card: {}.", card.headline)));
     if let Some(path) = out.filter(|_| !run.patch.is_empty()) {
         note(&format!("Read it, and then: `git apply {}`", path.display()));
     }

@@ -9,6 +9,7 @@ pub mod digest;
 pub mod event;
 pub mod grade;
 pub mod id;
+pub mod joining;
 pub mod markdown;
 pub mod money;
 pub mod patch;

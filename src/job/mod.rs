@@ -26,4 +26,5 @@ pub mod replay;
 pub mod run;
 pub mod task_list;
 pub mod venue;
+pub mod weaving;
 pub mod worker;

@@ -14,6 +14,7 @@ use super::orders::ReuseKeys;
 use super::outlook::outlook;
 use super::proposal::{draft, require_work, unchecked_tasks, uncommitted};
 use super::venue::Venue;
+use super::weaving::recording;
 use super::worker::Workshop;
 use crate::experiment::event::Event;
 use crate::experiment::id::{JobId, random_id};
@@ -181,7 +182,7 @@ impl Prepared {
     }
 
     pub async fn run(mut self, environment: &Environment) -> Result<Ended> {
-        let store = Store::create(&self.state)?;
+        let (store, started) = (Store::create(&self.state)?, std::time::Instant::now());
         let stop = environment.interrupt.child_token();
         let bench = Bench::open(&self.checkout, &self.plan.rig, stop.clone()).await?;
         let resumed = self.is_resumed();
@@ -223,6 +224,7 @@ impl Prepared {
         if let Some(conclusion) = &conclusion {
             generated::write(&store.state, &store.plan(&job)?, conclusion, &report)?;
         }
+        recording::job(&store.state, &report, started, &environment);
         environment.emit(Event::JobEnded {
             job,
             status: status.name(),

@@ -6,6 +6,7 @@ use super::candidates::{Models, models, pricing};
 use super::context::variants;
 use super::environment::Environment;
 use super::lineup::{Choices, lineup};
+use super::weaving::recording::terms_with_lessons;
 use crate::experiment::policy::Shape;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
@@ -35,6 +36,8 @@ pub async fn draft(
     contexts.extend(variants::advised(project, checkout, &contexts, environment)?);
     let (mut tasks, rig) = (project.tasks(checkout)?, project.rig(checkout)?);
     let comparison = variants::compare(&mut contexts, &tasks, checkout, &rig)?;
+    let mut untried = Vec::new();
+    let weave = terms_with_lessons(project, &tasks, &mut contexts, &mut untried)?;
     let choices = Choices {
         agent: project.agent_kind(),
         provider: project.provider(),
@@ -54,7 +57,8 @@ pub async fn draft(
         }
     }
 
-    let mut warnings = [pricing.warnings, models.warnings.clone(), comparison.warnings].concat();
+    let mut warnings =
+        [pricing.warnings, models.warnings.clone(), comparison.warnings, untried].concat();
     if !choices.can_limit_tools()
         && (settings.allowed_tools.is_some() || !settings.tool_variants.is_empty())
     {
@@ -100,6 +104,7 @@ pub async fn draft(
         quality_weights,
         similarity_weights,
         confinement: String::new(),
+        weave,
         warnings,
     };
     set_tasks(&mut plan, tasks);

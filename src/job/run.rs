@@ -1,6 +1,7 @@
 //! `run`: new work, under the very policy that a job measured.
 
 use std::path::Path;
+use std::time::Instant;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -10,6 +11,7 @@ use super::environment::Environment;
 use super::metering::start_meter;
 use super::orders::{Predecessor, order, unfinished};
 use super::proposal::uncommitted;
+use super::weaving::recording::{Recorder, terms};
 use crate::experiment::arm::Arm;
 use crate::experiment::attempt::Ending;
 use crate::experiment::event::Event;
@@ -36,6 +38,9 @@ use crate::system::git::Checkout;
 use crate::tasks::check::baseline;
 use crate::trial::bench::{AgentIdentity, Bench, identify};
 use crate::trial::order::{Order, Rig};
+use crate::weave::attempt::Graded;
+use crate::weave::card::Card;
+use crate::weave::episode::Source;
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
@@ -60,6 +65,8 @@ pub struct Run {
     pub patch: Patch,
     pub final_message: Option<String>,
     pub attempts: Vec<AttemptRow>,
+    /// That of the attempt whose patch it is.
+    pub card: Option<Card>,
 }
 
 /// A run that has passed every quick check, and has spent nothing yet.
@@ -170,6 +177,7 @@ struct Stage<'a> {
     bench: Bench,
     meter: Meter,
     baseline: Baseline,
+    recorder: Recorder<'a>,
     environment: &'a Environment,
 }
 
@@ -185,7 +193,15 @@ impl Prepared<'_> {
             start_meter(self.project, &self.prices, &self.endpoint, &store, &id, self.ceiling)
                 .await?;
         environment.emit(Event::RunStarted { ceiling_usd: self.ceiling });
-        let stage = Stage { id, store, bench, meter, baseline, environment };
+        let (state, terms, started) = (&self.project.state, &terms(self.project), Instant::now());
+        let recorder = Recorder {
+            state,
+            terms,
+            source: Source::Run,
+            synthetic: self.policy.synthetic,
+            environment,
+        };
+        let stage = Stage { id, store, bench, meter, baseline, recorder, environment };
         let mut run = Run {
             run_id: stage.id.clone(),
             job_id: self.policy.job_id.clone(),
@@ -197,6 +213,7 @@ impl Prepared<'_> {
             patch: Patch::default(),
             final_message: None,
             attempts: Vec::new(),
+            card: None,
         };
         for step in &self.policy.steps {
             let ending = self.take_step(&stage, step, &mut run).await?;
@@ -207,6 +224,7 @@ impl Prepared<'_> {
                 break;
             }
         }
+        stage.recorder.run(&stage.id, &self.task.prompt, &run.attempts, started);
         let spend = stage.store.spend(&stage.id)?;
         Ok(Run { cost_usd: spend.total, unsettled_usd: spend.unsettled, ..run })
     }
@@ -245,8 +263,9 @@ impl Prepared<'_> {
         store.end_attempt(&outcome.attempt)?;
         let recorded = record(&store.state, &outcome, &self.project.config.project.literate);
         let mut row = attempt_row(&outcome.attempt, &outcome.bills, &self.prices);
-        let (ending, final_message) = (outcome.attempt.ending, outcome.attempt.final_message);
-        let mut warnings = outcome.attempt.warnings;
+        let (ending, final_message) =
+            (outcome.attempt.ending.clone(), outcome.attempt.final_message.clone());
+        let mut warnings = outcome.attempt.warnings.clone();
         warnings.extend(row.fault.clone());
         warnings.extend(recorded.err().map(|error| format!("it has no ledger: {error:#}")));
         if ending.is_evidence() {
@@ -259,6 +278,15 @@ impl Prepared<'_> {
                     files.write_grading(&checks_key, &grading)?;
                     store.add_grade(&order.id, &checks_key, &grading.grade)?;
                     row.visible_passed = Some(grading.grade.visible_passed(&ending));
+                    let graded = Graded {
+                        attempt: &outcome.attempt,
+                        task: &self.task,
+                        patch: &outcome.patch,
+                        baseline: &stage.baseline,
+                        grading: &grading,
+                        commands: &self.rig.commands,
+                    };
+                    row.card = stage.recorder.attempt(&graded, &checks_key);
                 }
                 Err(error) => warnings.push(format!("the patch could not be checked: {error:#}")),
             }
@@ -276,7 +304,8 @@ impl Prepared<'_> {
         run.success = row.visible_passed == Some(true);
         // A step that left nothing doesn't take away what an earlier one was paid for.
         if !outcome.patch.is_empty() || run.patch.is_empty() {
-            (run.patch, run.final_message) = (outcome.patch, final_message);
+            (run.patch, run.final_message, run.card) =
+                (outcome.patch, final_message, row.card.clone());
         }
         run.attempts.push(row);
         Ok(ending)

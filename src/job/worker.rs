@@ -10,6 +10,7 @@ use super::environment::Environment;
 use super::orders::{Predecessor, ReuseKeys, order, unfinished};
 use super::ray::cluster::Cluster;
 use super::ray::leasing::{Lessor, Returned};
+use super::weaving::recording::Recorder;
 use crate::experiment::attempt::Ending;
 use crate::experiment::bill::Purpose;
 use crate::experiment::digest::digest;
@@ -31,6 +32,7 @@ use crate::search::evidence::Cell;
 use crate::tasks::check::baseline;
 use crate::trial::bench::{AgentIdentity, Bench};
 use crate::trial::order::{Grading, Order};
+use crate::weave::attempt::Graded;
 
 const WAIT_FOR_OTHER_JOB: Duration = Duration::from_millis(100);
 
@@ -190,11 +192,11 @@ impl Workshop {
             return Ok(grade);
         }
         let files = AttemptFiles::of(&self.store.state, &attempt.id);
+        let baseline = baseline(&self.store, &self.bench, task).await?;
         let mut grading = match made {
             Some(grading) => grading,
             None => {
                 let _turn = self.gradings.acquire().await?;
-                let baseline = baseline(&self.store, &self.bench, task).await?;
                 let said = attempt.final_message.as_deref();
                 self.bench.grade(task, &baseline, &files.patch()?, said).await?
             }
@@ -204,6 +206,11 @@ impl Workshop {
                 Some(self.ask_judge(model, task, &attempt.id, &files.patch()?).await?);
         }
         files.write_grading(checks_key, &grading)?;
+        let (patch, commands) = (&files.patch()?, &self.plan.rig.commands);
+        let graded =
+            Graded { attempt, task, patch, baseline: &baseline, grading: &grading, commands };
+        Recorder::of_job(&self.store.state, &self.plan, &self.environment)
+            .attempt(&graded, checks_key);
         self.store.add_grade(&attempt.id, checks_key, &grading.grade)
     }
 

@@ -10,6 +10,7 @@ use super::state::StateFolder;
 use crate::experiment::attempt::Timing;
 use crate::experiment::id::AttemptId;
 use crate::experiment::patch::Patch;
+use crate::transcript::neutral::Transcript;
 use crate::trial::order::{Grading, Outcome};
 
 pub struct AttemptFiles(PathBuf);
@@ -23,6 +24,9 @@ impl AttemptFiles {
         replace(&self.0.join("patch.diff"), &outcome.patch.0)?;
         replace(&self.0.join("transcript.json"), serde_json::to_vec(&outcome.transcript)?)?;
         replace(&self.0.join("agent.log"), &outcome.log)?;
+        if !outcome.coordination_log.is_empty() {
+            replace(&self.0.join("coordination.log"), &outcome.coordination_log)?;
+        }
         replace(&self.0.join("timings.jsonl"), json_lines(&outcome.timings)?)
     }
 
@@ -50,6 +54,14 @@ impl AttemptFiles {
 
     pub fn visible_output(&self, checks_key: &str) -> Result<String> {
         self.read(&output_name("visible", checks_key))
+    }
+
+    pub fn transcript(&self) -> Result<Transcript> {
+        Ok(serde_json::from_str(&self.read("transcript.json")?)?)
+    }
+
+    pub fn coordination_log(&self) -> String {
+        self.read("coordination.log").unwrap_or_default()
     }
 
     pub fn handoff(&self) -> Result<String> {

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 
+use super::guidance::WeaveSection;
 use super::providers::Providers;
 use super::samples::Sample;
 use super::section::{or_default, section};
@@ -32,6 +33,8 @@ pub struct Config {
     pub quality: QualitySection,
     #[serde(default, deserialize_with = "or_default")]
     pub optimization: Optimization,
+    #[serde(default, deserialize_with = "or_default")]
+    pub weave: WeaveSection,
 }
 
 /// The JSON Schema of `loop.yaml`, in the draft that most editors know.

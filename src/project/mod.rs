@@ -5,6 +5,7 @@ pub mod config;
 pub mod detect;
 pub mod event_log;
 pub mod files;
+pub mod guidance;
 pub mod lock;
 pub mod open;
 pub mod outcome_table;

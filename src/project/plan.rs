@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::guidance::Terms;
 use crate::experiment::arm::Arm;
 use crate::experiment::digest::digest;
 use crate::experiment::grade::QualityWeights;
@@ -56,13 +57,23 @@ pub struct Plan {
     /// By a context variant's name, the tasks that it leaves as they are.
     #[serde(default)]
     pub unchanged: BTreeMap<String, BTreeSet<TaskId>>,
+    #[serde(default)]
+    pub weave: Terms,
     pub warnings: Vec<String>,
 }
 
 impl Plan {
     /// The numbers of the tasks that say nothing of the arm's context variant.
     pub fn unchanged_tasks(&self, arm: &Arm) -> impl Iterator<Item = usize> {
-        let ids = arm.context.as_ref().and_then(|variant| self.unchanged.get(&variant.name));
+        self.listed_tasks(&self.unchanged, arm)
+    }
+
+    fn listed_tasks(
+        &self,
+        by_variant: &BTreeMap<String, BTreeSet<TaskId>>,
+        arm: &Arm,
+    ) -> impl Iterator<Item = usize> {
+        let ids = arm.context.as_ref().and_then(|variant| by_variant.get(&variant.name));
         let numbers = |ids: &'_ BTreeSet<TaskId>| -> Vec<usize> {
             (0..self.tasks.len()).filter(|task| ids.contains(&self.tasks[*task].id)).collect()
         };
@@ -73,7 +84,9 @@ impl Plan {
     pub fn blank_evidence(&self) -> Evidence {
         let mut evidence = Evidence::default();
         for (number, arm) in self.arms.iter().enumerate() {
-            for task in self.unchanged_tasks(arm) {
+            for task in
+                self.unchanged_tasks(arm).chain(self.listed_tasks(&self.weave.held_out, arm))
+            {
                 evidence.set(Cell::first(number, task), State::Unavailable);
             }
         }

@@ -3,12 +3,14 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::files::replace;
 use super::state::StateFolder;
@@ -59,31 +61,54 @@ impl Records {
         &self,
         records: impl IntoIterator<Item = (String, T)>,
     ) -> Result<usize> {
+        self.edit(|file| {
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes)?;
+            let known = parse::<IgnoredAny>(&bytes).records;
+            let mut keys: HashSet<String> = known.into_iter().map(|record| record.key).collect();
+            write_lines(file, records.into_iter().filter(|(key, _)| keys.insert(key.clone())))
+        })
+    }
+
+    /// Adds it without reading the file. Should the key be there, readers keep the earlier record.
+    pub fn append(&self, key: &str, body: &impl Serialize) -> Result<()> {
+        self.edit(|file| write_lines(file, [(key.to_owned(), body)].into_iter()).map(drop))
+    }
+
+    /// Takes a field out of a record. Its line is padded, so that no other line moves.
+    pub fn erase(&self, key: &str, field: &str) -> Result<()> {
+        self.edit(|file| {
+            let (mut bytes, mut offset) = (Vec::new(), 0);
+            file.read_to_end(&mut bytes)?;
+            let in_place = File::options().write(true).open(&self.path)?;
+            for line in bytes.split(|byte| *byte == b'\n') {
+                if let Ok(Value::Object(mut record)) = serde_json::from_slice(line)
+                    && record.get("key").is_some_and(|own| own == key)
+                    && record.shift_remove(field).is_some()
+                {
+                    let mut shorter = serde_json::to_vec(&record)?;
+                    shorter.resize(line.len(), b' ');
+                    in_place.write_all_at(&shorter, offset)?;
+                }
+                offset += line.len() as u64 + 1;
+            }
+            Ok(())
+        })
+    }
+
+    /// Under the file's lock.
+    fn edit<T>(&self, work: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
         self.state.create()?;
         let attributes = self.path.with_file_name(".gitattributes");
         if !attributes.exists() {
             replace(&attributes, ATTRIBUTES)?;
         }
-        let append = || -> Result<usize> {
+        let locked = || {
             let mut file = File::options().read(true).append(true).create(true).open(&self.path)?;
             file.lock()?;
-            let mut bytes = Vec::new();
-            file.read_to_end(&mut bytes)?;
-            let known = parse::<IgnoredAny>(&bytes).records;
-            let mut keys: HashSet<String> = known.into_iter().map(|record| record.key).collect();
-            // A crash or an editor may have left the last line open.
-            let open = bytes.last().is_some_and(|last| *last != b'\n');
-            let mut lines = String::from(if open { "\n" } else { "" });
-            let mut added = 0;
-            for (key, body) in records.into_iter().filter(|(key, _)| keys.insert(key.clone())) {
-                let record = Record { version: VERSION, key, recorded_at: Timestamp::now(), body };
-                lines += &(serde_json::to_string(&record)? + "\n");
-                added += 1;
-            }
-            file.write_all(lines.as_bytes())?;
-            Ok(added)
+            work(&mut file)
         };
-        append().with_context(|| format!("can't add to {}", self.path.display()))
+        locked().with_context(|| format!("can't add to {}", self.path.display()))
     }
 
     pub fn read<T: DeserializeOwned>(&self) -> Result<Recorded<T>> {
@@ -99,6 +124,25 @@ impl Records {
             other => other.with_context(|| format!("can't read {}", self.path.display())),
         }
     }
+}
+
+fn write_lines<T: Serialize>(
+    file: &mut File,
+    records: impl Iterator<Item = (String, T)>,
+) -> Result<usize> {
+    let mut last = [b'\n'];
+    if let Some(end) = file.metadata()?.len().checked_sub(1) {
+        file.read_exact_at(&mut last, end)?;
+    }
+    // A crash or an editor may have left the last line open.
+    let (mut lines, mut added) = (String::from(if last == [b'\n'] { "" } else { "\n" }), 0);
+    for (key, body) in records {
+        let record = Record { version: VERSION, key, recorded_at: Timestamp::now(), body };
+        lines += &(serde_json::to_string(&record)? + "\n");
+        added += 1;
+    }
+    file.write_all(lines.as_bytes())?;
+    Ok(added)
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Recorded<T> {

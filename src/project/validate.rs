@@ -21,6 +21,7 @@ pub fn validate(config: &Config, file: &YamlFile) -> Result<Role, Problem> {
     };
     require(config.version == 1, "version", "must be 1: this loopgauge knows no other")?;
     numbers(config, &require)?;
+    config.weave.fault().map_or(Ok(()), |fault| require(false, "weave.guidance", &fault))?;
     let teacher = config.providers.teacher().ok_or_else(|| {
         file.problem("providers", "names no teacher")
             .help("add `modelDiscovery: { current: { provider: anthropic, model: MODEL } }`")

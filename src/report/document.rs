@@ -11,6 +11,7 @@ use crate::observe::inventory::document::Inventory;
 use crate::project::plan::LeftOut;
 use crate::project::store::jobs::Status;
 use crate::search::verdict::Verdict;
+use crate::weave::card::Card;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -126,6 +127,8 @@ pub struct AttemptRow {
     pub duration_ms: Option<u64>,
     pub parent: Option<AttemptId>,
     pub tokens: Option<Tokens>,
+    /// How the agent worked. `None` in a replay.
+    pub card: Option<Card>,
 }
 
 impl AttemptRow {
@@ -153,6 +156,7 @@ impl AttemptRow {
             duration_ms: None,
             parent: None,
             tokens: None,
+            card: None,
         }
     }
 }

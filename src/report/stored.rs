@@ -18,12 +18,15 @@ use crate::experiment::task::Task;
 use crate::observe::inventory::document::OF_A_JOB;
 use crate::project::attempt_files::AttemptFiles;
 use crate::project::plan::{BASELINE_PATCH_GRADE, Plan, baseline_patch_key};
+use crate::project::records::Records;
 use crate::project::store::connection::Store;
 use crate::project::store::draws::Draw;
 use crate::project::store::jobs::Job;
 use crate::provider::price_book::PriceBook;
 use crate::search::evidence::{Cell, Evidence, Observation, Slot, State};
 use crate::search::space::TEACHER;
+use crate::weave::card::{Card, score};
+use crate::weave::episode::{CARDS, Episode, record_key};
 
 /// The agent's own requests. The judge's are the job's cost, not the attempt's.
 fn agent_bills(bills: &[Bill]) -> Vec<Bill> {
@@ -102,6 +105,7 @@ pub fn attempt_row(attempt: &Attempt, bills: &[Bill], prices: &PriceBook) -> Att
         requests: Some(bills.len()),
         duration_ms: Some(attempt.duration_ms),
         parent: attempt.parent.clone(),
+        card: Some(Card::not_closed()),
         tokens: Some(bills.iter().map(Bill::tokens).sum()),
         ..AttemptRow::new(
             attempt.id.clone(),
@@ -126,6 +130,8 @@ pub fn facts(store: &Store, job: &Job) -> Result<Facts> {
     let mut space = plan.space.clone();
     let (mut evidence, mut attempts, mut rows) =
         (plan.blank_evidence(), Vec::new(), HashMap::new());
+    let episodes = Records::of(&store.state, CARDS).read::<Episode>()?.records.into_iter();
+    let episodes: HashMap<_, _> = episodes.map(|record| (record.key, record.body)).collect();
     let mut warned: BTreeMap<String, usize> = BTreeMap::new();
     // By task, each graded attempt's row and the key of its grade.
     let mut graded: BTreeMap<usize, Vec<(usize, String)>> = BTreeMap::new();
@@ -143,6 +149,8 @@ pub fn facts(store: &Store, job: &Job) -> Result<Facts> {
             rows.insert(draw.cell, attempts.len());
         }
         if let Some((checks_key, _)) = draw.grade {
+            let episode = episodes.get(&record_key(row.id.as_str(), Some(&checks_key)));
+            row.card = episode.map(|episode| score(&episode.evidence));
             graded.entry(draw.cell.task).or_default().push((attempts.len(), checks_key));
         }
         let version = &draw.attempt.agent_version;

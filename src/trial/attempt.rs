@@ -9,6 +9,7 @@ use super::agent;
 use super::agent::assignment::{Account, Assignment, Claim, KEPT_BYTES, TIME_TO_STOP};
 use super::agent::identity::AgentIdentity;
 use super::agent::program::Program;
+use super::coordination::CoordinationLog;
 use super::order::{Order, Outcome};
 use super::sandbox::pool::{Pool, Reuse, Sandbox};
 use super::sandbox::site::Guest;
@@ -31,6 +32,7 @@ struct Record {
     interruption: Option<Ending>,
     /// `None` until it is taken, and if it is too large.
     patch: Option<Patch>,
+    coordination_log: String,
 }
 
 pub struct Trial<'a> {
@@ -49,7 +51,7 @@ impl Trial<'_> {
             Err(_) if self.pool.cancel.is_cancelled() => Ending::Cut,
             Err(error) => Ending::Fault(format!("{error:#}")),
         };
-        let Record { account, receipt, patch, .. } = record;
+        let Record { account, receipt, patch, coordination_log, .. } = record;
         let mut warnings = [receipt.warnings, account.warnings].concat();
         warnings.extend(account.reported_cost.and_then(|cost| cost_warning(cost, &receipt.bills)));
         if let (Claim::GaveUp(said), Ending::Finished) = (account.claim, &ending) {
@@ -76,6 +78,7 @@ impl Trial<'_> {
             bills: receipt.bills,
             timings: watch.timings,
             log: account.log,
+            coordination_log,
         }
     }
 
@@ -117,7 +120,8 @@ impl Trial<'_> {
         let site = sandbox.site();
         let program = self.program.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
         let guest = Guest::Agent { meter_port: pass.port(), files: &program.files() };
-        let shell = sandbox.shell(guest).await?;
+        let mut shell = sandbox.shell(guest).await?;
+        let log = CoordinationLog::open(&mut shell, self.order)?;
         let assignment = Assignment {
             order: self.order,
             pass,
@@ -147,13 +151,14 @@ impl Trial<'_> {
         let account = watch.time(Phase::AgentLoop, agent_loop).await;
         let was_stopped = shell.stop.is_cancelled();
         shell.close().await;
+        record.coordination_log = log.close();
         record.account = if was_stopped { account.unwrap_or_default() } else { account? };
         Ok(())
     }
 }
 
 fn ending(record: &Record) -> Ending {
-    let Record { account, receipt, interruption, patch } = record;
+    let Record { account, receipt, interruption, patch, .. } = record;
     let said = match &account.claim {
         Claim::Failed(said) | Claim::GaveUp(said) => Some(said),
         Claim::Finished | Claim::OverLimit(_) => None,

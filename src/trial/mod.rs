@@ -4,6 +4,7 @@ pub mod agent;
 mod attempt;
 pub mod bench;
 pub mod checks;
+mod coordination;
 pub mod handoff;
 pub mod order;
 pub mod sandbox;

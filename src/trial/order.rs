@@ -98,6 +98,9 @@ pub struct Outcome {
     pub timings: Vec<Timing>,
     /// The head and tail of what the agent wrote to stderr.
     pub log: String,
+    /// What it wrote to `LOOPGAUGE_CONTRACT_LOG`.
+    #[serde(default)]
+    pub coordination_log: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

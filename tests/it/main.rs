@@ -14,3 +14,4 @@ mod inventory;
 mod layers;
 mod observe;
 mod scale;
+mod weave;

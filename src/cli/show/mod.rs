@@ -12,3 +12,6 @@ pub mod tasks;
 mod token_use;
 pub mod trace;
 pub mod usage;
+pub mod weave;
+pub mod weave_findings;
+pub mod weave_records;

@@ -63,6 +63,7 @@ pub fn render(report: &Report, all: bool) -> String {
         );
     }
     text += &super::inventory::in_report(report);
+    text += &super::weave::of_attempts(&report.attempts);
     text += &labelled("Spend", &spend(report));
     text += &labelled("Rests on", &basis(report));
     for task in report.basis.left_out.iter().take(5) {

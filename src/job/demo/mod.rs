@@ -2,6 +2,7 @@
 
 mod context;
 mod script;
+mod teamwork;
 
 use std::fs;
 use std::path::Path;
@@ -14,6 +15,7 @@ use super::environment::Environment;
 use super::optimize::{Ended, Request, prepare};
 use crate::experiment::problem::Problem;
 use crate::project::open::{CONFIG_NAME, Project};
+use crate::project::store::jobs::Status;
 use crate::system::new_repository::commit_all;
 use script::ScriptedProvider;
 
@@ -45,5 +47,8 @@ pub async fn demo(keep: Option<&Path>, environment: &Environment) -> Result<Ende
     let request = Request { workers: Some(1), synthetic: true, ..Request::default() };
     let ended = prepare(&project, &request, &environment).await?.run(&environment).await?;
     context::write_records(&project, &environment)?;
+    if keep.is_some() && ended.report.status == Status::Completed {
+        teamwork::add(&project.state)?;
+    }
     Ok(ended)
 }

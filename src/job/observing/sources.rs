@@ -8,6 +8,7 @@ use anyhow::Result;
 use crate::experiment::id::AttemptId;
 use crate::experiment::problem::Problem;
 use crate::job::environment::Environment;
+use crate::project::config::TaskSection;
 use crate::project::open::{Project, find_config};
 use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
@@ -21,6 +22,8 @@ pub struct Surroundings {
     pub state: StateFolder,
     /// From `loop.yaml`.
     pub literate: Vec<String>,
+    /// The class of a task that names none.
+    pub class: String,
     pub warnings: Vec<String>,
 }
 
@@ -38,11 +41,13 @@ impl Surroundings {
         let repository =
             Repository::around(&project.as_ref().map_or(&here, |it| &it.root).to_string_lossy());
         let root = nearest.as_deref().and_then(Path::parent).unwrap_or(&repository.top);
+        let class =
+            project.as_ref().map_or(TaskSection::default().name, |it| it.config.task.name.clone());
         let (state, literate) = project.map_or_else(
             || (StateFolder::in_project(root), Vec::new()),
             |project| (project.state, project.config.project.literate),
         );
-        Ok(Self { repository, state, literate, warnings })
+        Ok(Self { repository, state, literate, class, warnings })
     }
 
     fn attempts_folder(&self) -> PathBuf {

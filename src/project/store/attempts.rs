@@ -1,5 +1,7 @@
 //! Attempts and their grades, which outlive the jobs that paid for them.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension};
 
@@ -92,6 +94,20 @@ impl Store {
         Ok(cost.zip(duration).map(|(cost, duration)| {
             (count as usize, Usd::from_nanos(cost as i64), duration as u64)
         }))
+    }
+
+    /// Every attempt with another id than these, and whether a job made it.
+    pub fn attempts_but(&self, ids: &HashSet<String>) -> Result<Vec<(Attempt, bool)>> {
+        let connection = self.connection();
+        let mut query =
+            connection.prepare("SELECT id, attempt, reuse_key NOT NULL FROM attempts")?;
+        let (mut rows, mut found) = (query.query([])?, Vec::new());
+        while let Some(row) = rows.next()? {
+            if !ids.contains(&row.get::<_, String>(0)?) {
+                found.push((row.get::<_, Json<Attempt>>(1)?.0, row.get(2)?));
+            }
+        }
+        Ok(found)
     }
 
     /// An attempt on new work, which no job reuses.

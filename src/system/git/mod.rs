@@ -1,5 +1,6 @@
 //! Every use of the `git` program. Unlike libgit2, it reads every repository that users have.
 
+mod authorship;
 mod checkout;
 mod command;
 mod history;

@@ -16,7 +16,6 @@ pub async fn run(assignment: &Assignment<'_>) -> Result<Account> {
         .launch()
         .env("LOOPGAUGE_MODEL", &order.arm.model)
         .env("LOOPGAUGE_EFFORT", order.arm.effort.as_deref().unwrap_or_default())
-        .env("LOOPGAUGE_ATTEMPT", order.id.as_str())
         .env(base_url, pass.base_url())
         .env(key, pass.key());
     if let Some(tools) = &order.arm.tools {

@@ -75,6 +75,11 @@ impl Shell {
         Launch::new(program, self.layout.project(), self.env.clone())
     }
 
+    /// For every program that starts from now on.
+    pub fn set_variables(&mut self, variables: impl IntoIterator<Item = (OsString, OsString)>) {
+        self.env.extend(variables);
+    }
+
     /// A line for `sh`, with its output in one stream and the project's time-out.
     pub fn command(&self, line: &str) -> Launch {
         let launch = self.program("/bin/sh").args(["-c", line]);

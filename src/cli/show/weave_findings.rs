@@ -1,0 +1,162 @@
+//! The boards of author flows and review gates, as text, Markdown or HTML.
+
+use maud::{DOCTYPE, html};
+
+use super::figures::dollars;
+use super::weave::{SYNTHETIC, word};
+use crate::cli::text::{known, one_line, table, wrapped};
+use crate::job::weaving::findings::Added;
+use crate::job::weaving::shelf::View;
+use crate::report::advice::counted;
+use crate::report::policies::percent;
+use crate::weave::accountability::Accountability;
+use crate::weave::findings::Status;
+
+const STYLE: &str = "body{font:15px/1.5 system-ui;margin:2rem auto;max-width:60rem;padding:0 1rem}\
+    table{border-collapse:collapse}th,td{padding:.3rem .8rem;border-bottom:1px solid #8886;text-align:left}\
+    .figure{text-align:right}:root{color-scheme:light dark}";
+
+/// A title, a header as `table` takes it, and rows.
+type Part = (&'static str, &'static [&'static str], Vec<Vec<String>>);
+
+fn parts(boards: &Accountability) -> impl Iterator<Item = Part> {
+    let signed = |net: i64| if net == 0 { "0".into() } else { format!("{net:+}") };
+    let authors = boards.authors.iter().map(|it| {
+        let mut row = vec![it.flow.clone(), signed(it.net)];
+        row.extend([it.changes, it.clean, it.caught, it.escaped].map(|count| count.to_string()));
+        row.extend([known(it.defect_rate, percent), signed(it.quality_net), dollars(it.cost_usd)]);
+        row
+    });
+    let gates = boards.gates.iter().map(|it| {
+        let mut row = vec![it.gate.clone(), signed(it.net)];
+        row.extend([it.caught, it.missed, it.rejected].map(|count| count.to_string()));
+        row.push(signed(it.quality_net));
+        row
+    });
+    let pending = boards.findings.iter().filter(|it| it.status == Status::Pending).map(|it| {
+        let found = it.finding.clone();
+        vec![
+            it.id.clone(),
+            found.reference,
+            found.gate,
+            word(&found.severity),
+            word(&found.class),
+            found.summary,
+        ]
+    });
+    let parts: [Part; 3] = [
+        (
+            "Author flows",
+            &[
+                "flow",
+                ">net",
+                ">changes",
+                ">clean",
+                ">caught",
+                ">escaped",
+                ">defect rate",
+                ">quality",
+                ">cost",
+            ],
+            authors.collect(),
+        ),
+        (
+            "Review gates",
+            &["gate", ">net", ">caught", ">missed", ">rejected", ">quality"],
+            gates.collect(),
+        ),
+        (
+            "Pending findings",
+            &[">finding", "change", "gate", "severity", "class", "summary"],
+            pending.collect(),
+        ),
+    ];
+    parts.into_iter().filter(|(.., rows)| !rows.is_empty())
+}
+
+fn summary(boards: &Accountability) -> String {
+    let count = |status| boards.findings.iter().filter(|it| it.status == status).count();
+    let others = match boards.other_reverts {
+        0 => String::new(),
+        others => {
+            format!(" The history has {} of work that no outcome names.", counted(others, "revert"))
+        }
+    };
+    format!(
+        "{} and {}: {} confirmed, {} pending, {} rejected and {} dropped.{others}",
+        counted(boards.outcomes.len(), "change"),
+        counted(boards.findings.len(), "finding"),
+        count(Status::Confirmed),
+        count(Status::Pending),
+        count(Status::Rejected),
+        count(Status::Dropped)
+    )
+}
+
+/// What stands above the tables, where no terminal frames them.
+fn notes(view: &View<Accountability>) -> Vec<String> {
+    let label = view.synthetic.then(|| SYNTHETIC.to_owned());
+    label.into_iter().chain([summary(&view.body)]).chain(view.warnings.clone()).collect()
+}
+
+pub fn text(boards: &Accountability) -> String {
+    let tables =
+        parts(boards).map(|(title, header, rows)| format!("\n{title}\n{}", table(header, rows)));
+    wrapped("", &summary(boards)) + &tables.collect::<String>()
+}
+
+pub fn markdown(view: &View<Accountability>) -> String {
+    let plain = |cell: &String| {
+        let escape =
+            |it: char| if "\\`*_[]<>|&~!#@".contains(it) { format!("\\{it}") } else { it.into() };
+        one_line(cell).chars().map(escape).collect::<String>()
+    };
+    let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let mut page = format!("# Accountability\n\n{}\n", notes(view).join("\n\n"));
+    for (title, header, rows) in parts(&view.body) {
+        page += &format!("\n## {title}\n\n");
+        page += &line(header.iter().map(|it| it.trim_start_matches('>').into()).collect());
+        page += &line(
+            header
+                .iter()
+                .map(|it| if it.starts_with('>') { "--:" } else { "---" }.into())
+                .collect(),
+        );
+        page.extend(rows.iter().map(|row| line(row.iter().map(plain).collect())));
+    }
+    page
+}
+
+pub fn html(view: &View<Accountability>) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head { meta charset="utf-8"; title { "Accountability" } style { (STYLE) } }
+            body {
+                h1 { "Accountability" }
+                @for note in notes(view) { p { (note) } }
+                @for (title, header, rows) in parts(&view.body) {
+                    h2 { (title) }
+                    table {
+                        tr { @for it in header { th.figure[it.starts_with('>')] { (it.trim_start_matches('>')) } } }
+                        @for row in rows {
+                            tr { @for (cell, it) in row.iter().zip(header) { td.figure[it.starts_with('>')] { (one_line(cell)) } } }
+                        }
+                    }
+                }
+            }
+        }
+    };
+    page.into_string() + "\n"
+}
+
+pub fn added(Added { ids, added }: &Added) -> String {
+    match (ids.as_slice(), added) {
+        ([], _) => {
+            "Nothing to capture: the verdict is neither critical nor of the quality class.".into()
+        }
+        ([id], 0) => format!("Finding {id} is there already."),
+        ([id], _) => format!("Added finding {id}."),
+        _ => format!("Added {} of {}.", added, counted(ids.len(), "finding")),
+    }
+}

@@ -1,0 +1,37 @@
+//! Who works in a repository, where, and what was taken back. Each is empty if git can't tell.
+
+use super::checkout::Checkout;
+use super::command::{Git, records};
+
+impl Checkout {
+    pub fn user_email(&self) -> Option<String> {
+        self.answer(&["config", "user.email"])
+    }
+
+    pub fn branch(&self) -> Option<String> {
+        self.answer(&["symbolic-ref", "--short", "HEAD"])
+    }
+
+    pub fn first_commit(&self) -> Option<String> {
+        self.answer(&["rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"])
+    }
+
+    /// Of the commits up to HEAD that say that they revert another.
+    pub fn revert_messages(&self) -> Vec<String> {
+        let format = ["rev-list", "--no-commit-header", "--encoding=UTF-8", "--format=%B%x00"];
+        let wanted = [
+            "--basic-regexp",
+            "--grep=This reverts commit ",
+            "--grep=^Revert \"",
+            "--grep=^Reverts .*#",
+        ];
+        let listed = Git::reading(&self.top).args(format).args(wanted).args(["HEAD", "--"]).run();
+        let listed = listed.unwrap_or_default();
+        let messages = records(&listed).map(|it| String::from_utf8_lossy(it).trim().to_owned());
+        messages.filter(|message| !message.is_empty()).collect()
+    }
+
+    fn answer(&self, arguments: &[&str]) -> Option<String> {
+        Git::reading(&self.top).args(arguments).line().ok().filter(|line| !line.is_empty())
+    }
+}
