@@ -83,3 +83,8 @@ optimization:
   contextVariants: {}              # name: { remove: [paths], replace: { path: file }, append: text }
                                    #   and cut: { path: [first words of a paragraph] }
   advisedVariants: 3               # at most this many of `advise`'s variants are tried too
+
+weave:                             # what the cards expect of how an agent works
+  guidance: []                     # { when: [globs], run: command, read: file }
+  coordination: []                 # handoff, board
+  tryLessons: false                # jobs try candidate lessons as context variants, unasked

@@ -24,7 +24,7 @@ static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
     let name = r"([A-Za-z][A-Za-z0-9._+-]{0,39})";
     let (zsh, others) =
         (format!("command not found: {name}"), format!("{name}: (?:command )?not found"));
-    Regex::new(&format!(r"(?m)^[\w./-]+:(?: line)?(?: ?\d+:)? (?:{zsh}|{others})\s*$"))
+    Regex::new(&format!(r"(?m)^(?:[\w./()-]+:(?: line)?(?: ?\d+:)? )+(?:{zsh}|{others})\s*$"))
         .expect("a valid pattern")
 });
 
@@ -165,5 +165,42 @@ fn shell_line(tool: &str, input: &str) -> Option<String> {
             Some(words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "))
         }
         line => line.as_str().map(str::to_owned),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn step(line: &str, printed: &str) -> Step {
+        let mut step = Step { line: Some(line.into()), ..Step::default() };
+        step.take_result(printed, false);
+        step
+    }
+
+    #[test]
+    fn each_shell_names_a_missing_program() {
+        for printed in [
+            "sh: 1: eval: rg: not found",
+            "Exit code 127\n/bin/bash: line 1: rg: command not found",
+            "(eval):1: command not found: rg",
+        ] {
+            assert_eq!(step("rg x", printed).missing, ["rg"], "{printed}");
+            assert!(step("cat build.log", printed).missing.is_empty());
+        }
+    }
+
+    #[test]
+    fn a_stated_exit_status_tells_a_failure() {
+        assert!(step("pytest", "Process exited with code 1\nOutput:").failed);
+        assert!(!step("pytest", "Process exited with code 0\nOutput:").failed);
+    }
+
+    #[test]
+    fn a_command_that_is_only_quoted_or_begun_was_not_run() {
+        assert!(step("cd web && CI=1 npm  test -- -x | tail", "").runs("npm test"));
+        for line in ["echo npm test", "pnpm test", "npm test:e2e", "git commit -m 'npm test'"] {
+            assert!(!step(line, "").runs("npm test"), "{line}");
+        }
     }
 }

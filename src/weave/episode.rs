@@ -46,8 +46,12 @@ pub struct Coordination {
 }
 
 impl Evidence {
-    /// Why the counts can't be true, if they can't.
+    /// What can't be meant as it stands, if anything.
     pub fn contradiction(&self) -> Option<&'static str> {
+        let in_a_word = |it: char| it.is_ascii_alphabetic() || "-_ ".contains(it);
+        if self.outcome.as_ref().is_some_and(|outcome| !outcome.chars().all(in_a_word)) {
+            return Some("outcome must be a plain word, such as `completed` or `abandoned`");
+        }
         if self.guidance.is_some_and(|it| it.satisfied > it.required) {
             return Some("guidance.satisfied is more than guidance.required");
         }

@@ -98,6 +98,7 @@ fn a_file_from_windows_scores_alike_and_a_wrong_one_says_why() {
     for (changes, words) in [
         (json!({"acceptenceMet": false}), "did you mean `acceptanceMet`"),
         (json!({"actionsAfterDone": -1}), "actionsAfterDone: invalid value"),
+        (json!({"outcome": "completed."}), "outcome must be a plain word"),
         (json!({"floors": ["speed"]}), "unknown variant `speed`"),
         (json!({"guidance": {"required": 1, "satisfied": 2}}), "more than guidance.required"),
     ] {
