@@ -15,6 +15,7 @@ project:
   # testFiles: npx vitest run {files}   # runs only some test files, for suites that take minutes
   # testReport: "**/junit.xml"          # where the tests write JUnit XML, if they do
   # services: sh start-db.sh            # starts what the tests need, afresh for each run
+  # literate: ["docs/**", "*.md"]       # what the ledger counts as docs, plans and instructions
 
 agent:
   kind: claude-code                # claude-code, codex, api or command; default: the provider's CLI

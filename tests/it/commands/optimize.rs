@@ -170,8 +170,8 @@ fn bad_input_is_refused_before_any_money_is_spent() {
     for key in ["project.commands.build", "project.commands.test"] {
         optimize(project().with(key, json!("CI=1 no-such-tool -v")), "no-such-tool was not found");
     }
-    let mistyped = json!([{"id": "a", "prompt": "P", "check": "tset -f a"}]);
-    optimize(project().with("task.samples", mistyped), "tset was not found");
+    let mistyped = json!([{"id": "a", "prompt": "P", "check": "tesst -f a"}]);
+    optimize(project().with("task.samples", mistyped), "tesst was not found");
     optimize(project().with("task.samples", json!([])), "no tasks");
     optimize(
         project()
