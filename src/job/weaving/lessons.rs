@@ -97,7 +97,6 @@ pub fn decide(state: &StateFolder, typed: &str, action: Action) -> Result<Lesson
         Action::Reject => Decision::Reject { lesson },
         Action::Defer => found.require_open().map(|()| Decision::Defer { lesson })?,
     };
-    keep(state, [decision])?;
     if matches!(action, Action::Promote) {
         let decision = format!("Promote lesson {}: {}", found.id, found.text);
         let cause = format!("Episodes that showed it: {}", found.episodes.len());
@@ -106,6 +105,7 @@ pub fn decide(state: &StateFolder, typed: &str, action: Action) -> Result<Lesson
             Decided { decision: &decision, cause: &cause, before: Some("HEAD"), adopted: None },
         )?;
     }
+    keep(state, [decision])?;
     find(state, &found.id)
 }
 

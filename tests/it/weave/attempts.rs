@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{id, list};
 use crate::support::mock::{Mock, Reply};
 use crate::support::project::*;
+use crate::support::real::{claude_code, codex, offline};
 
 /// Task N follows script N, whichever model it is given to.
 fn scripted(scripts: &'static [&'static [&'static str]]) -> Mock {
@@ -164,4 +165,41 @@ fn a_wrong_rule_is_refused() {
     ] {
         Project::new(1, &mock).with("weave.guidance", json!([rule])).refuses(&["analyze"], words);
     }
+}
+
+fn a_real_agent_is_judged_alike(kind: &str, program: String, provider: &str, models: [&str; 2]) {
+    let mock = scripted(&[
+        &["frobnicate", "echo broken > answer-0", "sh test.sh", "echo right > answer-0"],
+        &[
+            r#"echo '{"kind":"post","text":"Hello"}' | dd "of=$LOOPGAUGE_CONTRACT_LOG""#,
+            "sh test.sh",
+            "echo right > answer-1",
+        ],
+    ]);
+    let project = Project::new(2, &mock)
+        .with("agent", json!({"kind": kind, "command": [program]}))
+        .with("weave.coordination", json!(["board"]))
+        .with_models(provider, models[0], &[models[1]]);
+    let report = project.json(&["optimize"]);
+    // An edit after a failing test is no fault, and one after a passing test is.
+    assert_eq!(card(&report, "task-0")["headline"], "Partial: 45 / 55 observed");
+    assert_eq!(card(&report, "task-1")["headline"], "Partial: 47.5 / 55 observed");
+    let lessons = project.json(&["weave", "lessons"]);
+    assert!(list(&lessons, "lessons").iter().any(|it| it["subject"] == "frobnicate"), "{lessons}");
+}
+
+#[test]
+#[ignore = "needs .ci/setup-agents"]
+fn claude_codes_tool_calls_are_evidence() {
+    offline(|| {
+        a_real_agent_is_judged_alike("claude-code", claude_code(), "anthropic", [TEACHER, CHEAP])
+    });
+}
+
+#[test]
+#[ignore = "needs .ci/setup-agents"]
+fn codexs_tool_calls_are_evidence() {
+    offline(|| {
+        a_real_agent_is_judged_alike("codex", codex(), "openai", ["gpt-5.6-sol", "gpt-5.6-luna"])
+    });
 }
