@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::context;
+use super::intent;
 use super::observing;
 use super::tasks::TasksCommand;
 use super::values::{budget, dollars, job_id, keyword, ratio, workers};
@@ -94,6 +95,8 @@ pub enum Command {
     Ledger(observing::Ledger),
     /// Show which skills, agents and tools fired, as a tree
     Trace(observing::Trace),
+    /// Show what you asked of your agents, and how it went; needs no key and no loop.yaml
+    Intent(intent::Intent),
     /// Show what your instructions, skills and agents cost; needs no key and no loop.yaml
     Inventory(context::Inventory),
     /// Say what to do about them, and propose context variants to measure

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::arguments::{Arguments, CatalogAction, Command, Init, Replay};
 use super::context;
+use super::intent;
 use super::observing;
 use super::show;
 use super::spending;
@@ -58,6 +59,7 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
         Command::Usage(arguments) => observing::usage(arguments, terminal),
         Command::Ledger(arguments) => observing::ledger(arguments, terminal),
         Command::Trace(arguments) => observing::trace(arguments, terminal),
+        Command::Intent(arguments) => intent::run(arguments, terminal).await,
         Command::Inventory(arguments) => context::inventory(arguments, terminal).await,
         Command::Advise(arguments) => context::advise(arguments, terminal).await,
         Command::Weave(command) => weave::run(command, terminal).await,

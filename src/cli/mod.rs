@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod context;
+mod intent;
 mod observing;
 mod progress;
 mod show;

@@ -76,7 +76,7 @@ fn grouping(typed: &str) -> Result<By, Error> {
     By::deserialize(StrDeserializer::new(&typed.to_lowercase()))
 }
 
-fn day(typed: &str) -> Result<Date, &'static str> {
+pub fn day(typed: &str) -> Result<Date, &'static str> {
     let typed = typed.trim();
     let loose = || Date::strptime("%Y-%m-%d", typed.replace(['/', '.'], "-")).ok();
     let day = typed.parse().ok().or_else(loose).filter(|day| day.year() >= 1970);

@@ -11,6 +11,7 @@ pub mod dispatch;
 pub mod doctor;
 pub mod environment;
 pub mod init;
+pub mod intent;
 pub mod lineup;
 pub mod metering;
 pub mod mining;

@@ -2,6 +2,7 @@
 
 pub mod advisor;
 pub mod attempt;
+pub mod intent;
 pub mod inventory;
 pub mod ledger;
 pub mod tariffs;

@@ -148,6 +148,14 @@ impl Entry {
         if let Event::Call(call) = &mut self.event { Some(call) } else { None }
     }
 
+    /// Notes that a call's reply was still being written then.
+    pub(super) fn last_until(&mut self, at: Option<Timestamp>) {
+        let since = self.at.zip(at).map(|(began, at)| at.duration_since(began).as_millis());
+        if let (Some(call), Some(since @ 1..)) = (self.call_mut(), since) {
+            call.duration_ms = call.duration_ms.max(Some(since as u64));
+        }
+    }
+
     pub fn call_ended(&self) -> Option<Timestamp> {
         self.at?.checked_add(Duration::from_millis(self.call()?.duration_ms?)).ok()
     }
@@ -227,6 +235,9 @@ pub struct Call {
     pub duration_ms: Option<u64>,
     /// It ended at its output limit.
     pub truncated: bool,
+    /// The user or an error broke it off.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub aborted: bool,
     /// Only a total over several calls was recorded, and this is an even part of it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub averaged: bool,

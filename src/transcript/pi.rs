@@ -188,6 +188,7 @@ impl Reader {
             model: self.model.clone(),
             usage,
             truncated: &*message.stop_reason == "length",
+            aborted: matches!(&*message.stop_reason, "aborted" | "error"),
             output: message.content.outputs().collect(),
             ..Call::default()
         }))

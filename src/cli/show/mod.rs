@@ -4,6 +4,7 @@ pub mod advice;
 pub mod analysis;
 pub mod comparison;
 mod figures;
+pub mod intent;
 pub mod inventory;
 pub mod ledger;
 pub mod lists;

@@ -54,31 +54,19 @@ pub struct Classifier<'a> {
 impl Classifier<'_> {
     /// Several, if it touches several files. None, if it only waits for an earlier command.
     pub fn tool(&self, name: &str, input: &str) -> Vec<Activity> {
-        let arguments = || serde_json::from_str::<Arguments>(input).unwrap_or_default();
-        let path = || Vec::from_iter(arguments().path);
-        let short = name.rsplit("__").next().unwrap_or(name).to_ascii_lowercase().replace('_', "");
-        let deed = match short.as_str() {
-            "read" | "readfile" | "notebookread" | "viewimage" => Deed::Read(path()),
-            "edit" | "multiedit" | "write" | "notebookedit" | "writefile" | "editfile" => {
-                Deed::Edit(path())
-            }
-            "applypatch" => patched(input).unwrap_or(Deed::Edit(Vec::new())),
-            "grep" | "glob" | "ls" | "find" | "grepfiles" | "listdir" | "lsp" | "websearch"
-            | "webfetch" => Deed::Search,
-            "bash" | "shell" | "shellcommand" | "execcommand" | "localshell" => {
-                return self.shell(arguments());
-            }
-            "exec" => patched(input).unwrap_or_else(|| script(input)),
-            "bashoutput" | "writestdin" | "wait" => return Vec::new(),
+        if let Some((deed, folder)) = deed_in_folder(name, input) {
+            return self.activities(deed, &folder);
+        }
+        match short_name(name).as_str() {
+            "bashoutput" | "writestdin" | "wait" => Vec::new(),
             "exitplanmode" | "updateplan" | "todowrite" | "taskcreate" | "taskupdate" => {
-                return vec![Category::DocMaintenance.into()];
+                vec![Category::DocMaintenance.into()]
             }
-            "skill" | "slashcommand" => return vec![Category::LapRead.into()],
+            "skill" | "slashcommand" => vec![Category::LapRead.into()],
             // A brief and the answer to it are agents' own words.
-            _ if starts_agent(name) => return vec![Category::ReasoningOut.into()],
-            _ => return vec![overhead(name)],
-        };
-        self.activities(deed, "")
+            _ if starts_agent(name) => vec![Category::ReasoningOut.into()],
+            _ => vec![overhead(name)],
+        }
     }
 
     pub fn command(&self, line: &str) -> Vec<Activity> {
@@ -104,17 +92,6 @@ impl Classifier<'_> {
         }
     }
 
-    fn shell(&self, arguments: Arguments) -> Vec<Activity> {
-        let line = match arguments.command {
-            Some(Command::Line(line)) => line,
-            Some(Command::Words(words)) => {
-                shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
-            }
-            None => String::new(),
-        };
-        self.activities(deed(&line), &arguments.workdir.unwrap_or_default())
-    }
-
     fn activities(&self, deed: Deed, folder: &str) -> Vec<Activity> {
         let (paths, of_code, of_prose) = match deed {
             Deed::Other(program) => return vec![overhead(&format!("$ {program}"))],
@@ -133,6 +110,46 @@ impl Classifier<'_> {
         };
         if paths.is_empty() { vec![of_code.into()] } else { paths.iter().map(activity).collect() }
     }
+}
+
+/// `None` for a tool that works on neither files nor a shell.
+pub fn tool_deed(name: &str, input: &str) -> Option<Deed> {
+    deed_in_folder(name, input).map(|(deed, _)| deed)
+}
+
+fn short_name(name: &str) -> String {
+    name.rsplit("__").next().unwrap_or(name).to_ascii_lowercase().replace('_', "")
+}
+
+fn deed_in_folder(name: &str, input: &str) -> Option<(Deed, String)> {
+    let arguments = || serde_json::from_str::<Arguments>(input).unwrap_or_default();
+    let path = || Vec::from_iter(arguments().path);
+    let deed = match short_name(name).as_str() {
+        "read" | "readfile" | "notebookread" | "viewimage" => Deed::Read(path()),
+        "edit" | "multiedit" | "write" | "notebookedit" | "writefile" | "editfile" => {
+            Deed::Edit(path())
+        }
+        "applypatch" => patched(input).unwrap_or(Deed::Edit(Vec::new())),
+        "grep" | "glob" | "ls" | "find" | "grepfiles" | "listdir" | "lsp" | "websearch"
+        | "webfetch" => Deed::Search,
+        "bash" | "shell" | "shellcommand" | "execcommand" | "localshell" => {
+            return Some(shell(arguments()));
+        }
+        "exec" => patched(input).unwrap_or_else(|| script(input)),
+        _ => return None,
+    };
+    Some((deed, String::new()))
+}
+
+fn shell(arguments: Arguments) -> (Deed, String) {
+    let line = match arguments.command {
+        Some(Command::Line(line)) => line,
+        Some(Command::Words(words)) => {
+            shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+        }
+        None => String::new(),
+    };
+    (deed(&line), arguments.workdir.unwrap_or_default())
 }
 
 /// Codex's newer models write JavaScript that calls the shell.

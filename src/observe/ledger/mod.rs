@@ -7,4 +7,4 @@ mod context;
 pub mod document;
 pub mod literate;
 pub mod reconcile;
-mod shell;
+pub mod shell;

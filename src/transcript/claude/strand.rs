@@ -102,6 +102,7 @@ impl Strand {
             let call = Call { id, model: message.model.to_string(), ..Call::default() };
             self.thread.push(at, Event::Call(Box::new(call)));
         }
+        self.thread.entries[index].last_until(at);
         let Some(call) = self.thread.entries[index].call_mut() else { return };
         let usage = message.usage.as_ref().map(|counts| counts.usage());
         let size = |usage: &Option<Usage>| usage.as_ref().map(|usage| usage.tokens.total());

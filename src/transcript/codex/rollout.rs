@@ -194,6 +194,7 @@ impl Rollout {
 
     fn output(&mut self, output: Output) {
         let index = self.open_reply();
+        self.thread.entries[index].last_until(self.at);
         let Some(call) = self.thread.entries[index].call_mut() else { return };
         if let (Output::ToolCall { id, .. }, Some(at)) = (&output, self.at) {
             call.tool_times.push((id.clone(), at));

@@ -1,0 +1,4 @@
+//! `intent` and its subcommands.
+
+pub mod reading;
+pub mod report;

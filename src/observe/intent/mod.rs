@@ -1,0 +1,14 @@
+//! Did the agent do what was asked? Transcripts become steps, a judge answers narrow questions
+//! about each, and plain code tracks the requests.
+
+pub mod clauses;
+pub mod figures;
+mod inputs;
+pub mod questions;
+pub mod requests;
+pub mod rounds;
+pub mod rules;
+pub mod steps;
+pub mod summary;
+pub mod track;
+pub mod work;

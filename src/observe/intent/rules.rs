@@ -1,0 +1,135 @@
+//! The default judge: cues in English, read on this machine.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::clauses::topics;
+use super::questions::{Answer, Candidate, Choice, Question, Relation, Yes};
+use super::steps::{Ending, Kind};
+
+pub const NAME: &str = "rules";
+
+type Cue = LazyLock<Regex>;
+
+macro_rules! cue {
+    ($($part:expr),+) => {
+        LazyLock::new(|| Regex::new(concat!("(?-u)", $($part),+)).expect("a valid pattern"))
+    };
+}
+
+static ASKS: Cue = cue!(
+    r"^(?:(?:[-*]|\d+[.)]|ok|okay|now|next|then|and|also|so|oh|please|just|finally|first)\W* )*",
+    r"(?:add|fix|update|remove|write|make|rename|create|delete|bump|document|change|implement|",
+    r"refactor|move|run|read|check|look|find|show|explain|use|set|build|test|commit|push|review|",
+    r"convert|replace|extract|install|investigate|help|give|tell|list|clean|migrate|port|support)\b",
+    r"|\b(?:can|could|would|will) (?:you|we)\b|\bplease\b|\blet'?s\b",
+    r"|\b(?:i|we)(?: also)?(?: need| want| should|'d like| would like)\b"
+);
+static FURTHER: Cue = cue!(
+    r"^(?:[-*] |\d+[.)] |and |then |next\b|finally\b|plus\b|second\b)",
+    r"|\b(?:also|another|additionally|separately|unrelated|btw|by the way)\b"
+);
+static PERSISTS: Cue = cue!(
+    r"^(?:no|nope|wrong)\b|\bstill\b|\bsame (?:error|issue|problem|thing|result|failure)",
+    r"|\b(?:that|it|this) (?:did|does|is)(?:n'?t| not) (?:work|help|fix|right|correct|what)",
+    r"|^(?:did|does)(?:n'?t| not) work|\bnot (?:fixed|working|what i|quite|right)\b",
+    r"|\bthat'?s (?:not|wrong)|\byou (?:forgot|missed|didn'?t|did not)|\bi (?:said|told you|asked)\b",
+    r"|\btry again\b|\bno (?:change|difference|effect)\b"
+);
+static FAULT: Cue = cue!(
+    r"\b(?:error|fail\w*|broken?|bug|crash\w*|wrong|issue|problem|missing)\b|n'?t (?:work|show)"
+);
+static ACCEPTS: Cue = cue!(
+    r"^(?:(?:ok|okay|yes|yep|ah|oh)\W+)?(?:thanks|thank you|thx|great|perfect|nice|awesome|",
+    r"excellent|cool|brilliant|lgtm|works|good(?: job| work|\W*$|[,.!]))",
+    r"|\b(?:looks? (?:good|great)|(?:that|it|this) (?:works|worked|fixed it|did it)|works now|ship it)\b"
+);
+static CANCELS: Cue = cue!(
+    r"\b(?:never ?mind|nvm|forget (?:it|that|about)|(?:scrap|cancel|drop|skip) (?:that|it)|",
+    r"don'?t bother|leave it)\b"
+);
+static GOES_ON: Cue = cue!(
+    r"^(?:(?:yes|yep|yeah|y|ok|okay|sure|please|continue|proceed|go(?: on| ahead)?|do (?:it|that)|",
+    r"keep going|carry on|resume|\d)\b\W*)+$"
+);
+static REFINES: Cue = cue!(
+    r"^(?:actually|but|wait|hmm|yes|yeah|i mean|only|don'?t|do not|make (?:it|that|them))\b",
+    r"|\b(?:instead|rather)\b"
+);
+
+pub fn judge(question: &Question) -> Answer {
+    let Question { step, open, .. } = question;
+    let clauses: Vec<String> =
+        question.clauses.iter().map(|it| it.text.to_lowercase().replace('’', "'")).collect();
+    let addressed = (1..).zip(open).filter(|(_, it)| it.addressed);
+    let advanced = addressed.map(|(number, _)| Yes { number, confidence: 0.8 }).collect();
+    let relation = relation(question, &clauses).filter(|_| !open.is_empty());
+    let relations = relation.into_iter().flat_map(|(relation, confidence)| {
+        targets(question, relation).into_iter().map(move |number| Choice {
+            number,
+            relation,
+            confidence,
+        })
+    });
+    let new =
+        if step.kind == Kind::Plan { vec![] } else { asks(&clauses, relation.map(|it| it.0)) };
+    Answer { advanced, relations: relations.collect(), new }
+}
+
+fn relation(question: &Question, clauses: &[String]) -> Option<(Relation, f64)> {
+    let opening = &clauses[..clauses.len().min(2)];
+    let has = |cue: &Cue| opening.iter().any(|clause| cue.is_match(clause));
+    let ending = question.last?.ending;
+    Some(match question.step.kind {
+        Kind::Plan => (Relation::Accepted, 0.9),
+        _ if has(&CANCELS) => (Relation::Cancelled, 0.8),
+        _ if clauses.iter().all(|it| GOES_ON.is_match(it)) => (Relation::Continuation, 0.9),
+        _ if has(&PERSISTS) => (Relation::Correction, 0.8),
+        _ if ACCEPTS.is_match(&clauses[0]) => (Relation::Accepted, 0.8),
+        Kind::Declined => (Relation::Refinement, 0.7),
+        _ if REFINES.is_match(&clauses[0]) => (Relation::Refinement, 0.6),
+        _ if ending != Ending::Finished && !has(&FURTHER) => (Relation::Refinement, 0.55),
+        _ => return None,
+    })
+}
+
+/// The request that shares most words with the input, and else the latest.
+fn targets(question: &Question, relation: Relation) -> Vec<i32> {
+    let numbered = || (1..).zip(&question.open);
+    let addressed: Vec<i32> = numbered().filter(|it| it.1.addressed).map(|it| it.0).collect();
+    if matches!(relation, Relation::Accepted | Relation::Continuation) {
+        return if addressed.is_empty() { vec![1] } else { addressed };
+    }
+    let own = topics(&question.clauses[0].text);
+    let nearness = |(number, it): (i32, &Candidate)| {
+        (topics(&it.words).intersection(&own).count() + usize::from(it.addressed), -number)
+    };
+    numbered().map(nearness).max().map(|(_, number)| -number).into_iter().collect()
+}
+
+/// The first clause of each thing that is asked for.
+fn asks(clauses: &[String], relation: Option<Relation>) -> Vec<Yes> {
+    let wants = |it: &str| ASKS.is_match(it) || FAULT.is_match(it) || it.ends_with('?');
+    let closes = matches!(relation, Some(Relation::Accepted | Relation::Cancelled));
+    let first = match relation {
+        None if clauses
+            .iter()
+            .all(|it| GOES_ON.is_match(it) || ACCEPTS.is_match(it) && !wants(it)) =>
+        {
+            None
+        }
+        None => Some(0),
+        _ if closes => clauses.iter().position(|it| wants(it)),
+        _ => None,
+    };
+    let mut new =
+        Vec::from_iter(first.map(|place| Yes { number: place as i32 + 1, confidence: 0.8 }));
+    let asked = clauses.iter().position(|it| wants(it)).filter(|_| first.is_some()).unwrap_or(0);
+    for (place, clause) in clauses.iter().enumerate().skip(asked + 1) {
+        if FURTHER.is_match(clause) && ASKS.is_match(clause) {
+            new.push(Yes { number: place as i32 + 1, confidence: 0.7 });
+        }
+    }
+    new
+}

@@ -1,0 +1,51 @@
+//! One line for a request: a model's, if it keeps to the user's words, and else those themselves.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::clauses::{shortened, topics};
+use super::steps::Kind;
+
+const MOST_LETTERS: usize = 100;
+pub const INSTRUCTIONS: &str = "Say in one line of at most 80 characters what the user asked a \
+    coding agent for. Use the user's own words and language, and add nothing.";
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Summary {
+    pub line: String,
+}
+
+pub fn own_words(words: &str, kind: Kind) -> String {
+    if kind == Kind::Plan {
+        let title =
+            words.lines().map(|line| line.trim_matches(['#', '*', ' '])).find(|it| !it.is_empty());
+        let title = title.unwrap_or("(its text is not in the transcript)");
+        return shortened(&format!("Plan: {}", title.trim_start_matches("Plan: ")), MOST_LETTERS);
+    }
+    let words = words.trim_start().trim_start_matches("- ").trim_start_matches("* ");
+    shortened(
+        words.strip_prefix("and ").unwrap_or(words).trim_end_matches([' ', ',']),
+        MOST_LETTERS,
+    )
+}
+
+/// Words that fit a line are their own summary.
+pub fn needs_a_model(words: &str) -> bool {
+    words.chars().nth(MOST_LETTERS).is_some()
+}
+
+impl Summary {
+    /// One short line, two thirds of whose telling words are the user's.
+    pub fn keeps_to(&self, words: &str) -> bool {
+        let (own, users) = (topics(&self.line), topics(words));
+        // A script without spaces has no words to match, so its letters are.
+        let is_users = |word: &&String| {
+            users.contains(*word) || !word.is_ascii() && word.chars().all(|it| words.contains(it))
+        };
+        !needs_a_model(&self.line)
+            && !self.line.contains(char::is_control)
+            && !own.is_empty()
+            && 3 * own.iter().filter(is_users).count() >= 2 * own.len()
+    }
+}
