@@ -19,7 +19,7 @@ macro_rules! cue {
 }
 
 static ASKS: Cue = cue!(
-    r"^(?:(?:[-*]|\d+[.)]|ok|okay|now|next|then|and|also|so|oh|please|just|finally|first)\W* )*",
+    r"^(?:(?:[-*]|\d+[.)]|ok|okay|now|next|then|and|also|so|oh|please|just|finally|first)[[:punct:] ]* )*",
     r"(?:add|fix|update|remove|write|make|rename|create|delete|bump|document|change|implement|",
     r"refactor|move|run|read|check|look|find|show|explain|use|set|build|test|commit|push|review|",
     r"convert|replace|extract|install|investigate|help|give|tell|list|clean|migrate|port|support)\b",
@@ -41,8 +41,8 @@ static FAULT: Cue = cue!(
     r"\b(?:error|fail\w*|broken?|bug|crash\w*|wrong|issue|problem|missing)\b|n'?t (?:work|show)"
 );
 static ACCEPTS: Cue = cue!(
-    r"^(?:(?:ok|okay|yes|yep|ah|oh)\W+)?(?:thanks|thank you|thx|great|perfect|nice|awesome|",
-    r"excellent|cool|brilliant|lgtm|works|good(?: job| work|\W*$|[,.!]))",
+    r"^(?:(?:ok|okay|yes|yep|ah|oh)[[:punct:] ]+)?(?:thanks|thank you|thx|great|perfect|nice|awesome|",
+    r"excellent|cool|brilliant|lgtm|works|good(?: job| work|[[:punct:] ]*$|[,.!]))",
     r"|\b(?:looks? (?:good|great)|(?:that|it|this) (?:works|worked|fixed it|did it)|works now|ship it)\b"
 );
 static CANCELS: Cue = cue!(
@@ -51,7 +51,7 @@ static CANCELS: Cue = cue!(
 );
 static GOES_ON: Cue = cue!(
     r"^(?:(?:yes|yep|yeah|y|ok|okay|sure|please|continue|proceed|go(?: on| ahead)?|do (?:it|that)|",
-    r"keep going|carry on|resume|\d)\b\W*)+$"
+    r"keep going|carry on|resume|\d)\b[[:punct:] ]*)+$"
 );
 static REFINES: Cue = cue!(
     r"^(?:actually|but|wait|hmm|yes|yeah|i mean|only|don'?t|do not|make (?:it|that|them))\b",
