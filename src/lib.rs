@@ -17,6 +17,8 @@ mod tasks;
 mod transcript;
 mod trial;
 mod weave;
+mod web;
+mod wording;
 
 #[doc(hidden)]
 pub use cli::main;

@@ -66,6 +66,12 @@ pub enum Command {
         /// Also write the attempts as a table that `replay` reads
         #[arg(long, value_name = "FILE")]
         csv: Option<PathBuf>,
+        /// Also write it as one web page, with charts and each attempt's patch
+        #[arg(long, value_name = "FILE")]
+        html: Option<PathBuf>,
+        /// Leave prompts, patches and all else that may quote your code out of that page
+        #[arg(long, requires = "html")]
+        no_source: bool,
         /// Show every policy that was measured
         #[arg(long)]
         all: bool,

@@ -10,6 +10,7 @@ use super::arguments::{Arguments, CatalogAction, Command, Init, Replay};
 use super::context;
 use super::intent;
 use super::observing;
+use super::pages;
 use super::show;
 use super::spending;
 use super::tasks;
@@ -42,8 +43,12 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
             &analyze::analyze(&terminal.project()?, monthly_spend, environment).await?,
             show::analysis::render,
         ),
-        Command::Report { job, csv, all } => {
-            let facts = control::facts(&terminal.state()?, job.id.as_deref())?;
+        Command::Report { job, csv, html, no_source, all } => {
+            let state = terminal.state()?;
+            let facts = control::facts(&state, job.id.as_deref())?;
+            if let Some(path) = html {
+                pages::write(&state, &facts, &path, no_source)?;
+            }
             if let Some(path) = csv {
                 write_output(&path, &outcome_csv::outcome_csv(&facts)?)?;
                 note(&format!("Wrote {}.", path.display()));

@@ -5,6 +5,7 @@ mod commands;
 mod context;
 mod intent;
 mod observing;
+mod pages;
 mod progress;
 mod show;
 mod spending;

@@ -3,28 +3,12 @@
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, presets};
 use console::measure_text_width;
 
-use crate::experiment::money::Usd;
+pub use crate::wording::figures::{duration, harmless, known, signed_dollars};
+use crate::wording::sheet::{Note, Sheet};
 
 pub const WIDTH: usize = 100;
-pub const UNKNOWN: &str = "-";
 
-/// Shows control characters, and those that turn text around, as escapes. Lines and tabs stay.
-pub fn harmless(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for letter in text.chars() {
-        match letter {
-            '\n' | '\t' => shown.push(letter),
-            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
-                shown.extend(letter.escape_unicode())
-            }
-            _ if letter.is_control() => shown.extend(letter.escape_default()),
-            _ => shown.push(letter),
-        }
-    }
-    shown
-}
-
-/// The same, on one line.
+/// Harmless, and on one line.
 pub fn one_line(text: &str) -> String {
     harmless(text).replace(['\n', '\t'], " ")
 }
@@ -58,6 +42,14 @@ pub fn labelled(label: &str, text: &str) -> String {
     wrapped(&format!("{label:<14}"), text)
 }
 
+pub fn noted(notes: impl IntoIterator<Item = Note>) -> String {
+    notes.into_iter().map(|(label, text)| labelled(label, &text)).collect()
+}
+
+pub fn tabled(Sheet { header, rows }: Sheet) -> String {
+    table(&header.iter().map(String::as_str).collect::<Vec<_>>(), rows)
+}
+
 /// A header that starts with `>` is that of a column of figures, which is set to the right.
 pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
@@ -82,25 +74,6 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> St
         }
     }
     table.trim_fmt() + "\n"
-}
-
-pub fn known<T>(figure: Option<T>, show: impl Fn(T) -> String) -> String {
-    figure.map_or(UNKNOWN.into(), show)
-}
-
-/// For an amount that may be negative.
-pub fn signed_dollars(dollars: f64) -> String {
-    format!("{}{}", if dollars < 0.0 { "-" } else { "" }, Usd::nearest(dollars.abs()))
-}
-
-pub fn duration(milliseconds: u64) -> String {
-    match milliseconds {
-        0..1_000 => format!("{milliseconds} ms"),
-        1_000..10_000 => format!("{:.1} s", milliseconds as f64 / 1000.0),
-        10_000..120_000 => format!("{} s", milliseconds / 1000),
-        120_000..7_200_000 => format!("{} min", milliseconds / 60_000),
-        _ => format!("{:.1} h", milliseconds as f64 / 3_600_000.0),
-    }
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::arguments::{JobChoice, Run};
-use super::show::{weave as show, weave_findings};
+use super::show::weave_findings;
 use super::spending;
 use super::terminal::Exit;
 use super::weave_arguments::{AddFinding, FindingAction, LogAction};
@@ -14,6 +14,7 @@ use crate::job::weaving::{findings, logs};
 use crate::weave::findings::{Finding, Status, Work};
 use crate::weave::logs::{Activity, Audit};
 use crate::weave::words::{accepted, accepted_if_given, gist};
+use crate::wording::figures::word;
 
 impl Desk<'_> {
     pub async fn log(&self, action: LogAction) -> Result<Exit> {
@@ -88,7 +89,7 @@ impl Desk<'_> {
     fn rule(&self, finding: &str, status: Status) -> Result<Exit> {
         self.require_no_agent("rule on a finding")?;
         let ruling = findings::rule(&self.state, finding, status)?;
-        self.done(&ruling, &format!("Finding {} is {}.", ruling.finding, show::word(&status)))
+        self.done(&ruling, &format!("Finding {} is {}.", ruling.finding, word(&status)))
     }
 }
 

@@ -56,6 +56,10 @@ impl AttemptFiles {
         self.read(&output_name("visible", checks_key))
     }
 
+    pub fn hidden_output(&self, checks_key: &str) -> Result<String> {
+        self.read(&output_name("hidden", checks_key))
+    }
+
     pub fn transcript(&self) -> Result<Transcript> {
         Ok(serde_json::from_str(&self.read("transcript.json")?)?)
     }

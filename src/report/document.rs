@@ -10,6 +10,7 @@ use crate::experiment::policy::{Shape, Start};
 use crate::observe::inventory::document::Inventory;
 use crate::project::plan::LeftOut;
 use crate::project::store::jobs::Status;
+use crate::search::tally::quotient;
 use crate::search::verdict::Verdict;
 use crate::weave::card::Card;
 
@@ -94,6 +95,14 @@ pub struct PolicyRow {
     pub saving_high: Option<f64>,
     pub eligible: bool,
     pub reason: String,
+}
+
+impl PolicyRow {
+    /// The saving's interval as dollars per success, at the teacher's observed cost.
+    pub fn cost_interval(&self) -> Option<(f64, f64)> {
+        let teacher = quotient(self.cost_per_success_usd?.dollars(), 1.0 - self.saving?)?;
+        Some((teacher * (1.0 - self.saving_high?), teacher * (1.0 - self.saving_low?)))
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -2,11 +2,14 @@
 
 pub mod advice;
 pub mod build;
+pub mod casebook;
 pub mod comparison;
 pub mod context;
 pub mod document;
+pub mod dossier;
 pub mod facts;
 pub mod generated;
+pub mod grid;
 pub mod opportunities;
 pub mod outcome_csv;
 pub mod policies;

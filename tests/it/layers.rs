@@ -6,7 +6,7 @@ use std::path::Path;
 
 use regex::Regex;
 
-const LAYERS: [&str; 16] = [
+const LAYERS: [&str; 17] = [
     "experiment",
     "search",
     "system",
@@ -20,6 +20,7 @@ const LAYERS: [&str; 16] = [
     "report",
     "job",
     "library",
+    "wording",
     "web",
     "mcp",
     "cli",

@@ -1,58 +1,34 @@
-//! An inventory, by itself and in a job's report.
+//! An inventory.
 
-use std::cmp::Reverse;
-
-use super::figures::{dollars, warnings};
-use crate::cli::text::{known, labelled, signed_dollars, table, wrapped};
+use super::figures::warnings;
+use crate::cli::text::{labelled, noted, tabled, wrapped};
 use crate::job::context::recording::Current;
-use crate::observe::inventory::bands::{
-    ALWAYS_ON_TOKENS, ARTIFACT_TOKENS, Band, DRIFTING_FROM_PCT, DRIFTING_PAIRS, LISTED_PAIRS,
-    Light, REDUNDANCY_PCT, grouped, pct,
-};
-use crate::observe::inventory::document::{Artifact, ColdWrite, Inventory};
-use crate::observe::inventory::history::Point;
-use crate::report::advice::counted;
-use crate::report::document::{Report, VariantRow};
-use crate::report::policies::{chance, percent};
+use crate::wording::inventory::{self as words, NOTHING};
 
 pub const SYNTHETIC: &str = "SYNTHETIC: this project's history and usage are made up.\n\n";
 const SHOWN: usize = 12;
-
-fn headline(Inventory { totals, scorecard, tokenizer, .. }: &Inventory) -> String {
-    format!(
-        "Every run of {} loads {} of the {} tokens in {}, by {tokenizer}. Overall: {}.",
-        totals.always_on_agent.name(),
-        grouped(totals.always_on_tokens),
-        grouped(totals.tokens),
-        counted(totals.artifacts, "artifact"),
-        scorecard.overall.name()
-    )
-}
 
 pub fn render(Current { synthetic, inventory, trend, record }: &Current, all: bool) -> String {
     let most = if all { usize::MAX } else { SHOWN };
     let mut parts = Vec::new();
     if inventory.artifacts.is_empty() {
-        parts.push(
-            "There is no CLAUDE.md, AGENTS.md, rule, skill, agent, command or workflow prompt.\n"
-                .into(),
-        );
+        parts.push(format!("{NOTHING}\n"));
     } else {
+        let more = inventory.artifacts.len().checked_sub(most).filter(|more| *more > 0);
         parts.extend([
-            wrapped("", &headline(inventory)),
-            scorecard(inventory),
-            artifacts(inventory, most),
+            wrapped("", &words::headline(inventory)),
+            tabled(words::scorecard(inventory)),
+            tabled(words::artifacts(inventory).first(most))
+                + &more.map_or(String::new(), |more| format!("{more} more are in `--all`.\n")),
         ]);
     }
-    let pairs = inventory
-        .redundancy
-        .top_pairs
-        .iter()
-        .map(|it| vec![pct(it.containment), it.a.clone(), it.b.clone()]);
-    parts.extend((pairs.len() > 0).then(|| table(&[">overlap", "file", "with"], pairs)));
-    parts.extend((!inventory.cold_writes.is_empty()).then(|| cold_writes(&inventory.cold_writes)));
-    parts.extend((!trend.is_empty()).then(|| history(&trend[trend.len().saturating_sub(most)..])));
-    let mut end = sums(inventory) + &some_warnings(&inventory.warnings, most);
+    let sheets = [
+        words::overlaps(inventory),
+        words::cold_writes(&inventory.cold_writes),
+        words::history(&trend[trend.len().saturating_sub(most)..]),
+    ];
+    parts.extend(sheets.into_iter().filter(|sheet| !sheet.rows.is_empty()).map(tabled));
+    let mut end = noted(words::sums(inventory)) + &some_warnings(&inventory.warnings, most);
     if let Some(record) = record {
         let done = if record.appended { "Added to" } else { "Already in" };
         end += &labelled(
@@ -68,141 +44,4 @@ pub fn some_warnings(all: &[String], most: usize) -> String {
     let (shown, rest) = all.split_at(all.len().min(most));
     let more = (!rest.is_empty()).then(|| format!("{} more are in `--json`", rest.len()));
     warnings(shown) + &warnings(more.as_slice())
-}
-
-fn scorecard(Inventory { totals, scorecard, redundancy, .. }: &Inventory) -> String {
-    let row = |name: &str, light: Light, figure: String, band: Band, unit: &str| {
-        let [amber, red] = [band.amber, band.red].map(|from| grouped(from as u64) + unit);
-        vec![name.into(), light.name().into(), figure, amber, red]
-    };
-    let pairs = redundancy.drifting_pairs;
-    let pairs = format!("{pairs}{}", if pairs == LISTED_PAIRS { "+" } else { "" });
-    let drift = format!("drift risk: pairs that overlap by {DRIFTING_FROM_PCT}%");
-    table(
-        &["measure", "band", ">now", ">amber", ">red"],
-        [
-            row(
-                "length: always-on tokens",
-                scorecard.length,
-                grouped(totals.always_on_tokens),
-                ALWAYS_ON_TOKENS,
-                "",
-            ),
-            row("redundancy", scorecard.redundancy, pct(redundancy.pct), REDUNDANCY_PCT, "%"),
-            row(&drift, scorecard.drift_risk, pairs, DRIFTING_PAIRS, ""),
-        ],
-    )
-}
-
-fn artifacts(inventory: &Inventory, most: usize) -> String {
-    let mut largest: Vec<&Artifact> = inventory.artifacts.iter().collect();
-    largest.sort_by_key(|it| Reverse(it.tokens));
-    let row = |it: &&Artifact| {
-        let light =
-            Some(ARTIFACT_TOKENS.light(it.tokens as f64)).filter(|light| *light != Light::Green);
-        vec![
-            it.path.clone(),
-            it.kind.name().into(),
-            grouped(it.tokens),
-            known(Some(it.always_on_tokens).filter(|tokens| *tokens > 0), grouped),
-            pct(it.redundancy_pct),
-            light.map_or("", Light::name).into(),
-        ]
-    };
-    let header = ["artifact", "kind", ">tokens", ">always-on", ">repeats", "oversized"];
-    let more = largest.len().checked_sub(most).filter(|more| *more > 0);
-    table(&header, largest.iter().take(most).map(row))
-        + &more.map_or(String::new(), |more| format!("{more} more are in `--all`.\n"))
-}
-
-fn cold_writes(writes: &[ColdWrite]) -> String {
-    let row = |it: &ColdWrite| {
-        let file = it.workflow.rsplit('/').next().unwrap_or_default();
-        let assumed = if it.model_assumed { " (assumed)" } else { "" };
-        vec![
-            format!("{file} {}", it.step),
-            known(it.prompt_tokens, grouped),
-            grouped(it.tokens),
-            dollars(it.cost_usd),
-            known(it.model.as_ref(), |model| format!("{model}{assumed}")),
-        ]
-    };
-    table(&["workflow step", ">prompt", ">cold write", ">a run", "model"], writes.iter().map(row))
-}
-
-fn history(trend: &[Point]) -> String {
-    let row = |it: &Point| {
-        let signed = |change: i64| {
-            format!("{}{}", if change < 0 { '-' } else { '+' }, grouped(change.unsigned_abs()))
-        };
-        vec![
-            known(it.origin.committed_at, |at| at.strftime("%F").to_string()),
-            it.origin.describe(),
-            grouped(it.always_on_tokens),
-            known(it.always_on_change, signed),
-            pct(it.redundancy_pct),
-            it.scorecard.overall.name().into(),
-            it.tokenizer.clone(),
-        ]
-    };
-    table(
-        &["day", "record", ">always-on", ">change", ">repeats", "band", "tokenizer"],
-        trend.iter().map(row),
-    )
-}
-
-fn sums(Inventory { totals, oversized, .. }: &Inventory) -> String {
-    let line = |label: &str, parts: Vec<(&str, &u64)>| {
-        let parts = parts
-            .iter()
-            .filter(|it| *it.1 > 0)
-            .map(|(name, tokens)| format!("{name} {}", grouped(**tokens)));
-        Some(parts.collect::<Vec<_>>().join("; "))
-            .filter(|it| !it.is_empty())
-            .map(|it| labelled(label, &it))
-    };
-    let large = format!(
-        "{} of {} tokens or more",
-        counted(oversized.len(), "artifact"),
-        grouped(ARTIFACT_TOKENS.amber as u64)
-    );
-    let lines = [
-        line("Always-on", totals.always_on_by_agent.iter().map(|it| (it.0.name(), it.1)).collect()),
-        line("By kind", totals.by_kind.iter().map(|it| (it.0.name(), it.1)).collect()),
-        line("By layer", totals.by_layer.iter().map(|it| (it.0.as_str(), it.1)).collect()),
-        (!oversized.is_empty()).then(|| labelled("Oversized", &large)),
-    ];
-    lines.into_iter().flatten().collect()
-}
-
-pub fn in_report(report: &Report) -> String {
-    let inventory = report.inventory.iter().filter(|it| !it.artifacts.is_empty());
-    let variants =
-        report.context_variants.iter().map(|row| labelled("Variant", &variant(row, report)));
-    inventory.map(|it| labelled("Context", &headline(it))).chain(variants).collect()
-}
-
-fn variant(row: &VariantRow, report: &Report) -> String {
-    let VariantRow { name, tasks, successes, teacher_successes, .. } = row;
-    let Some(policy) = report.policy(&row.policy) else {
-        return format!("{name} has not been measured.");
-    };
-    let saves =
-        row.saving_per_success_usd.zip(row.saving).map_or(String::new(), |(amount, share)| {
-            let (verb, more) = if amount < 0.0 { ("costs", " more") } else { ("saves", "") };
-            format!(
-                " {verb} {}{more} per success ({}), and",
-                signed_dollars(amount.abs()),
-                percent(share.abs())
-            )
-        });
-    let unchanged = match row.unchanged_tasks {
-        0 => String::new(),
-        count => format!(" It changes nothing on {}, left out here.", counted(count, "task")),
-    };
-    format!(
-        "{name}{saves} solved {successes} of {} where the teacher solved {teacher_successes}. The chance that it reaches the gate is {}.{unchanged}",
-        counted(*tasks, "task"),
-        known(policy.probability, chance)
-    )
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::figures::{bar, compact, cost, cost_in_words, dollars, warnings};
+use super::figures::{bar, compact, dollars, warnings};
 use super::report::SYNTHETIC;
 use crate::cli::text::{labelled, signed_dollars, table, wrapped};
 use crate::job::observing::ledger::Outcome;
@@ -12,6 +12,7 @@ use crate::observe::totals::Totals;
 use crate::report::advice::counted;
 use crate::report::policies::percent;
 use crate::transcript::neutral::Role;
+use crate::wording::figures::{cost, cost_in_words};
 
 const DETAILS_SHOWN: usize = 8;
 

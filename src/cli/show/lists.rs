@@ -1,12 +1,12 @@
 //! The short results: jobs, the catalog and a new `loop.yaml`.
 
-use super::report::verdict_name;
 use crate::cli::text::{known, labelled, table, wrapped};
 use crate::experiment::money::Usd;
 use crate::job::catalog::Listing;
 use crate::job::control::JobRow;
 use crate::job::init::Initialised;
 use crate::project::store::jobs::Status;
+use crate::wording::report::verdict_name;
 
 pub fn jobs(jobs: &[JobRow]) -> String {
     if jobs.is_empty() {

@@ -1,20 +1,17 @@
 //! Cards, the leaderboard and a standing.
 
-use std::collections::BTreeMap;
-
-use serde::Serialize;
-
 use super::figures::warnings;
-use crate::cli::text::{known, labelled, one_line, table, wrapped};
+use crate::cli::text::{known, labelled, one_line, table, tabled, wrapped};
 use crate::job::weaving::cards::{Cards, EpisodeCard, Leaderboard};
 use crate::job::weaving::shelf::View;
 use crate::report::advice::counted;
 use crate::report::document::AttemptRow;
-use crate::report::policies::percent;
 use crate::weave::card::{Card, Verdict};
 use crate::weave::episode::{About, Trust};
-use crate::weave::rank::{Cell, pair_name};
+use crate::weave::rank::pair_name;
 use crate::weave::standing::Standing;
+use crate::wording::cards::{self as words, NO_RANKS, Ranking, verdicts};
+use crate::wording::figures::word;
 
 pub const SYNTHETIC: &str = "SYNTHETIC: these agents, records and results are made up.";
 const CARDS_SHOWN: usize = 20;
@@ -25,34 +22,11 @@ pub fn framed<T>(view: &View<T>, text: impl FnOnce(&T) -> String) -> String {
     label + &text(&view.body) + &warnings(&view.warnings)
 }
 
-/// A keyword as the JSON has it.
-pub fn word(keyword: &impl Serialize) -> String {
-    serde_json::to_value(keyword)
-        .ok()
-        .and_then(|it| it.as_str().map(Into::into))
-        .unwrap_or_default()
-}
-
 pub fn card(card: &Card) -> String {
     if card.verdict == Verdict::NotScored {
         return wrapped("", &card.headline);
     }
-    // Points beside a tripped floor would invite adding them up.
-    let rows = card.dimensions.iter().map(|it| {
-        let points = it.points.filter(|_| card.total.is_some());
-        vec![
-            it.name.into(),
-            known(it.rubric, |rubric| format!("{rubric}/4")),
-            known(points, |points| points.to_string()),
-            it.weight.to_string(),
-            it.reason.clone(),
-        ]
-    });
-    format!(
-        "{}\n\n{}",
-        card.headline,
-        table(&["dimension", ">rubric", ">points", ">weight", "reason"], rows)
-    )
+    format!("{}\n\n{}", card.headline, tabled(words::dimensions(card)))
 }
 
 fn agent(about: &About) -> String {
@@ -74,28 +48,6 @@ pub fn episode(it: &EpisodeCard) -> String {
 
 pub fn card_line(it: &EpisodeCard) -> String {
     one_line(&format!("{:.8}  {}  {}", it.about.id, agent(&it.about), headline(it))) + "\n"
-}
-
-/// Such as "3 partial, 1 blocked (correctness 1)".
-pub fn verdicts<'a>(cards: impl Iterator<Item = &'a Card> + Clone) -> String {
-    let mut floors = BTreeMap::new();
-    cards.clone().flat_map(|card| &card.floors).for_each(|it| *floors.entry(it).or_insert(0) += 1);
-    let floors: Vec<String> =
-        floors.iter().map(|(it, count)| format!("{} {count}", it.name())).collect();
-    let all = [
-        (Verdict::Scored, "scored".into()),
-        (Verdict::Partial, "partial".into()),
-        (Verdict::Blocked, format!("blocked ({})", floors.join(", "))),
-        (Verdict::NotScored, "not scored".to_owned()),
-    ];
-    let counts = all
-        .iter()
-        .map(|(verdict, name)| (cards.clone().filter(|it| it.verdict == *verdict).count(), name));
-    let parts: Vec<String> = counts
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, name)| format!("{count} {name}"))
-        .collect();
-    parts.join(", ")
 }
 
 pub fn cards(Cards { cards }: &Cards, all: bool) -> String {
@@ -135,40 +87,16 @@ pub fn cards(Cards { cards }: &Cards, all: bool) -> String {
 
 pub fn leaderboard(Leaderboard { cells }: &Leaderboard) -> String {
     if cells.is_empty() {
-        return "Not Comparable: there are no cards yet that name a harness or a model.\n".into();
+        return format!("{NO_RANKS}\n");
     }
-    cells.chunk_by(|a, b| a.segment == b.segment).map(segment).collect::<Vec<_>>().join("\n")
+    words::rankings(cells).map(ranking).collect::<Vec<_>>().join("\n")
 }
 
-fn segment(cells: &[Cell]) -> String {
-    let segment = &cells[0].segment;
-    let own_word = if segment.trust == Trust::Asserted { ", on the agents' own word" } else { "" };
-    let mut reasons: Vec<&str> = cells.iter().filter_map(|cell| cell.reason.as_deref()).collect();
-    reasons.sort();
-    reasons.dedup();
-    let mark =
-        |reason: &str| "*".repeat(1 + reasons.iter().take_while(|it| **it != reason).count());
-    let rows = cells.iter().map(|cell| {
-        vec![
-            word(&cell.facet),
-            cell.reason.as_deref().map_or_else(|| known(cell.rank, |rank| rank.to_string()), mark),
-            cell.name.clone(),
-            known(cell.median, |median| median.to_string()),
-            known(cell.observed_weight, |weight| weight.to_string()),
-            cell.cohort.to_string(),
-            known(cell.blocked_share, percent),
-        ]
-    });
-    let notes: String = reasons.iter().map(|it| wrapped(&format!("{:<3}", mark(it)), it)).collect();
-    format!(
-        "{}\n{}{}{notes}",
-        wrapped(
-            "",
-            &format!("Tasks of the class {}, by {}{own_word}.", segment.class, segment.schema)
-        ),
-        table(&["by", ">rank", "name", ">median", ">observed weight", ">cohort", ">blocked"], rows),
-        if notes.is_empty() { "" } else { "\n" }
-    )
+fn ranking(Ranking { title, sheet, notes }: Ranking) -> String {
+    let notes: String =
+        notes.iter().map(|(mark, why)| wrapped(&format!("{mark:<3}"), why)).collect();
+    let gap = if notes.is_empty() { "" } else { "\n" };
+    format!("{}\n{}{gap}{notes}", wrapped("", &title), tabled(sheet))
 }
 
 pub fn standing(standing: &Standing) -> String {
@@ -193,21 +121,8 @@ pub fn standing(standing: &Standing) -> String {
 
 /// A report's lines: the cards of its busiest arms, each with its middle total.
 pub fn of_attempts(attempts: &[AttemptRow]) -> String {
-    let mut by_arm: BTreeMap<&str, Vec<&Card>> = BTreeMap::new();
-    for (attempt, card) in attempts.iter().filter_map(|it| Some((it, it.card.as_ref()?))) {
-        by_arm.entry(attempt.arm.as_str()).or_default().push(card);
-    }
-    let mut arms: Vec<_> = by_arm.into_iter().collect();
-    arms.sort_by_key(|(_, cards)| std::cmp::Reverse(cards.len()));
-    let line = |(arm, cards): &(&str, Vec<&Card>)| {
-        let mut totalled: Vec<_> =
-            cards.iter().filter_map(|it| it.total.zip(it.observed_weight)).collect();
-        totalled.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let middle = totalled.get(totalled.len() / 2);
-        let middle = middle
-            .map_or(String::new(), |(total, of)| format!("; typically {total} / {of} observed"));
-        format!("{arm}: {}{middle}.\n", verdicts(cards.iter().copied()))
-    };
+    let arms = words::by_arm(attempts);
+    let line = |(arm, cards): &(&str, String)| format!("{arm}: {cards}.\n");
     match arms.iter().take(ARMS_SHOWN).map(line).collect::<String>() {
         lines if lines.is_empty() => lines,
         lines => labelled(

@@ -8,7 +8,7 @@ use super::connection::{Json, Store};
 use crate::experiment::attempt::{Attempt, Ending};
 use crate::experiment::bill::Bill;
 use crate::experiment::grade::Grade;
-use crate::experiment::id::JobId;
+use crate::experiment::id::{AttemptId, JobId};
 use crate::search::evidence::Cell;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +90,15 @@ impl Store {
     pub fn set_draw_lost(&self, draw: DrawId, lost: bool) -> Result<()> {
         self.connection().execute("UPDATE draws SET lost = ?2 WHERE id = ?1", (draw.0, lost))?;
         Ok(())
+    }
+
+    /// An attempt that a job drew, with the key of the checks that graded it for that job.
+    pub fn drawn(&self, job: &JobId, attempt: &AttemptId) -> Result<(Attempt, Option<String>)> {
+        let sql = "SELECT attempts.attempt, checks_key FROM draws JOIN attempts ON attempts.id = draws.attempt
+                   WHERE job = ?1 AND draws.attempt = ?2";
+        Ok(self.connection().query_row(sql, (job.as_str(), attempt.as_str()), |row| {
+            Ok((row.get::<_, Json<Attempt>>(0)?.0, row.get(1)?))
+        })?)
     }
 
     /// Visits a job's draws one at a time, without those that are running right now.

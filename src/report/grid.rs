@@ -1,0 +1,81 @@
+//! Tasks by arms, with the attempts in each cell.
+
+use std::collections::HashMap;
+
+use super::document::AttemptRow;
+use super::facts::Facts;
+use crate::experiment::id::{ArmId, TaskId};
+use crate::search::evidence::Cell;
+use crate::search::space::TEACHER;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Passed,
+    /// It failed, and the visible checks said so.
+    Caught,
+    /// It failed, and passed the visible checks.
+    Missed,
+    /// Cut, lost to a fault, or not graded yet.
+    NoEvidence,
+}
+
+impl Outcome {
+    pub const ALL: [Self; 4] = [Self::Passed, Self::Caught, Self::Missed, Self::NoEvidence];
+
+    pub fn of(row: &AttemptRow) -> Self {
+        match (row.success, row.visible_passed) {
+            (None, _) => Self::NoEvidence,
+            (Some(true), _) => Self::Passed,
+            (Some(false), Some(true)) => Self::Missed,
+            (Some(false), _) => Self::Caught,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Caught => "failed",
+            Self::Missed => "missed",
+            Self::NoEvidence => "no-evidence",
+        }
+    }
+}
+
+/// Only the arms and tasks that have an attempt, in the search's order: the teacher is first.
+pub struct Grid {
+    pub arms: Vec<ArmId>,
+    pub rows: Vec<GridRow>,
+}
+
+/// An attempt is its position in the report's list.
+pub struct GridRow {
+    pub task: TaskId,
+    /// Beside `Grid::arms`.
+    pub cells: Vec<Vec<usize>>,
+    /// The teacher's attempt that the others are compared with.
+    pub teacher: Option<usize>,
+    /// Some attempt passed and another failed.
+    pub split: bool,
+}
+
+pub fn grid(facts: &Facts) -> Grid {
+    let mut cells: HashMap<(&TaskId, &ArmId), Vec<usize>> = HashMap::new();
+    for (position, row) in facts.attempts.iter().enumerate() {
+        cells.entry((&row.task, &row.arm)).or_default().push(position);
+    }
+    let mut arms: Vec<ArmId> = facts.arms.iter().map(|(arm, _)| arm.clone()).collect();
+    arms.retain(|arm| facts.attempts.iter().any(|row| row.arm == *arm));
+    let rows = facts.basis.tasks.iter().enumerate().map(|(number, task)| {
+        let of = |arm| cells.get(&(&task.id, arm)).cloned().unwrap_or_default();
+        let cells: Vec<Vec<usize>> = arms.iter().map(of).collect();
+        let any = |success| cells.iter().flatten().any(|it| facts.attempts[*it].success == success);
+        GridRow {
+            task: task.id.clone(),
+            teacher: facts.rows.get(&Cell::first(TEACHER, number)).copied(),
+            split: any(Some(true)) && any(Some(false)),
+            cells,
+        }
+    });
+    let rows = rows.filter(|row| row.cells.iter().any(|cell| !cell.is_empty())).collect();
+    Grid { arms, rows }
+}

@@ -1,0 +1,172 @@
+//! One attempt: its patch beside the teacher's, its checks, its trace and its card.
+
+use std::collections::HashSet;
+
+use console::strip_ansi_codes;
+use maud::{Markup, html};
+
+use super::bars::{Bar, stacked, token_parts};
+use super::grid::mark;
+use super::parts::{empty, more, notes, scroll, sheet, tiles};
+use crate::experiment::patch::Patch;
+use crate::observe::trace::{Kind, TraceEvent};
+use crate::report::advice::counted;
+use crate::report::document::AttemptRow;
+use crate::report::dossier::{Check, Dossier, Source};
+use crate::report::grid::Outcome;
+use crate::weave::card::Verdict;
+use crate::wording::cards::dimensions;
+use crate::wording::figures::{compact, duration, known, word};
+
+/// Of any one patch, prompt or output.
+const MOST_BYTES: usize = 64 << 10;
+const MOST_LINES: usize = 1_500;
+const MOST_CALLS: usize = 300;
+const MOST_TESTS: usize = 50;
+const DEEPEST: usize = 8;
+
+/// `level` is that of its headings.
+pub fn attempt(row: &AttemptRow, dossier: &Dossier, level: u8) -> Markup {
+    let heading =
+        |title: &str| html! { @if level == 2 { h2 { (title) } } @else { h3 { (title) } } };
+    let (source, card) = (dossier.source.as_ref(), row.card.as_ref());
+    let tokens = row.tokens.filter(|_| !dossier.categories.is_empty()).map(|tokens| Bar {
+        name: html! { "billed" },
+        parts: token_parts(&dossier.categories),
+        length: tokens.total(),
+    });
+    html! {
+        (figures(row))
+        @if let Some(source) = source {
+            (notes(source.troubles.iter().map(|trouble| ("Warning", trouble.clone()))))
+            (heading("Prompt")) (quoted(&source.prompt))
+            (heading("Patch")) (patches(source))
+            @if let Some(message) = &source.final_message { (heading("The agent's last words")) (quoted(message)) }
+        }
+        (heading("Checks")) (checks(&dossier.checks, source))
+        (heading("Trace")) (trace(&dossier.trace))
+        @if let Some(tokens) = tokens { (heading("Tokens")) (stacked(&[tokens], compact)) }
+        @if let Some(card) = card {
+            (heading("Card")) p { (card.headline) }
+            @if card.verdict != Verdict::NotScored { (sheet("Card", &dimensions(card))) }
+        }
+    }
+}
+
+fn figures(row: &AttemptRow) -> Markup {
+    let score = |score| known(score, |score: f64| format!("{score:.0}"));
+    let paid = if row.reused { "by an earlier job" } else { "by this job" };
+    let requests = known(row.requests, |count| counted(count, "request"));
+    tiles([
+        (
+            "Compared cost",
+            row.compared_cost_usd.to_string(),
+            format!("{} paid {paid}", row.cost_usd),
+        ),
+        ("Time", known(row.duration_ms, duration), format!("{requests}, {}", row.ending)),
+        ("Quality", score(row.quality), "of 100".into()),
+        ("Similarity", score(row.similarity), "of 100".into()),
+    ])
+}
+
+/// The lines that are shown, and how many bytes are not.
+fn start_of(text: &str) -> (&str, usize) {
+    let end = text.match_indices('\n').nth(MOST_LINES - 1).map_or(text.len(), |(at, _)| at + 1);
+    let end = text.floor_char_boundary(end.min(MOST_BYTES));
+    (&text[..end], text.len() - end)
+}
+
+fn quoted(text: &str) -> Markup {
+    let (start, rest) = start_of(text);
+    html! { blockquote { (start.replace("\r\n", "\n").trim()) } (more(rest, "bytes")) }
+}
+
+fn patches(source: &Source) -> Markup {
+    let other = match (&source.baseline_patch, &source.teachers_patch) {
+        (Some(patch), _) => Some(("The task's own", patch)),
+        (None, teachers) => teachers.as_ref().map(|patch| ("The teacher's", patch)),
+    };
+    let own = source.patch.as_ref();
+    html! {
+        div.beside {
+            @match own {
+                Some(own) => (patch("This attempt's", own, other.map(|(_, patch)| patch))),
+                None => (empty("No patch is stored.")),
+            }
+            @if let Some((name, other)) = other { (patch(name, other, own)) }
+        }
+        @if own.and(other).is_some() { p.aside { "A bar marks each changed line that the other patch lacks." } }
+    }
+}
+
+fn patch(name: &str, patch: &Patch, other: Option<&Patch>) -> Markup {
+    let (start, rest) = start_of(&patch.0);
+    let shared: Option<HashSet<&str>> = other.map(|other| start_of(&other.0).0.lines().collect());
+    let is_own = |line| shared.as_ref().is_some_and(|shared| !shared.contains(line));
+    let mut in_hunk = false;
+    let lines = start.lines().map(|line| {
+        in_hunk = line.starts_with("@@") || in_hunk && !line.starts_with("diff ");
+        (line.chars().next().filter(|_| in_hunk), line)
+    });
+    let lines = html! {
+        pre.patch {
+            @for (sign, line) in lines {
+                @match sign {
+                    Some('+') => ins.own[is_own(line)] { (line) },
+                    Some('-') => del.own[is_own(line)] { (line) },
+                    Some('@') | None => i { (line) },
+                    Some(_) => span { (line) },
+                }
+            }
+            @if patch.is_empty() { i { "Nothing was changed." } }
+        }
+    };
+    html! { figure { figcaption { (name) } (scroll(name, lines)) (more(rest, "bytes")) } }
+}
+
+fn checks(checks: &[Check], source: Option<&Source>) -> Markup {
+    let check = |check: &Check| {
+        let tests = check.tests.map(|(passed, all)| format!(": {passed} of {all}"));
+        let outcome = if check.passed { Outcome::Passed } else { Outcome::Caught };
+        mark(outcome, &format!("{}{}", check.name, tests.unwrap_or_default()))
+    };
+    html! {
+        @if checks.is_empty() { (empty("It has not been graded.")) }
+        ul.key { @for it in checks { li { (check(it)) } } }
+        @if let Some(source) = source {
+            (notes(source.failed_tests.iter().take(MOST_TESTS).map(|name| ("Failed", name.clone()))))
+            (more(source.failed_tests.len().saturating_sub(MOST_TESTS), "failed tests"))
+            (output("What the visible checks printed", &source.visible_output))
+            (output("What the hidden checks printed", &source.hidden_output))
+        }
+    }
+}
+
+/// Its end, where a test runner sums up.
+fn output(title: &str, text: &str) -> Markup {
+    let skipped = text.ceil_char_boundary(text.len().saturating_sub(MOST_BYTES));
+    let end = strip_ansi_codes(&text[skipped..]).replace("\r\n", "\n");
+    html! {
+        @if !end.trim().is_empty() {
+            details { summary { (title) } (more(skipped, "bytes")) (scroll(title, html! { pre { (end) } })) }
+        }
+    }
+}
+
+fn trace(events: &[TraceEvent]) -> Markup {
+    html! {
+        @if events.is_empty() { (empty("No tool call is on record.")) } @else {
+            ol.trace {
+                @for event in events.iter().take(MOST_CALLS) {
+                    li {
+                        @for _ in 0..event.depth.min(DEEPEST) { i {} }
+                        @if event.kind != Kind::Tool { span.pill { (word(&event.kind)) } }
+                        code { (event.name) }
+                        @if let Some(took) = event.dur_ms { small { (duration(took)) } }
+                    }
+                }
+            }
+            (more(events.len().saturating_sub(MOST_CALLS), "calls"))
+        }
+    }
+}

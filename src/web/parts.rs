@@ -1,0 +1,106 @@
+//! What pages are made of. All text goes through maud, which escapes it.
+
+use maud::{Markup, html};
+
+use crate::experiment::id::AttemptId;
+use crate::observe::inventory::bands::grouped;
+use crate::wording::sheet::{Note, Sheet};
+
+const LONGEST_NOTE: usize = 2_000;
+const MOST_ROWS: usize = 500;
+
+/// Where an attempt is shown, if it is.
+pub type Link<'a> = &'a dyn Fn(&AttemptId) -> Option<String>;
+
+pub fn linked(href: Option<String>, inside: Markup) -> Markup {
+    html! { @if let Some(href) = href { a href=(href) { (inside) } } @else { (inside) } }
+}
+
+pub fn section(id: &str, title: &str, body: Markup) -> Markup {
+    html! { section id=(id) { h2 { (title) } (body) } }
+}
+
+/// A sentence, with what stands between backticks as code.
+pub fn prose(text: &str) -> Markup {
+    let start = &text[..text.floor_char_boundary(LONGEST_NOTE)];
+    let paired = start.matches('`').count().is_multiple_of(2);
+    html! {
+        @for (position, part) in start.split(|it| paired && it == '`').enumerate() {
+            @if position % 2 == 1 { code { (part) } } @else { (part) }
+        }
+        @if start.len() < text.len() { "…" }
+    }
+}
+
+pub fn empty(text: &str) -> Markup {
+    html! { p.empty { (prose(text)) } }
+}
+
+pub fn notes(notes: impl IntoIterator<Item = Note>) -> Markup {
+    let notes: Vec<Note> = notes.into_iter().take(MOST_ROWS).collect();
+    html! {
+        @if !notes.is_empty() {
+            dl.notes { @for (label, text) in notes { dt { (label) } dd { (prose(&text)) } } }
+        }
+    }
+}
+
+/// Each is a label, a figure, and what to read it against.
+pub fn tiles(tiles: impl IntoIterator<Item = (&'static str, String, String)>) -> Markup {
+    html! {
+        dl.tiles {
+            @for (label, figure, aside) in tiles {
+                div { dt { (label) } dd.figure { (figure) } dd.aside { (aside) } }
+            }
+        }
+    }
+}
+
+/// What may be wider than the screen scrolls by itself, also by keyboard.
+pub fn scroll(label: &str, inside: Markup) -> Markup {
+    html! { div.scroll tabindex="0" role="group" aria-label=(label) { (inside) } }
+}
+
+/// The header is as a sheet has it.
+pub fn table(label: &str, header: &[impl AsRef<str>], rows: Markup) -> Markup {
+    let table = html! {
+        table {
+            thead { tr {
+                @for title in header.iter().map(AsRef::as_ref) {
+                    th.n[title.starts_with('>')] scope="col" { (title.trim_start_matches('>')) }
+                }
+            } }
+            tbody { (rows) }
+        }
+    };
+    scroll(label, table)
+}
+
+pub fn cells(header: &[String], row: &[String]) -> Markup {
+    html! {
+        @for (cell, title) in row.iter().zip(header) {
+            @match (title.as_str(), cell.as_str()) {
+                ("band" | "oversized", "green" | "amber" | "red") => td { span.pill.(cell) { (cell) } },
+                _ => td.n[title.starts_with('>')] { (cell) },
+            }
+        }
+    }
+}
+
+/// Nothing, if it has no rows.
+pub fn sheet(label: &str, Sheet { header, rows }: &Sheet) -> Markup {
+    let body = html! { @for row in rows.iter().take(MOST_ROWS) { tr { (cells(header, row)) } } };
+    html! {
+        @if !rows.is_empty() { (table(label, header, body)) }
+        (more(rows.len().saturating_sub(MOST_ROWS), "rows"))
+    }
+}
+
+pub fn more(count: usize, things: &str) -> Markup {
+    html! { @if count > 0 { p.aside { (grouped(count as u64)) " more " (things) " are not shown." } } }
+}
+
+/// An id, which may break between its steps and settings.
+pub fn id(id: &str) -> Markup {
+    html! { span.id { @for part in id.split_inclusive([',', ':', '+', '@']) { span { (part) } wbr; } } }
+}

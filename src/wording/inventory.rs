@@ -1,0 +1,171 @@
+//! An inventory, by itself and in a job's report.
+
+use std::cmp::Reverse;
+
+use super::figures::{dollars, known, signed_dollars};
+use super::sheet::{Note, Sheet};
+use crate::observe::inventory::bands::{
+    ALWAYS_ON_TOKENS, ARTIFACT_TOKENS, Band, DRIFTING_FROM_PCT, DRIFTING_PAIRS, LISTED_PAIRS,
+    Light, REDUNDANCY_PCT, grouped, pct,
+};
+use crate::observe::inventory::document::{Artifact, ColdWrite, Inventory};
+use crate::observe::inventory::history::Point;
+use crate::report::advice::counted;
+use crate::report::document::{Report, VariantRow};
+use crate::report::policies::{chance, percent};
+
+pub const NOTHING: &str =
+    "There is no CLAUDE.md, AGENTS.md, rule, skill, agent, command or workflow prompt.";
+
+pub fn headline(Inventory { totals, scorecard, tokenizer, .. }: &Inventory) -> String {
+    format!(
+        "Every run of {} loads {} of the {} tokens in {}, by {tokenizer}. Overall: {}.",
+        totals.always_on_agent.name(),
+        grouped(totals.always_on_tokens),
+        grouped(totals.tokens),
+        counted(totals.artifacts, "artifact"),
+        scorecard.overall.name()
+    )
+}
+
+pub fn scorecard(Inventory { totals, scorecard, redundancy, .. }: &Inventory) -> Sheet {
+    let row = |name: &str, light: Light, figure: String, band: Band, unit: &str| {
+        let [amber, red] = [band.amber, band.red].map(|from| grouped(from as u64) + unit);
+        vec![name.into(), light.name().into(), figure, amber, red]
+    };
+    let pairs = redundancy.drifting_pairs;
+    let pairs = format!("{pairs}{}", if pairs == LISTED_PAIRS { "+" } else { "" });
+    let drift = format!("drift risk: pairs that overlap by {DRIFTING_FROM_PCT}%");
+    Sheet::new(
+        &["measure", "band", ">now", ">amber", ">red"],
+        [
+            row(
+                "length: always-on tokens",
+                scorecard.length,
+                grouped(totals.always_on_tokens),
+                ALWAYS_ON_TOKENS,
+                "",
+            ),
+            row("redundancy", scorecard.redundancy, pct(redundancy.pct), REDUNDANCY_PCT, "%"),
+            row(&drift, scorecard.drift_risk, pairs, DRIFTING_PAIRS, ""),
+        ],
+    )
+}
+
+/// The largest first.
+pub fn artifacts(inventory: &Inventory) -> Sheet {
+    let mut largest: Vec<&Artifact> = inventory.artifacts.iter().collect();
+    largest.sort_by_key(|it| Reverse(it.tokens));
+    let row = |it: &&Artifact| {
+        let light =
+            Some(ARTIFACT_TOKENS.light(it.tokens as f64)).filter(|light| *light != Light::Green);
+        vec![
+            it.path.clone(),
+            it.kind.name().into(),
+            grouped(it.tokens),
+            known(Some(it.always_on_tokens).filter(|tokens| *tokens > 0), grouped),
+            pct(it.redundancy_pct),
+            light.map_or("", Light::name).into(),
+        ]
+    };
+    let header = ["artifact", "kind", ">tokens", ">always-on", ">repeats", "oversized"];
+    Sheet::new(&header, largest.iter().map(row))
+}
+
+pub fn overlaps(inventory: &Inventory) -> Sheet {
+    let pairs = inventory.redundancy.top_pairs.iter();
+    let rows = pairs.map(|it| vec![pct(it.containment), it.a.clone(), it.b.clone()]);
+    Sheet::new(&[">overlap", "file", "with"], rows)
+}
+
+pub fn cold_writes(writes: &[ColdWrite]) -> Sheet {
+    let row = |it: &ColdWrite| {
+        let file = it.workflow.rsplit('/').next().unwrap_or_default();
+        let assumed = if it.model_assumed { " (assumed)" } else { "" };
+        vec![
+            format!("{file} {}", it.step),
+            known(it.prompt_tokens, grouped),
+            grouped(it.tokens),
+            dollars(it.cost_usd),
+            known(it.model.as_ref(), |model| format!("{model}{assumed}")),
+        ]
+    };
+    Sheet::new(
+        &["workflow step", ">prompt", ">cold write", ">a run", "model"],
+        writes.iter().map(row),
+    )
+}
+
+pub fn history(trend: &[Point]) -> Sheet {
+    let row = |it: &Point| {
+        let signed = |change: i64| {
+            format!("{}{}", if change < 0 { '-' } else { '+' }, grouped(change.unsigned_abs()))
+        };
+        vec![
+            known(it.origin.committed_at, |at| at.strftime("%F").to_string()),
+            it.origin.describe(),
+            grouped(it.always_on_tokens),
+            known(it.always_on_change, signed),
+            pct(it.redundancy_pct),
+            it.scorecard.overall.name().into(),
+            it.tokenizer.clone(),
+        ]
+    };
+    Sheet::new(
+        &["day", "record", ">always-on", ">change", ">repeats", "band", "tokenizer"],
+        trend.iter().map(row),
+    )
+}
+
+pub fn sums(Inventory { totals, oversized, .. }: &Inventory) -> Vec<Note> {
+    let line = |label: &'static str, parts: Vec<(&str, &u64)>| {
+        let parts = parts
+            .iter()
+            .filter(|it| *it.1 > 0)
+            .map(|(name, tokens)| format!("{name} {}", grouped(**tokens)));
+        Some(parts.collect::<Vec<_>>().join("; ")).filter(|it| !it.is_empty()).map(|it| (label, it))
+    };
+    let large = format!(
+        "{} of {} tokens or more",
+        counted(oversized.len(), "artifact"),
+        grouped(ARTIFACT_TOKENS.amber as u64)
+    );
+    let lines = [
+        line("Always-on", totals.always_on_by_agent.iter().map(|it| (it.0.name(), it.1)).collect()),
+        line("By kind", totals.by_kind.iter().map(|it| (it.0.name(), it.1)).collect()),
+        line("By layer", totals.by_layer.iter().map(|it| (it.0.as_str(), it.1)).collect()),
+        (!oversized.is_empty()).then_some(("Oversized", large)),
+    ];
+    lines.into_iter().flatten().collect()
+}
+
+pub fn in_report(report: &Report) -> Vec<Note> {
+    let inventory = report.inventory.iter().filter(|it| !it.artifacts.is_empty());
+    let variants = report.context_variants.iter().map(|row| ("Variant", variant(row, report)));
+    inventory.map(|it| ("Context", headline(it))).chain(variants).collect()
+}
+
+fn variant(row: &VariantRow, report: &Report) -> String {
+    let VariantRow { name, tasks, successes, teacher_successes, .. } = row;
+    let Some(policy) = report.policy(&row.policy) else {
+        return format!("{name} has not been measured.");
+    };
+    let saves =
+        row.saving_per_success_usd.zip(row.saving).map_or(String::new(), |(amount, share)| {
+            let (verb, more) = if amount < 0.0 { ("costs", " more") } else { ("saves", "") };
+            format!(
+                " {verb} {}{more} per success ({}), and",
+                signed_dollars(amount.abs()),
+                percent(share.abs())
+            )
+        });
+    let unchanged = match row.unchanged_tasks {
+        0 => String::new(),
+        count => format!(" It changes nothing on {}, left out here.", counted(count, "task")),
+    };
+    format!(
+        "{name}{saves} solved {successes} of {} where the teacher solved {teacher_successes}. The chance that it reaches the gate is {}.{unchanged}",
+        counted(*tasks, "task"),
+        known(policy.probability, chance)
+    )
+}

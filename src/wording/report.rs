@@ -1,0 +1,217 @@
+//! A job's verdict, figures and grounds.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::figures::{UNKNOWN, duration, known, signed_dollars};
+use super::sheet::Note;
+use crate::experiment::money::Usd;
+use crate::project::store::jobs::Status;
+use crate::report::advice::counted;
+use crate::report::document::{AttemptRow, PolicyRow, Report};
+use crate::report::policies::{chance, percent, percent_down, percent_exactly};
+use crate::search::verdict::Verdict;
+
+const POLICIES_SHOWN: usize = 8;
+
+pub fn verdict_name(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Proven => "proven",
+        Verdict::Provisional => "provisional",
+        Verdict::KeepTeacher => "keep-teacher",
+    }
+}
+
+pub fn verdict(report: &Report) -> String {
+    let so_far = match report.status {
+        Status::Completed => String::new(),
+        status => format!(
+            " so far, since the job is {}",
+            if status == Status::Failed { "stopped" } else { status.name() }
+        ),
+    };
+    format!("Verdict{so_far}: {}", verdict_name(report.verdict))
+}
+
+pub fn next_step(report: &Report) -> Note {
+    let next = match (report.status, report.verdict) {
+        (Status::Running, _) => format!("`loopgauge cancel {:.8}` stops the job.", report.job_id),
+        (Status::Completed, Verdict::KeepTeacher) => "`loopgauge compare` shows the policies task by task.".into(),
+        (Status::Completed, _) => "`loopgauge run --prompt TEXT` does new work under this policy. To adopt it, see .loopgauge/generated/instructions.md".into(),
+        _ => format!("`loopgauge optimize --resume {:.8}` goes on, and pays for no finished attempt again.", report.job_id),
+    };
+    ("Next", next)
+}
+
+/// The policies that the verdict names, each model's best one, and then the next best.
+pub fn most_telling(report: &Report) -> Vec<&PolicyRow> {
+    let named = [
+        Some(&report.teacher),
+        Some(&report.selected),
+        Some(&report.best_direct),
+        report.best_so_far.as_ref(),
+    ];
+    let mut models = HashSet::new();
+    let mut is_essential = |row: &PolicyRow| {
+        let first_of_model = row.steps.len() == 1 && models.insert(row.steps[0].model.clone());
+        first_of_model || named.contains(&Some(&row.id))
+    };
+    let essential: Vec<bool> = report.policies.iter().map(&mut is_essential).collect();
+    let mut room = 0..POLICIES_SHOWN.saturating_sub(essential.iter().filter(|is| **is).count());
+    let rows = report.policies.iter().zip(essential);
+    rows.filter(|(_, essential)| *essential || room.next().is_some()).map(|(row, _)| row).collect()
+}
+
+/// A policy's figures. Those against the teacher are unknown for the teacher itself.
+pub struct Figures {
+    pub ratio: String,
+    pub chance: String,
+    pub cost: String,
+    pub saving: String,
+    pub success: String,
+    pub quality: String,
+    pub similarity: String,
+    pub time: String,
+}
+
+pub fn figures(row: &PolicyRow, report: &Report) -> Figures {
+    let against_teacher = |figure: Option<f64>| figure.filter(|_| row.id != report.teacher);
+    let score = |score: Option<f64>| known(score, |score| format!("{score:.0}"));
+    let interval = row.success_rate_low.zip(row.success_rate_high);
+    let interval = interval.map(|(low, high)| format!(" ({:.0}-{:.0})", 100.0 * low, 100.0 * high));
+    let quality_ratio = row.quality_ratio.map(|ratio| format!(" ({})", percent_down(ratio)));
+    Figures {
+        ratio: known(against_teacher(row.ratio), percent_down),
+        chance: known(against_teacher(row.probability), chance),
+        cost: known(row.cost_per_success_usd, |cost| cost.to_string()),
+        saving: known(against_teacher(row.saving), percent),
+        success: known(row.success_rate, percent) + &interval.unwrap_or_default(),
+        quality: score(row.quality) + &quality_ratio.unwrap_or_default(),
+        similarity: row.similarity.map_or(UNKNOWN.into(), |_| {
+            format!("{}/{}", score(row.similarity), score(row.difference))
+        }),
+        time: known(row.median_ms, duration),
+    }
+}
+
+pub fn key(report: &Report) -> String {
+    format!(
+        "The ratio is a policy's success over the teacher's on the same tasks, and the chance is that it truly reaches {}.",
+        percent_exactly(report.basis.gate)
+    )
+}
+
+pub fn saving_interval(row: &PolicyRow) -> Option<String> {
+    let (low, high) = row.saving_low.zip(row.saving_high)?;
+    Some(format!("95% interval: {} to {}", percent(low), percent(high)))
+}
+
+/// Nothing, if the teacher is kept.
+pub fn savings(report: &Report) -> Vec<Note> {
+    let Some((savings, selected)) = report.savings.as_ref().zip(report.policy(&report.selected))
+    else {
+        return Vec::new();
+    };
+    let interval = saving_interval(selected).map(|interval| format!(" ({interval})"));
+    let mut text = format!(
+        "{} per success{}, and {} per run.",
+        known(selected.saving, percent),
+        interval.unwrap_or_default(),
+        signed_dollars(savings.per_run_usd)
+    );
+    let vanishes = |cost: f64| {
+        format!("the saving vanishes if a failed task costs you {}", signed_dollars(cost))
+    };
+    text += &match (savings.failure_cost_usd, savings.failure_cost_at_worst_usd) {
+        (Some(cost), _) => format!(" It fails more often than the teacher: {}.", vanishes(cost)),
+        (None, Some(cost)) => format!(
+            " It failed no more often than the teacher. At the low end of its ratio, {}.",
+            vanishes(cost)
+        ),
+        (None, None) => " It fails no more often than the teacher.".into(),
+    };
+    let net: Vec<String> = savings
+        .amortised
+        .iter()
+        .map(|after| format!("{} after {}", signed_dollars(after.saving_usd), after.runs))
+        .collect();
+    let break_even = savings
+        .break_even_runs
+        .map(|runs| format!("The job pays for itself after {}. ", counted(runs as usize, "run")));
+    let net =
+        format!("{}Net of its spend: {} runs.", break_even.unwrap_or_default(), net.join(", "));
+    vec![("Saving", text), ("Break-even", net)]
+}
+
+pub fn advice(report: &Report) -> Vec<Note> {
+    let interactive = (report.best_direct != report.selected).then(|| {
+        let saving = report
+            .policy(&report.best_direct)
+            .and_then(|row| row.saving)
+            .filter(|_| report.best_direct != report.teacher);
+        let saves = saving
+            .map_or(", the teacher".into(), |saving| format!(", which saves {}", percent(saving)));
+        ("Interactive", format!("The best policy of one step is {}{saves}.", report.best_direct))
+    });
+    let to_settle = report.to_settle.iter().map(|it| ("To settle it", it.advice.clone()));
+    interactive.into_iter().chain(to_settle).collect()
+}
+
+pub fn grounds(report: &Report) -> Vec<Note> {
+    let mut notes = vec![("Spend", spend(report)), ("Rests on", basis(report))];
+    let left_out = report.basis.left_out.iter().take(5);
+    notes.extend(left_out.map(|task| ("Left out", format!("{}: {}", task.task, task.reason))));
+    notes.extend(report.warnings.iter().map(|warning| ("Warning", warning.clone())));
+    notes.extend(report.error.iter().map(|error| ("Stopped by", error.clone())));
+    notes
+}
+
+fn spend(report: &Report) -> String {
+    let count = |matches: &dyn Fn(&AttemptRow) -> bool| {
+        report.attempts.iter().filter(|row| matches(row)).count()
+    };
+    let parts = [
+        ("reused", count(&|row| row.reused)),
+        ("cut", count(&|row| row.ending == "cut")),
+        ("lost to faults", count(&|row| row.ending == "fault")),
+    ];
+    let parts: String = parts
+        .iter()
+        .filter(|(_, count)| *count > 0)
+        .map(|(name, count)| format!(", {count} {name}"))
+        .collect();
+    let unsettled = match report.unsettled_usd {
+        Usd::ZERO => String::new(),
+        amount => {
+            format!(" Of that, {amount} is the worst case of requests whose usage has not come.")
+        }
+    };
+    format!(
+        "{} of {}, for {}{parts}.{unsettled}",
+        report.spend_usd,
+        report.budget_usd,
+        counted(report.attempts.len(), "attempt")
+    )
+}
+
+fn basis(report: &Report) -> String {
+    let basis = &report.basis;
+    let mut graders: BTreeMap<&str, usize> = BTreeMap::new();
+    basis.tasks.iter().for_each(|task| *graders.entry(task.graded_by).or_default() += 1);
+    let mut parts: Vec<String> = graders
+        .iter()
+        .map(|(grader, count)| format!("{} graded by {grader}", counted(*count, "task")))
+        .collect();
+    parts
+        .extend((!basis.left_out.is_empty()).then(|| format!("{} left out", basis.left_out.len())));
+    parts.extend(
+        basis
+            .agent
+            .iter()
+            .zip(&basis.agent_version)
+            .map(|(agent, version)| format!("the {agent} agent, {version}")),
+    );
+    parts.extend(report.catalog_as_of.iter().map(|date| format!("prices: {date}")));
+    parts.extend(basis.confinement.iter().map(|confinement| format!("confinement: {confinement}")));
+    parts.extend([format!("seed {}", basis.seed), format!("job {}", report.job_id)]);
+    parts.join("; ") + "."
+}

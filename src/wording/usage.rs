@@ -1,0 +1,82 @@
+//! Usage over time, or by model, project or session.
+
+use super::figures::{compact, cost, cost_in_words, day, known, word};
+use super::sheet::{Note, Sheet};
+use crate::job::observing::usage::Usage;
+use crate::observe::totals::Totals;
+use crate::observe::trace::Kind;
+use crate::observe::usage::invocations::Invocation;
+use crate::report::advice::counted;
+
+pub const PRICES: &str = "The catalog's API rates for each day. A subscriber paid something else.";
+
+pub fn headline(usage: &Usage) -> String {
+    let days = usage.window.since.zip(usage.window.until);
+    let days = days.map(|(since, until)| format!(" from {since} to {until}")).unwrap_or_default();
+    match usage.totals.calls {
+        0 if usage.invocations.is_empty() => format!("No calls were found{days}."),
+        0 => format!("{}{days}. Traces hold no tokens.", counted(usage.runs as usize, "run")),
+        calls => format!(
+            "{} tokens and {} at API rates, in {} of {}{days}.",
+            compact(usage.totals.tokens.total()),
+            cost_in_words(&usage.totals),
+            counted(calls as usize, "call"),
+            counted(usage.sessions as usize, "session"),
+        ),
+    }
+}
+
+/// The rows and their total, with each row's cost as a share of the dearest one's.
+pub fn spending(usage: &Usage) -> (Sheet, Vec<f64>) {
+    let row = |key: &str, totals: &Totals| {
+        let tokens = totals.tokens;
+        let counts =
+            [tokens.input, tokens.output, tokens.cache_write, tokens.cache_read].map(compact);
+        [key.to_owned(), totals.calls.to_string()]
+            .into_iter()
+            .chain(counts)
+            .chain([cost(totals)])
+            .collect()
+    };
+    let rows = usage.rows.iter().map(|it| row(&it.key, &it.totals));
+    let sheet = Sheet::new(
+        &[&word(&usage.by), ">calls", ">input", ">output", ">cache write", ">cache read", ">cost"],
+        rows.chain([row("total", &usage.totals)]),
+    );
+    let costs = usage.rows.iter().map(|row| row.totals.cost_usd.unwrap_or_default().dollars());
+    let most = costs.clone().fold(f64::MIN_POSITIVE, f64::max);
+    (sheet, costs.map(|cost| cost / most).collect())
+}
+
+/// Of agents, skills and tools, where any fired.
+pub fn invocations(usage: &Usage) -> impl Iterator<Item = Sheet> {
+    let row = |it: &Invocation| {
+        let workflows: Vec<&str> = it.workflows.iter().map(String::as_str).collect();
+        vec![
+            it.name.clone(),
+            it.count.to_string(),
+            it.runs.to_string(),
+            known(it.first_seen, day),
+            known(it.last_seen, day),
+            workflows.join(", "),
+        ]
+    };
+    let sheets = [Kind::Agent, Kind::Skill, Kind::Tool].map(|kind| {
+        let all = || usage.invocations.iter().filter(|it| it.kind == kind);
+        let workflows = if all().any(|it| !it.workflows.is_empty()) { "workflows" } else { "" };
+        let header = [&word(&kind), ">times", ">runs", ">first seen", ">last seen", workflows];
+        Sheet::new(&header, all().map(row))
+    });
+    sheets.into_iter().filter(|sheet| !sheet.rows.is_empty())
+}
+
+pub fn expired_cache(usage: &Usage) -> Option<Note> {
+    let expired = Some(usage.expired_cache).filter(|expired| expired.calls > 0)?;
+    let text = format!(
+        "{} went to sending {} tokens again, after {} that outlasted the cache.",
+        expired.cost_usd,
+        compact(expired.resent_tokens),
+        counted(expired.calls as usize, "pause")
+    );
+    Some(("Expired cache", text))
+}
