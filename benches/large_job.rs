@@ -8,20 +8,13 @@ mod support;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use serde_json::json;
-use support::project::{Project, answering, attempts};
+use support::project::{attempts, large_project};
 
-const TASKS: usize = 2_500;
 const STRETCH: usize = 1_000;
 const TICKS_PER_SECOND: f64 = 100.0;
 
 fn main() {
-    // Each model fails tasks of its own, which keeps the cheap one near the gate to the end.
-    let mock = answering(|model, task| {
-        let fails = if model.contains("opus") { task % 100 < 20 } else { task * 7 % 100 < 23 };
-        if fails { "wrong" } else { "right" }
-    });
-    let project = Project::new(TASKS, &mock).with("optimization.budgetUsd", json!(5_000));
+    let (project, mock) = large_project();
     let mut job = project.command(&["optimize", "--jobs", "32"]);
     let mut job = job.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let (mut mark, mut stretches, mut peak) = (None, 0, 0.0);

@@ -7,6 +7,7 @@ use clap::{Args, Parser, Subcommand};
 use super::context;
 use super::intent;
 use super::observing;
+use super::pages;
 use super::tasks::TasksCommand;
 use super::values::{budget, dollars, job_id, keyword, ratio, workers};
 use super::weave_arguments::WeaveCommand;
@@ -118,6 +119,8 @@ pub enum Command {
         #[arg(long, value_parser = keyword::<Provider>)]
         provider: Option<Provider>,
     },
+    /// Show all of this as web pages on this machine, live; needs no key and no loop.yaml
+    Serve(pages::Serve),
     /// Serve these commands to an agent, as MCP tools on stdin and stdout
     Mcp,
     /// Print a script that completes commands and flags in your shell

@@ -29,6 +29,7 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
         Command::Optimize(arguments) => spending::optimize(arguments, terminal).await,
         Command::Run(arguments) => spending::run(arguments, terminal).await,
         Command::RayWorker => spending::ray_worker(terminal).await,
+        Command::Serve(arguments) => pages::serve(arguments, terminal).await,
         Command::Mcp => spending::mcp(terminal).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -15,6 +15,7 @@ use crate::job::observing::sources::{Choice, Surroundings};
 use crate::job::observing::{ledger, trace, usage};
 use crate::observe::trace_file::CiRun;
 use crate::observe::usage::spending::{By, Period};
+pub use crate::wording::figures::typed_day as day;
 
 #[derive(Args)]
 pub struct Sources {
@@ -74,13 +75,6 @@ pub struct Usage {
 
 fn grouping(typed: &str) -> Result<By, Error> {
     By::deserialize(StrDeserializer::new(&typed.to_lowercase()))
-}
-
-pub fn day(typed: &str) -> Result<Date, &'static str> {
-    let typed = typed.trim();
-    let loose = || Date::strptime("%Y-%m-%d", typed.replace(['/', '.'], "-")).ok();
-    let day = typed.parse().ok().or_else(loose).filter(|day| day.year() >= 1970);
-    day.ok_or("give a date with the year first, such as 2026-01-31")
 }
 
 impl From<Sources> for Choice {

@@ -1,15 +1,32 @@
 //! `report --html` and `serve`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
 
-use super::terminal::{note, warning};
+use super::terminal::{Exit, Terminal, note, warning};
+use crate::experiment::problem::Problem;
+use crate::job::observing::sources::Surroundings;
 use crate::project::files::write_output;
 use crate::project::state::StateFolder;
 use crate::report::casebook::Casebook;
 use crate::report::facts::Facts;
 use crate::web::file;
+use crate::web::server::Server;
+use crate::web::site::Sources;
+
+#[derive(Args)]
+pub struct Serve {
+    /// Transcripts, or folders of them [default: each agent's usual folder]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// On 127.0.0.1; 0 takes any that is free
+    #[arg(long, value_name = "N", default_value_t = 7878)]
+    port: u16,
+}
 
 pub fn write(state: &StateFolder, facts: &Facts, path: &Path, no_source: bool) -> Result<()> {
     let book = Casebook::open(state, facts)?;
@@ -18,4 +35,29 @@ pub fn write(state: &StateFolder, facts: &Facts, path: &Path, no_source: bool) -
     note(&format!("Wrote {}.", path.display()));
     page.left_out.iter().for_each(|message| warning(message));
     Ok(())
+}
+
+pub async fn serve(Serve { paths, port }: Serve, terminal: &Terminal) -> Result<Exit> {
+    for path in &paths {
+        let unreadable = |error| Problem::input(format!("can't read {}: {error}", path.display()));
+        path.metadata().map_err(unreadable)?;
+    }
+    let around = Surroundings::find(terminal.config.as_deref())?;
+    around.warnings.iter().for_each(|message| warning(message));
+    let (config, environment) = (terminal.config.clone(), terminal.environment.clone());
+    let serving = async {
+        let sources = Sources { config, transcripts: paths, around, environment };
+        let server = Server::start(port, sources).await?;
+        let url = server.url()?;
+        terminal.show(&json!({ "url": url }), |_| format!("{url}\n"))?;
+        note("Open that address in a browser. Ctrl-C stops.");
+        server.run().await
+    };
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    tokio::select! {
+        served = serving => served.map(|()| Exit::Done),
+        _ = interrupt.recv() => Ok(Exit::Interrupted),
+        _ = terminate.recv() => Ok(Exit::Interrupted),
+    }
 }

@@ -49,8 +49,11 @@ fn row(store: &Store, job: Job) -> Result<JobRow> {
 
 /// The latest first.
 pub fn list(state: &StateFolder) -> Result<Vec<JobRow>> {
-    let Some(store) = Store::existing(state)? else { return Ok(Vec::new()) };
-    store.jobs()?.into_iter().map(|job| row(&store, job)).collect()
+    Store::existing(state)?.as_ref().map_or(Ok(Vec::new()), rows)
+}
+
+pub fn rows(store: &Store) -> Result<Vec<JobRow>> {
+    store.jobs()?.into_iter().map(|job| row(store, job)).collect()
 }
 
 /// The job whose id starts with `job`, or else the latest.

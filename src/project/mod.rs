@@ -1,6 +1,7 @@
 //! What the user has, and what we keep.
 
 pub mod attempt_files;
+pub mod changes;
 pub mod config;
 pub mod detect;
 pub mod event_log;

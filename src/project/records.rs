@@ -117,6 +117,8 @@ impl Records {
             file.lock_shared()?;
             let mut bytes = Vec::new();
             file.read_to_end(&mut bytes)?;
+            // A job that adds a record need not wait for the parsing.
+            drop(file);
             Ok(parse(&bytes))
         };
         match read() {

@@ -78,5 +78,5 @@ impl Casebook {
 }
 
 fn reader(state: &StateFolder) -> Result<Store> {
-    Ok(Store::read_only(state)?.ok_or_else(no_job)?)
+    Ok(Store::for_pages(state)?.ok_or_else(no_job)?)
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::context::variant_arms;
 use super::document::{AttemptRow, Basis, TaskRow};
@@ -127,51 +128,24 @@ pub fn graded_by(task: &Task, judged: bool) -> &'static str {
 
 pub fn facts(store: &Store, job: &Job) -> Result<Facts> {
     let plan = store.plan(&job.id)?;
-    let mut space = plan.space.clone();
-    let (mut evidence, mut attempts, mut rows) =
-        (plan.blank_evidence(), Vec::new(), HashMap::new());
-    let episodes = Records::of(&store.state, CARDS).read::<Episode>()?.records.into_iter();
-    let episodes: HashMap<_, _> = episodes.map(|record| (record.key, record.body)).collect();
-    let mut warned: BTreeMap<String, usize> = BTreeMap::new();
-    // By task, each graded attempt's row and the key of its grade.
-    let mut graded: BTreeMap<usize, Vec<(usize, String)>> = BTreeMap::new();
-    store.each_draw(&job.id, |draw| {
-        let mut row = AttemptRow {
-            // A reused attempt may have been made under other names.
-            task: plan.tasks[draw.cell.task].id.clone(),
-            arm: plan.arms[draw.cell.arm].id(),
-            reused: draw.reused,
-            ..attempt_row(&draw.attempt, &draw.bills, &plan.prices)
-        };
-        if let Some(State::Seen(seen)) = take_in(&mut evidence, &draw, &plan) {
-            (row.success, row.visible_passed, row.quality) =
-                (Some(seen.success), Some(seen.visible_passed), seen.quality);
-            rows.insert(draw.cell, attempts.len());
-        }
-        if let Some((checks_key, _)) = draw.grade {
-            let episode = episodes.get(&record_key(row.id.as_str(), Some(&checks_key)));
-            row.card = episode.map(|episode| score(&episode.evidence));
-            graded.entry(draw.cell.task).or_default().push((attempts.len(), checks_key));
-        }
-        let version = &draw.attempt.agent_version;
-        let other_version = (*version != plan.agent_version).then(|| {
-            space.provable = false;
-            format!(
-                "the agent was version {version}, not {}, so nothing can be proven",
-                plan.agent_version
-            )
-        });
-        let fault = row.fault.as_ref().map(|fault| format!("a fault: {fault}"));
-        for warning in draw.attempt.warnings.into_iter().chain(other_version).chain(fault) {
-            *warned.entry(warning).or_default() += 1;
-        }
-        attempts.push(row);
-        Ok(())
-    })?;
-    for (task, graded) in &graded {
+    let episodes = || Records::of(&store.state, CARDS).read::<Episode>();
+    let (drawn, episodes) = rayon::join(|| drawn(store, job, &plan), episodes);
+    let Drawn { evidence, mut attempts, rows, graded, warned, has_other_version } = drawn?;
+    let cards = episodes?.records.into_par_iter().map(|it| (it.key, score(&it.body.evidence)));
+    let cards: HashMap<String, Card> = cards.collect();
+    let alike = graded.par_iter().map(|(task, graded)| {
         let teacher = rows.get(&Cell::first(TEACHER, *task)).copied();
-        add_similarity(store, &plan, &plan.tasks[*task], teacher, graded, &mut attempts)?;
+        similarities(store, &plan, &plan.tasks[*task], teacher, graded, &attempts)
+    });
+    for (row, similarity) in alike.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
+        attempts[row].similarity = similarity;
     }
+    for (row, checks_key) in graded.values().flatten() {
+        let row = &mut attempts[*row];
+        row.card = cards.get(&record_key(row.id.as_str(), Some(checks_key))).cloned();
+    }
+    let mut space = plan.space.clone();
+    space.provable &= !has_other_version;
     Ok(Facts {
         job_id: job.id.clone(),
         synthetic: plan.synthetic,
@@ -195,6 +169,58 @@ pub fn facts(store: &Store, job: &Job) -> Result<Facts> {
     })
 }
 
+/// What a job's draws say.
+struct Drawn {
+    evidence: Evidence,
+    attempts: Vec<AttemptRow>,
+    rows: HashMap<Cell, usize>,
+    /// By task, each graded attempt's row and the key of its grade.
+    graded: BTreeMap<usize, Vec<(usize, String)>>,
+    /// How many attempts gave each warning.
+    warned: BTreeMap<String, usize>,
+    /// Of the agent, in some attempt.
+    has_other_version: bool,
+}
+
+fn drawn(store: &Store, job: &Job, plan: &Plan) -> Result<Drawn> {
+    let (mut evidence, mut attempts, mut rows) =
+        (plan.blank_evidence(), Vec::new(), HashMap::new());
+    let mut graded: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+    let (mut warned, mut has_other_version) = (BTreeMap::new(), false);
+    store.each_draw(&job.id, |draw| {
+        let mut row = AttemptRow {
+            // A reused attempt may have been made under other names.
+            task: plan.tasks[draw.cell.task].id.clone(),
+            arm: plan.arms[draw.cell.arm].id(),
+            reused: draw.reused,
+            ..attempt_row(&draw.attempt, &draw.bills, &plan.prices)
+        };
+        if let Some(State::Seen(seen)) = take_in(&mut evidence, &draw, plan) {
+            (row.success, row.visible_passed, row.quality) =
+                (Some(seen.success), Some(seen.visible_passed), seen.quality);
+            rows.insert(draw.cell, attempts.len());
+        }
+        if let Some((checks_key, _)) = draw.grade {
+            graded.entry(draw.cell.task).or_default().push((attempts.len(), checks_key));
+        }
+        let version = &draw.attempt.agent_version;
+        let other_version = (*version != plan.agent_version).then(|| {
+            has_other_version = true;
+            format!(
+                "the agent was version {version}, not {}, so nothing can be proven",
+                plan.agent_version
+            )
+        });
+        let fault = row.fault.as_ref().map(|fault| format!("a fault: {fault}"));
+        for warning in draw.attempt.warnings.into_iter().chain(other_version).chain(fault) {
+            *warned.entry(warning).or_default() += 1;
+        }
+        attempts.push(row);
+        Ok(())
+    })?;
+    Ok(Drawn { evidence, attempts, rows, graded, warned, has_other_version })
+}
+
 /// Warnings of single attempts can run into thousands.
 fn commonest(warned: BTreeMap<String, usize>) -> impl Iterator<Item = String> {
     const SHOWN: usize = 8;
@@ -212,15 +238,15 @@ fn commonest(warned: BTreeMap<String, usize>) -> impl Iterator<Item = String> {
     )
 }
 
-/// One task at a time, so that no more than two patches are in memory.
-fn add_similarity(
+/// Of one task's rows. No more than two of its patches are in memory at once.
+fn similarities(
     store: &Store,
     plan: &Plan,
     task: &Task,
     teacher: Option<usize>,
     graded: &[(usize, String)],
-    attempts: &mut [AttemptRow],
-) -> Result<()> {
+    attempts: &[AttemptRow],
+) -> Result<Vec<(usize, Option<f64>)>> {
     let load = |attempt: &AttemptId, checks_key: &str| -> Result<_> {
         Ok(AttemptFiles::of(&store.state, attempt)
             .patch()
@@ -239,13 +265,15 @@ fn add_similarity(
             (None, Some((row, checks_key))) => load(&attempts[*row].id, checks_key)?,
             (None, None) => None,
         };
-    let Some((patch, grade)) = yardstick else { return Ok(()) };
-    for (row, checks_key) in graded {
+    let Some((patch, grade)) = yardstick else { return Ok(Vec::new()) };
+    let of = |(row, checks_key): &(usize, String)| {
         let own = load(&attempts[*row].id, checks_key)?;
-        attempts[*row].similarity =
-            own.map(|own| similarity((&own.0, &own.1), (&patch, &grade), &plan.similarity_weights));
-    }
-    Ok(())
+        Ok((
+            *row,
+            own.map(|own| similarity((&own.0, &own.1), (&patch, &grade), &plan.similarity_weights)),
+        ))
+    };
+    graded.iter().map(of).collect()
 }
 
 fn basis(plan: &Plan) -> Basis {

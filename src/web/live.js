@@ -26,8 +26,9 @@ function show(fresh) {
 
 /** @returns {Promise<void>} */
 async function update() {
-  const text = isBusy() ? "" : await fetch(location.href).then((it) => it.text(), () => "");
-  const page = new DOMParser().parseFromString(text, "text/html");
+  const text = isBusy() ? "" : await fetch(location.href).then((it) => it.text()).catch(() => null);
+  live.classList.toggle("lost", text === null);
+  const page = new DOMParser().parseFromString(text ?? "", "text/html");
   const fresh = page.getElementById("main");
   if (fresh && !isBusy()) {
     if (fresh.innerHTML !== shown) show(fresh);

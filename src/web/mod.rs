@@ -2,10 +2,16 @@
 
 mod attempt;
 mod bars;
+mod cache;
 mod chart;
 pub mod file;
+mod filters;
 mod frame;
 mod grid;
+mod pages;
 mod parts;
 mod plots;
 mod report;
+mod routes;
+pub mod server;
+pub mod site;

@@ -88,8 +88,9 @@ pub fn frontier(report: &Report, numbered: &[&PolicyRow]) -> Option<Markup> {
             }
             figcaption {
                 "The shaded corner is cheaper than the teacher and above the gate, which is "
-                (percent_exactly(report.basis.gate)) " of its success rate. Lines are 95% intervals, "
-                "and small dots are further policies. The verdict compares each with the teacher on the same tasks."
+                (percent_exactly(report.basis.gate)) " of its success rate. Lines are 95% intervals. "
+                @if report.policies.len() > numbered.len() { "Small dots are further policies. " }
+                "The verdict compares each with the teacher on the same tasks."
             }
         }
     })

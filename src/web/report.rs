@@ -58,7 +58,12 @@ fn verdict(report: &Report) -> Markup {
                 @if let Some(project) = &report.basis.project { span { (project) } }
                 span { "job " (format!("{:.8}", report.job_id)) }
             }
-            h1 { (prose(lead.unwrap_or(&report.summary))) }
+            h1 {
+                // A model's name is not broken at its hyphens.
+                @for word in lead.unwrap_or(&report.summary).split_inclusive(' ') {
+                    @if word.contains('-') { span { (word.trim_end()) } " " } @else { (word) }
+                }
+            }
             @if let Some(rest) = rest { p.lede { (prose(&rest)) } }
             (key_figures(report))
         }

@@ -1,6 +1,7 @@
 //! Counts, costs, times and keywords.
 
 use jiff::Timestamp;
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
@@ -83,4 +84,11 @@ pub fn word(keyword: &impl Serialize) -> String {
 
 pub fn day(at: Timestamp) -> String {
     TimeZone::system().to_datetime(at).date().to_string()
+}
+
+pub fn typed_day(typed: &str) -> Result<Date, &'static str> {
+    let typed = typed.trim();
+    let loose = || Date::strptime("%Y-%m-%d", typed.replace(['/', '.'], "-")).ok();
+    let day = typed.parse().ok().or_else(loose).filter(|day| day.year() >= 1970);
+    day.ok_or("give a date with the year first, such as 2026-01-31")
 }

@@ -3,6 +3,7 @@
 pub mod cards;
 pub mod figures;
 pub mod findings;
+pub mod intent;
 pub mod inventory;
 pub mod records;
 pub mod report;

@@ -15,3 +15,4 @@ mod layers;
 mod observe;
 mod scale;
 mod weave;
+mod web;

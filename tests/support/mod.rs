@@ -9,3 +9,4 @@ pub mod project;
 pub mod ray;
 pub mod real;
 pub mod repo;
+pub mod served;

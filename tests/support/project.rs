@@ -31,6 +31,17 @@ pub fn answering(answer: impl Fn(&str, usize) -> &'static str + Send + Sync + 's
     Mock::start(move |seen| write_answer(seen, answer(&seen.model, task_of(seen))))
 }
 
+/// A project whose job takes about 5,000 attempts, and its provider.
+#[allow(dead_code, reason = "only benchmarks use it")]
+pub fn large_project() -> (Project, Mock) {
+    // Each model fails tasks of its own, which keeps the cheap one near the gate to the end.
+    let mock = answering(|model, task| {
+        let fails = if model == TEACHER { task % 100 < 20 } else { task * 7 % 100 < 23 };
+        if fails { "wrong" } else { "right" }
+    });
+    (Project::new(2_500, &mock).with("optimization.budgetUsd", json!(5_000)), mock)
+}
+
 pub fn write_answer(seen: &Seen, word: &str) -> Reply {
     match seen.tool_results {
         0 => Reply::shell(&format!("echo {word} > answer-{}", task_of(seen))),

@@ -3,27 +3,25 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::figures::{dollars, warnings};
+use super::figures::warnings;
 use super::report::SYNTHETIC;
-use crate::cli::text::{duration, known, labelled, table, wrapped};
+use crate::cli::text::{duration, known, labelled, noted, table, tabled, wrapped};
 use crate::job::intent::reading::Reading;
 use crate::job::intent::report::{Intent, Judging, Switch};
 use crate::observe::intent::clauses::shortened;
-use crate::observe::intent::figures::{Row, Stats};
+use crate::observe::intent::figures::Row;
 use crate::observe::intent::requests::Request;
 use crate::observe::intent::steps::Step;
-use crate::observe::intent::work::Work;
 use crate::report::advice::counted;
+use crate::wording::intent::{self as words, lead};
 
 const REQUESTS_SHOWN: usize = 12;
 const ROWS_SHOWN: usize = 8;
-/// With fewer completed requests on a side, a rate is uncertain by more than 15 points or so.
-const FEW: usize = 30;
 
 pub fn render(intent: &Intent, all: bool) -> String {
     let mut text = String::from(if intent.synthetic { SYNTHETIC } else { "" });
     if intent.requests.is_empty() {
-        text += &format!("No requests were found in {}.\n", counted(intent.inputs, "input"));
+        text += &wrapped("", &lead(intent));
     } else {
         text += &(wrapped("", &lead(intent)) + "\n" + &requests(&intent.requests, all));
         let groups = [("repository", &intent.by_repository), ("model", &intent.by_model)];
@@ -34,7 +32,7 @@ pub fn render(intent: &Intent, all: bool) -> String {
         }
         text += &group("week", last(&intent.by_week, ROWS_SHOWN, all).iter(), intent.by_week.len());
         text.extend(last(&intent.adoptions, 2, all).iter().map(switch));
-        text += &notes(intent);
+        text += &noted(words::notes(intent));
     }
     text += &judge(&intent.judge, intent.judging.as_ref());
     if let Some(count) = intent.appended {
@@ -52,24 +50,6 @@ pub fn render(intent: &Intent, all: bool) -> String {
     text
 }
 
-fn lead(intent: &Intent) -> String {
-    let stats = &intent.stats;
-    let lead = format!(
-        "{} of {} in {} {} completed",
-        stats.completed,
-        counted(stats.requests, "request"),
-        counted(intent.sessions, "session"),
-        if stats.completed == 1 { "was" } else { "were" },
-    );
-    let rate = stats
-        .first_try_rate
-        .map(|_| format!(", {} of them at the first try", percent(stats.first_try_rate)));
-    let each = stats
-        .cost_per_completed_usd
-        .map(|_| format!(", for {} each at API rates", per_completed(stats)));
-    format!("{lead}{}{}.", rate.unwrap_or_default(), each.unwrap_or_default())
-}
-
 fn last<T>(rows: &[T], most: usize, all: bool) -> &[T] {
     &rows[if all { 0 } else { rows.len().saturating_sub(most) }..]
 }
@@ -79,100 +59,23 @@ fn more(shown: usize, all: usize) -> String {
 }
 
 fn requests(requests: &[Request], all: bool) -> String {
-    let row = |it: &Request| {
-        vec![
-            it.id.clone(),
-            shortened(&it.summary, 42),
-            if it.accepted { "accepted".into() } else { word(it.status) },
-            it.corrections.to_string(),
-            it.work.tool_calls.to_string(),
-            duration(it.work.active_ms),
-            cost(&it.work),
-        ]
-    };
     let shown = last(requests, REQUESTS_SHOWN, all);
-    let header = ["id", "request", "status", ">redos", ">tools", ">time", ">cost"];
-    table(&header, shown.iter().map(row)) + &more(shown.len(), requests.len())
+    tabled(words::requests(shown.iter(), 42)) + &more(shown.len(), requests.len())
 }
 
 fn group<'a>(title: &str, rows: impl ExactSizeIterator<Item = &'a Row>, all: usize) -> String {
     let more = more(rows.len(), all);
-    figures(title, rows.map(|row| (row.key.as_str(), &row.stats))) + &more
+    tabled(words::figures(title, rows.map(|row| (row.key.as_str(), &row.stats)))) + &more
 }
 
-fn figures<'a>(title: &str, rows: impl Iterator<Item = (&'a str, &'a Stats)>) -> String {
-    let row = |(key, it): (&str, &Stats)| {
-        let rework = [it.rework_tool_share, it.rework_time_share, it.rework_cost_share];
-        let counts = [it.requests, it.completed].map(|count| count.to_string());
-        let name = key.rsplit_once('/').filter(|_| key.len() > 30).map(|it| format!("…/{}", it.1));
-        [name.unwrap_or(key.to_owned())]
-            .into_iter()
-            .chain(counts)
-            .chain([
-                percent(it.first_try_rate),
-                rework.map(|it| format!("{:>4}", percent(it))).join(" "),
-                per_completed(it),
-            ])
-            .collect()
-    };
-    let header =
-        [title, ">requests", ">completed", ">first try", ">rework: tools time $", ">cost each"];
-    table(&header, rows.map(row))
-}
-
-fn switch(Switch { policy, at, before, after, after_on_policy }: &Switch) -> String {
-    let mut text = wrapped("", &format!("The policy {policy} was adopted on {}:", day(Some(*at))));
-    text += &figures("", [("before", before), ("after", after)].into_iter());
-    let mut notes = Vec::new();
-    if after.requests > 0 {
-        let since = counted(after.requests, "request");
-        notes.push(format!("{after_on_policy} of the {since} since then ran on its models."));
-    }
-    notes.push(match before.completed.min(after.completed) {
-        0..FEW => {
-            format!("With fewer than {FEW} completed on a side, a difference may well be chance.")
-        }
-        _ => "The work may have changed too, so this is no experiment.".into(),
-    });
-    text + &wrapped("", &notes.join(" ")) + "\n"
-}
-
-fn notes(Intent { stats, unassigned, .. }: &Intent) -> String {
-    let Stats { completed, accepted, open, abandoned, cancelled, .. } = stats;
-    let mut text = labelled(
-        "Status",
-        &format!(
-            "{completed} completed ({accepted} accepted in words), {open} open, {abandoned} abandoned, {cancelled} cancelled."
-        ),
-    );
-    if stats.completed > stats.first_try {
-        let rework = format!(
-            "{} needed a redo, and took {} of the completed ones' tool calls, {} of their time and {} of their cost.",
-            counted(stats.completed - stats.first_try, "request"),
-            percent(stats.rework_tool_share),
-            percent(stats.rework_time_share),
-            percent(stats.rework_cost_share),
-        );
-        text += &labelled("Rework", &rework);
-    }
-    if *unassigned != Work::default() {
-        let (tools, time) = (unassigned.tool_calls as usize, duration(unassigned.active_ms));
-        let rest = format!(
-            "{}, {time} and {} belong to none of these requests.",
-            counted(tools, "tool call"),
-            cost(unassigned)
-        );
-        text += &labelled("Unassigned", &rest);
-    }
-    text
+fn switch(switch: &Switch) -> String {
+    let (title, sides, caution) = words::switch(switch);
+    wrapped("", &format!("{title}:")) + &tabled(sides) + &wrapped("", &caution) + "\n"
 }
 
 pub fn judge(name: &str, judging: Option<&Judging>) -> String {
     let Some(Judging { spend_usd, budget_usd, asked, cached, .. }) = judging else {
-        return labelled(
-            "Judge",
-            "Local rules, which read English cues and often err; nothing left this machine. `--judge MODEL` asks a model.",
-        );
+        return labelled("Judge", words::RULES);
     };
     let asked = counted(*asked, "question");
     labelled(
@@ -211,20 +114,6 @@ pub fn word(keyword: impl std::fmt::Debug) -> String {
     format!("{keyword:?}").to_lowercase()
 }
 
-pub fn percent(share: Option<f64>) -> String {
-    known(share, |share| format!("{:.0}%", 100.0 * share))
-}
-
 fn day(at: Option<Timestamp>) -> String {
     known(at, |at| TimeZone::system().to_datetime(at).date().to_string())
-}
-
-/// With a plus where some calls have no price.
-pub fn cost(work: &Work) -> String {
-    dollars(work.cost()) + if work.unpriced && work.cost().is_some() { "+" } else { "" }
-}
-
-fn per_completed(stats: &Stats) -> String {
-    let cost = stats.cost_per_completed_usd;
-    dollars(cost) + if stats.work.unpriced && cost.is_some() { "+" } else { "" }
 }

@@ -136,7 +136,8 @@ impl Store {
         let sql = "SELECT grade FROM grades WHERE attempt = ?1 AND checks_key = ?2";
         let found = self
             .connection()
-            .query_row(sql, (attempt.as_str(), checks_key), |row| row.get::<_, Json<Grade>>(0));
+            .prepare_cached(sql)?
+            .query_row((attempt.as_str(), checks_key), |row| row.get::<_, Json<Grade>>(0));
         Ok(found.optional()?.map(|grade| grade.0))
     }
 

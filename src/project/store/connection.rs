@@ -49,6 +49,25 @@ impl Store {
 
     /// For estimates, by a command that writes nothing. `None` also if it would need migrating.
     pub fn read_only(state: &StateFolder) -> Result<Option<Self>> {
+        let found = Self::as_it_is(state)?;
+        Ok(found.filter(|(_, version)| *version == MIGRATIONS.len() as i64).map(|(store, _)| store))
+    }
+
+    /// Like `read_only`, for pages, on which a database of another version must not look empty.
+    pub fn for_pages(state: &StateFolder) -> Result<Option<Self>> {
+        let found = Self::as_it_is(state)
+            .with_context(|| format!("can't open {}", state.database().display()))?;
+        match found {
+            None | Some((_, 0)) => Ok(None),
+            Some((store, version)) if version == MIGRATIONS.len() as i64 => Ok(Some(store)),
+            Some(_) => Err(Problem::failure("another version of loopgauge wrote the database")
+                .help("update loopgauge, and run `loopgauge jobs` once")
+                .into()),
+        }
+    }
+
+    /// With its version.
+    fn as_it_is(state: &StateFolder) -> Result<Option<(Self, i64)>> {
         if !state.database().exists() {
             return Ok(None);
         }
@@ -56,9 +75,8 @@ impl Store {
         let connection = Connection::open(state.database())?;
         connection.busy_timeout(PATIENCE)?;
         connection.pragma_update(None, "query_only", true)?;
-        let current = version(&connection)? == MIGRATIONS.len() as i64;
-        Ok(current
-            .then(|| Self { connection: Arc::new(Mutex::new(connection)), state: state.clone() }))
+        let (version, state) = (version(&connection)?, state.clone());
+        Ok(Some((Self { connection: Arc::new(Mutex::new(connection)), state }, version)))
     }
 
     pub(super) fn connection(&self) -> MutexGuard<'_, Connection> {

@@ -1,0 +1,83 @@
+//! A job's attempts, as a list and one by one.
+
+use maud::html;
+
+use super::page::{NO_MATCH, Page, Rendered, attempt_links, head};
+use crate::report::advice::counted;
+use crate::report::grid::Outcome;
+use crate::weave::words::by_prefix;
+use crate::web::attempt::attempt;
+use crate::web::cache::problem;
+use crate::web::grid::{NO_ATTEMPTS, mark, meaning};
+use crate::web::parts::{empty, id, linked, table};
+use crate::web::site::{Halt, Visit};
+use crate::wording::figures::{compact, duration, known};
+
+pub fn list(visit: &Visit) -> Rendered {
+    let (book, filters) = (visit.casebook()?, visit.filters);
+    let (all, link) = (&book.report.attempts, attempt_links(&book.report));
+    let arms: Vec<&str> = book.grid.arms.iter().map(|arm| arm.as_str()).collect();
+    let results = Outcome::ALL.map(Outcome::name);
+    let (arm, result) = (filters.choice("arm", &arms)?, filters.choice("result", &results)?);
+    let is_wanted = filters.finder("task");
+    let found = all.iter().rev().filter(|row| {
+        arm.is_none_or(|arm| row.arm.as_str() == arm)
+            && result.is_none_or(|result| Outcome::of(row).name() == result)
+            && is_wanted(row.task.as_str())
+    });
+    let found: Vec<_> = found.collect();
+    let (shown, pager) = filters.page(&found)?;
+    let rows = html! {
+        @for row in shown {
+            @let outcome = Outcome::of(row);
+            tr {
+                td { (linked(link(&row.id), html! { span.id { (format!("{:.8}", row.id)) } })) }
+                td { (row.task) }
+                td { (id(row.arm.as_str())) }
+                td { (mark(outcome, outcome.name())) }
+                td.n { (row.compared_cost_usd) }
+                td.n { (known(row.tokens, |tokens| compact(tokens.total()))) }
+                td.n { (known(row.duration_ms, duration)) }
+                td { @if let Some(card) = &row.card { small { (card.headline) } } }
+            }
+        }
+    };
+    let lede = format!(
+        "{}, the latest first. A missed one failed, and passed the visible checks.",
+        counted(all.len(), "attempt")
+    );
+    let header = ["attempt", "task", "arm", "result", ">cost", ">tokens", ">time", "card"];
+    let body = html! {
+        (head("Attempts", &lede))
+        (filters.form(html! {
+            (filters.input("Task", "search", "task"))
+            (filters.select("Arm", "arm", "any", &arms))
+            (filters.select("Result", "result", "any", &results))
+        }))
+        @if shown.is_empty() { (empty(if all.is_empty() { NO_ATTEMPTS } else { NO_MATCH })) } @else {
+            (table("Attempts", &header, rows)) (pager)
+        }
+    };
+    Ok(Page { synthetic: book.report.synthetic, body })
+}
+
+pub fn one(visit: &Visit, typed: &str) -> Rendered {
+    let book = visit.casebook()?;
+    let row = by_prefix("attempt", typed, &book.report.attempts, |row| row.id.as_str());
+    let (row, link) = (row.map_err(Halt::NotFound)?, attempt_links(&book.report));
+    let dossier = book.dossiers().and_then(|read| read(row)).map_err(|error| problem(&error))?;
+    let teacher = book.teacher_on(&row.task).filter(|teacher| teacher.id != row.id);
+    let outcome = Outcome::of(row);
+    let body = html! {
+        p.eyebrow {
+            (mark(outcome, meaning(outcome)))
+            span { "attempt " (row.id) }
+            @if let Some(teacher) = teacher { a href=[link(&teacher.id)] { "the teacher's attempt" } }
+            @if let Some(parent) = &row.parent { a href=[link(parent)] { "the attempt that it repairs" } }
+        }
+        h1 { (row.task) }
+        p.lede { "by " (row.arm) }
+        (attempt(row, &dossier, 2))
+    };
+    Ok(Page { synthetic: book.report.synthetic, body })
+}

@@ -1,0 +1,110 @@
+//! The context files: their cost now, its trend, and the dead weight.
+
+use maud::{Markup, html};
+
+use super::page::{Page, Rendered, head, warnings};
+use crate::observe::advisor::dead_weight::DeadWeight;
+use crate::observe::inventory::bands::{ALWAYS_ON_TOKENS, grouped};
+use crate::observe::inventory::history::Point;
+use crate::report::advice::counted;
+use crate::web::chart::{Axis, Chart, Labels};
+use crate::web::parts::{empty, more, notes, prose, section, sheet};
+use crate::web::site::{Context, Visit};
+use crate::wording::inventory::{self as words, NOTHING};
+use crate::wording::sheet::Sheet;
+
+const MOST_POINTS: usize = 200;
+const MOST_FINDINGS: usize = 40;
+
+pub fn inventory(visit: &Visit) -> Rendered {
+    let context = visit.context()?;
+    let Context { inventory, history, advice } = &*context;
+    let findings = html! {
+        ul.items {
+            @for finding in advice.findings.iter().take(MOST_FINDINGS) {
+                li { p { span.pill.(finding.severity.name()) { (finding.kind) } " " (prose(&finding.message)) } }
+            }
+        }
+        (more(advice.findings.len().saturating_sub(MOST_FINDINGS), "findings"))
+    };
+    let sheets = [
+        ("artifacts", "Artifacts", words::artifacts(inventory)),
+        ("overlaps", "Overlaps", words::overlaps(inventory)),
+        ("cold-writes", "Cold writes in CI", words::cold_writes(&inventory.cold_writes)),
+    ];
+    let body = html! {
+        @if inventory.artifacts.is_empty() { (head("Inventory", NOTHING)) } @else {
+            (head("Inventory", &words::headline(inventory)))
+            (sheet("Scorecard", &words::scorecard(inventory)))
+        }
+        (section("trend", "Trend", trend(&history.trend)))
+        (section("dead-weight", "Dead weight", dead_weight(&history.dead_weight)))
+        @if !advice.findings.is_empty() { (section("findings", "Findings", findings)) }
+        @for (id, title, rows) in sheets.iter().filter(|(.., it)| !it.rows.is_empty()) {
+            (section(id, title, sheet(title, rows)))
+        }
+        (notes(words::sums(inventory)))
+        (warnings(inventory.warnings.iter().chain(&history.warnings)))
+    };
+    Ok(Page { synthetic: history.synthetic, body })
+}
+
+fn trend(all: &[Point]) -> Markup {
+    if all.is_empty() {
+        return empty(
+            "There is no record yet. `loopgauge inventory --append` adds one for this commit.",
+        );
+    }
+    let first = all.len().saturating_sub(MOST_POINTS);
+    let at = |position: usize| ((position + 1) as f64, all[position].always_on_tokens as f64);
+    let chart = Chart {
+        x: Axis::over([first as f64, (all.len() as f64).max(5.0)]),
+        y: Axis::over((first..all.len()).map(|it| at(it).1).chain([0.0, 5.0])),
+    };
+    let bands = [("amber", ALWAYS_ON_TOKENS.amber), ("red", ALWAYS_ON_TOKENS.red)];
+    let marks = html! {
+        @for (name, from) in bands.into_iter().filter(|(_, from)| *from <= chart.y.high) {
+            (chart.level("gate", from))
+            (chart.label("gate", (chart.x.low, from), (4, -6), name))
+        }
+        g.selected {
+            // Counts by two tokenizers are not joined.
+            @for position in (first + 1..all.len()).filter(|it| all[*it].always_on_change.is_some()) {
+                (chart.line("trend", at(position - 1), at(position)))
+            }
+            @for (position, point) in all.iter().enumerate().skip(first) {
+                @let title = format!("{}: {}", point.origin.describe(), grouped(point.always_on_tokens));
+                (chart.dot("point", at(position), 4, &title))
+            }
+        }
+    };
+    let labels = Labels {
+        summary: "Always-on tokens, record by record. The table of records has the figures.",
+        x: "record",
+        y: "always-on tokens",
+        x_tick: &|tick| grouped(tick as u64),
+        y_tick: &|tick| grouped(tick as u64),
+    };
+    html! {
+        figure.low { (chart.draw(labels, marks)) }
+        details { summary { (counted(all.len(), "record")) } (sheet("Records", &words::history(all).reversed())) }
+    }
+}
+
+fn dead_weight(DeadWeight { reason, usage, skills, .. }: &DeadWeight) -> Markup {
+    if let Some(reason) = reason {
+        return empty(&format!("So far, {reason}."));
+    }
+    let rows = skills.iter().map(|it| {
+        let paths: Vec<&str> = it.paths.iter().map(String::as_str).collect();
+        vec![it.skill.clone(), paths.join(", "), grouped(it.tokens), grouped(it.always_on_tokens)]
+    });
+    html! {
+        p {
+            (counted(skills.len(), "large skill")) " never fired in "
+            (counted(usage.runs as usize, "run")) " over " (counted(usage.days as usize, "day"))
+            ". The records cover " (usage.scope) " use, and say nothing of any other."
+        }
+        (sheet("Dead weight", &Sheet::new(&["skill", "files", ">tokens", ">always-on"], rows)))
+    }
+}

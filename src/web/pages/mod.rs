@@ -1,0 +1,9 @@
+//! The pages that only the server has.
+
+pub mod attempts;
+pub mod context;
+pub mod job;
+pub mod page;
+pub mod requests;
+pub mod usage;
+pub mod weave;

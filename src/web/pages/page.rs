@@ -1,0 +1,35 @@
+//! What a page gives its frame.
+
+use maud::{Markup, html};
+
+use crate::experiment::id::AttemptId;
+use crate::report::document::Report;
+use crate::web::filters::Filters;
+use crate::web::parts::{more, notes, prose};
+use crate::web::site::Halt;
+
+pub const NO_MATCH: &str = "Nothing matches these filters.";
+const MOST_WARNINGS: usize = 20;
+
+pub struct Page {
+    pub synthetic: bool,
+    pub body: Markup,
+}
+
+pub type Rendered = Result<Page, Halt>;
+
+/// The title, and the answer in a sentence.
+pub fn head(title: &str, lede: &str) -> Markup {
+    html! { h1 { (title) } p.lede { (prose(lede)) } }
+}
+
+pub fn warnings<'a>(warnings: impl IntoIterator<Item = &'a String>) -> Markup {
+    let mut warnings = warnings.into_iter().map(|warning| ("Warning", warning.clone()));
+    html! { (notes(warnings.by_ref().take(MOST_WARNINGS))) (more(warnings.count(), "warnings")) }
+}
+
+/// These name the job, so that they outlast the next one.
+pub fn attempt_links(report: &Report) -> impl Fn(&AttemptId) -> Option<String> + use<> {
+    let query = Filters::default().with("job", report.job_id.as_str()).href("");
+    move |id| Some(format!("/attempts/{id}{query}"))
+}

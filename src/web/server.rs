@@ -1,0 +1,99 @@
+//! HTTP: on loopback only, for reading only, and only under a loopback name.
+
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::header::{ALLOW, HOST};
+use axum::http::uri::Authority;
+use axum::http::{Method, StatusCode};
+use axum::response::{Html, IntoResponse, Response};
+use tokio::net::TcpListener;
+use tokio::task::spawn_blocking;
+
+use super::filters::Filters;
+use super::frame::POLICY;
+use super::routes;
+use super::site::{Site, Sources};
+use crate::experiment::problem::Problem;
+
+/// How long a request waits for a reading, before it makes do with the last one.
+const PATIENCE: Duration = Duration::from_millis(150);
+
+pub struct Server {
+    listener: TcpListener,
+    site: Arc<Site>,
+}
+
+impl Server {
+    /// It has read what its pages need, so that the first request is as quick as any.
+    pub async fn start(port: u16, sources: Sources) -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(|error| {
+            Problem::input(format!("can't listen on port {port}: {error}"))
+                .help("give another with --port; 0 takes any that is free")
+        })?;
+        let (site, (ready, is_ready)) =
+            (Arc::new(Site::new(sources)), tokio::sync::oneshot::channel());
+        let warming = site.clone();
+        // Unlike a task of the runtime, a thread doesn't hold up a Ctrl-C.
+        std::thread::spawn(move || {
+            routes::warm(&warming);
+            ready.send(())
+        });
+        is_ready.await?;
+        Ok(Self { listener, site })
+    }
+
+    pub fn url(&self) -> Result<String> {
+        Ok(format!("http://{}/", self.listener.local_addr()?))
+    }
+
+    pub async fn run(self) -> Result<()> {
+        let router = Router::new().fallback(respond).with_state(self.site);
+        Ok(axum::serve(self.listener, router).await?)
+    }
+}
+
+async fn respond(State(site): State<Arc<Site>>, request: Request) -> Response {
+    let headers = [
+        ("content-security-policy", format!("{}; frame-ancestors 'none'", *POLICY)),
+        ("x-content-type-options", "nosniff".into()),
+        ("cross-origin-resource-policy", "same-origin".into()),
+        ("referrer-policy", "no-referrer".into()),
+        ("cache-control", "no-store".into()),
+    ];
+    let response = if !is_addressed_to_loopback(&request) {
+        (StatusCode::FORBIDDEN, "loopgauge answers only as localhost or 127.0.0.1.\n")
+            .into_response()
+    } else if ![Method::GET, Method::HEAD].contains(request.method()) {
+        let allowed = [(ALLOW, "GET, HEAD")];
+        (StatusCode::METHOD_NOT_ALLOWED, allowed, "loopgauge only reads.\n").into_response()
+    } else {
+        let (uri, deadline) = (request.uri().clone(), Instant::now() + PATIENCE);
+        let filters = Filters::parse(uri.query().unwrap_or_default());
+        match spawn_blocking(move || routes::render(&site.visit(&filters, deadline), uri.path()))
+            .await
+        {
+            Ok((status, page)) => (status, Html(page)).into_response(),
+            Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+        }
+    };
+    (headers, response).into_response()
+}
+
+/// A site whose name has been pointed at this machine could otherwise read the pages. Any port will
+/// do, since a tunnel changes it.
+fn is_addressed_to_loopback(request: &Request) -> bool {
+    let is_ours = |authority: &Authority| {
+        let mut names = ["localhost", "127.0.0.1", "[::1]"].iter();
+        !authority.as_str().contains('@')
+            && names.any(|it| authority.host().eq_ignore_ascii_case(it))
+    };
+    let hosts: Vec<_> = request.headers().get_all(HOST).iter().collect();
+    let [host] = hosts[..] else { return false };
+    Authority::try_from(host.as_bytes()).is_ok_and(|host| is_ours(&host))
+        && request.uri().authority().is_none_or(is_ours)
+}

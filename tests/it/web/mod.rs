@@ -1,0 +1,7 @@
+//! `report --html` and `serve`.
+
+mod browser;
+mod file;
+mod markup;
+mod rig;
+mod serving;

@@ -1,0 +1,113 @@
+// Opens pages in headless Chromium, and fails on any console error or request to another place.
+//   pages.js look URL...       each in light on a wide screen and in dark on a narrow one; prints their texts
+//   pages.js keys URL          follows a link and sets a filter by keyboard alone
+//   pages.js follow URL WORDS  prints a line once the page is open, and ends when it has come to say WORDS
+//   pages.js time URL          prints the milliseconds until it is loaded and painted
+//   pages.js shoot URL FILE    saves a picture of its top
+const assert = require("node:assert/strict");
+const { chromium } = require("playwright-core");
+
+const [mode, ...rest] = process.argv.slice(2);
+const complaints = [];
+
+async function open(browser, start) {
+  const page = await browser.newPage();
+  const own = start.startsWith("file:") ? "file:" : `${new URL(start).origin}/`;
+  await page.route("**/*", (route) => {
+    if (route.request().url().startsWith(own)) return route.continue();
+    complaints.push(`${page.url()} asked for ${route.request().url()}`);
+    return route.abort();
+  });
+  page.on("console", (message) => complaints.push(`${page.url()}: ${message.text()}`));
+  page.on("pageerror", (error) => complaints.push(`${page.url()}: ${error}`));
+  page.setDefaultTimeout(120_000);
+  return page;
+}
+
+function measure() {
+  document.querySelectorAll("details").forEach((it) => (it.open = true));
+  const channels = getComputedStyle(document.body).backgroundColor.match(/\d+/g);
+  const targets = [...document.querySelectorAll('a[href^="#"]')].map((it) => it.hash.slice(1));
+  return {
+    styled: channels.length === 3,
+    dark: Number(channels[0]) < 128,
+    overflows: document.documentElement.scrollWidth > innerWidth,
+    injected: document.querySelectorAll("main :is(img, script, u)").length,
+    deadLinks: targets.filter((id) => !document.getElementById(id)),
+    titles: document.querySelectorAll("h1").length,
+  };
+}
+
+async function look(browser, ...urls) {
+  const [page, texts] = [await open(browser, urls[0]), {}];
+  for (const url of urls) {
+    await page.goto(url);
+    for (const [colorScheme, width] of [["light", 1280], ["dark", 360]]) {
+      await page.emulateMedia({ colorScheme });
+      await page.setViewportSize({ width, height: 800 });
+      const dark = colorScheme === "dark";
+      const sound = { styled: true, dark, overflows: false, injected: 0, deadLinks: [], titles: 1 };
+      assert.deepEqual({ url, ...(await page.evaluate(measure)) }, { url, ...sound });
+    }
+    texts[url] = await page.textContent("main");
+  }
+  console.log(JSON.stringify(texts));
+}
+
+async function keys(browser, url) {
+  const page = await open(browser, url);
+  const tabTo = async (selector) => {
+    for (let stops = 0; !(await page.locator(`${selector}:focus-visible`).count()); stops++) {
+      assert.ok(stops < 50, `Tab never reached ${selector}`);
+      await page.keyboard.press("Tab");
+    }
+  };
+  const enter = (arrival) => Promise.all([page.waitForURL(arrival), page.keyboard.press("Enter")]);
+  await page.goto(url);
+  await tabTo('a[href="/attempts"]');
+  await enter(/attempts$/);
+  await tabTo(".skip");
+  await enter(/#main$/);
+  await page.keyboard.press("Tab");
+  await page.keyboard.type("yd-");
+  await enter(/task=yd-/);
+  await tabTo("tbody a");
+  await enter(/attempts\/\w+/);
+  console.log(JSON.stringify(await page.textContent("h1")));
+}
+
+async function follow(browser, url, words) {
+  const page = await open(browser, url);
+  await page.goto(url);
+  page.on("load", () => complaints.push("the page was loaded again"));
+  console.log(JSON.stringify(await page.textContent("main")));
+  await page.getByText(words).first().waitFor();
+  await page.locator("#live").waitFor({ state: "detached" });
+}
+
+async function time(browser, url) {
+  const page = await open(browser, url);
+  await page.goto(url);
+  const painted = (done) => requestAnimationFrame(() => setTimeout(() => done(performance.now())));
+  console.log(Math.round(await page.evaluate(`new Promise(${painted})`)));
+}
+
+async function shoot(browser, url, path) {
+  const page = await open(browser, url);
+  await page.setViewportSize({ width: 1280, height: 800 });
+  await page.goto(url);
+  await page.screenshot({ path });
+}
+
+async function main() {
+  const args = ["--no-sandbox", "--disable-background-networking"];
+  const browser = await chromium.launch({ executablePath: "/usr/bin/chromium", args });
+  try {
+    await { look, keys, follow, time, shoot }[mode](browser, ...rest);
+    assert.deepEqual(complaints, []);
+  } finally {
+    await browser.close();
+  }
+}
+
+main();

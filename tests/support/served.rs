@@ -1,0 +1,99 @@
+//! A running `serve`, and requests to it.
+
+#![allow(dead_code, reason = "each program that includes it uses a part")]
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Command, Stdio};
+
+use super::project::wait_until;
+
+pub const PAGES: [&str; 12] = [
+    "/",
+    "/tasks",
+    "/attempts",
+    "/jobs",
+    "/usage",
+    "/requests",
+    "/inventory",
+    "/leaderboard",
+    "/board",
+    "/logs",
+    "/lessons",
+    "/accountability",
+];
+/// The status of a page whose first reading is under way.
+pub const STILL_READING: u16 = 202;
+
+pub struct Served {
+    child: Child,
+    /// Such as `127.0.0.1:4000`.
+    pub address: String,
+}
+
+pub struct Answer {
+    pub status: u16,
+    pub head: String,
+    pub body: String,
+}
+
+impl Served {
+    /// `serve` is that command, with no port yet.
+    pub fn start(mut serve: Command) -> Self {
+        let mut child = serve
+            .args(["--port", "0"])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let mut url = String::new();
+        BufReader::new(child.stdout.take().unwrap()).read_line(&mut url).unwrap();
+        let address = url.strip_prefix("http://").expect("serve prints its address");
+        Self { child, address: address.trim_end().trim_end_matches('/').into() }
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}{path}", self.address)
+    }
+
+    /// `head` is a request's lines.
+    pub fn send(&self, head: &str) -> Answer {
+        let (mut stream, mut text) = (TcpStream::connect(&self.address).unwrap(), String::new());
+        stream.write_all(format!("{head}\r\nConnection: close\r\n\r\n").as_bytes()).unwrap();
+        stream.read_to_string(&mut text).unwrap();
+        let (head, body) = text.split_once("\r\n\r\n").unwrap();
+        Answer { status: head[9..12].parse().unwrap(), head: head.into(), body: body.into() }
+    }
+
+    pub fn ask(&self, path: &str) -> Answer {
+        self.send(&format!("GET {path} HTTP/1.1\r\nHost: {}", self.address))
+    }
+
+    /// Once its reading is done.
+    pub fn get(&self, path: &str) -> Answer {
+        let mut answer = None;
+        wait_until(|| answer.insert(self.ask(path)).status != STILL_READING);
+        answer.unwrap()
+    }
+
+    /// It has to be there.
+    pub fn page(&self, path: &str) -> String {
+        let Answer { status, body, .. } = self.get(path);
+        assert_eq!(status, 200, "{path}: {}", body.rsplit("<main").next().unwrap());
+        body
+    }
+
+    /// Its exit status after a Ctrl-C.
+    pub fn interrupt(mut self) -> Option<i32> {
+        let id = rustix::process::Pid::from_child(&self.child);
+        rustix::process::kill_process(id, rustix::process::Signal::INT).unwrap();
+        self.child.wait().unwrap().code()
+    }
+}
+
+impl Drop for Served {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
