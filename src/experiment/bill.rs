@@ -75,6 +75,8 @@ pub enum Purpose {
     Rewrite,
     /// The advisor's recommendations.
     Explain,
+    /// A question about everyday transcripts.
+    Intent,
 }
 
 /// One request. It is stored before it is sent, and again when it settles.

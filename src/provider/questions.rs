@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::endpoint::client_for;
 use super::meter::Pass;
 use super::wire::error_message;
 use crate::experiment::arm::Provider;
@@ -20,6 +21,11 @@ pub struct Question<'a> {
     /// pose as another or as the instructions.
     pub material: &'a [(&'a str, &'a str)],
 }
+
+/// The model answered, but not as it has to.
+#[derive(Debug, thiserror::Error)]
+#[error("{0} gave no usable answer")]
+pub struct Unusable(String);
 
 /// An answer that doesn't fit `T`, or that `valid` rejects, is asked for once more.
 pub async fn ask<T: DeserializeOwned + JsonSchema>(
@@ -40,7 +46,7 @@ pub async fn ask<T: DeserializeOwned + JsonSchema>(
             return Ok(answer);
         }
     }
-    bail!("{} gave no usable answer", question.model)
+    Err(Unusable(question.model.to_owned()).into())
 }
 
 /// Providers take only a part of JSON Schema.
@@ -61,7 +67,7 @@ async fn complete(pass: &Pass, question: &Question<'_>, schema: &Value) -> Resul
     let material: Value = question.material.iter().copied().collect();
     let user = json!({"role": "user", "content": material.to_string()});
     let (model, limit) = (question.model, OUTPUT_LIMIT.min(pass.model().output_limit));
-    let client = reqwest::Client::builder().no_proxy().build()?;
+    let client = client_for(&pass.base_url().parse()?).build()?;
     let request = match pass.model().provider {
         Provider::Anthropic => client
             .post(format!("{}/v1/messages", pass.base_url()))

@@ -26,6 +26,14 @@ pub fn update(path: &Path, added: &[Sample], replaced: &[(Sample, Sample)]) -> R
             .tasks)
     };
     let mut expected = parse(&old)?;
+    if let Some(twice) = added.iter().find(|new| expected.iter().any(|old| old.id == new.id)) {
+        return Err(Problem::input(format!(
+            "{} has a task `{}` already",
+            path.display(),
+            twice.id
+        ))
+        .into());
+    }
     let mut text = old.replace("\r\n", "\n").replace("tasks: []", "tasks:");
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');
@@ -57,7 +65,7 @@ pub fn update(path: &Path, added: &[Sample], replaced: &[(Sample, Sample)]) -> R
     replace(path, if old.contains("\r\n") { text.replace('\n', "\r\n") } else { text })
 }
 
-fn entry(sample: &Sample, indent: usize) -> String {
+pub fn entry(sample: &Sample, indent: usize) -> String {
     let mut lines = vec![format!("- id: {}", quoted(&sample.id))];
     // A block is easier to edit, but holds only lines of plain text.
     let plain = !sample.prompt.contains(|letter| letter != '\n' && is_special(letter))
@@ -68,8 +76,10 @@ fn entry(sample: &Sample, indent: usize) -> String {
     } else {
         lines.push(format!("  prompt: {}", quoted(&sample.prompt)));
     }
-    for (key, commit) in [("base", &sample.base), ("reference", &sample.reference)] {
-        lines.extend(commit.iter().map(|commit| format!("  {key}: {}", quoted(commit))));
+    for (key, text) in
+        [("base", &sample.base), ("reference", &sample.reference), ("check", &sample.check)]
+    {
+        lines.extend(text.iter().map(|text| format!("  {key}: {}", quoted(text))));
     }
     lines.extend((!sample.flags.is_empty()).then(|| "  flags:".to_owned()));
     lines.extend(sample.flags.iter().map(|flag| format!("    - {}", quoted(flag))));

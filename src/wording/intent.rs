@@ -51,7 +51,7 @@ pub fn requests<'a>(requests: impl Iterator<Item = &'a Request>, longest: usize)
             cost(&it.work),
         ]
     };
-    let header = ["id", "request", "status", ">redos", ">tools", ">time", ">cost"];
+    let header = ["id", "request", "status", ">corrections", ">tools", ">time", ">cost"];
     Sheet::new(&header, requests.map(row))
 }
 
@@ -102,7 +102,7 @@ pub fn notes(Intent { stats, unassigned, .. }: &Intent) -> Vec<Note> {
     let mut notes = vec![("Status", status)];
     if stats.completed > stats.first_try {
         let rework = format!(
-            "{} needed a redo, and took {} of the completed ones' tool calls, {} of their time and {} of their cost.",
+            "{} needed a correction, and took {} of the completed ones' tool calls, {} of their time and {} of their cost.",
             counted(stats.completed - stats.first_try, "request"),
             percent(stats.rework_tool_share),
             percent(stats.rework_time_share),

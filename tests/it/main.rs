@@ -10,6 +10,7 @@ mod trial;
 mod search;
 
 mod commands;
+mod intent;
 mod inventory;
 mod layers;
 mod observe;

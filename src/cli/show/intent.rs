@@ -1,18 +1,17 @@
 //! Requests and their figures, and the steps that they come from.
 
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
-
 use super::figures::warnings;
 use super::report::SYNTHETIC;
 use crate::cli::text::{duration, known, labelled, noted, table, tabled, wrapped};
+use crate::job::intent::asker::Judging;
 use crate::job::intent::reading::Reading;
-use crate::job::intent::report::{Intent, Judging, Switch};
+use crate::job::intent::report::{Intent, Switch};
 use crate::observe::intent::clauses::shortened;
 use crate::observe::intent::figures::Row;
 use crate::observe::intent::requests::Request;
 use crate::observe::intent::steps::Step;
 use crate::report::advice::counted;
+use crate::wording::figures::{day, word};
 use crate::wording::intent::{self as words, lead};
 
 const REQUESTS_SHOWN: usize = 12;
@@ -60,7 +59,7 @@ fn more(shown: usize, all: usize) -> String {
 
 fn requests(requests: &[Request], all: bool) -> String {
     let shown = last(requests, REQUESTS_SHOWN, all);
-    tabled(words::requests(shown.iter(), 42)) + &more(shown.len(), requests.len())
+    tabled(words::requests(shown.iter(), 38)) + &more(shown.len(), requests.len())
 }
 
 fn group<'a>(title: &str, rows: impl ExactSizeIterator<Item = &'a Row>, all: usize) -> String {
@@ -92,14 +91,14 @@ pub fn steps(reading: &Reading) -> String {
             let (tools, time) = (it.work.tool_calls.to_string(), duration(it.work.active_ms));
             vec![
                 it.id.clone(),
-                word(it.kind),
+                word(&it.kind),
                 shortened(&it.text, 48),
                 tools,
                 time,
-                word(it.ending),
+                word(&it.ending),
             ]
         };
-        let (session, began) = (&conversation.session, day(conversation.steps[0].at));
+        let (session, began) = (&conversation.session, known(conversation.steps[0].at, day));
         text += &format!(
             "\n{}",
             wrapped("", &format!("Session {session}, {began}, in {}", conversation.repository))
@@ -108,12 +107,4 @@ pub fn steps(reading: &Reading) -> String {
         text += &table(&["id", "kind", "input", ">tools", ">time", "ending"], own.map(row));
     }
     text + &warnings(&reading.warnings)
-}
-
-pub fn word(keyword: impl std::fmt::Debug) -> String {
-    format!("{keyword:?}").to_lowercase()
-}
-
-fn day(at: Option<Timestamp>) -> String {
-    known(at, |at| TimeZone::system().to_datetime(at).date().to_string())
 }

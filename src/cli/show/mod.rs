@@ -5,6 +5,7 @@ pub mod analysis;
 pub mod comparison;
 mod figures;
 pub mod intent;
+pub mod intent_analysis;
 pub mod inventory;
 pub mod ledger;
 pub mod lists;

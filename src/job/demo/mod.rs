@@ -2,6 +2,7 @@
 
 mod context;
 mod script;
+mod sessions;
 mod teamwork;
 
 use std::fs;
@@ -49,6 +50,7 @@ pub async fn demo(keep: Option<&Path>, environment: &Environment) -> Result<Ende
     context::write_records(&project, &environment)?;
     if keep.is_some() && ended.report.status == Status::Completed {
         teamwork::add(&project.state)?;
+        sessions::write(&project)?;
     }
     Ok(ended)
 }

@@ -7,9 +7,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::asker::{Asker, Judging};
+use super::episodes;
+use super::judging::{summarise, track};
 use super::reading::{Reading, Selection, read};
 use crate::experiment::id::PolicyId;
-use crate::experiment::money::Usd;
 use crate::job::environment::Environment;
 use crate::job::observing::sources::Surroundings;
 use crate::job::weaving::logs::adoptions;
@@ -46,22 +48,6 @@ pub struct Intent {
     pub warnings: Vec<String>,
 }
 
-/// How a model's questions fared.
-#[derive(Clone, Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Judging {
-    pub budget_usd: Usd,
-    pub spend_usd: Usd,
-    /// Put to the model in this run.
-    pub asked: usize,
-    pub cached: usize,
-    /// Of those two, the ones that got no answer that passed its checks.
-    pub unusable: usize,
-    /// Left for a later run.
-    pub pending: usize,
-    pub warnings: Vec<String>,
-}
-
 /// The requests on either side of an adoption, as far as the adoptions next to it.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -81,19 +67,68 @@ pub fn by_rules(
     environment: &Environment,
 ) -> Result<Intent> {
     let reading = read(selection, around, environment)?;
-    report(&reading, reading.by_rules(), selection, around)
+    report(&reading, chosen(&reading, reading.by_rules(), selection), selection, around)
 }
 
-pub fn report(
+/// By the asker's model, or without one by the rules.
+pub async fn judged(
+    reading: &Reading,
+    selection: &Selection,
+    asker: Option<&Asker>,
+    around: &Surroundings,
+    environment: &Environment,
+) -> Result<Intent> {
+    let found = chosen(reading, track(reading, asker, environment).await?, selection);
+    let mut intent = report(reading, found, selection, around)?;
+    if let Some(asker) = asker {
+        summarise(&mut intent.requests, asker, environment).await?;
+        (intent.judge, intent.judging) = (asker.terms.model.clone(), Some(asker.finish()?));
+    }
+    Ok(intent)
+}
+
+/// The same requests, each with the user's own words for a summary.
+pub async fn requests(
+    reading: &Reading,
+    selection: &Selection,
+    asker: Option<&Asker>,
+    environment: &Environment,
+) -> Result<Vec<Request>> {
+    Ok(chosen(reading, track(reading, asker, environment).await?, selection).0)
+}
+
+impl Intent {
+    pub fn append(&mut self, selection: &Selection, around: &Surroundings) -> Result<()> {
+        // A later run would find other requests in what the rules stood in for.
+        if self.judging.as_ref().is_some_and(|judging| judging.pending > 0) {
+            self.warnings.push("no episode is added until every question has been asked".into());
+        } else {
+            let own = of_this_project(&self.requests, selection, around);
+            self.appended = Some(episodes::append(&around.state, &own)?);
+        }
+        Ok(())
+    }
+}
+
+/// Those that were opened in the period, and the work that belongs to none of them.
+fn chosen(
     reading: &Reading,
     trackings: Vec<Tracking>,
     selection: &Selection,
-    around: &Surroundings,
-) -> Result<Intent> {
+) -> (Vec<Request>, Work) {
     let (all, mut unassigned) = gather(&reading.conversations, trackings);
     let (requests, outside): (Vec<_>, Vec<_>) =
         all.into_iter().partition(|it| selection.period.holds(it.opened_at));
     outside.iter().for_each(|request| unassigned += request.work);
+    (requests, unassigned)
+}
+
+fn report(
+    reading: &Reading,
+    (requests, unassigned): (Vec<Request>, Work),
+    selection: &Selection,
+    around: &Surroundings,
+) -> Result<Intent> {
     let week = |it: &Request| Some(iso_week(selection.period.day(it.opened_at?)));
     Ok(Intent {
         synthetic: reading.synthetic,
@@ -116,7 +151,7 @@ pub fn report(
 }
 
 /// Those of this repository. Named transcripts that hold none came from another machine, and all count.
-pub fn of_this_project<'a>(
+fn of_this_project<'a>(
     requests: &'a [Request],
     selection: &Selection,
     around: &Surroundings,

@@ -19,13 +19,17 @@ macro_rules! cue {
 }
 
 static ASKS: Cue = cue!(
-    r"^(?:(?:[-*]|\d+[.)]|ok|okay|now|next|then|and|also|so|oh|please|just|finally|first)[[:punct:] ]* )*",
+    r"^(?:(?:[-*]|\d+[.)]|ok|okay|alright|now|next|then|and|also|so|oh|please|just|finally|first)[[:punct:] ]* )*",
     r"(?:add|fix|update|remove|write|make|rename|create|delete|bump|document|change|implement|",
     r"refactor|move|run|read|check|look|find|show|explain|use|set|build|test|commit|push|review|",
     r"convert|replace|extract|install|investigate|help|give|tell|list|clean|migrate|port|support)\b",
     r"|\b(?:can|could|would|will) (?:you|we)\b|\bplease\b|\blet'?s\b",
-    r"|\b(?:i|we)(?: also)?(?: need| want| should|'d like| would like)\b"
+    r"|\b(?:i|we)(?: also| actually)?(?: need| want| should|'d| would like)\b|\bshould\b"
 );
+static TURNS: Cue = cue!(r"^(?:ok|okay|alright|now|next|oh no)\b");
+static ANNOYED: Cue = cue!(r"\b(?:w\.?t\.?f|ffs|ugh|dude|annoying|stupid|fucking|are you sure)\b");
+static FAILS: Cue = cue!(r"\b(?:does|did|is)(?:n'?t| not) work");
+static POINTS_BACK: Cue = cue!(r"^(?:that|this|it)\b|\b(?:actually|for that|then\?)");
 static FURTHER: Cue = cue!(
     r"^(?:[-*] |\d+[.)] |and |then |next\b|finally\b|plus\b|second\b)",
     r"|\b(?:also|another|additionally|separately|unrelated|btw|by the way)\b"
@@ -43,7 +47,7 @@ static FAULT: Cue = cue!(
 static ACCEPTS: Cue = cue!(
     r"^(?:(?:ok|okay|yes|yep|ah|oh)[[:punct:] ]+)?(?:thanks|thank you|thx|great|perfect|nice|awesome|",
     r"excellent|cool|brilliant|lgtm|works|good(?: job| work|[[:punct:] ]*$|[,.!]))",
-    r"|\b(?:looks? (?:good|great)|(?:that|it|this) (?:works|worked|fixed it|did it)|works now|ship it)\b"
+    r"|\b(?:looks? (?:good|great)|(?:that|it|this) (?:works|worked|fixed it|did it)|that'?s it|works now|ship it)\b"
 );
 static CANCELS: Cue = cue!(
     r"\b(?:never ?mind|nvm|forget (?:it|that|about)|(?:scrap|cancel|drop|skip) (?:that|it)|",
@@ -60,10 +64,13 @@ static REFINES: Cue = cue!(
 
 pub fn judge(question: &Question) -> Answer {
     let Question { step, open, .. } = question;
-    let clauses: Vec<String> =
-        question.clauses.iter().map(|it| it.text.to_lowercase().replace('’', "'")).collect();
+    let clauses: Vec<String> = question.clauses.iter().map(|it| plain(&it.text)).collect();
     let addressed = (1..).zip(open).filter(|(_, it)| it.addressed);
     let advanced = addressed.map(|(number, _)| Yes { number, confidence: 0.8 }).collect();
+    // A mistyped command, which the user broke off.
+    if step.ending == Ending::Unanswered && step.text.starts_with('/') && !step.text.contains(' ') {
+        return Answer { advanced, ..Answer::default() };
+    }
     let relation = relation(question, &clauses).filter(|_| !open.is_empty());
     let relations = relation.into_iter().flat_map(|(relation, confidence)| {
         targets(question, relation).into_iter().map(move |number| Choice {
@@ -77,10 +84,25 @@ pub fn judge(question: &Question) -> Answer {
     Answer { advanced, relations: relations.collect(), new }
 }
 
+/// "We still need" complains of nothing.
+fn plain(clause: &str) -> String {
+    clause.to_lowercase().replace('’', "'").replace("still need", "need")
+}
+
+fn wants(clause: &str) -> bool {
+    ASKS.is_match(clause) || FAULT.is_match(clause) || clause.ends_with('?')
+}
+
 fn relation(question: &Question, clauses: &[String]) -> Option<(Relation, f64)> {
     let opening = &clauses[..clauses.len().min(2)];
     let has = |cue: &Cue| opening.iter().any(|clause| cue.is_match(clause));
-    let ending = question.last?.ending;
+    let last = question.last?;
+    let is_under_way =
+        last.ending != Ending::Finished && question.open.iter().any(|it| it.addressed);
+    let names_a_request = || {
+        let own = topics(&clauses[0]);
+        question.open.iter().any(|it| !topics(&it.words).is_disjoint(&own))
+    };
     Some(match question.step.kind {
         Kind::Plan => (Relation::Accepted, 0.9),
         _ if has(&CANCELS) => (Relation::Cancelled, 0.8),
@@ -88,8 +110,16 @@ fn relation(question: &Question, clauses: &[String]) -> Option<(Relation, f64)> 
         _ if has(&PERSISTS) => (Relation::Correction, 0.8),
         _ if ACCEPTS.is_match(&clauses[0]) => (Relation::Accepted, 0.8),
         Kind::Declined => (Relation::Refinement, 0.7),
+        _ if TURNS.is_match(&clauses[0]) && clauses.iter().any(|it| wants(it)) => return None,
+        _ if FURTHER.is_match(&clauses[0]) => return None,
+        _ if has(&ANNOYED) => (Relation::Correction, 0.6),
+        _ if FAILS.is_match(&clauses[0]) && names_a_request() => (Relation::Correction, 0.55),
         _ if REFINES.is_match(&clauses[0]) => (Relation::Refinement, 0.6),
-        _ if ending != Ending::Finished && !has(&FURTHER) => (Relation::Refinement, 0.55),
+        _ if is_under_way && !has(&FURTHER) => (Relation::Refinement, 0.55),
+        _ if POINTS_BACK.is_match(&clauses[0]) && !has(&FAULT) => (Relation::Refinement, 0.55),
+        _ if last.reply.trim_end().ends_with('?') && !clauses.iter().any(|it| wants(it)) => {
+            (Relation::Continuation, 0.6)
+        }
         _ => return None,
     })
 }
@@ -110,7 +140,6 @@ fn targets(question: &Question, relation: Relation) -> Vec<i32> {
 
 /// The first clause of each thing that is asked for.
 fn asks(clauses: &[String], relation: Option<Relation>) -> Vec<Yes> {
-    let wants = |it: &str| ASKS.is_match(it) || FAULT.is_match(it) || it.ends_with('?');
     let closes = matches!(relation, Some(Relation::Accepted | Relation::Cancelled));
     let first = match relation {
         None if clauses

@@ -52,6 +52,14 @@ impl Checkout {
         Ok(Timestamp::from_second(seconds.split(' ').next().unwrap_or_default().parse()?)?)
     }
 
+    /// The latest of `HEAD`'s first parents that had been committed by then.
+    pub fn commit_at(&self, time: Timestamp) -> Option<String> {
+        let until = format!("--min-age={}", time.as_second());
+        let found =
+            self.git().args(["rev-list", "-1", "--first-parent", &until, "HEAD", "--"]).line();
+        found.ok().filter(|hash| !hash.is_empty())
+    }
+
     fn unknown(&self, revision: &str) -> Problem {
         let top = self.top.display();
         let shallow = self.git().args(["rev-parse", "--is-shallow-repository"]).line();

@@ -3,7 +3,7 @@
 mod attempts;
 mod counting;
 mod damage;
-mod desk;
+pub mod desk;
 mod ledger;
 mod real;
 mod records;

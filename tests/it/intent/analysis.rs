@@ -1,0 +1,134 @@
+//! `intent analyze`.
+
+use serde_json::{Value, json};
+
+use super::rig::*;
+use crate::observe::desk::Desk;
+use crate::support::mock::{Mock, Reply, Seen};
+use crate::support::project::CHEAP;
+
+const ANALYSED: [&str; 4] = ["intent", "analyze", "--judge", CHEAP];
+
+/// Six searches of 2 seconds, six test runs of so many and one, and a last reply.
+fn slow(name: &str, seconds: i64) -> Talk {
+    let talk = Talk::new(name).user(&format!("Fix {name}"));
+    let search = |it: Talk, _| it.tool("Grep", json!({"pattern": "login"}), 1, "PRIVATE");
+    let test = |it: Talk, _| it.tool("Bash", json!({"command": "cargo test"}), seconds, "PRIVATE");
+    (0..6).fold((0..6).fold(talk, search), test).done()
+}
+
+fn with_two_slow_requests(desk: Desk) -> Desk {
+    slow("a", 9).save(&desk);
+    slow("b", 19).turn("Add a test", 1).save(&desk);
+    desk
+}
+
+fn findings(rounds: &[i32]) -> Value {
+    json!([{"cause": "retrying", "rounds": rounds, "what": "It ran all tests, for 99 hours."}])
+}
+
+fn analyst(seen: &Seen) -> Value {
+    if let Some(rounds) = material(seen, "rounds") {
+        let first = rounds.split("round ").nth(1).unwrap().split(' ').next().unwrap();
+        json!({"findings": findings(&[first.parse().unwrap()])})
+    } else if material(seen, "phases").is_some() {
+        json!({"explanation": "Mostly tests.", "findings": findings(&[8, 7, 8])})
+    } else if material(seen, "requests").is_some() {
+        let (action, rules) = ("Run one test file", ["Name the file."]);
+        json!({"patterns": [{"title": "Whole suite", "action": action, "rules": rules, "requests": [1, 2, 2]}]})
+    } else {
+        answer_json("new 1")
+    }
+}
+
+fn analysts(script: impl Fn(&Seen) -> Value + Send + Sync + 'static) -> (Mock, Desk) {
+    let mock = Mock::start(move |seen| Reply::text(&script(seen).to_string()));
+    let desk = with_two_slow_requests(desk_with(&mock));
+    (mock, desk)
+}
+
+fn analyse(desk: &Desk, more: &[&str]) -> Value {
+    desk.read(&[&ANALYSED[..], &["--top", "2"], more].concat())
+}
+
+#[test]
+fn without_a_model_it_shows_the_phases_of_the_longest_requests() {
+    let analysis = with_two_slow_requests(Desk::new()).read(&["intent", "analyze", "--top", "2"]);
+    assert_eq!(
+        fields(&analysis["requests"], &["summary", "rounds"]),
+        json!([["Fix b", 13], ["Fix a", 13]])
+    );
+    assert_eq!(
+        fields(
+            &analysis["requests"][0]["phases"],
+            &["firstRound", "lastRound", "doing", "activeMs"]
+        ),
+        json!([[1, 6, "exploring", 12_000], [7, 13, "testing", 121_000]])
+    );
+}
+
+#[test]
+fn analysts_see_only_the_evidence_times_come_from_the_transcript_and_patterns_become_lessons() {
+    let (mock, desk) = analysts(analyst);
+    let analysis = analyse(&desk, &[]);
+    assert_eq!(
+        fields(&analysis["requests"][0]["findings"], &["rounds", "activeMs"]),
+        json!([[[7, 8], 40_000]])
+    );
+    assert_eq!(fields(&analysis["patterns"], &["count", "lesson"]), json!([[2, null]]));
+    // Three inputs, four phases, two requests and the patterns.
+    let seen = mock.requests();
+    assert_eq!(seen.len(), 10);
+    assert!(seen.iter().all(|it| it.tools.is_empty() && !it.prompt.contains("PRIVATE")));
+    let evidence: String = seen.iter().filter_map(|it| material(it, "rounds")).collect();
+    assert!(
+        evidence.contains("round 7 at 12:00:13, 20 s\n  agent ran Bash: cargo test\n"),
+        "{evidence}"
+    );
+    assert_near(&analysis["judging"]["spendUsd"], mock.bill());
+
+    let lesson = analyse(&desk, &["--append"])["patterns"][0]["lesson"].clone();
+    analyse(&desk, &["--append"]);
+    let lessons = desk.json(&["weave", "lessons"]);
+    assert_eq!(
+        fields(&lessons["lessons"], &["id", "text"]),
+        json!([[lesson, "Run one test file\n- Name the file."]])
+    );
+    assert_eq!((list(&lessons["lessons"][0]["episodes"]).len(), mock.requests().len()), (2, 10));
+    insta::assert_snapshot!(desk.text(&on_logs(&[&ANALYSED[..], &["--top", "2"]].concat())));
+}
+
+#[test]
+fn a_submission_with_a_round_that_is_not_its_own_or_a_time_is_missing_and_the_rest_stands() {
+    let timed = json!([{"cause": "retrying", "rounds": [7], "what": "Tests.", "activeMs": 1}]);
+    for bad in
+        [findings(&[14]), findings(&[0]), findings(&[-7]), findings(&[6]), findings(&[]), timed]
+    {
+        let (_mock, desk) = analysts(move |seen| match material(seen, "rounds") {
+            Some(rounds) if rounds.contains(", 20 s") => json!({"findings": bad}),
+            _ => analyst(seen),
+        });
+        let analysis = analyse(&desk, &[]);
+        let phases = list(&analysis["requests"]).iter().flat_map(|it| list(&it["phases"]));
+        let missing = phases.map(|phase| phase["findings"].is_null());
+        assert_eq!(Vec::from_iter(missing), [false, true, false, false]);
+        assert_eq!([&analysis["patterns"][0]["count"], &analysis["judging"]["unusable"]], [2, 1]);
+    }
+}
+
+#[test]
+fn a_join_or_a_pattern_that_names_what_does_not_exist_shows_as_missing() {
+    let (_mock, desk) = analysts(|seen| match material(seen, "phases") {
+        Some(_) if seen.prompt.contains("Fix a") => {
+            json!({"explanation": "No.", "findings": findings(&[14])})
+        }
+        _ => analyst(seen),
+    });
+    // The patterns name two requests, and only one is left.
+    let analysis = analyse(&desk, &["--append"]);
+    assert_eq!(fields(&analysis["requests"], &["explanation"]), json!([["Mostly tests."], [null]]));
+    assert_eq!(analysis["patterns"], Value::Null);
+    assert_eq!(desk.json(&["weave", "lessons"])["lessons"], json!([]));
+    let text = desk.text(&on_logs(&[&ANALYSED[..], &["--top", "2"]].concat()));
+    assert_eq!(text.matches(" missing\n").count(), 2, "{text}");
+}
