@@ -1,6 +1,7 @@
 //! Finds the branches that rewinds left behind, in a thread whose rows name their parents.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::neutral::{Entry, Event, Source};
 
@@ -31,12 +32,28 @@ impl Branches {
         self.rows.push(Row { parent, first_entry });
     }
 
+    /// Each row's entries.
+    fn spans(&self, entries: &[Entry]) -> Vec<Range<usize>> {
+        let ends = self.rows.iter().skip(1).map(|row| row.first_entry).chain([entries.len()]);
+        self.rows.iter().zip(ends).map(|(row, end)| row.first_entry..end).collect()
+    }
+
+    /// For a format in which only a rewind forks: all that doesn't lead to the last row.
+    pub fn mark_all_side_branches(&self, entries: &mut [Entry]) {
+        let mut next_live = self.rows.len().checked_sub(1);
+        for (row, span) in self.spans(entries).into_iter().enumerate().rev() {
+            if next_live == Some(row) {
+                next_live = self.rows[row].parent;
+            } else {
+                entries[span].iter_mut().for_each(|entry| entry.abandoned = true);
+            }
+        }
+    }
+
     /// Parallel tool calls and hooks branch too. Only a fork at which the live side goes on with
     /// a new input is a rewind.
     pub fn mark_abandoned(&self, entries: &mut [Entry]) {
-        let ends = self.rows.iter().skip(1).map(|row| row.first_entry).chain([entries.len()]);
-        let spans: Vec<_> =
-            self.rows.iter().zip(ends).map(|(row, end)| row.first_entry..end).collect();
+        let spans = self.spans(entries);
         let holds = |row: usize, is: fn(&Event) -> bool| {
             entries[spans[row].clone()].iter().any(|entry| is(&entry.event))
         };

@@ -122,7 +122,7 @@ pub fn read(files: &[File], detail: Detail) -> io::Result<Transcript> {
     }
     let Reader { mut transcript, mut main, branches, .. } = reader;
     if detail == Detail::Full {
-        branches.mark_abandoned(&mut main.entries);
+        branches.mark_all_side_branches(&mut main.entries);
     }
     transcript.threads.push(main);
     link(&mut transcript.threads, &HashMap::new());

@@ -59,7 +59,7 @@ fn more(shown: usize, all: usize) -> String {
 
 fn requests(requests: &[Request], all: bool) -> String {
     let shown = last(requests, REQUESTS_SHOWN, all);
-    tabled(words::requests(shown.iter(), 38)) + &more(shown.len(), requests.len())
+    tabled(words::requests(shown.iter(), 36)) + &more(shown.len(), requests.len())
 }
 
 fn group<'a>(title: &str, rows: impl ExactSizeIterator<Item = &'a Row>, all: usize) -> String {

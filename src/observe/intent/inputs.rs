@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,11 @@ const REFUSALS: [&str; 5] = [
 ];
 /// A rule of the settings is answered so too, but then with no words of the user's.
 const DENIAL: &str = "Permission for this tool use was denied";
+/// Claude Code asks before it runs these.
+const GUARDED_TOOLS: [&str; 6] =
+    ["Bash", "Edit", "MultiEdit", "NotebookEdit", "Write", "ExitPlanMode"];
+/// Nobody reads a prompt and types an answer in less.
+const TYPING: SignedDuration = SignedDuration::from_secs(4);
 const PLAN_OPENINGS: [&str; 3] =
     ["Implement the following plan:", "PLEASE IMPLEMENT THIS PLAN:", "Implement the plan."];
 const ATTACHED: &str =
@@ -45,7 +51,20 @@ struct Proposal {
     plan: String,
 }
 
-pub fn response(tool: &str, input: &str, result: &str, is_error: bool) -> Option<Response> {
+/// A tool call that awaits its result.
+#[derive(Clone, Copy, Default)]
+pub struct Asked<'a> {
+    pub tool: &'a str,
+    pub input: &'a str,
+    pub at: Option<Timestamp>,
+}
+
+pub fn response(
+    Asked { tool, input, at: asked_at }: Asked,
+    at: Option<Timestamp>,
+    result: &str,
+    is_error: bool,
+) -> Option<Response> {
     static SAID: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?s)(?:[Tt]he user said|reason for the rejection):(.*?)(?:\n\nNote: |$)")
             .expect("a valid pattern")
@@ -56,6 +75,11 @@ pub fn response(tool: &str, input: &str, result: &str, is_error: bool) -> Option
         return Some(Response::Declined(said().unwrap_or_default()));
     } else if is_error && result.starts_with(DENIAL) {
         return said().map(Response::Declined);
+    }
+    let took_typing =
+        asked_at.zip(at).is_some_and(|(asked, at)| at.duration_since(asked) >= TYPING);
+    if is_error && took_typing && GUARDED_TOOLS.contains(&tool) && is_personal(result) {
+        return Some(Response::Declined(result.trim().to_owned()));
     }
     match tool {
         "ExitPlanMode" | "exit_plan_mode" if result.starts_with("User has approved") => {
@@ -69,6 +93,18 @@ pub fn response(tool: &str, input: &str, result: &str, is_error: bool) -> Option
         }
         _ => None,
     }
+}
+
+/// Claude Code in an editor leaves the words of a refusal as the tool's error, with no mark. They
+/// are one line that speaks as a person does, and not in the form `program: reason`.
+fn is_personal(error: &str) -> bool {
+    static PERSONAL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)^(?:no|wait|don'?t|stop)[ ,.!]|\b(?:please|i|we|let'?s|instead) |\?$")
+            .expect("a valid pattern")
+    });
+    let line = error.trim();
+    let is_prose = line.starts_with(char::is_alphabetic) && !line.contains('\n');
+    is_prose && !line.contains(": ") && !line.starts_with("Exit code") && PERSONAL.is_match(line)
 }
 
 /// A message without what an editor or a harness put around it. `reply` is the agent's last.

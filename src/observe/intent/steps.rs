@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 pub use super::inputs::Kind;
-use super::inputs::{Response, behind_attachment, message, response};
+use super::inputs::{Asked, Response, behind_attachment, message, response};
 use super::rounds::{Placed, Round, Spent, active_times, in_line, said, tool_calls};
 use super::work::Work;
 use crate::experiment::digest::digest;
@@ -79,7 +79,7 @@ struct Reader<'a> {
     tariffs: &'a Tariffs,
     with_rounds: bool,
     /// Tool calls that have no result yet.
-    pending: HashMap<&'a str, (&'a str, &'a str, Owner)>,
+    pending: HashMap<&'a str, (Asked<'a>, Owner)>,
     moments: Vec<(Timestamp, Spent<'a>, Owner)>,
     reply: &'a str,
     /// Whether the last entry was a tool's result, whose images follow it.
@@ -214,7 +214,10 @@ impl<'a> Reader<'a> {
                 step.note(call, self.reply);
             }
         }
-        self.pending.extend(tool_calls(call).map(|(id, name, input)| (id, (name, input, owner))));
+        let written = call.tool_times.iter().map(|(_, at)| *at).chain(entry.call_ended()).max();
+        let asked =
+            |(id, tool, input)| (id, (Asked { tool, input, at: written.or(entry.at) }, owner));
+        self.pending.extend(tool_calls(call).map(asked));
         if entry.copied {
             return;
         }
@@ -228,16 +231,16 @@ impl<'a> Reader<'a> {
             priced: cost.flatten().unwrap_or_default(),
             unpriced: cost == Some(None),
         };
-        let written = call.tool_times.iter().map(|(_, at)| *at).chain(entry.call_ended()).max();
         for at in [entry.at, written] {
             self.mark(placed, at, Spent::Model, owner);
         }
     }
 
     fn result(&mut self, placed: &Placed, tool_call: &str, text: &str, is_error: bool) {
-        let (name, input, owner) = self.pending.remove(tool_call).unwrap_or(("", "", None));
-        let response = response(name, input, text, is_error);
-        let spent = if response.is_some() { Spent::Waiting } else { Spent::Tool(name, input) };
+        let (asked, owner) = self.pending.remove(tool_call).unwrap_or_default();
+        let response = response(asked, placed.entry.at, text, is_error);
+        let spent =
+            if response.is_some() { Spent::Waiting } else { Spent::Tool(asked.tool, asked.input) };
         let latest = self.conversation.steps.len().checked_sub(1).filter(|_| !placed.is_aside);
         self.mark(placed, placed.entry.at, spent, owner.or(latest.map(|step| (step, usize::MAX))));
         if let Some(round) = self.round_of(owner).filter(|_| is_error) {

@@ -23,6 +23,10 @@ pub fn own_words(words: &str, kind: Kind) -> String {
         let title = title.unwrap_or("(its text is not in the transcript)");
         return shortened(&format!("Plan: {}", title.trim_start_matches("Plan: ")), MOST_LETTERS);
     }
+    // A terminal leaves a dropped file as its quoted path, and a line break with a backslash.
+    let words = words.trim().replace("\\\n", "\n");
+    let is_path = |line: &str| line.starts_with("'/") && line.trim_end().ends_with('\'');
+    let words = words.split_once('\n').filter(|it| is_path(it.0)).map_or(&*words, |it| it.1);
     let words = words.trim_start().trim_start_matches("- ").trim_start_matches("* ");
     shortened(
         words.strip_prefix("and ").unwrap_or(words).trim_end_matches([' ', ',']),

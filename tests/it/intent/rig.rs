@@ -92,7 +92,7 @@ impl Talk {
 
     pub fn conversation(&self) -> Conversation {
         let folder = tempfile::tempdir().unwrap();
-        self.claude.write(folder.path().join("session.jsonl"));
+        self.claude.write(folder.path().join(format!("{}.jsonl", self.name)));
         conversations(folder.path()).remove(0)
     }
 }

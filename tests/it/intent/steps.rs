@@ -72,6 +72,28 @@ fn a_tool_that_prints_a_refusal_or_an_approval_makes_no_input() {
 }
 
 #[test]
+fn an_editors_refusal_is_told_from_a_commands_error() {
+    let inputs = |error: &str, seconds| {
+        let talk = Talk::new("s").user("Commit").tool("Bash", json!({}), seconds, error);
+        let mut talk = talk.done();
+        talk.claude.rows[2]["message"]["content"][0]["is_error"] = json!(true);
+        talk.conversation().steps.len()
+    };
+    assert_eq!(
+        [inputs("Wait, we need the logo too", 20), inputs("Please log in first.", 1)],
+        [2, 1]
+    );
+    let errors = [
+        "Exit code 1\nPlease run make first",
+        "git: did you mean status?",
+        "Command timed out after 2m 0s",
+        "<tool_use_error>Please read it first.</tool_use_error>",
+        "Claude requested permissions to use Bash, but you haven't granted it yet.",
+    ];
+    assert_eq!(errors.map(|error| inputs(error, 20)), [1; 5]);
+}
+
+#[test]
 fn a_dead_branch_is_paid_for_but_is_no_conversation() {
     let talk = (Talk::new("s").turn("Add a", 1).turn("Add b, the wrong way", 3))
         .then(|it| it.with("parentUuid", json!("s-3")))
@@ -97,7 +119,7 @@ fn a_subagents_brief_is_no_input_and_its_work_counts_for_the_step() {
     .then(|it| it.result("task", "In a.rs"))
     .done();
     assert_eq!(steps(&talk), json!([["message", "Fix the login", 3, "finished"]]));
-    assert_eq!(talk.conversation().steps[0].work.active_ms, 8_000);
+    assert_eq!(talk.conversation().steps[0].work.active_ms, 9_000);
 }
 
 #[test]

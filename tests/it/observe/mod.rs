@@ -5,6 +5,6 @@ mod counting;
 mod damage;
 pub mod desk;
 mod ledger;
-mod real;
+pub mod real;
 mod records;
 mod trace;

@@ -38,7 +38,7 @@ fn published_sessions_give_their_known_totals_with_little_overhead() {
 }
 
 /// Its stdout, with the desk's scratch home.
-fn agent(desk: &Desk, mock: &Mock, program: &str, arguments: &[&str]) -> String {
+pub fn agent(desk: &Desk, mock: &Mock, program: &str, arguments: &[&str]) -> String {
     let mut command = Command::new(program);
     command.args(arguments).current_dir(&desk.repo.path).stdin(Stdio::null()).envs(mock.env());
     let output = command
@@ -48,6 +48,17 @@ fn agent(desk: &Desk, mock: &Mock, program: &str, arguments: &[&str]) -> String 
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
+}
+
+pub fn point_codex_at(mock: &Mock, desk: &Desk) {
+    let config = format!(
+        "model_provider = 'mock'\nsandbox_mode = 'danger-full-access'\nweb_search = 'disabled'\n\
+             analytics.enabled = false\nfeatures.plugins = false\n[model_providers.mock]\nname = 'mock'\n\
+             base_url = '{}'\nenv_key = 'OPENAI_API_KEY'\nwire_api = 'responses'\n",
+        mock.openai_url()
+    );
+    std::fs::create_dir(desk.beside("home/.codex")).unwrap();
+    std::fs::write(desk.beside("home/.codex/config.toml"), config).unwrap();
 }
 
 fn assert_equals_the_bill(desk: &Desk, mock: &Mock) {
@@ -73,14 +84,7 @@ fn assert_equals_the_bill(desk: &Desk, mock: &Mock) {
 fn codex_rollouts_that_were_resumed_and_forked_equal_the_bill() {
     offline(|| {
         let (desk, mock) = (Desk::new(), Mock::steps(vec![Reply::shell("cat README.md")]));
-        let config = format!(
-            "model_provider = 'mock'\nsandbox_mode = 'danger-full-access'\nweb_search = 'disabled'\n\
-             analytics.enabled = false\nfeatures.plugins = false\n[model_providers.mock]\nname = 'mock'\n\
-             base_url = '{}'\nenv_key = 'OPENAI_API_KEY'\nwire_api = 'responses'\n",
-            mock.openai_url()
-        );
-        std::fs::create_dir(desk.beside("home/.codex")).unwrap();
-        std::fs::write(desk.beside("home/.codex/config.toml"), config).unwrap();
+        point_codex_at(&mock, &desk);
         for model in ["gpt-5.5", "gpt-5.6-sol"] {
             let events = agent(&desk, &mock, &codex(), &["exec", "--json", "-m", model, "Read."]);
             let started: Value = events.lines().next().unwrap().parse().unwrap();
