@@ -27,6 +27,11 @@ impl Axis {
         Self { low: low * step, high: high * step, step }
     }
 
+    /// For counts, which have no ticks between whole numbers.
+    pub fn whole(self) -> Self {
+        Self { step: self.step.max(1.0), ..self }
+    }
+
     fn ticks(&self) -> impl Iterator<Item = f64> {
         let count = ((self.high - self.low) / self.step).round() as usize;
         (0..=count).map(|number| self.low + number as f64 * self.step)
@@ -130,5 +135,6 @@ mod tests {
         assert_eq!(ticks(&[0.0, 0.007]), "$0.000 $0.002 $0.004 $0.006 $0.008");
         assert_eq!(ticks(&[0.0, f64::NAN]), "$0.00 $0.20 $0.40 $0.60 $0.80 $1.00");
         assert_eq!(ticks(&[]), ticks(&[0.0]));
+        assert!(Axis::over([1.0, 3.0]).whole().ticks().eq([1.0, 2.0, 3.0]));
     }
 }

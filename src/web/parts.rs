@@ -32,6 +32,15 @@ pub fn prose(text: &str) -> Markup {
     }
 }
 
+/// No word, such as a model's name or a date, is broken at its hyphens.
+pub fn unbroken(text: &str) -> Markup {
+    html! {
+        @for word in text.split_inclusive(' ') {
+            @if word.contains('-') { span.word { (word.trim_end()) } " " } @else { (word) }
+        }
+    }
+}
+
 pub fn empty(text: &str) -> Markup {
     html! { p.empty { (prose(text)) } }
 }

@@ -46,11 +46,17 @@ pub fn frontier(report: &Report, numbered: &[&PolicyRow]) -> Option<Markup> {
     let rest = report.policies.iter().filter(|row| numbered.iter().all(|it| it.id != row.id));
     let rest = rest.filter_map(|row| Some((row, point(row)?)));
     let rest = rest.filter(|(_, (x, y))| *x <= chart.x.high && *y >= chart.y.low).take(MOST_DOTS);
+    // Of the two that are named, the higher has its name above it, so that the names never meet.
+    let selected = report.policy(&report.selected).and_then(point);
+    let selected_is_higher =
+        selected.zip(teacher).is_some_and(|(own, teachers)| own.1 >= teachers.1);
+    let higher = if selected_is_higher { &report.selected } else { &report.teacher };
+    let shift = |row: &PolicyRow| (12, if row.id == *higher { -15 } else { 23 });
     let marks = html! {
         @if let Some(((cost, _), gate)) = teacher.zip(gate) {
             rect.wanted width=(chart.across(cost)) height=(chart.up(gate)) {}
             (chart.level("gate", gate))
-            (chart.label("gate", (chart.x.high, gate), (0, 16), "gate"))
+            (chart.label("gate", (chart.x.low, gate), (4, 15), "gate"))
         }
         @for (row, at) in rest { (chart.dot("rest", at, 3, &name(row))) }
         @for (_, row, (x, y)) in placed.iter().rev() {
@@ -67,7 +73,7 @@ pub fn frontier(report: &Report, numbered: &[&PolicyRow]) -> Option<Markup> {
             g class=(role(row, report)) {
                 (chart.dot("point", *at, 11, &name(row)))
                 text.number x=(chart.across(at.0)) y=(chart.up(at.1)) dy="4" { (number) }
-                @if role(row, report) != "other" { (chart.label("", *at, (12, -15), role(row, report))) }
+                @if role(row, report) != "other" { (chart.label("", *at, shift(row), role(row, report))) }
             }
         }
     };

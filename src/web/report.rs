@@ -3,7 +3,9 @@
 use maud::{Markup, html};
 
 use super::bars::{Bar, stacked, time_bar, token_parts};
-use super::parts::{Link, empty, id, linked, more, notes, prose, section, sheet, table, tiles};
+use super::parts::{
+    Link, empty, id, linked, more, notes, prose, section, sheet, table, tiles, unbroken,
+};
 use super::plots::{self, role};
 use crate::report::advice::counted;
 use crate::report::document::{PolicyRow, Report};
@@ -58,12 +60,7 @@ fn verdict(report: &Report) -> Markup {
                 @if let Some(project) = &report.basis.project { span { (project) } }
                 span { "job " (format!("{:.8}", report.job_id)) }
             }
-            h1 {
-                // A model's name is not broken at its hyphens.
-                @for word in lead.unwrap_or(&report.summary).split_inclusive(' ') {
-                    @if word.contains('-') { span { (word.trim_end()) } " " } @else { (word) }
-                }
-            }
+            h1 { (unbroken(lead.unwrap_or(&report.summary))) }
             @if let Some(rest) = rest { p.lede { (prose(&rest)) } }
             (key_figures(report))
         }

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use rusqlite::config::DbConfig;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
 use rusqlite::{Connection, ToSql, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
@@ -31,8 +32,7 @@ impl Store {
         state.create()?;
         let path = state.database();
         let open = || -> Result<Connection> {
-            let mut connection = Connection::open(&path)?;
-            connection.busy_timeout(PATIENCE)?;
+            let mut connection = connect(state)?;
             connection.set_transaction_behavior(TransactionBehavior::Immediate);
             migrate(&mut connection, state)?;
             connection.pragma_update(None, "synchronous", "FULL")?;
@@ -72,8 +72,7 @@ impl Store {
             return Ok(None);
         }
         // Opened read-only, SQLite would leave its journal files behind.
-        let connection = Connection::open(state.database())?;
-        connection.busy_timeout(PATIENCE)?;
+        let connection = connect(state)?;
         connection.pragma_update(None, "query_only", true)?;
         let (version, state) = (version(&connection)?, state.clone());
         Ok(Some((Self { connection: Arc::new(Mutex::new(connection)), state }, version)))
@@ -82,6 +81,14 @@ impl Store {
     pub(super) fn connection(&self) -> MutexGuard<'_, Connection> {
         self.connection.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn connect(state: &StateFolder) -> Result<Connection> {
+    let connection = Connection::open(state.database())?;
+    connection.busy_timeout(PATIENCE)?;
+    // Or SQLite plans a cached statement again for each new value of its parameters.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    Ok(connection)
 }
 
 fn version(connection: &Connection) -> Result<i64> {

@@ -32,9 +32,9 @@ pub fn list(visit: &Visit) -> Rendered {
             @let outcome = Outcome::of(row);
             tr {
                 td { (linked(link(&row.id), html! { span.id { (format!("{:.8}", row.id)) } })) }
+                td { (mark(outcome, outcome.name())) }
                 td { (row.task) }
                 td { (id(row.arm.as_str())) }
-                td { (mark(outcome, outcome.name())) }
                 td.n { (row.compared_cost_usd) }
                 td.n { (known(row.tokens, |tokens| compact(tokens.total()))) }
                 td.n { (known(row.duration_ms, duration)) }
@@ -46,7 +46,7 @@ pub fn list(visit: &Visit) -> Rendered {
         "{}, the latest first. A missed one failed, and passed the visible checks.",
         counted(all.len(), "attempt")
     );
-    let header = ["attempt", "task", "arm", "result", ">cost", ">tokens", ">time", "card"];
+    let header = ["attempt", "result", "task", "arm", ">cost", ">tokens", ">time", "card"];
     let body = html! {
         (head("Attempts", &lede))
         (filters.form(html! {

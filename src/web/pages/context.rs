@@ -58,8 +58,8 @@ fn trend(all: &[Point]) -> Markup {
     let first = all.len().saturating_sub(MOST_POINTS);
     let at = |position: usize| ((position + 1) as f64, all[position].always_on_tokens as f64);
     let chart = Chart {
-        x: Axis::over([first as f64, (all.len() as f64).max(5.0)]),
-        y: Axis::over((first..all.len()).map(|it| at(it).1).chain([0.0, 5.0])),
+        x: Axis::over([at(first).0, all.len() as f64]).whole(),
+        y: Axis::over((first..all.len()).map(|it| at(it).1).chain([0.0])).whole(),
     };
     let bands = [("amber", ALWAYS_ON_TOKENS.amber), ("red", ALWAYS_ON_TOKENS.red)];
     let marks = html! {

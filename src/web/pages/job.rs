@@ -1,5 +1,7 @@
 //! A job's report and its grid, and the list of jobs.
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use maud::html;
 
 use super::page::{NO_MATCH, Page, Rendered, attempt_links, head};
@@ -8,7 +10,7 @@ use crate::web::filters::Filters;
 use crate::web::grid::{NO_ATTEMPTS, grid, key};
 use crate::web::parts::{empty, table};
 use crate::web::site::{Halt, Visit};
-use crate::wording::figures::UNKNOWN;
+use crate::wording::figures::{UNKNOWN, known};
 use crate::wording::report::verdict_name;
 
 pub const NO_JOB: &str =
@@ -58,6 +60,10 @@ pub fn tasks(visit: &Visit) -> Rendered {
     Ok(Page { synthetic: book.report.synthetic, body })
 }
 
+fn minute(at: Timestamp) -> String {
+    TimeZone::system().to_datetime(at).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
 pub fn jobs(visit: &Visit) -> Rendered {
     let jobs = visit.jobs()?;
     jobs.first().ok_or(Halt::NoJob)?;
@@ -66,7 +72,7 @@ pub fn jobs(visit: &Visit) -> Rendered {
         @for job in shown {
             tr {
                 td { a.id href=(Filters::default().with("job", job.job_id.as_str()).href("/")) { (job.job_id) } }
-                td { (job.created_at) }
+                td { (known(job.created_at.parse().ok(), minute)) }
                 td { (job.status.name()) }
                 td.n { (job.spend_usd) }
                 td.n { (job.budget_usd) }

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use crate::experiment::id::AttemptId;
 use crate::report::document::Report;
 use crate::web::filters::Filters;
-use crate::web::parts::{more, notes, prose};
+use crate::web::parts::{more, notes, unbroken};
 use crate::web::site::Halt;
 
 pub const NO_MATCH: &str = "Nothing matches these filters.";
@@ -20,7 +20,7 @@ pub type Rendered = Result<Page, Halt>;
 
 /// The title, and the answer in a sentence.
 pub fn head(title: &str, lede: &str) -> Markup {
-    html! { h1 { (title) } p.lede { (prose(lede)) } }
+    html! { h1 { (title) } p.lede { (unbroken(lede)) } }
 }
 
 pub fn warnings<'a>(warnings: impl IntoIterator<Item = &'a String>) -> Markup {

@@ -34,7 +34,8 @@ pub fn usage(visit: &Visit) -> Rendered {
             }
         }
     };
-    spending.header.push("relative cost".into());
+    let is_priced = usage.totals.cost_usd.is_some();
+    spending.header.push(if is_priced { "relative cost" } else { "" }.into());
     let (totals, tokens) = (&usage.totals, usage.totals.tokens);
     let fired: Vec<_> = words::invocations(&usage).collect();
     let body = html! {

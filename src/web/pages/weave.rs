@@ -8,7 +8,7 @@ use super::page::{NO_MATCH, Page, Rendered, head, warnings};
 use crate::job::weaving::shelf::View;
 use crate::weave::board::Shown;
 use crate::weave::logs::matches;
-use crate::web::parts::{empty, notes, sheet};
+use crate::web::parts::{empty, notes, prose, sheet};
 use crate::web::site::Visit;
 use crate::wording::cards::{NO_RANKS, rankings};
 use crate::wording::figures::word;
@@ -33,7 +33,7 @@ pub fn leaderboard(visit: &Visit) -> Rendered {
         @for ranking in rankings(&cells) {
             h2 { (ranking.title.trim_end_matches('.')) }
             (sheet("Ranks", &ranking.sheet))
-            @for (mark, reason) in &ranking.notes { p.aside { (mark) " " (reason) } }
+            @for (mark, reason) in &ranking.notes { p.aside { (mark) " " (prose(reason)) } }
         }
     };
     framed(&view, body)
@@ -104,8 +104,11 @@ pub fn lessons(visit: &Visit) -> Rendered {
     let found: Vec<_> = found.collect();
     let (shown, pager) = filters.page(&found)?;
     let body = html! {
-        (head("Lessons", &records::lessons(all)))
-        @if all.is_empty() { (empty("A failure that recurs in a job's attempts becomes a lesson.")) } @else {
+        @if all.is_empty() {
+            h1 { "Lessons" }
+            (empty("There is none yet. A failure that recurs in a job's attempts becomes a lesson."))
+        } @else {
+            (head("Lessons", &records::lessons(all)))
             (filters.form(filters.select("Status", "status", "any", &STATUSES)))
             @if shown.is_empty() { (empty(NO_MATCH)) }
         }
@@ -114,7 +117,7 @@ pub fn lessons(visit: &Visit) -> Rendered {
                 @let status = word(&lesson.status);
                 li {
                     p.eyebrow { span.pill.(status) { (status) } span.id { (lesson.id) } }
-                    p { b { (lesson.text) } }
+                    p { b { (prose(&lesson.text)) } }
                     (notes(records::lesson(lesson)))
                 }
             }
