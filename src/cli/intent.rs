@@ -12,6 +12,7 @@ use super::terminal::{Exit, Terminal, note};
 use super::values::{budget, dollars, keyword};
 use crate::experiment::arm::Provider;
 use crate::experiment::money::Usd;
+use crate::experiment::problem::Problem;
 use crate::job::context::place::Place;
 use crate::job::intent::asker::{self, Asker, Terms};
 use crate::job::intent::reading::{Reading, Selection, read};
@@ -25,7 +26,9 @@ const FOR_JUDGING: &str =
 const FOR_ANALYSIS: &str = "the words of each, and the start of the agent's replies; for the longest requests also its commands, file names and errors";
 
 #[derive(Args)]
-#[command(args_conflicts_with_subcommands = true)]
+#[command(
+    override_usage = "loopgauge intent [OPTIONS] [PATH]...\n       loopgauge intent <COMMAND> [OPTIONS]"
+)]
 pub struct Intent {
     #[command(subcommand)]
     action: Option<Action>,
@@ -90,7 +93,7 @@ enum Action {
     },
 }
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 struct Sources {
     /// Transcripts, or folders of them [default: each agent's usual folder]
     #[arg(value_name = "PATH")]
@@ -106,7 +109,7 @@ struct Sources {
     until: Option<Date>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "With a model")]
 struct Judge {
     /// Send parts of the transcripts to this model, such as haiku [default: local rules]
@@ -168,6 +171,14 @@ impl Judge {
 }
 
 pub async fn run(arguments: Intent, terminal: &Terminal) -> Result<Exit> {
+    // With clap's own rule for this, `intent --json steps` would read `steps` as a path.
+    let Intent { action, sources, all, append, judge } = &arguments;
+    let has_options =
+        *all || *append || *sources != Sources::default() || *judge != Judge::default();
+    if action.is_some() && has_options {
+        let help = "put it first, as in `loopgauge intent analyze --here`";
+        return Err(Problem::input("an option stands before the subcommand").help(help).into());
+    }
     let (around, environment) =
         (&Surroundings::find(terminal.config.as_deref())?, &terminal.environment);
     let open =

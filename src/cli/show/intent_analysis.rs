@@ -153,7 +153,7 @@ pub fn evaluation(evaluation: &Evaluation) -> String {
     if !evaluation.misses.is_empty() {
         text += &labelled(
             "Misses",
-            &format!("`--json` lists the {}.", counted(evaluation.misses.len(), "input")),
+            &format!("{}, which `--json` lists.", counted(evaluation.misses.len(), "input")),
         );
     }
     text + &judge(&evaluation.judge, evaluation.judging.as_ref()) + &warnings(&evaluation.warnings)

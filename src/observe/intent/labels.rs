@@ -55,6 +55,9 @@ fn label(sheet: &Sheet, row: &Row) -> Result<(String, Label), String> {
     if input.is_empty() {
         return Err("it names no input".into());
     }
+    if new.is_empty() {
+        return Err("new has no count: write 0 if it opens no request".into());
+    }
     let count = new.replace(',', ".").parse::<f64>().ok();
     let count = count.filter(|it| it.fract() == 0.0 && (0.0..=MOST_NEW as f64).contains(it));
     let new = count.ok_or(format!("new is `{new}`, not a count from 0 to {MOST_NEW}"))? as usize;

@@ -133,9 +133,11 @@ fn targets(question: &Question, relation: Relation) -> Vec<i32> {
     }
     let own = topics(&question.clauses[0].text);
     let nearness = |(number, it): (i32, &Candidate)| {
-        (topics(&it.words).intersection(&own).count() + usize::from(it.addressed), -number)
+        let shared = topics(&it.words).intersection(&own).count();
+        // One word in a long sentence is chance, and in a short one a name.
+        (shared + usize::from(it.addressed), 2 * shared >= own.len(), -number)
     };
-    numbered().map(nearness).max().map(|(_, number)| -number).into_iter().collect()
+    numbered().map(nearness).max().map(|(.., number)| -number).into_iter().collect()
 }
 
 /// The first clause of each thing that is asked for.
@@ -159,6 +161,11 @@ fn asks(clauses: &[String], relation: Option<Relation>) -> Vec<Yes> {
         if FURTHER.is_match(clause) && ASKS.is_match(clause) {
             new.push(Yes { number: place as i32 + 1, confidence: 0.7 });
         }
+    }
+    // "Please do these:" only leads up to its list.
+    if clauses[asked].ends_with(':') && new.get(1).is_some_and(|it| it.number as usize == asked + 2)
+    {
+        new.remove(0);
     }
     new
 }

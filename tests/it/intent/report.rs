@@ -62,6 +62,13 @@ fn no_transcripts_give_no_rates() {
 }
 
 #[test]
+fn only_an_option_of_every_command_may_stand_before_a_subcommand() {
+    let desk = Desk::new();
+    assert!(desk.text(&["intent", "--json", "steps"]).contains("\"sessions\": []"));
+    desk.refuses(&["intent", "--judge", "haiku", "analyze"], "stands before the subcommand");
+}
+
+#[test]
 fn an_adoption_in_the_change_log_splits_this_repositorys_requests() {
     let project = Project::bare(Repo::empty());
     project.json(&["demo", "--keep", "kept"]);
