@@ -80,7 +80,7 @@ fn the_work_of_published_requests_and_of_none_adds_up_to_the_sessions() {
     assert_eq!(tool_calls, 942.0);
 }
 
-/// The manual states these. Rules that are changed after a look at `held-out` need new labels.
+/// The manual states these. Tune with `--split tuning`, and never on the misses of this split.
 #[test]
 #[ignore = "needs ../shared/data"]
 fn the_rules_agree_with_the_held_out_labels_as_the_manual_says() {
