@@ -81,15 +81,8 @@ impl Desk<'_> {
     }
 
     fn standing(&self, episode: Option<String>, session: Option<String>) -> Result<Exit> {
-        let subject = match (&episode, session.as_ref().or(self.caller.session.as_ref())) {
-            (Some(episode), _) => Subject::Episode(episode),
-            (None, Some(typed)) => {
-                let known =
-                    by_prefix("session", typed, self.roster.sessions.values(), |it| &it.id).ok();
-                Subject::Session(known.map_or(typed, |known| &known.id), known)
-            }
-            (None, None) => Subject::Latest,
-        };
+        let session = session.as_ref().or(self.caller.session.as_ref());
+        let subject = Subject::of(episode.as_deref(), session.map(String::as_str), &self.roster);
         self.show(&cards::standing(&self.state, &subject, &self.class)?, show::standing)
     }
 
@@ -117,7 +110,7 @@ impl Desk<'_> {
         match action {
             None => self.show(&board::board(&self.state)?, weave_records::board),
             Some(BoardAction::Post { kind, parent, text }) => {
-                let usual = if parent.is_some() { Kind::Reply } else { Kind::Breadcrumb };
+                let usual = Kind::usual(parent.is_some());
                 let draft =
                     Draft { kind: kind.unwrap_or(usual), parent: parent.as_deref(), text: &text };
                 if let Some(log) = log.as_ref().filter(|_| *in_attempt) {

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use crate::experiment::money::Usd;
 use crate::observe::usage::spending::By;
+use crate::weave::board::Kind;
 
 /// Declares the arguments of a tool. Every tool can name the project.
 macro_rules! inputs {
@@ -83,5 +84,20 @@ inputs! {
         job_id: Option<String>,
         /// One attempt, instead of transcripts.
         attempt_id: Option<String>,
+    }
+    Standing {
+        /// As of this episode. Default: the calling session's latest, or the latest.
+        episode: Option<String>,
+        /// Of this session.
+        session: Option<String>,
+    }
+    Post {
+        text: String,
+        /// question, decision, breadcrumb, knowledge-candidate, reply or acknowledgement.
+        /// Default: breadcrumb, or with a parent reply.
+        #[schemars(with = "Option<String>")]
+        kind: Option<Kind>,
+        /// The id of the post that it answers.
+        parent: Option<String>,
     }
 }

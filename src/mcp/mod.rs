@@ -4,6 +4,7 @@ mod inputs;
 mod jobs;
 mod observing;
 mod server;
+mod weave;
 
 use std::path::PathBuf;
 
@@ -15,7 +16,7 @@ use crate::job::environment::Environment;
 use server::Server;
 
 #[tool_handler(
-    router = (Server::job_tools() + Server::observing_tools()),
+    router = (Server::job_tools() + Server::observing_tools() + Server::weave_tools()),
     name = "loopgauge",
     instructions = "Finds the cheapest way to run a coding agent that still does a project's work. \
         Start with analyze_project, which is free. optimize_harness, resume_optimization and \

@@ -1,4 +1,4 @@
-//! The tools that read transcripts, context files and Weave's records. None spends or writes.
+//! The tools that read transcripts and context files. None spends or writes.
 
 use jiff::tz::TimeZone;
 use rmcp::handler::server::wrapper::Parameters;

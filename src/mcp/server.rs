@@ -16,7 +16,7 @@ use crate::project::open::{CONFIG_NAME, Project, find_config};
 use crate::project::state::StateFolder;
 
 /// A result goes into the caller's context, where every row costs tokens.
-const MOST_ROWS: usize = 40;
+pub const MOST_ROWS: usize = 40;
 
 #[derive(Clone)]
 pub struct Server {

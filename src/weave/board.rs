@@ -35,6 +35,12 @@ pub enum Kind {
     Acknowledgement,
 }
 
+impl Kind {
+    pub fn usual(has_parent: bool) -> Self {
+        if has_parent { Self::Reply } else { Self::Breadcrumb }
+    }
+}
+
 /// A line of `records/board.jsonl`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Post {

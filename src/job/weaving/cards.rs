@@ -21,7 +21,7 @@ use crate::weave::attempt::about;
 use crate::weave::card::{self, Card};
 use crate::weave::episode::{About, CARDS, Episode, Evidence, Source, Trust, record_key};
 use crate::weave::rank::{self, Cell};
-use crate::weave::sessions::Session;
+use crate::weave::sessions::{Roster, Session};
 use crate::weave::standing::{self, Standing};
 use crate::weave::words::{by_prefix, gist};
 
@@ -51,6 +51,19 @@ pub enum Subject<'a> {
     Episode(&'a str),
     /// A session's id, with what is known of it if it has closed no episode.
     Session(&'a str, Option<&'a Session>),
+}
+
+impl<'a> Subject<'a> {
+    pub fn of(episode: Option<&'a str>, session: Option<&'a str>, roster: &'a Roster) -> Self {
+        match (episode, session) {
+            (Some(episode), _) => Self::Episode(episode),
+            (None, Some(typed)) => {
+                let known = by_prefix("session", typed, roster.sessions.values(), |it| &it.id).ok();
+                Self::Session(known.map_or(typed, |known| &known.id), known)
+            }
+            (None, None) => Self::Latest,
+        }
+    }
 }
 
 /// Keeps an episode, whose card every reader then derives. An id that is known adds nothing.

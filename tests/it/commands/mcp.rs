@@ -117,6 +117,24 @@ fn a_job_outlives_its_server_and_is_cancelled_and_resumed_through_later_ones() {
 }
 
 #[test]
+fn an_agent_gets_its_standing_and_posts_without_a_persons_trust() {
+    let mock = answering(|_, _| "right");
+    let project = Project::new(1, &mock);
+    project.json(&["optimize"]);
+    let mut client = Client::connect(&project);
+    let standing = client.call("get_standing", at(&project, json!({})));
+    assert_eq!(standing, project.json(&["weave", "standing"]));
+    let post =
+        client.call("post_to_board", at(&project, json!({"text": "Why?", "kind": "question"})));
+    client.call("post_to_board", at(&project, json!({"text": "So.", "parent": post["id"]})));
+    let board = client.call("read_board", at(&project, json!({})));
+    assert_eq!(board, project.json(&["weave", "board"]));
+    let seen = |post: &Value| json!([post["kind"], post["trust"]]);
+    let seen: Vec<_> = board["posts"].as_array().unwrap().iter().map(seen).collect();
+    assert_eq!(json!(seen), json!([["question", "asserted"], ["reply", "asserted"]]));
+}
+
+#[test]
 fn no_tool_spends_more_than_the_budget_in_loop_yaml() {
     let mock = Mock::start(|seen| write_answer(seen, "right").output_tokens(1_000));
     let project = Project::new(10, &mock).with("optimization.budgetUsd", json!(0.3));
