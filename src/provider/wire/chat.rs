@@ -25,9 +25,7 @@ pub fn request(body: &Value) -> Result<Request, String> {
             request.pieces.push(content::tool_result(message, &message["tool_call_id"], content));
             continue;
         }
-        if blocks(content).iter().any(|block| block["type"] == "input_audio") {
-            return Err("its audio can't be priced".into());
-        }
+        openai::check_media(content)?;
         request.pieces.extend(blocks(content).iter().map(|block| said(role, block)));
         let calls = list(&message["tool_calls"]).iter();
         request.pieces.extend(calls.map(|call| piece(role, call, Says::Echo(call.to_string()))));

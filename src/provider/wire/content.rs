@@ -124,6 +124,15 @@ pub fn settings(body: &Value, names: &[&str]) -> Vec<Piece> {
     set.map(|name| piece(name, &body[*name], Says::Nothing)).collect()
 }
 
+/// Fields that name what the provider holds, which can have grown since the last request.
+pub fn held(body: &Value, names: &[&str]) -> Vec<Piece> {
+    let mut pieces = settings(body, names);
+    for piece in &mut pieces {
+        (piece.hash, piece.size.opaque) = (rand::random(), true);
+    }
+    pieces
+}
+
 /// Leaves out cache marks, which move from request to request.
 fn measure(value: &Value, hasher: &mut DefaultHasher) -> Size {
     let bytes = |bytes: usize| Size { bytes: bytes as u64, ..Size::default() };

@@ -10,7 +10,7 @@ use crate::transcript::neutral::Output;
 
 pub const LEAST_THINKING_BUDGET: u64 = 1024;
 /// Tools that the agent runs, and whose definitions the provider supplies.
-const BUILT_IN_TOOLS: [&str; 4] = ["bash_", "text_editor_", "computer_", "memory_"];
+const BUILT_IN_TOOLS: [&str; 5] = ["bash_", "text_editor_", "computer_20", "memory_", "wait_"];
 const BUILT_IN_TOOL_TOKENS: u64 = 2_000;
 
 pub fn request(body: &Value) -> Result<Request, String> {
@@ -29,12 +29,19 @@ pub fn request(body: &Value) -> Result<Request, String> {
     for tool in list(&body["tools"]) {
         add_tool(&mut request, tool)?;
     }
-    let settings = ["output_config", "output_format", "context_management", "tool_choice"];
+    let settings =
+        ["output_config", "output_format", "context_management", "compaction", "tool_choice"];
     request.pieces.extend(content::settings(body, &settings));
+    request.pieces.extend(content::held(&body["resumption"], &["token"]));
     request.pieces.extend(blocks(&body["system"]).iter().map(|block| said("system", block)));
     for message in list(&body["messages"]) {
         let role = text(&message["role"]);
-        request.pieces.extend(blocks(&message["content"]).iter().map(|block| part(role, block)));
+        for block in blocks(&message["content"]) {
+            match &block["tool"]["definition"] {
+                Value::Null => request.pieces.push(part(role, block)),
+                added => add_tool(&mut request, added)?,
+            }
+        }
     }
     request.long_cache = asks_for_long_cache(body);
     Ok(request)

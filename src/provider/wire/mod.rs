@@ -65,6 +65,17 @@ mod tests {
     }
 
     #[test]
+    fn a_resumed_turn_is_context_that_the_provider_holds() {
+        let is_held = |resumption: Value| {
+            let body = json!({"model": "m", "resumption": resumption}).to_string();
+            let request = read_request(Format::Messages, body.as_bytes()).unwrap();
+            request.pieces.iter().any(|piece| piece.size.opaque)
+        };
+        assert!(is_held(json!({"type": "enabled", "token": "t"})));
+        assert!(!is_held(json!({"type": "enabled"})));
+    }
+
+    #[test]
     fn a_running_count_in_a_chat_stream_is_no_usage_and_its_calls_are_put_together() {
         let chunk = |function: Value, finish: Value| {
             let delta = json!({"tool_calls": [{"index": 0, "id": "c", "function": function}]});

@@ -12,6 +12,10 @@ const AGENT_RUN_TOOLS: [&str; 6] =
 
 pub fn new_request(body: &Value, unpriced: &[&str]) -> Result<Request, String> {
     let mut request = content::new_request(body, unpriced)?;
+    // Pro mode makes several passes over the prompt, and states no limit to them.
+    if !["", "standard"].contains(&text(&body["reasoning"]["mode"])) {
+        return Err("its `reasoning.mode` can't be priced".into());
+    }
     request.modifiers = modifiers(body);
     request.long_cache = body["prompt_cache_options"]["ttl"].as_str().is_some_and(|t| t != "30m");
     add_tools(&mut request, &body["tools"], body)?;
@@ -19,18 +23,26 @@ pub fn new_request(body: &Value, unpriced: &[&str]) -> Result<Request, String> {
 }
 
 pub fn add_tools(request: &mut Request, tools: &Value, body: &Value) -> Result<(), String> {
-    for tool in list(tools) {
-        check_tool(request, tool, body)?;
-        request.pieces.push(content::tool_definition(tool));
-    }
+    check_tools(request, tools, body)?;
+    request.pieces.extend(list(tools).iter().map(content::tool_definition));
     Ok(())
+}
+
+pub fn check_tools(request: &mut Request, tools: &Value, body: &Value) -> Result<(), String> {
+    list(tools).iter().try_for_each(|tool| check_tool(request, tool, body))
+}
+
+pub fn check_media(content: &Value) -> Result<(), String> {
+    let is_unpriced = |kind: &str| kind == "input_audio" || kind.starts_with("input_video");
+    match list(content).iter().any(|block| is_unpriced(text(&block["type"]))) {
+        true => Err("its audio or video can't be priced".into()),
+        false => Ok(()),
+    }
 }
 
 fn check_tool(request: &mut Request, tool: &Value, body: &Value) -> Result<(), String> {
     match text(&tool["type"]) {
-        "namespace" => {
-            list(&tool["tools"]).iter().try_for_each(|tool| check_tool(request, tool, body))?;
-        }
+        "namespace" => check_tools(request, &tool["tools"], body)?,
         "shell" if ["", "local"].contains(&text(&tool["environment"]["type"])) => {}
         "tool_search" => request.samples += u64::from(tool["execution"] != "client"),
         kind if AGENT_RUN_TOOLS.contains(&kind) => {}

@@ -15,11 +15,7 @@ pub fn request(body: &Value) -> Result<Request, String> {
     request.continues = owned(&body["previous_response_id"]);
     request.samples += list(&body["context_management"]).len() as u64;
     request.pieces.extend(content::settings(body, &["text", "tool_choice", "reasoning"]));
-    for mut held in content::settings(body, &["conversation", "prompt"]) {
-        // What the provider holds under this name can have grown since the last request.
-        (held.hash, held.size.opaque) = (rand::random(), true);
-        request.pieces.push(held);
-    }
+    request.pieces.extend(content::held(body, &["conversation", "prompt"]));
     request.pieces.extend(blocks(&body["instructions"]).iter().map(|block| said("system", block)));
     for item in blocks(&body["input"]) {
         add_item(&mut request, item, body)?;
@@ -28,6 +24,14 @@ pub fn request(body: &Value) -> Result<Request, String> {
 }
 
 fn add_item(request: &mut Request, item: &Value, body: &Value) -> Result<(), String> {
+    openai::check_media(&item["content"])?;
+    openai::check_media(&item["output"])?;
+    if item["type"] != "additional_tools" {
+        // A search's result or an update of the configuration can bring tools too.
+        for tools in [&item["tools"], &item["tools"]["add"], &item["tools"]["replace"]] {
+            openai::check_tools(request, tools, body)?;
+        }
+    }
     let pieces = &mut request.pieces;
     match text(&item["type"]) {
         _ if item.is_string() => pieces.push(said("user", item)),

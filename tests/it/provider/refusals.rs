@@ -11,7 +11,16 @@ use crate::support::mock::{Format, Mock};
 async fn what_cannot_be_priced_or_is_not_allowed_never_reaches_the_provider() {
     let tool = |kind: &str| json!({"tools": [{"type": kind}]});
     let offered = json!([{"type": "additional_tools", "tools": [{"type": "web_search"}]}]);
+    let update = json!([{"type": "configuration_update", "tools": {"add": [{"type": "mcp"}]}}]);
+    let heard = json!([{"role": "user", "content": [{"type": "input_audio"}]}]);
+    let defined = json!({"type": "tool_definition", "definition": {"type": "web_search_20250305"}});
+    let added =
+        json!([{"role": "system", "content": [{"type": "tool_addition", "tool": defined}]}]);
     for (format, fields, why) in [
+        (Format::Messages, json!({"messages": added}), "needs optimization.networkAccess"),
+        (Format::Responses, json!({"input": update}), "can't be priced"),
+        (Format::Responses, json!({"input": heard}), "can't be priced"),
+        (Format::Responses, json!({"reasoning": {"mode": "pro"}}), "can't be priced"),
         (Format::Messages, json!({"model": "claude-opus-9"}), "has no price"),
         (Format::Messages, json!({"model": "gpt-5-mini"}), "is a model of openai"),
         (Format::Messages, json!({"model": "claude-fable-5"}), "dearer than the teacher"),
