@@ -50,6 +50,8 @@ impl Git {
         let mut git = Self::new(folder)
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_ATTR_NOSYSTEM", "1")
+            // We write `HEAD` as a file, which a repository in git 3's default format ignores.
+            .env("GIT_DEFAULT_REF_FORMAT", "files")
             .args(["-c", "core.fsync=none", "-c", "core.logAllRefUpdates=false"]);
         for role in ["AUTHOR", "COMMITTER"] {
             git = git
