@@ -1,6 +1,6 @@
 //! How long each page of `serve` takes, and how large `report --html` is, for a synthetic job
 //! of about 5,000 attempts. It runs that job first, unless its argument is the folder that
-//! `cargo bench --bench large_job -- DIR` left.
+//! `cargo bench --bench large_job -- DIR` left. It needs `.ci/setup-browser` and `.ci/setup-node`.
 
 #[allow(dead_code, reason = "it uses a part")]
 #[path = "../tests/support/mod.rs"]
@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use support::project::{Ran, attempts, large_project};
-use support::served::{PAGES, STILL_READING, Served};
+use support::served::{PAGES, STILL_READING, Served, browser};
 
 const FILTERED: [&str; 4] = [
     "/tasks?results=split&page=3",
@@ -52,11 +52,15 @@ fn main() {
         (began.elapsed(), answer)
     };
     let mut paths: Vec<String> = PAGES.into_iter().chain(FILTERED).map(String::from).collect();
-    let mut firsts: Vec<_> = paths.iter().map(|path| timed(path)).collect();
+    let first = |path: &String| {
+        let (began, (took, answer)) = (Instant::now(), timed(path));
+        let filled = (answer.status == STILL_READING).then(|| served.page(path));
+        (took, answer, filled.map(|_| began.elapsed()))
+    };
+    let mut firsts: Vec<_> = paths.iter().map(first).collect();
     let (_, link) = firsts[0].1.body.split_once("href=\"/attempts/").unwrap();
     paths.push(format!("/attempts/{link:.8}"));
-    firsts.push(timed(&paths[paths.len() - 1]));
-    paths.iter().for_each(|path| drop(served.page(path)));
+    firsts.push(first(&paths[paths.len() - 1]));
 
     // A running job does the same to the server: whatever it has read is out of date at once.
     let (done, mut times) = (AtomicBool::new(false), vec![Vec::new(); paths.len()]);
@@ -78,12 +82,16 @@ fn main() {
         "{:40}{:>9}{:>9}{:>9}   the last two while it changes",
         "ms", "first", "median", "most"
     );
-    for ((path, (first, answer)), mut times) in paths.iter().zip(firsts).zip(times) {
+    for ((path, (first, _, filled)), mut times) in paths.iter().zip(firsts).zip(times) {
         times.sort();
         let [first, median, most] =
             [first, times[times.len() / 2], times[times.len() - 1]].map(|it| it.as_millis());
-        let note =
-            if answer.status == STILL_READING { "   the first said it was reading" } else { "" };
+        let note = filled.map(|it| format!("   first \"Reading\", and filled in after {it:.1?}"));
+        let note = note.unwrap_or_default();
         println!("{path:40}{first:9}{median:9}{most:9}{note}");
     }
+
+    drop(served);
+    let url = format!("file://{}", file.display());
+    assert!(browser(&scratch, "time", &[url]).status().unwrap().success());
 }

@@ -51,7 +51,7 @@ pub fn frontier(report: &Report, numbered: &[&PolicyRow]) -> Option<Markup> {
     let selected_is_higher =
         selected.zip(teacher).is_some_and(|(own, teachers)| own.1 >= teachers.1);
     let higher = if selected_is_higher { &report.selected } else { &report.teacher };
-    let shift = |row: &PolicyRow| (12, if row.id == *higher { -15 } else { 23 });
+    let shift = |row: &PolicyRow| (12, if row.id == *higher { -15 } else { 31 });
     let marks = html! {
         @if let Some(((cost, _), gate)) = teacher.zip(gate) {
             rect.wanted width=(chart.across(cost)) height=(chart.up(gate)) {}

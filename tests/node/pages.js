@@ -2,7 +2,7 @@
 //   pages.js look URL...       each in light on a wide screen and in dark on a narrow one; prints their texts
 //   pages.js keys URL          follows a link and sets a filter by keyboard alone
 //   pages.js follow URL WORDS  prints a line once the page is open, and ends when it has come to say WORDS
-//   pages.js time URL          prints the milliseconds until it is loaded and painted
+//   pages.js time URL          says when it first showed, and when it was all there
 //   pages.js shoot URL FILE    saves a picture of its top
 const assert = require("node:assert/strict");
 const { chromium } = require("playwright-core");
@@ -88,13 +88,14 @@ async function follow(browser, url, words) {
 async function time(browser, url) {
   const page = await open(browser, url);
   await page.goto(url);
-  const painted = (done) => requestAnimationFrame(() => setTimeout(() => done(performance.now())));
-  console.log(Math.round(await page.evaluate(`new Promise(${painted})`)));
+  const loaded = await page.evaluate(() => performance.now());
+  const painted = await page.waitForFunction(() => performance.getEntriesByName("first-contentful-paint")[0]?.startTime);
+  console.log(`Chromium showed it after ${Math.round(await painted.jsonValue())} ms, and had it all after ${Math.round(loaded)} ms`);
 }
 
 async function shoot(browser, url, path) {
   const page = await open(browser, url);
-  await page.setViewportSize({ width: 1280, height: 800 });
+  await page.setViewportSize({ width: 1280, height: 905 });
   await page.goto(url);
   await page.screenshot({ path });
 }

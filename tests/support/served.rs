@@ -1,4 +1,4 @@
-//! A running `serve`, and requests to it.
+//! A running `serve`, requests to it, and a browser.
 
 #![allow(dead_code, reason = "each program that includes it uses a part")]
 
@@ -6,7 +6,8 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 
-use super::project::wait_until;
+use super::project::{Project, wait_until};
+use super::real::installed;
 
 pub const PAGES: [&str; 12] = [
     "/",
@@ -24,6 +25,15 @@ pub const PAGES: [&str; 12] = [
 ];
 /// The status of a page whose first reading is under way.
 pub const STILL_READING: u16 = 202;
+
+/// `tests/node/pages.js`, with a scratch home.
+pub fn browser(project: &Project, mode: &str, arguments: &[String]) -> Command {
+    let mut node = Command::new("node");
+    node.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/node/pages.js")).arg(mode).args(arguments);
+    node.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+    node.env("HOME", project.beside("home")).env("NODE_PATH", installed("node/node_modules"));
+    node
+}
 
 pub struct Served {
     child: Child,

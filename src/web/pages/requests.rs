@@ -3,9 +3,10 @@
 use maud::html;
 
 use super::page::{NO_MATCH, Page, Rendered, head, warnings};
-use crate::web::parts::{empty, notes, section, sheet};
+use crate::web::parts::{empty, notes, section, sheet, unbroken};
 use crate::web::site::Visit;
 use crate::wording::intent::{self as words, STATUSES};
+use crate::wording::sheet::Sheet;
 
 const LONGEST_SUMMARY: usize = 200;
 
@@ -39,7 +40,7 @@ pub fn requests(visit: &Visit) -> Rendered {
             (notes(words::notes(&intent).into_iter().chain([("Judge", words::RULES.into())])))
             @for switch in intent.adoptions.iter().rev() {
                 @let (title, sides, caution) = words::switch(switch);
-                h2 { (title) } (sheet("Before and after", &sides)) p.aside { (caution) }
+                h2 { (unbroken(&title)) } (sheet("Before and after", &spread(sides))) p.aside { (caution) }
             }
             (section("requests", "The latest first", html! {
                 @if shown.is_empty() { (empty(NO_MATCH)) }
@@ -48,10 +49,22 @@ pub fn requests(visit: &Visit) -> Rendered {
             }))
             @for (name, rows) in groups {
                 @let rows = rows.iter().map(|row| (row.key.as_str(), &row.stats));
-                (section(name, &format!("By {name}"), sheet(name, &words::figures(name, rows))))
+                (section(name, &format!("By {name}"), sheet(name, &spread(words::figures(name, rows)))))
             }
         }
         (warnings(&intent.warnings))
     };
     Ok(Page { synthetic: intent.synthetic, body })
+}
+
+/// The terminal saves room with three shares of rework in one column.
+fn spread(Sheet { mut header, mut rows }: Sheet) -> Sheet {
+    if let Some(at) = header.iter().position(|title| title.starts_with(">rework")) {
+        header.splice(at..=at, [">rework: tools", ">time", ">cost"].map(String::from));
+        for row in &mut rows {
+            let shares: Vec<String> = row[at].split_whitespace().map(String::from).collect();
+            row.splice(at..=at, shares);
+        }
+    }
+    Sheet { header, rows }
 }

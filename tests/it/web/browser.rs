@@ -7,17 +7,8 @@ use serde_json::Value;
 
 use super::rig::*;
 use crate::support::project::*;
-use crate::support::real::installed;
 use crate::support::repo::Repo;
-use crate::support::served::PAGES;
-
-fn browser(project: &Project, mode: &str, arguments: &[String]) -> Command {
-    let mut node = Command::new("node");
-    node.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/node/pages.js")).arg(mode).args(arguments);
-    node.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
-    node.env("HOME", project.beside("home")).env("NODE_PATH", installed("node/node_modules"));
-    node
-}
+use crate::support::served::{PAGES, browser};
 
 fn run(mut node: Command) -> Value {
     let ran = Ran::from(node.output().unwrap());
