@@ -17,10 +17,12 @@ const QUICK: Duration = Duration::from_millis(100);
 const REST: u32 = 4;
 
 pub struct Cache<T> {
-    shared: Arc<(Mutex<HashMap<String, Slot<T>>>, Condvar)>,
+    shared: Arc<(Mutex<Slots<T>>, Condvar)>,
     /// For changes that no stamp shows.
     lifetime: Duration,
 }
+
+type Slots<T> = HashMap<String, Slot<T>>;
 
 struct Slot<T> {
     latest: Option<Reading<T>>,
@@ -75,8 +77,7 @@ impl<T: Send + Sync + 'static> Cache<T> {
             self.start(key.into(), stamp, read);
         }
         let patience = if is_slow { Duration::ZERO } else { deadline.duration_since(asked) };
-        let is_under_way =
-            |slots: &mut HashMap<String, Slot<T>>| slots.get(key).is_some_and(|it| it.under_way);
+        let is_under_way = |slots: &mut Slots<T>| slots.get(key).is_some_and(|it| it.under_way);
         let waited = ended.wait_timeout_while(slots, patience, is_under_way);
         let (slots, _) = waited.unwrap_or_else(PoisonError::into_inner);
         let latest = slots.get(key).and_then(|slot| slot.latest.as_ref());
