@@ -2,10 +2,11 @@
 
 use std::io::{ErrorKind, IsTerminal, Write, stderr, stdin, stdout};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
 use console::style;
+use regex::{Captures, Regex};
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -60,7 +61,7 @@ impl Terminal {
     ) -> Result<Exit> {
         self.progress.clear();
         print(&if self.json {
-            serde_json::to_string_pretty(document)? + "\n"
+            harmless_json(&serde_json::to_string_pretty(document)?)
         } else {
             text(document)
         })?;
@@ -107,6 +108,17 @@ pub fn print(text: &str) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => Ok(written?),
     }
+}
+
+/// With its line's end. JSON leaves some control characters as they are, and a terminal obeys them.
+pub fn harmless_json(json: &str) -> String {
+    static CONTROL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"[\x7f-\x9f\u202a-\u202e\u2066-\u2069]").expect("a valid pattern")
+    });
+    let escape = |found: &Captures| {
+        found[0].encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect::<String>()
+    };
+    CONTROL.replace_all(json, escape).into_owned() + "\n"
 }
 
 /// Exactly, unless a terminal would obey what is in it.

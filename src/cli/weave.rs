@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::show::{weave as show, weave_findings, weave_records};
-use super::terminal::{Exit, Terminal, note, print, warning};
+use super::terminal::{Exit, Terminal, harmless_json, note, print, warning};
 use super::weave_arguments::{BoardAction, Cards, Format, Join, WeaveCommand};
 use super::weave_desk::Desk;
 use crate::job::weaving::cards::Subject;
@@ -42,9 +42,8 @@ pub async fn run(command: WeaveCommand, terminal: &Terminal) -> Result<Exit> {
                 Format::Text => desk.show(&view, weave_findings::text),
                 Format::Markdown => terminal.show(&view, weave_findings::markdown),
                 Format::Html => terminal.show(&view, weave_findings::html),
-                Format::Json => {
-                    print(&(serde_json::to_string_pretty(&view)? + "\n")).map(|()| Exit::Done)
-                }
+                Format::Json => print(&harmless_json(&serde_json::to_string_pretty(&view)?))
+                    .map(|()| Exit::Done),
             }
         }
     }
@@ -73,7 +72,7 @@ impl Desk<'_> {
                 joining::take_in(&self.state, &self.caller, &self.class)?;
             }
             for card in shown.news()? {
-                let json = serde_json::to_string(&card)? + "\n";
+                let json = harmless_json(&serde_json::to_string(&card)?);
                 print(&if self.terminal.json { json } else { show::card_line(&card) })?;
             }
             tokio::time::sleep(WATCH_EVERY).await;

@@ -16,7 +16,12 @@ impl Desk<'_> {
     pub fn lessons(&self, action: Option<LessonAction>) -> Result<Exit> {
         let state = &self.state;
         let Some(action) = action else {
-            return self.show(&lessons::lessons(state)?, weave_records::lessons);
+            let all = lessons::lessons(state)?;
+            // Unreadable records would take lessons away.
+            if all.warnings.is_empty() {
+                lessons::publish(state, &all)?;
+            }
+            return self.show(&all, weave_records::lessons);
         };
         self.require_project()?;
         if !matches!(action, LessonAction::Propose { .. }) {

@@ -15,6 +15,7 @@ pub mod money;
 pub mod patch;
 pub mod policy;
 pub mod problem;
+pub mod secrets;
 pub mod similarity;
 pub mod task;
 pub mod test_results;

@@ -5,10 +5,11 @@ use super::episode::{
     About, Coordination, Evidence, Guidance, Observation, Pattern, Source, Trust,
 };
 use super::floors::{Reference, tripped};
-use super::words::{gist, masked};
+use super::words::gist;
 use crate::experiment::attempt::{Attempt, Ending};
 use crate::experiment::grade::{Baseline, Visible};
 use crate::experiment::patch::Patch;
+use crate::experiment::secrets::masked;
 use crate::experiment::task::Task;
 use crate::project::guidance::{Rule, Signal, WeaveSection};
 use crate::trial::order::{Commands, Grading};

@@ -19,11 +19,16 @@ pub struct Evidence {
     pub done_when: Option<String>,
     pub closed: Option<bool>,
     pub outcome: Option<String>,
+    #[serde(alias = "verification_path")]
     pub verification_path: Option<bool>,
+    #[serde(alias = "verification_ran")]
     pub verification_ran: Option<bool>,
+    #[serde(alias = "acceptance_met")]
     pub acceptance_met: Option<bool>,
     pub regression: Option<bool>,
+    #[serde(alias = "actions_after_done")]
     pub actions_after_done: Option<u32>,
+    #[serde(alias = "claimed_done_early")]
     pub claimed_done_early: Option<bool>,
     #[serde(deserialize_with = "floors")]
     pub floors: Vec<Floor>,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::words::{accepted, accepted_if_given, any_keyword, keyword};
+use super::words::{accepted, accepted_if_given, accepted_name, any_keyword, keyword};
 use crate::experiment::digest::digest;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
@@ -59,6 +59,10 @@ pub fn reference(typed: &str) -> Result<String, Problem> {
     accepted("reference", typed.trim().trim_start_matches('#'))
 }
 
+pub fn flow(typed: Option<&str>) -> Result<Option<String>, Problem> {
+    Ok(accepted_if_given("flow", typed)?.map(|name| name.to_lowercase()))
+}
+
 fn text_or_number<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "a reference, such as 12 or \"fix-parser\"")]
@@ -70,6 +74,12 @@ fn text_or_number<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error
         Typed::Text(text) => text,
         Typed::Number(number) => number.to_string(),
     })
+}
+
+fn text_or_number_if_given<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    #[derive(Deserialize)]
+    struct Given(#[serde(deserialize_with = "text_or_number")] String);
+    Ok(Option::deserialize(from)?.map(|Given(text)| text))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,6 +134,7 @@ pub struct Finding {
     #[serde(default)]
     pub missed_by: Vec<String>,
     /// The change that mends it, if that is another.
+    #[serde(default, deserialize_with = "text_or_number_if_given")]
     pub fix: Option<String>,
 }
 
@@ -134,12 +145,12 @@ impl Finding {
             return Err(Problem::input("a preference about correct code can't escape")
                 .help("give it the class `defect`, or don't mark it as escaped"));
         }
-        let missed_by = self.missed_by.iter().map(|gate| accepted("gate", gate));
+        let missed_by = self.missed_by.iter().map(|gate| accepted_name("gate", gate));
         Ok(Self {
             reference: reference(&self.reference)?,
-            gate: accepted("gate", &self.gate)?,
+            gate: accepted_name("gate", &self.gate)?,
             summary: accepted("summary", &self.summary)?,
-            flow: accepted_if_given("flow", self.flow.as_deref())?,
+            flow: flow(self.flow.as_deref())?,
             fix: self.fix.as_deref().map(reference).transpose()?,
             missed_by: missed_by.collect::<Result<_, _>>()?,
             ..self

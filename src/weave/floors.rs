@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::episode::Floor;
-use super::words::holds_key;
 use crate::experiment::patch::{FileChange, FileDiff, Patch};
+use crate::experiment::secrets::holds_key;
 use crate::trial::checks::test_files::{holds_cases, is_test};
 
 /// A file's text in the task's reference. `None` if there is no such file, or no reference.

@@ -28,7 +28,7 @@ pub struct Segment {
 
 impl Segment {
     pub fn of(episode: &Episode) -> Self {
-        let (class, schema) = (episode.about.class.clone(), episode.schema.clone());
+        let (class, schema) = (episode.about.class.to_lowercase(), episode.schema.clone());
         Self { class, schema, trust: episode.about.trust }
     }
 }

@@ -140,7 +140,7 @@ impl Roster {
     fn file(&mut self, id: &str, fields: Fields, closed: bool, class: &str) -> Result<(), String> {
         let class = fields.text(&["class"]).unwrap_or_else(|| class.to_owned());
         let goal = fields.text(&["goal", "episode.goal"]);
-        let done_when = fields.text(&["doneWhen", "episode.done_when"]);
+        let done_when = fields.text(&["doneWhen", "done_when", "episode.done_when"]);
         let outcome = fields.text(&["outcome", "episode.outcome"]);
         let told: Evidence =
             serde_json::from_value(Value::Object(fields.0)).map_err(|error| error.to_string())?;

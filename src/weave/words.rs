@@ -2,44 +2,17 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Deserializer, de};
 
 use crate::experiment::problem::Problem;
+use crate::experiment::secrets::masked;
 
 /// The most that a post, a prompt or a lesson may hold.
 pub const MOST_BYTES: usize = 64 << 10;
 const GIST_LETTERS: usize = 160;
-
-static KEY: LazyLock<Regex> = LazyLock::new(|| {
-    let shapes = [
-        r"\bsk-[A-Za-z0-9_-]{20,}",
-        r"\b[sr]k_live_[A-Za-z0-9]{20,}",
-        r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-        r"\bgh[pousr]_[A-Za-z0-9]{30,}",
-        r"\b(?:github_pat_|glpat-|xox[abprs]-|AIza)[A-Za-z0-9_-]{20,}",
-        r"-----BEGIN [A-Z ]*PRIVATE KEY-----[A-Za-z0-9+/=\s]*",
-    ];
-    Regex::new(&shapes.join("|")).expect("a valid pattern")
-});
-
-/// A name such as `sk-fading-circle-spinner` has only small letters.
-fn is_key(found: &str) -> bool {
-    found.starts_with("sk-ant-")
-        || !found.starts_with("sk-")
-        || found.contains(|it: char| it.is_ascii_digit() || it.is_ascii_uppercase())
-}
-
-pub fn holds_key(text: &str) -> bool {
-    KEY.find_iter(text).any(|found| is_key(found.as_str()))
-}
-
-pub fn masked(text: &str) -> String {
-    let mask = |found: &Captures| if is_key(&found[0]) { "[key]" } else { &found[0] }.to_owned();
-    KEY.replace_all(text, mask).into_owned()
-}
 
 /// The start of a text, on one line and without keys.
 pub fn gist(text: &str) -> String {
@@ -63,6 +36,11 @@ pub fn accepted(what: &str, text: &str) -> Result<String, Problem> {
 
 pub fn accepted_if_given(what: &str, text: Option<&str>) -> Result<Option<String>, Problem> {
     text.filter(|text| !text.trim().is_empty()).map(|text| accepted(what, text)).transpose()
+}
+
+/// The name of a gate or a flow, which letter case doesn't tell apart.
+pub fn accepted_name(what: &str, text: &str) -> Result<String, Problem> {
+    accepted(what, text).map(|name| name.to_lowercase())
 }
 
 /// A kebab-case keyword, also where it is typed `Data Integrity` or `dataIntegrity`.

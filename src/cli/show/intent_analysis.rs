@@ -38,7 +38,7 @@ pub fn render(analysis: &Analysis) -> String {
                 "Next",
                 match patterns[0].lesson {
                     Some(_) => {
-                        "`loopgauge weave lessons` lists the candidates, and `loopgauge optimize` measures them."
+                        "`loopgauge weave lessons` lists the candidates, and `weave lessons try LESSON` has the next job measure one."
                     }
                     None => {
                         "`--append` makes these patterns candidate lessons, and pays for nothing again."

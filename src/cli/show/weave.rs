@@ -7,7 +7,7 @@ use crate::job::weaving::shelf::View;
 use crate::report::advice::counted;
 use crate::report::document::AttemptRow;
 use crate::weave::card::{Card, Verdict};
-use crate::weave::episode::{About, Trust};
+use crate::weave::episode::{About, Source, Trust};
 use crate::weave::rank::pair_name;
 use crate::weave::standing::Standing;
 use crate::wording::cards::{self as words, NO_RANKS, Ranking, verdicts};
@@ -29,6 +29,11 @@ pub fn card(card: &Card) -> String {
     format!("{}\n\n{}", card.headline, tabled(words::dimensions(card)))
 }
 
+/// The requests of one input differ only in the end of their ids.
+fn short_id(about: &About) -> String {
+    if about.source == Source::Intent { about.id.clone() } else { format!("{:.8}", about.id) }
+}
+
 fn agent(about: &About) -> String {
     let pair = || pair_name(about.harness.as_deref(), about.model.as_deref());
     about.arm.as_ref().map_or_else(pair, ToString::to_string)
@@ -47,7 +52,7 @@ pub fn episode(it: &EpisodeCard) -> String {
 }
 
 pub fn card_line(it: &EpisodeCard) -> String {
-    one_line(&format!("{:.8}  {}  {}", it.about.id, agent(&it.about), headline(it))) + "\n"
+    one_line(&format!("{}  {}  {}", short_id(&it.about), agent(&it.about), headline(it))) + "\n"
 }
 
 pub fn cards(Cards { cards }: &Cards, all: bool) -> String {
@@ -59,7 +64,7 @@ pub fn cards(Cards { cards }: &Cards, all: bool) -> String {
     let rows = cards[earlier..].iter().map(|it| {
         let work = it.about.task.as_ref().map(ToString::to_string).or(it.goal.clone());
         vec![
-            format!("{:.8}", it.about.id),
+            short_id(&it.about),
             agent(&it.about),
             known(work, |work| format!("{work:.30}")),
             headline(it),

@@ -66,16 +66,23 @@ impl<'a> Reading<'a> {
 
     pub fn advice(&self) -> Result<Advice> {
         let mut warnings = Vec::new();
-        let history = self.place.records(history::KIND, &mut warnings)?;
+        let history = self.snapshots(&mut warnings)?;
         let usage = self.place.records(record::KIND, &mut warnings)?;
         let mut advice = advise(&self.context, &self.inventory, &history, &usage);
         advice.warnings.extend(warnings);
         Ok(advice)
     }
 
+    /// In the order of their commits, which CI runs and backfills don't keep to.
+    fn snapshots(&self, warnings: &mut Vec<String>) -> Result<Vec<Snapshot>> {
+        let mut snapshots: Vec<Snapshot> = self.place.records(history::KIND, warnings)?;
+        snapshots.sort_by_key(|it| it.origin.committed_at);
+        Ok(snapshots)
+    }
+
     pub fn history(&self) -> Result<History> {
         let mut warnings = Vec::new();
-        let history: Vec<Snapshot> = self.place.records(history::KIND, &mut warnings)?;
+        let history = self.snapshots(&mut warnings)?;
         let usage = self.place.records(record::KIND, &mut warnings)?;
         Ok(History {
             synthetic: history.iter().any(|record| record.origin.synthetic),

@@ -22,7 +22,6 @@ use crate::provider::catalog::{Catalog, Model};
 use crate::transcript::repository::Repository;
 use crate::transcript::session::Detail;
 use crate::transcript::survey::survey;
-use crate::weave::words::masked;
 
 /// How the ids of the demo's sessions start.
 pub const SYNTHETIC: &str = "synthetic-";
@@ -88,7 +87,6 @@ pub fn read(
         let mut conversation = conversation(transcript, &tariffs, *with_rounds);
         let main = session.folder().map(|folder| Repository::around(folder).main);
         conversation.repository = main.map_or("unknown".into(), |it| it.to_string_lossy().into());
-        hide_keys(&mut conversation);
         conversation
     });
     let mut conversations = survey.digests;
@@ -123,12 +121,4 @@ fn demo_prices(around: &Surroundings, catalog: &Catalog) -> Result<Vec<Model>> {
     let place = Place::find(around.state.path().parent(), None)?;
     let provider = place.project.as_ref().map(|project| project.provider());
     provider.map_or(Ok(Vec::new()), |provider| Ok(place.prices(catalog, provider)?.models))
-}
-
-/// Before any text is shown, stored or sent.
-fn hide_keys(conversation: &mut Conversation) {
-    for step in &mut conversation.steps {
-        let lines = step.rounds.iter_mut().flat_map(|round| &mut round.lines);
-        lines.chain([&mut step.text, &mut step.reply]).for_each(|text| *text = masked(text));
-    }
 }

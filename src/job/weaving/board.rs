@@ -1,5 +1,7 @@
 //! Reading the board, posting to it, and redacting.
 
+use std::collections::{BTreeSet, HashMap};
+
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
@@ -28,7 +30,28 @@ pub fn board(state: &StateFolder) -> Result<View<Board>> {
     let mut shelf = Shelf::of(state);
     let tombstones = shelf.records(REDACTIONS)?.into_iter().map(|it| (it.key, it.body)).collect();
     let posts = shelf.records(BOARD)?.into_iter().map(|it| (it.recorded_at, it.body)).collect();
-    Ok(shelf.view(Board { posts: threads(posts, &tombstones) }))
+    let mut view = shelf.view(Board { posts: threads(posts, &tombstones) });
+    view.warnings.extend(restored(state, &tombstones)?.iter().map(|id| {
+        format!(
+            "the text of a redacted post is back in records/{BOARD}.jsonl, as after a merge: \
+             `loopgauge weave board redact {id:.8}` takes it out again"
+        )
+    }));
+    Ok(view)
+}
+
+/// The redacted posts that some line has the text of.
+fn restored(
+    state: &StateFolder,
+    tombstones: &HashMap<String, Tombstone>,
+) -> Result<BTreeSet<String>> {
+    if tombstones.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let lines = Records::of(state, BOARD).read::<Post>()?;
+    let with_text =
+        lines.records.into_iter().chain(lines.doubles).filter(|it| it.body.text.is_some());
+    Ok(with_text.map(|it| it.key).filter(|id| tombstones.contains_key(id)).collect())
 }
 
 /// A session has to show the capability that it got when it was registered.

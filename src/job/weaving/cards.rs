@@ -135,7 +135,7 @@ pub fn cards(state: &StateFolder, job: Option<Option<&str>>) -> Result<View<Card
 pub fn leaderboard(state: &StateFolder, class: Option<&str>) -> Result<View<Leaderboard>> {
     let mut shelf = Shelf::of(state);
     let mut cells = rank::leaderboard(&episodes(&mut shelf)?);
-    cells.retain(|cell| class.is_none_or(|class| cell.segment.class.eq_ignore_ascii_case(class)));
+    cells.retain(|cell| class.is_none_or(|class| cell.segment.class == class.to_lowercase()));
     Ok(shelf.view(Leaderboard { cells }))
 }
 

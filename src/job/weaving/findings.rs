@@ -24,8 +24,8 @@ use crate::transcript::discovery::discover;
 use crate::transcript::neutral::Thread;
 use crate::transcript::session::Detail;
 use crate::weave::accountability::{self, Accountability};
-use crate::weave::findings::{Finding, GateVerdict, Ruling, Status, Work, reference};
-use crate::weave::words::{accepted, accepted_if_given, by_prefix};
+use crate::weave::findings::{Finding, GateVerdict, Ruling, Status, Work, flow, reference};
+use crate::weave::words::{accepted_if_given, accepted_name, by_prefix};
 
 const OUTCOMES: &str = "outcomes";
 const FINDINGS: &str = "findings";
@@ -63,17 +63,26 @@ pub fn accountability(state: &StateFolder) -> Result<View<Accountability>> {
 
 /// The same row twice is one row. Returns it as it is kept.
 pub fn add_outcome(state: &StateFolder, work: Work) -> Result<Work> {
-    let gates = work.gates.iter().map(|gate| accepted("gate", gate));
+    let gates = work.gates.iter().map(|gate| accepted_name("gate", gate));
+    let commit = accepted_if_given("commit", work.commit.as_deref())?;
     let work = Work {
         reference: reference(&work.reference)?,
-        flow: accepted_if_given("flow", work.flow.as_deref())?,
+        flow: flow(work.flow.as_deref())?,
         model: accepted_if_given("model", work.model.as_deref())?,
-        commit: accepted_if_given("commit", work.commit.as_deref())?,
+        commit: commit.map(|typed| hash_of(state, &typed)).transpose()?,
         gates: gates.collect::<Result<_, _>>()?,
         ..work
     };
     Records::of(state, OUTCOMES).append_once(&format!("{:.20}", digest(&work)), &work)?;
     Ok(work)
+}
+
+/// A revert names its commit by hash. One that is typed need not be in this clone.
+fn hash_of(state: &StateFolder, typed: &str) -> Result<String> {
+    match typed.len() >= 7 && typed.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        true => Ok(typed.to_lowercase()),
+        false => Checkout::discover(root(state))?.commit(typed),
+    }
 }
 
 /// The model, cost, turns and time of the sessions at a path, such as pi's.
@@ -150,10 +159,12 @@ pub fn capture(state: &StateFolder, path: &Path, reference: &str, gate: &str) ->
     let refuse = |why: &dyn std::fmt::Display| Problem::input(format!("{}: {why}", path.display()));
     let verdict: GateVerdict = serde_json::from_str(&read_text(path)?).map_err(|it| refuse(&it))?;
     let captured = verdict.captured(reference, gate);
-    add(
-        state,
-        Vec::from_iter(captured.map_err(|it| Problem { help: it.help.clone(), ..refuse(&it) })?),
-    )
+    let captured = captured.map_err(|it| Problem { help: it.help.clone(), ..refuse(&it) })?;
+    let Some(new) = captured.map(Finding::tidied).transpose()? else { return add(state, vec![]) };
+    // A gate sees a change again after every push, and words its verdict anew.
+    let kind = |it: &Finding| (it.reference.clone(), it.gate.clone(), it.class, it.severity);
+    let earlier = Shelf::of(state).all::<Finding>(FINDINGS)?;
+    add(state, vec![earlier.into_iter().find(|it| kind(it) == kind(&new)).unwrap_or(new)])
 }
 
 /// A person's word on a finding.

@@ -126,12 +126,19 @@ fn episode_ids(state: &StateFolder, typed: &[String]) -> Result<Vec<String>> {
 
 fn keep(state: &StateFolder, decisions: impl IntoIterator<Item = Decision>) -> Result<()> {
     Records::of(state, LESSONS).append_new(decisions.into_iter().map(|it| (random_id(), it)))?;
-    let (path, all) = (state.generated().join(GENERATED), lessons(state)?);
+    publish(state, &lessons(state)?)
+}
+
+/// Brings the agents' file in line with the records, from which a merge can set it apart.
+pub fn publish(state: &StateFolder, all: &View<Lessons>) -> Result<()> {
+    let path = state.generated().join(GENERATED);
     let label = if all.synthetic { "\nThese lessons are synthetic.\n" } else { "" };
-    match for_the_next_agent(&all.body.lessons) {
-        Some(text) => replace(&path, text + label),
-        // An instruction file may import it, so it stays.
-        None if path.exists() => replace(&path, ""),
-        None => Ok(()),
+    // An instruction file may import it, so without lessons it is emptied and stays.
+    let text = for_the_next_agent(&all.body.lessons).map(|text| text + label).unwrap_or_default();
+    let is_current = std::fs::read_to_string(&path).unwrap_or_default() == text;
+    if is_current || !Records::of(state, LESSONS).path().exists() {
+        return Ok(());
     }
+    replace(&path.with_file_name(".gitattributes"), format!("{GENERATED} merge=union\n"))?;
+    replace(&path, text)
 }

@@ -11,6 +11,7 @@ use super::{board, cards, findings, lessons, logs};
 use crate::experiment::arm::ContextVariant;
 use crate::experiment::event::Event;
 use crate::experiment::id::AccountId;
+use crate::experiment::secrets::masked;
 use crate::experiment::task::Task;
 use crate::job::environment::Environment;
 use crate::project::attempt_files::AttemptFiles;
@@ -27,7 +28,7 @@ use crate::weave::conduct::Conduct;
 use crate::weave::episode::{About, CARDS, Episode, Source};
 use crate::weave::findings::Work;
 use crate::weave::logs::{Activity, Audit};
-use crate::weave::words::{gist, masked};
+use crate::weave::words::gist;
 
 /// A project's terms for a run.
 pub fn terms(project: &Project) -> Terms {

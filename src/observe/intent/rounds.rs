@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::clauses::shortened;
+use crate::experiment::secrets::masked;
 use crate::observe::ledger::activity::tool_deed;
 use crate::observe::ledger::shell::{Deed, patched};
 use crate::transcript::neutral::{Call, Entry, Output, Role, Transcript};
@@ -140,7 +141,7 @@ impl Round {
 
     pub fn note(&mut self, what: &str, text: &str) {
         if self.lines.len() < MOST_LINES {
-            self.lines.push(format!("{what}: {}", shortened(text, SHOWN_LETTERS)));
+            self.lines.push(format!("{what}: {}", shortened(&masked(text), SHOWN_LETTERS)));
         }
     }
 }

@@ -10,6 +10,7 @@ use super::inputs::{Asked, Response, behind_attachment, message, response};
 use super::rounds::{Placed, Round, Spent, active_times, in_line, said, tool_calls};
 use super::work::Work;
 use crate::experiment::digest::digest;
+use crate::experiment::secrets::masked;
 use crate::observe::tariffs::{Tariffs, model_name};
 use crate::transcript::neutral::{Call, Event, Source, Transcript};
 
@@ -303,6 +304,8 @@ impl Step {
     }
 }
 
+/// Without keys, since it is shown, stored and sent.
 fn start(text: &str, bytes: usize) -> String {
+    let text = masked(text);
     text[..text.floor_char_boundary(bytes)].to_owned()
 }

@@ -109,7 +109,8 @@ impl<'a> Tracker<'a> {
         let requests = &self.tracking.requests;
         let earlier = self.recent.iter().filter(|request| !self.addressed.contains(request));
         let live = self.addressed.iter().rev().chain(earlier).copied().filter(|&request| {
-            !requests[request].accepted && requests[request].status != Status::Cancelled
+            let last = requests[request].follow_ups.last().map(|(_, relation)| relation);
+            !matches!(last, Some(Relation::Accepted | Relation::Cancelled))
         });
         self.recent = live.take(MOST_CANDIDATES.max(self.addressed.len())).collect();
         self.next += 1;
@@ -156,7 +157,11 @@ impl<'a> Tracker<'a> {
         request.claimed_early |=
             relation == Relation::Correction && request.status == Status::Completed;
         match relation {
-            Relation::Accepted => (request.status, request.accepted) = (Status::Completed, true),
+            Relation::Accepted => {
+                request.status = Status::Completed;
+                // A plan is approved before anything is built.
+                request.accepted = self.steps[self.next].kind != Kind::Plan;
+            }
             Relation::Cancelled => request.status = Status::Cancelled,
             Relation::Continuation | Relation::Refinement | Relation::Correction => {
                 request.status = Status::Open;

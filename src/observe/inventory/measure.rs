@@ -73,7 +73,8 @@ pub fn measure(context: &Context, counts: Counts, tariffs: &BTreeMap<Reader, Tar
     }
     let totals = totals(&artifacts, always_on);
     let cold = |(step, prompt): (&AgentStep, &u64)| {
-        cold_write(step, *prompt, totals.always_on_tokens, tariffs.get(&step.agent))
+        let always_on = totals.always_on_by_agent.get(&step.agent).copied().unwrap_or(0);
+        cold_write(step, *prompt, always_on, tariffs.get(&step.agent))
     };
     let each = context
         .sources

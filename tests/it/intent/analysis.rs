@@ -52,6 +52,16 @@ fn analyse(desk: &Desk, more: &[&str]) -> Value {
 }
 
 #[test]
+fn no_part_of_a_key_is_sent_where_a_line_is_cut() {
+    let (mock, desk) = analysts(analyst);
+    let command = format!("echo {} ghp_{}", "x".repeat(110), "Ab1".repeat(12));
+    slow("c", 99).tool("Bash", json!({"command": command}), 1, "ok").done().save(&desk);
+    analyse(&desk, &[]);
+    let sent: String = mock.requests().iter().map(|it| it.prompt.clone()).collect();
+    assert!(sent.contains("x [key]") && !sent.contains("ghp_"), "{sent}");
+}
+
+#[test]
 fn without_a_model_it_shows_the_phases_of_the_longest_requests() {
     let analysis = with_two_slow_requests(Desk::new()).read(&["intent", "analyze", "--top", "2"]);
     assert_eq!(

@@ -75,13 +75,14 @@ fn one_message_can_open_several_requests_which_share_its_work() {
 fn an_approved_plan_opens_its_own_request_whatever_the_judge_says() {
     let talk =
         Talk::new("s").user("Plan a cache").runs(1).approves("# Cache\n1. Add a.\n2. Add b.");
-    for on_the_plan in ["", "new 1, new 2"] {
+    for on_the_plan in ["", "new 1, new 2", "accepted 1"] {
         let (requests, _) = follow(&talk.clone().runs(4).done(), &["new 1", on_the_plan]);
         let found = requests.iter().map(|it| (it.summary.as_str(), it.status, it.work.tool_calls));
         assert_eq!(
             Vec::from_iter(found),
             [("Plan a cache", Completed, 2), ("Plan: Cache", Completed, 4)]
         );
+        assert!(requests.iter().all(|it| !it.accepted), "nothing was built yet");
     }
 }
 

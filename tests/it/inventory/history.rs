@@ -35,6 +35,20 @@ fn a_commit_gets_one_record_with_its_pull_request() {
 }
 
 #[test]
+fn a_record_that_is_added_late_takes_its_commits_place() {
+    let project = recorded(&[("CLAUDE.md", &filler(100))]);
+    let mut older: Value = project.repo.read(HISTORY).parse().unwrap();
+    older["key"] = json!("older");
+    older["committedAt"] = json!("1999-01-01T00:00:00Z");
+    older["pullRequest"] = json!(1);
+    project.repo.write(HISTORY, format!("{}{older}\n", project.repo.read(HISTORY)));
+    assert_eq!(
+        json!(each(&project.json(&["inventory"])["trend"], "pullRequest")),
+        json!([1, null])
+    );
+}
+
+#[test]
 fn growth_of_two_thousand_tokens_or_twelve_percent_is_a_finding_with_its_cause() {
     for (before, added, found) in
         [(1_000, 119, false), (1_000, 120, true), (17_000, 1_999, false), (17_000, 2_000, true)]

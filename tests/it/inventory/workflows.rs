@@ -30,12 +30,12 @@ jobs:
 ";
 
 #[test]
-fn a_cold_write_is_the_always_on_total_and_the_steps_prompt() {
+fn a_cold_write_is_what_the_steps_agent_always_loads_and_its_prompt() {
     let project = with(&[("CLAUDE.md", &filler(10_000)), (".github/workflows/ci.yml", WORKFLOW)]);
     let inventory = project.json(&["inventory"]);
     let (writes, prompts) =
         (&inventory["coldWrites"], ["Review the change.\n", "Mend it."].map(tokens));
-    assert_eq!(each(writes, "tokens"), [10_000 + prompts[0], 10_000 + prompts[1], 10_000]);
+    assert_eq!(each(writes, "tokens"), [10_000 + prompts[0], prompts[1], 10_000]);
     assert_eq!(each(writes, "agent"), ["claude-code", "codex", "claude-code"]);
     // Haiku 4.5 writes a million tokens to its cache for $1.25.
     assert!((number(&writes[0]["costUsd"]) - (10_000 + prompts[0]) as f64 * 1.25e-6).abs() < 1e-9);

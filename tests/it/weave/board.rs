@@ -44,6 +44,8 @@ fn a_reply_needs_its_parent_and_a_redaction_leaves_a_tombstone() {
     let stored = project.repo.read(".loopgauge/records/board.jsonl");
     assert!(!stored.contains("hunter2") && !stored.contains("sk-ant"));
     assert!(!project.text(&["weave", "board"]).contains('\u{1b}'));
+    let printed = project.text(&["weave", "board", "post", "--json", "a\u{9b}2J"]);
+    assert!(printed.contains(r"a\u009b2J"), "{printed}");
 }
 
 proptest! {

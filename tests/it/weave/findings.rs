@@ -47,7 +47,7 @@ fn a_merge_confirms_a_closed_change_drops_and_an_open_one_waits() {
     let project = plain();
     let finding =
         |reference| json!({"reference": reference, "gate": "g", "severity": "Low", "summary": "S"});
-    let escape = json!({"reference": 1, "gate": "g", "severity": "low", "summary": "E", "escaped": true, "fix": "#9"});
+    let escape = json!({"reference": 1, "gate": "g", "severity": "low", "summary": "E", "escaped": true, "fix": 9});
     project.repo.write(
         "found.jsonl",
         format!("\u{feff}{}\r\n\r\n{}\r\n", json!([finding(1), finding(2), finding(3)]), escape),
@@ -73,6 +73,18 @@ fn a_merge_confirms_a_closed_change_drops_and_an_open_one_waits() {
     project
         .refuses(&["weave", "findings", "add", "wrong.json"], "finding 2: unknown key `severty`");
     assert_eq!(list(&weave(&project, ""), "findings").len(), 4);
+}
+
+#[test]
+fn letter_case_splits_no_gate_or_flow_and_a_commit_is_kept_by_its_hash() {
+    let project = plain();
+    let row = weave(&project, "outcome 1 --flow Nightly --state merged --commit HEAD");
+    assert_eq!(row["commit"], project.repo.head());
+    weave(&project, "outcome 2 --flow nightly --state merged");
+    for gate in ["code-review", "Code-Review"] {
+        weave(&project, &format!("add --reference 1 --gate {gate} --severity high --summary A"));
+    }
+    assert_eq!(column(&project, "net"), json!({"nightly": -2, "code-review": 3}));
 }
 
 #[test]
@@ -102,6 +114,7 @@ fn only_a_critical_or_quality_verdict_is_captured_and_its_text_stays_text() {
         (json!({"severity": "high", "summary": "A"}), 0),
         (json!({"severity": "none"}), 0),
         (json!({"severity": "critical", "summary": "<script>|x"}), 1),
+        (json!({"severity": "critical", "summary": "The same, after a push"}), 0),
         (json!({"severity": "low", "class": "quality", "summary": "B"}), 1),
     ] {
         project.repo.write("verdict.json", verdict.to_string());

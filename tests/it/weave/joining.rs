@@ -123,3 +123,13 @@ fn watching_prints_a_card_as_its_episode_closes() {
     watcher.kill().and_then(|()| watcher.wait()).unwrap();
     assert!(line.ends_with("Partial: 70 / 70 observed (its own word)"), "{line}");
 }
+
+#[test]
+fn a_logs_keys_may_be_in_snake_case() {
+    let project = plain();
+    let mut failed = episode("s");
+    failed.as_object_mut().unwrap().remove("acceptanceMet");
+    failed["acceptance_met"] = json!(false);
+    write_log(&project, &[json!({"kind": "register", "session": "s"}), failed]);
+    assert_eq!(project.json(&["weave", "cards"])["cards"][0]["floors"], json!(["correctness"]));
+}

@@ -94,6 +94,40 @@ fn eight_processes_at_once_lose_and_tear_nothing() {
 }
 
 #[test]
+fn a_merge_keeps_both_branches_lessons_and_tells_when_it_restores_redacted_text() {
+    let project = plain();
+    let git = |line: &str| project.repo.git(&line.split(' ').collect::<Vec<_>>());
+    let commit = || ["add -A", "commit -qm Records"].map(git);
+    let promote = |text: &str| {
+        let lesson = project.json(&["weave", "lessons", "propose", text, "--check", "It fails"]);
+        project.json(&["weave", "lessons", "promote", "--yes", super::id(&lesson)]);
+    };
+    let post = project.json(&["weave", "board", "post", "hunter2"]);
+    let redact = || project.json(&["weave", "board", "redact", super::id(&post)]);
+    commit();
+    git("checkout -qb other");
+    project.json(&["weave", "board", "post", "Later"]);
+    promote("Be brief.");
+    commit();
+    git("checkout -q -");
+    redact();
+    promote("Test first.");
+    commit();
+    git("merge -q --no-edit other");
+
+    let lessons = project.repo.read(".loopgauge/generated/lessons.md");
+    assert!(lessons.contains("- Be brief.") && lessons.contains("- Test first."), "{lessons}");
+    project.repo.write(".loopgauge/generated/lessons.md", format!("{lessons}- Rejected.\n"));
+    project.json(&["weave", "lessons"]);
+    assert!(!project.repo.read(".loopgauge/generated/lessons.md").contains("Rejected"));
+
+    assert!(project.json(&["weave", "board"])["warnings"].to_string().contains("is back"));
+    redact();
+    assert_eq!(project.json(&["weave", "board"])["warnings"], json!([]));
+    assert!(!project.repo.read(".loopgauge/records/board.jsonl").contains("hunter2"));
+}
+
+#[test]
 fn two_branches_merge_without_conflict_or_double_counting_and_pool_their_operators() {
     let project = plain();
     let start = project.repo.head();
