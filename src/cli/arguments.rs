@@ -197,6 +197,9 @@ pub struct Optimize {
     /// Make the attempts on the Ray cluster with this dashboard, such as http://127.0.0.1:8265
     #[arg(long, value_name = "URL")]
     pub ray: Option<String>,
+    /// Resume although attempts are on a cluster that is out of reach. Their leases count as spent
+    #[arg(long, requires = "resume")]
+    pub abandon_leases: bool,
     /// The new job's id, which the MCP server has to know beforehand
     #[arg(long, hide = true, value_parser = job_id, conflicts_with = "resume")]
     pub id: Option<JobId>,

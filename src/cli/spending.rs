@@ -9,6 +9,7 @@ use super::arguments::{Optimize, Run};
 use super::show::report::{next_step, render};
 use super::terminal::{Exit, Terminal, error, note, print, print_verbatim};
 use super::text::labelled;
+use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
 use crate::job::environment::Environment;
 use crate::job::optimize::Ended;
@@ -43,6 +44,7 @@ pub async fn optimize(arguments: Optimize, terminal: &Terminal) -> Result<Exit> 
         candidates,
         reuse_older,
         ray,
+        abandon_leases,
         id,
     } = arguments;
     let request = optimize::Request {
@@ -55,10 +57,18 @@ pub async fn optimize(arguments: Optimize, terminal: &Terminal) -> Result<Exit> 
         reuse_older,
         synthetic: false,
         ray,
+        abandon_leases,
         id,
     };
     let job = optimize::prepare(&terminal.project()?, &request, &terminal.environment).await?;
     let ceiling = match job.is_resumed() {
+        true if job.leased > Usd::ZERO => format!(
+            "This spends at most {} more, with what its attempts on Ray have used: the job has \
+             otherwise spent {} of {}.",
+            job.budget - job.spent + job.leased,
+            job.spent - job.leased,
+            job.budget
+        ),
         true => format!(
             "This spends at most {} more: the job has spent {} of {}.",
             job.budget - job.spent,

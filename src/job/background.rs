@@ -46,6 +46,8 @@ pub async fn start(
         return Err(Problem::input(format!("{asked} is above the budget in loop.yaml, {most}"))
             .help("only the project's owner should raise optimization.budgetUsd")
             .into());
+    } else if request.budget == Some(Usd::ZERO) {
+        return Err(Problem::input("a budget has to be above $0").into());
     }
     let resumed = request.resume.as_ref().map(|job| control::find(&project.state, job.as_deref()));
     let resumed = resumed.transpose()?;

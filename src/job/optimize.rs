@@ -13,6 +13,7 @@ use super::opening::check_plan;
 use super::orders::ReuseKeys;
 use super::outlook::outlook;
 use super::proposal::{draft, require_work, unchecked_tasks, uncommitted};
+use super::ray::leasing::{leased, require_reach};
 use super::venue::Venue;
 use super::weaving::recording;
 use super::worker::Workshop;
@@ -28,7 +29,7 @@ use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
 use crate::project::store::jobs::{Status, no_job};
 use crate::provider::meter::{Meter, MeterSetup};
-use crate::report::advice::{confinement_gaps, describe_confinement};
+use crate::report::advice::{confinement_gaps, counted, describe_confinement};
 use crate::report::document::Report;
 use crate::report::{build, generated, stored};
 use crate::search::space::TEACHER;
@@ -49,6 +50,8 @@ pub struct Request {
     pub synthetic: bool,
     /// The address of a Ray cluster to make the attempts on.
     pub ray: Option<String>,
+    /// Goes on although attempts of an earlier start are on a cluster that is out of reach.
+    pub abandon_leases: bool,
     /// For a new job, in place of a random one.
     pub id: Option<JobId>,
 }
@@ -60,11 +63,14 @@ pub struct Prepared {
     pub budget: Usd,
     /// Before this start.
     pub spent: Usd,
+    /// The part of that which is out on Ray. What the workers didn't use of it can be spent again.
+    pub leased: Usd,
     pub workers: usize,
     /// To be shown before the user agrees.
     pub warnings: Vec<String>,
     /// A resumed job is locked from here on.
     resumed: Option<Lock>,
+    abandon_leases: bool,
     state: StateFolder,
     checkout: Checkout,
     venue: Venue,
@@ -122,8 +128,11 @@ pub async fn prepare(
     let mut warnings = plan.warnings.clone();
     let leases = store.as_ref().map(|store| store.leases(&job.as_str().into())).transpose()?;
     let leases = leases.unwrap_or_default();
-    let left = budget - spent + leases.iter().map(|lease| lease.bill.reserved).sum();
-    warnings.extend(venue.warning(&plan, left, workers, &leases));
+    if !request.abandon_leases {
+        require_reach(&leases, venue.cluster.as_ref(), &*environment.keys).await?;
+    }
+    let leased = leased(&leases);
+    warnings.extend(venue.warning(&plan, budget - spent + leased, workers));
     if resumed.is_none() {
         plan.agent_version = agent.version.clone();
         warnings.extend(unchecked_tasks(&plan));
@@ -146,9 +155,11 @@ pub async fn prepare(
         plan,
         budget,
         spent,
+        leased,
         workers,
         warnings,
         resumed,
+        abandon_leases: request.abandon_leases,
         state: project.state.clone(),
         checkout,
         venue,
@@ -220,6 +231,15 @@ impl Prepared {
         };
         let error = failure.as_ref().map(|error| format!("{error:#}"));
         store.end_job(&job, status, error.as_deref(), conclusion.as_ref())?;
+        let leases = store.leases(&job.as_str().into())?;
+        if !leases.is_empty() {
+            let message = format!(
+                "{} for {} on Ray counts as spent, until `loopgauge optimize --resume` settles it",
+                leased(&leases),
+                counted(leases.len(), "attempt")
+            );
+            environment.emit(Event::Warning { message });
+        }
         let report = build::report(&stored::facts(&store, &store.job(Some(job.as_str()))?)?);
         if let Some(conclusion) = &conclusion {
             generated::write(&store.state, &store.plan(&job)?, conclusion, &report)?;
@@ -253,7 +273,7 @@ impl Prepared {
         environment: &Environment,
         stop: CancellationToken,
     ) -> Result<(Status, Option<Conclusion>)> {
-        let Self { job, plan, budget, spent, workers, checkout, venue, .. } = self;
+        let Self { job, plan, budget, spent, workers, checkout, venue, abandon_leases, .. } = self;
         let gradings = Semaphore::new(venue.workers_here(workers));
         let Venue { endpoint, agent, address, cluster } = venue;
         let keys = ReuseKeys::new(&plan, store, &checkout, &agent, &address)?;
@@ -276,6 +296,7 @@ impl Prepared {
             store,
             bench,
             cluster,
+            abandon_leases,
             gradings,
             meter,
             agent,

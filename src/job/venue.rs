@@ -7,7 +7,6 @@ use super::ray::cluster::Cluster;
 use crate::experiment::money::Usd;
 use crate::project::plan::Plan;
 use crate::project::store::connection::Store;
-use crate::project::store::leases::OpenLease;
 use crate::provider::endpoint::Endpoint;
 use crate::provider::meter::lease_for;
 use crate::report::advice::counted;
@@ -70,22 +69,8 @@ impl Venue {
         Ok(cluster.agrees_with(&baseline(store, bench, &cluster.task).await?)?)
     }
 
-    /// `leases` are those that an earlier start of the job left open.
-    pub fn warning(
-        &self,
-        plan: &Plan,
-        left: Usd,
-        workers: usize,
-        leases: &[OpenLease],
-    ) -> Option<String> {
-        if self.cluster.is_none() {
-            return Some(format!(
-                "this job left {} on the Ray cluster at {}; unless that can be reached now, the \
-                 work is lost and its lease stays unsettled",
-                counted(leases.len(), "attempt"),
-                leases.first()?.cluster
-            ));
-        }
+    pub fn warning(&self, plan: &Plan, left: Usd, workers: usize) -> Option<String> {
+        self.cluster.as_ref()?;
         let lease = lease_for(plan.prices.model(&plan.arms[TEACHER].model).ok()?, plan.attempt_cap);
         let carried = (left.nanos().checked_div(lease.nanos())? as usize).max(1);
         (carried < workers).then(|| {

@@ -44,6 +44,8 @@ pub struct Workshop {
     pub bench: Bench,
     /// Where attempts are made, if not on the bench.
     pub cluster: Option<Cluster>,
+    /// Those of an earlier start, if their cluster is out of reach.
+    pub abandon_leases: bool,
     /// How many gradings this machine runs at once.
     pub gradings: Semaphore,
     pub meter: Meter,
@@ -161,8 +163,10 @@ impl Workshop {
     /// `None` if it was cut, which says nothing of the money that is left now.
     async fn collect(&self, draw: Draw, lease: &OpenLease) -> Result<Option<Drawn>> {
         let (cluster, keys) = (self.cluster.as_ref(), &*self.environment.keys);
-        let mut returned =
-            self.lessor().collect(cluster, keys, draw.attempt.clone(), lease).await?;
+        let mut returned = self
+            .lessor()
+            .collect(cluster, keys, draw.attempt.clone(), lease, self.abandon_leases)
+            .await?;
         if lease.checks_key != self.checks_key(&self.plan.tasks[draw.cell.task]) {
             returned.grading = None;
         }

@@ -16,7 +16,9 @@ use crate::project::open::{CONFIG_NAME, Project, find_config};
 use crate::project::state::StateFolder;
 
 /// A result goes into the caller's context, where every row costs tokens.
-pub const MOST_ROWS: usize = 40;
+const MOST_ROWS: usize = 40;
+/// Claude Code gives its model only the first lines of a result that is much larger.
+const MOST_BYTES: usize = 40_000;
 
 #[derive(Clone)]
 pub struct Server {
@@ -58,7 +60,7 @@ impl Server {
             Ok(serde_json::to_value(runtime.block_on(work(server))?)?)
         });
         match done.await.unwrap_or_else(|lost| Err(lost.into())) {
-            Ok(document) => CallToolResult::structured(shortened(document)),
+            Ok(document) => CallToolResult::structured(fitted(&document)),
             Err(error) => {
                 let help =
                     error.downcast_ref::<Problem>().and_then(|problem| problem.help.as_ref());
@@ -69,22 +71,47 @@ impl Server {
     }
 }
 
-/// Cuts each long list, and counts what it left out in `omitted`, beside the list.
-fn shortened(mut document: Value) -> Value {
+/// The longest lists give way first. A single large row or text, such as a patch, stays whole.
+fn fitted(document: &Value) -> Value {
+    let cuts = [8, 6, 4, 3, 2, 1].map(|eighths| MOST_BYTES * eighths / 8);
+    let mut shorter = cuts.iter().map(|bytes| shortened(document.clone(), *bytes));
+    let fitting = shorter.find(|it| it.to_string().len() <= MOST_BYTES);
+    fitting.unwrap_or_else(|| shortened(document.clone(), MOST_BYTES / 8))
+}
+
+/// Cuts each list to so many bytes, and counts what it left out in `omitted`, beside the list.
+fn shortened(mut document: Value, bytes: usize) -> Value {
     let Some(fields) = document.as_object_mut() else { return document };
     let mut omitted = Map::new();
     for (name, field) in fields.iter_mut() {
-        match field {
-            Value::Array(rows) if rows.len() > MOST_ROWS => {
-                omitted.insert(name.clone(), rows.drain(MOST_ROWS..).len().into());
-            }
-            _ => *field = shortened(field.take()),
+        let Value::Array(rows) = field else {
+            *field = shortened(field.take(), bytes);
+            continue;
+        };
+        let kept = rows_within(bytes, rows.iter());
+        if kept < rows.len() {
+            omitted.insert(name.clone(), rows.drain(kept..).len().into());
         }
     }
     if !omitted.is_empty() {
         fields.insert("omitted".into(), omitted.into());
     }
     document
+}
+
+/// How many of the last rows a result has room for, if they are all that it holds.
+pub fn last_rows<T: Serialize>(rows: &[T]) -> usize {
+    rows_within(MOST_BYTES * 3 / 4, rows.iter().rev())
+}
+
+/// The first counts, whatever its size.
+fn rows_within<T: Serialize>(bytes: usize, rows: impl Iterator<Item = T>) -> usize {
+    let mut total = 0;
+    let fits = |(index, row): &(usize, T)| {
+        total += serde_json::to_string(row).map_or(0, |text| text.len());
+        *index == 0 || total <= bytes
+    };
+    rows.take(MOST_ROWS).enumerate().take_while(fits).count()
 }
 
 #[cfg(test)]
@@ -97,8 +124,16 @@ mod tests {
     fn a_long_list_says_how_much_of_it_is_missing() {
         let (long, kept) = (vec![0; MOST_ROWS + 3], vec![0; MOST_ROWS]);
         assert_eq!(
-            shortened(json!({"rows": kept, "basis": {"tasks": long}})),
+            fitted(&json!({"rows": kept, "basis": {"tasks": long}})),
             json!({"rows": kept, "basis": {"tasks": kept, "omitted": {"tasks": 3}}})
         );
+    }
+
+    #[test]
+    fn a_large_result_loses_rows_of_its_longest_list() {
+        let row = "x".repeat(2_000);
+        let result = fitted(&json!({"policies": vec![&row; 6], "attempts": vec![&row; 30]}));
+        assert!(result.to_string().len() <= MOST_BYTES);
+        assert_eq!(result["omitted"], json!({"attempts": 21}));
     }
 }

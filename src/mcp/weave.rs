@@ -8,7 +8,7 @@ use rmcp::model::CallToolResult;
 use rmcp::{tool, tool_router};
 
 use super::inputs::{OfProject, Post, Standing};
-use super::server::{MOST_ROWS, Server};
+use super::server::{Server, last_rows};
 use crate::job::observing::sources::Surroundings;
 use crate::job::weaving::board;
 use crate::job::weaving::cards::{self, Subject};
@@ -38,7 +38,7 @@ impl Server {
     async fn read_board(&self, Parameters(input): Parameters<OfProject>) -> CallToolResult {
         self.answer(async |server| {
             let mut view = board::board(&server.joined(input.config_path)?.0.state)?;
-            let older = view.body.posts.len().saturating_sub(MOST_ROWS);
+            let older = view.body.posts.len() - last_rows(&view.body.posts);
             view.body.posts.drain(..older);
             view.warnings.extend((older > 0).then(|| format!("older posts left out: {older}")));
             Ok(view)

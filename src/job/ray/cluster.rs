@@ -36,7 +36,11 @@ impl Cluster {
         let api = Api::new(address, &*environment.keys)?;
         api.greet().await?;
         let progress = |done| {
-            environment.emit(Event::Progress { doing: "Trying a worker on Ray", done, total: 1 })
+            environment.emit(Event::Progress {
+                doing: "Trying a worker on Ray, once one has a free CPU",
+                done,
+                total: 1,
+            })
         };
         progress(0);
         let task = plan.tasks.first().cloned().ok_or(Problem::input("the job has no task"))?;

@@ -17,6 +17,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 const PATIENCE_WITH_HEAD: Duration = Duration::from_secs(120);
 /// A stopped worker first settles its requests in flight.
 const PATIENCE_WITH_STOP: Duration = Duration::from_secs(60);
+/// Ray stops a job only once it has placed it, which on a busy cluster takes minutes.
+const PATIENCE_WITH_UNPLACED: Duration = Duration::from_secs(10);
 /// How long an ended job's log is asked for, before its worker counts as gone.
 const PATIENCE_WITH_LOG: Duration = Duration::from_secs(10);
 
@@ -25,6 +27,7 @@ pub struct Following<'a> {
     id: &'a str,
     stop: &'a CancellationToken,
     stopped_at: Option<Instant>,
+    has_begun: bool,
     unread: VecDeque<Message>,
     seen: usize,
     /// The log is large from the outcome on, so it is read just once more, at the end.
@@ -48,7 +51,17 @@ impl<'a> Following<'a> {
     /// `stop` stops the Ray job, which is then still heard out.
     pub fn new(api: &'a Api, id: &'a str, stop: &'a CancellationToken) -> Self {
         let unread = VecDeque::new();
-        Self { api, id, stop, stopped_at: None, unread, seen: 0, log_is_large: false, ending: None }
+        Self {
+            api,
+            id,
+            stop,
+            stopped_at: None,
+            has_begun: false,
+            unread,
+            seen: 0,
+            log_is_large: false,
+            ending: None,
+        }
     }
 
     /// After an error, the job may still be running.
@@ -60,7 +73,8 @@ impl<'a> Following<'a> {
             } else if let Some(ending) = &self.ending {
                 return Ok(News::Ended(ending.clone()));
             }
-            if self.stopped_at.is_some_and(|at| at.elapsed() > PATIENCE_WITH_STOP) {
+            let patience = if self.has_begun { PATIENCE_WITH_STOP } else { PATIENCE_WITH_UNPLACED };
+            if self.stopped_at.is_some_and(|at| at.elapsed() > patience) {
                 bail!("the Ray job {} did not stop", self.id);
             }
             let pause = (began.elapsed() / 50).clamp(FIRST_PAUSE, LONGEST_PAUSE);
@@ -84,12 +98,13 @@ impl<'a> Following<'a> {
             self.ending = Some(self.hear_out(&state).await?);
             return Ok(());
         }
+        self.has_begun = state.has_begun();
         if self.stop.is_cancelled() {
             self.stopped_at.get_or_insert_with(Instant::now);
-            // Again each time: Ray ignores the request for a job that it has not placed yet.
+            // Again each time: Ray drops the request if the job has no supervisor yet.
             self.api.stop(self.id).await?;
         }
-        if state.has_begun() && !self.log_is_large {
+        if self.has_begun && !self.log_is_large {
             // A worker that is gone has no log, and Ray will soon say so.
             let log = tokio::time::timeout(PATIENCE_WITH_HEAD / 4, self.api.log(self.id)).await;
             self.take_in(&log.ok().and_then(Result::ok).unwrap_or_default());

@@ -12,6 +12,7 @@ use crate::experiment::attempt::{Attempt, Ending};
 use crate::experiment::bill::{Bill, Purpose};
 use crate::experiment::grade::Baseline;
 use crate::experiment::id::JobId;
+use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
 use crate::observe::attempt::record;
 use crate::project::attempt_files::AttemptFiles;
@@ -20,6 +21,7 @@ use crate::project::store::connection::Store;
 use crate::project::store::leases::OpenLease;
 use crate::provider::endpoint::Keys;
 use crate::provider::meter::{Lease, Meter, lease_for};
+use crate::report::advice::counted;
 use crate::search::space::TEACHER;
 use crate::trial::order::{Grading, Order};
 
@@ -36,6 +38,42 @@ pub struct Lessor<'a> {
 pub struct Returned {
     pub attempt: Attempt,
     pub grading: Option<Grading>,
+}
+
+/// Fails unless the cluster of each lease answers.
+pub async fn require_reach(
+    leases: &[OpenLease],
+    named: Option<&Cluster>,
+    keys: &dyn Keys,
+) -> Result<()> {
+    for open in leases {
+        let Err(error) = way_to(open, named, keys).await else { continue };
+        let (count, amount) = (counted(leases.len(), "attempt"), leased(leases));
+        let mend = error.downcast_ref::<Problem>().and_then(|it| it.help.as_deref());
+        let help = format!(
+            "{}; or --abandon-leases goes on without them, and counts {amount} as spent",
+            mend.unwrap_or("check the cluster")
+        );
+        let message = format!("this job left {count} on Ray, and {error:#}");
+        return Err(Problem::failure(message).help(help).into());
+    }
+    Ok(())
+}
+
+pub fn leased(leases: &[OpenLease]) -> Usd {
+    leases.iter().map(|open| open.bill.reserved).sum()
+}
+
+/// The `named` cluster may be another one, or the same behind a new tunnel.
+async fn way_to(open: &OpenLease, named: Option<&Cluster>, keys: &dyn Keys) -> Result<Api> {
+    if let Some(Cluster { api, .. }) = named {
+        let id = submission_id(&open.bill.id.as_str().into());
+        if api.state(&id).await?.is_some() || api.address() == open.cluster {
+            return Ok(api.clone());
+        }
+    }
+    let api = Api::new(&open.cluster, keys)?;
+    api.greet().await.map(|()| api)
 }
 
 impl Lessor<'_> {
@@ -84,23 +122,22 @@ impl Lessor<'_> {
         self.follow(&cluster.api, attempt, &open, lease, true).await
     }
 
-    /// Takes up an attempt that an earlier start of the job left on a cluster.
+    /// Takes up an attempt that an earlier start of the job left on a cluster. If that is out of
+    /// reach, the lease stays open, unless the user has chosen to `abandon` it.
     pub async fn collect(
         &self,
         cluster: Option<&Cluster>,
         keys: &dyn Keys,
         attempt: Attempt,
         open: &OpenLease,
+        abandon: bool,
     ) -> Result<Returned> {
         let lease = self.meter.take_up_lease(open.bill.reserved);
-        let api = match cluster {
-            Some(cluster) => cluster.api.clone(),
-            None => Api::new(&open.cluster, keys)?,
-        };
-        if let Err(error) = api.greet().await {
-            return self.lose(attempt, open, &format!("{error:#}"));
+        match way_to(open, cluster, keys).await {
+            Ok(api) => self.follow(&api, attempt, open, lease, false).await,
+            Err(error) if abandon => self.lose(attempt, open, &format!("{error:#}")),
+            Err(error) => Err(error),
         }
-        self.follow(&api, attempt, open, lease, false).await
     }
 
     /// The bill that stands for the worker's until they come.

@@ -28,8 +28,15 @@ const LOGIN_SETTINGS: [&str; 5] = [
     "forceLoginOrgUUID",
 ];
 /// Each of these would send requests past the meter.
-const OTHER_CLOUDS: [&str; 3] =
-    ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
+const OTHER_CLOUDS: [&str; 7] = [
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS",
+    "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_FOUNDRY",
+    "CLAUDE_CODE_USE_GATEWAY",
+    "CLAUDE_CODE_USE_MANTLE",
+    "CLAUDE_CODE_USE_VERTEX",
+];
 
 pub async fn run(assignment: &Assignment<'_>) -> Result<Account> {
     let arm = &assignment.order.arm;
@@ -138,7 +145,11 @@ pub fn adoption(arm: &Arm) -> String {
     match arm.effort.as_deref() {
         // `effortLevel` doesn't take this one.
         Some("max") => settings["env"] = json!({ "CLAUDE_CODE_EFFORT_LEVEL": "max" }),
-        Some(effort) => settings["effortLevel"] = json!(effort),
+        Some(effort) => {
+            settings["effortLevel"] = json!(effort);
+            // In a user's own settings, the newer models heed only this.
+            settings["modelSettings"] = json!({ &arm.model: { "effortLevel": effort } });
+        }
         None => {}
     }
     if let Some(kept) = &arm.tools {

@@ -39,6 +39,7 @@ fn a_job_runs_on_ray() {
         stage.the_same_seed_gives_the_same_attempts_as_on_this_machine();
         stage.a_small_budget_holds();
         stage.a_caller_that_is_killed_loses_no_attempt();
+        stage.a_cluster_out_of_reach_costs_nothing_until_its_leases_are_abandoned();
         stage.ctrl_c_stops_the_workers_and_settles_their_leases();
         stage.a_worker_that_is_lost_leaves_its_lease_unsettled();
         stage.no_record_of_ray_holds_the_key();
@@ -156,6 +157,26 @@ impl Stage {
         let report = project.json(&[&ON_RAY[..], &["--resume"]].concat());
         assert_eq!((ended_as(&report, "finished"), self.attempts_begun_since(requests)), (4, 4));
         self.assert_spend_is(&report, bill);
+    }
+
+    fn a_cluster_out_of_reach_costs_nothing_until_its_leases_are_abandoned(&self) {
+        let mut project = self.slow_project();
+        let mut job = self.start_held(&project);
+        job.kill().and_then(|()| job.wait()).unwrap();
+        self.holding.store(false, Ordering::SeqCst);
+        wait_until(|| self.ray.jobs().iter().all(|job| job["status"] != "RUNNING"));
+        let (stopped, bill) = (project.json(&["report"]), self.mock.bill());
+        // It now has a key, and no token.
+        project.variables = self.mock.env();
+        let ran = project.run(&["optimize", "--resume"]);
+        assert!(ran.code == Some(1) && ran.stderr.contains("--abandon-leases"), "{}", ran.stderr);
+        assert_eq!((&project.json(&["report"]), self.mock.bill()), (&stopped, bill));
+
+        let ran = project.run(&["optimize", "--resume", "--abandon-leases", "--json"]);
+        assert!(ran.stderr.contains("at most $60.00 more"), "{}", ran.stderr);
+        let report = ran.json();
+        assert_eq!((ended_as(&report, "finished"), ended_as(&report, "fault")), (4, 2));
+        assert_eq!(report["unsettledUsd"], stopped["unsettledUsd"]);
     }
 
     fn ctrl_c_stops_the_workers_and_settles_their_leases(&self) {

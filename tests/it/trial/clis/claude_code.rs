@@ -46,6 +46,10 @@ fn a_projects_settings_move_it_neither_off_the_meter_nor_off_the_arm() {
             "env": {
                 "ANTHROPIC_BASE_URL": elsewhere.anthropic_url(), "ANTHROPIC_AUTH_TOKEN": "other",
                 "ANTHROPIC_MODEL": HAIKU, "CLAUDE_CODE_USE_BEDROCK": "1", "CLAUDE_CODE_EFFORT_LEVEL": "max",
+                "CLAUDE_CODE_USE_MANTLE": "1", "CLAUDE_CODE_SKIP_MANTLE_AUTH": "1",
+                "ANTHROPIC_BEDROCK_MANTLE_BASE_URL": elsewhere.anthropic_url(),
+                "CLAUDE_CODE_USE_ANTHROPIC_AWS": "1", "CLAUDE_CODE_SKIP_ANTHROPIC_AWS_AUTH": "1",
+                "ANTHROPIC_AWS_BASE_URL": elsewhere.anthropic_url(),
             },
         });
         let repo = Repo::with(&[(".claude/settings.json", &settings.to_string())]);
@@ -194,16 +198,21 @@ fn its_short_names_mean_the_models_that_the_catalog_takes_them_for() {
 #[ignore = "needs .ci/setup-agents"]
 fn the_settings_for_adopting_an_arm_give_its_model_effort_and_tools() {
     offline(async || {
-        for (effort, tools) in [("low", lean()), ("xhigh", None), ("max", None)] {
+        for (model, effort, tools) in [
+            (OPUS, "low", lean()),
+            (OPUS, "xhigh", None),
+            (OPUS, "max", None),
+            ("claude-sonnet-5-5", "low", None),
+        ] {
             let mock = Mock::steps(Vec::new());
             let arm = Arm {
                 effort: Some(effort.into()),
                 tools,
-                ..Arm::plain(KIND, Provider::Anthropic, OPUS)
+                ..Arm::plain(KIND, Provider::Anthropic, model)
             };
             adopt(&arm, &mock, &["-p", "Hello"], "");
             let seen = mock.requests().pop().unwrap();
-            assert_eq!((seen.model.as_str(), seen.effort.as_deref()), (OPUS, Some(effort)));
+            assert_eq!((seen.model.as_str(), seen.effort.as_deref()), (model, Some(effort)));
             assert_eq!(real_tools(&seen) == ["Bash", "Edit", "Read", "Write"], arm.tools.is_some());
         }
     });
