@@ -38,6 +38,8 @@ pub struct Record<T> {
 pub struct Recorded<T> {
     /// The earliest first, and each key once.
     pub records: Vec<Record<T>>,
+    /// The later records of those keys, which don't count.
+    pub doubles: Vec<Record<T>>,
     pub unreadable_lines: Vec<usize>,
 }
 
@@ -149,7 +151,7 @@ fn write_lines<T: Serialize>(
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Recorded<T> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
-    let mut found = Recorded { records: Vec::new(), unreadable_lines: Vec::new() };
+    let mut found = Recorded { records: vec![], doubles: vec![], unreadable_lines: vec![] };
     for (index, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
         match serde_json::from_str::<Record<T>>(line) {
             Ok(record) => found.records.push(record),
@@ -159,6 +161,6 @@ fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Recorded<T> {
     // A merge leaves the lines of two branches in any order.
     found.records.sort_by_key(|record| record.recorded_at);
     let mut keys = HashSet::new();
-    found.records.retain(|record| keys.insert(record.key.clone()));
+    found.doubles = found.records.extract_if(.., |it| !keys.insert(it.key.clone())).collect();
     found
 }

@@ -24,7 +24,7 @@ fn sign(outcome: Outcome) -> &'static str {
         Outcome::Passed => "✓",
         Outcome::Caught => "✕",
         Outcome::Missed => "!",
-        Outcome::NoEvidence => "–",
+        Outcome::NoEvidence => "?",
     }
 }
 

@@ -7,6 +7,7 @@ use super::parts::{
     Link, empty, id, linked, more, notes, prose, section, sheet, table, tiles, unbroken,
 };
 use super::plots::{self, role};
+use crate::experiment::money::Usd;
 use crate::report::advice::counted;
 use crate::report::document::{PolicyRow, Report};
 use crate::report::policies::{percent, percent_exactly};
@@ -68,8 +69,11 @@ fn verdict(report: &Report) -> Markup {
 }
 
 fn key_figures(report: &Report) -> Markup {
-    let spend =
-        ("The job's spend", report.spend_usd.to_string(), format!("of {}", report.budget_usd));
+    let of = match report.unsettled_usd {
+        Usd::ZERO => format!("of {}", report.budget_usd),
+        unsettled => format!("of {}, with {unsettled} unsettled", report.budget_usd),
+    };
+    let spend = ("The job's spend", report.spend_usd.to_string(), of);
     let Some((teacher, selected)) =
         report.policy(&report.teacher).zip(report.policy(&report.selected))
     else {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::figures::{UNKNOWN, duration, known, signed_dollars};
 use super::sheet::Note;
 use crate::experiment::money::Usd;
+use crate::observe::inventory::bands::grouped;
 use crate::project::store::jobs::Status;
 use crate::report::advice::counted;
 use crate::report::document::{AttemptRow, PolicyRow, Report};
@@ -132,7 +133,7 @@ pub fn savings(report: &Report) -> Vec<Note> {
     let net: Vec<String> = savings
         .amortised
         .iter()
-        .map(|after| format!("{} after {}", signed_dollars(after.saving_usd), after.runs))
+        .map(|after| format!("{} after {}", signed_dollars(after.saving_usd), grouped(after.runs)))
         .collect();
     let break_even = savings
         .break_even_runs
@@ -203,13 +204,12 @@ fn basis(report: &Report) -> String {
         .collect();
     parts
         .extend((!basis.left_out.is_empty()).then(|| format!("{} left out", basis.left_out.len())));
-    parts.extend(
-        basis
-            .agent
-            .iter()
-            .zip(&basis.agent_version)
-            .map(|(agent, version)| format!("the {agent} agent, {version}")),
-    );
+    parts.extend(basis.agent.iter().zip(&basis.agent_version).map(|(agent, version)| {
+        match agent.to_string() == *version {
+            true => format!("the {agent} agent"),
+            false => format!("the {agent} agent, {version}"),
+        }
+    }));
     parts.extend(report.catalog_as_of.iter().map(|date| format!("prices: {date}")));
     parts.extend(basis.confinement.iter().map(|confinement| format!("confinement: {confinement}")));
     parts.extend([format!("seed {}", basis.seed), format!("job {}", report.job_id)]);
