@@ -205,7 +205,7 @@ fn basis(report: &Report) -> String {
     parts
         .extend((!basis.left_out.is_empty()).then(|| format!("{} left out", basis.left_out.len())));
     parts.extend(basis.agent.iter().zip(&basis.agent_version).map(|(agent, version)| {
-        match agent.to_string() == *version {
+        match agent == version {
             true => format!("the {agent} agent"),
             false => format!("the {agent} agent, {version}"),
         }
