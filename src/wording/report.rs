@@ -96,7 +96,8 @@ pub fn figures(row: &PolicyRow, report: &Report) -> Figures {
 
 pub fn key(report: &Report) -> String {
     format!(
-        "The ratio is a policy's success over the teacher's on the same tasks, and the chance is that it truly reaches {}.",
+        "The ratio is a policy's success over the teacher's on the same tasks, and the chance is that it truly reaches {}. \
+         Similar/differs sets its patches against the teacher's, out of 100, and gates nothing.",
         percent_exactly(report.basis.gate)
     )
 }

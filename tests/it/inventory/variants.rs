@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::rig::*;
 use crate::support::mock::{Mock, Reply};
 use crate::support::project::*;
+use crate::support::real::{claude_code, offline};
 
 /// Its model runs `look`, so it pays for what that prints, and then answers rightly.
 fn looking(look: &'static str) -> Mock {
@@ -73,6 +74,29 @@ fn a_bloated_unused_skill_gets_the_finding_the_variant_and_a_measured_saving() {
     project.repo.sh("git rm -rq .claude; git commit -qm Remove");
     let text = project.text(&["report"]);
     assert!(text.contains("without-bloated saves $") && text.contains("in 1 artifact"), "{text}");
+}
+
+#[test]
+#[ignore = "needs .ci/setup-agents"]
+fn with_claude_code_a_skill_that_is_never_opened_costs_its_description() {
+    offline(|| {
+        let mock = answering(|_, _| "right");
+        let agent = json!({"kind": "claude-code", "command": [claude_code()]});
+        let project = project(4, &mock).with("agent", agent);
+        let bloated = skill("bloated", &words("when", 120), &words("word", 2_000));
+        project.repo.commit("Add a skill", &[(".claude/skills/bloated/SKILL.md", &bloated)]);
+        record_usage(&project, &ENOUGH, &[]);
+        let report = project.json(&["optimize"]);
+        assert_spend_is_bill(&report, &mock);
+
+        let openings = mock.requests().into_iter().filter(|seen| seen.tool_results == 0);
+        let openings: Vec<String> = openings.map(|seen| seen.body.to_string()).collect();
+        let with = |text: &str| openings.iter().filter(|body| body.contains(text)).count();
+        let of_teacher = attempts(&report).iter().filter(|it| it["arm"] == TEACHER).count();
+        assert_eq!((with("when119"), with("word1999")), (of_teacher, 0));
+        let row = &report["contextVariants"][0];
+        assert!(number(&row["savingPerSuccessUsd"]) > 0.0 && number(&row["saving"]) < 0.1, "{row}");
+    });
 }
 
 #[test]
