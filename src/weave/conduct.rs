@@ -149,11 +149,18 @@ impl Step {
         let head = &text[..text.floor_char_boundary(EDGE)];
         let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(EDGE))..];
         self.failed = is_error || FAILED.is_match(head) || FAILED.is_match(tail);
-        let names = NOT_FOUND.captures_iter(text).filter_map(|it| it.get(1).or(it.get(2)));
+        let printed = text.lines().map(printed).collect::<Vec<_>>().join("\n");
+        let names = NOT_FOUND.captures_iter(&printed).filter_map(|it| it.get(1).or(it.get(2)));
         // A log that the agent only printed may hold the same words.
         self.missing =
             names.map(|name| name.as_str().to_owned()).filter(|name| line.contains(name)).collect();
     }
+}
+
+/// In Codex's code mode, what a command printed stands in a line of JSON.
+fn printed(line: &str) -> String {
+    let result: Value = serde_json::from_str(line).unwrap_or_default();
+    result["output"].as_str().unwrap_or(line).to_owned()
 }
 
 fn shell_line(tool: &str, input: &str) -> Option<String> {
@@ -184,6 +191,7 @@ mod tests {
             "sh: 1: eval: rg: not found",
             "Exit code 127\n/bin/bash: line 1: rg: command not found",
             "(eval):1: command not found: rg",
+            r#"{"exit_code":127,"output":"/bin/sh: 1: rg: not found\n"}"#,
         ] {
             assert_eq!(step("rg x", printed).missing, ["rg"], "{printed}");
             assert!(step("cat build.log", printed).missing.is_empty());
