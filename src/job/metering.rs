@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::experiment::id::AccountId;
+use crate::experiment::id::{AccountId, random_id};
 use crate::experiment::money::Usd;
 use crate::project::open::Project;
+use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
 use crate::provider::endpoint::Endpoint;
 use crate::provider::meter::{Meter, MeterSetup};
@@ -32,4 +33,28 @@ pub async fn start_meter(
         network_access: project.config.optimization.network_access,
     })
     .await
+}
+
+/// For loopgauge's own questions to `model` and `others`, on a new account that is kept in `state`.
+pub async fn start_question_meter(
+    state: &StateFolder,
+    prices: PriceBook,
+    endpoint: Endpoint,
+    budget: Usd,
+    model: &str,
+    others: Vec<String>,
+) -> Result<(Meter, Store, AccountId)> {
+    let (store, account): (_, AccountId) = (Store::create(state)?, random_id());
+    let setup = MeterSetup {
+        endpoint,
+        prices,
+        books: Arc::new(store.clone()),
+        account: account.clone(),
+        budget,
+        spent: Usd::ZERO,
+        teacher: model.to_owned(),
+        allowed_models: others,
+        network_access: false,
+    };
+    Ok((Meter::start(setup).await?, store, account))
 }

@@ -1,7 +1,5 @@
 //! `advise --explain`: a model's recommendations beside the findings.
 
-use std::sync::Arc;
-
 use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,15 +7,14 @@ use serde::Deserialize;
 use super::place::{Place, USUAL_MODEL, priced_as};
 use crate::experiment::arm::Provider;
 use crate::experiment::bill::Purpose;
-use crate::experiment::id::{AccountId, random_id};
 use crate::experiment::money::Usd;
 use crate::job::environment::Environment;
+use crate::job::metering::start_question_meter;
 use crate::observe::advisor::document::{Advice, Explanation};
 use crate::project::state::StateFolder;
-use crate::project::store::connection::Store;
 use crate::provider::catalog::Catalog;
 use crate::provider::endpoint::Endpoint;
-use crate::provider::meter::{Admission, Meter, MeterSetup};
+use crate::provider::meter::Admission;
 use crate::provider::price_book::PriceBook;
 use crate::provider::questions::{Question, ask};
 
@@ -67,29 +64,15 @@ pub fn prepare(place: &Place, named: Option<&str>, environment: &Environment) ->
         ceiling: Usd::nearest(CEILING_DOLLARS),
         prices,
         endpoint: Endpoint::new(provider, &*environment.keys)?,
-        state: project.map_or_else(
-            || StateFolder::in_project(&environment.data_folder),
-            |it| it.state.clone(),
-        ),
+        state: place.state_for_bills(environment),
     })
 }
 
 impl Prepared {
     pub async fn run(self, advice: &Advice, environment: &Environment) -> Result<Explanation> {
         let Self { model, ceiling, prices, endpoint, state } = self;
-        let (store, account): (_, AccountId) = (Store::create(&state)?, random_id());
-        let meter = Meter::start(MeterSetup {
-            endpoint,
-            prices,
-            books: Arc::new(store.clone()),
-            account: account.clone(),
-            budget: ceiling,
-            spent: Usd::ZERO,
-            teacher: model.clone(),
-            allowed_models: Vec::new(),
-            network_access: false,
-        })
-        .await?;
+        let (meter, store, account) =
+            start_question_meter(&state, prices, endpoint, ceiling, &model, Vec::new()).await?;
         let admission = Admission {
             attempt: None,
             purpose: Purpose::Explain,

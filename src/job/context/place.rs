@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use crate::experiment::arm::Provider;
 use crate::experiment::context::Reader;
 use crate::experiment::problem::Problem;
+use crate::job::environment::Environment;
 use crate::observe::inventory::gather::Context;
 use crate::observe::inventory::measure::Tariff;
 use crate::project::open::{CONFIG_NAME, Project, find_config};
@@ -96,6 +97,12 @@ impl Place {
             ));
         }
         Ok(read.records.into_iter().map(|record| record.body).collect())
+    }
+
+    /// Outside a project, bills go to the user's data folder.
+    pub fn state_for_bills(&self, environment: &Environment) -> StateFolder {
+        let outside = || StateFolder::in_project(&environment.data_folder);
+        self.project.as_ref().map_or_else(outside, |project| project.state.clone())
     }
 }
 

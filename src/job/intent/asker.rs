@@ -13,17 +13,18 @@ use tokio_util::sync::CancellationToken;
 use crate::experiment::arm::Provider;
 use crate::experiment::bill::Purpose;
 use crate::experiment::digest::digest;
-use crate::experiment::id::{AccountId, random_id};
+use crate::experiment::id::AccountId;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::{Blame, Problem};
 use crate::job::context::place::Place;
 use crate::job::environment::Environment;
+use crate::job::metering::start_question_meter;
 use crate::observe::intent::questions::VERSION;
 use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
 use crate::provider::catalog::{Catalog, ListPrice};
 use crate::provider::endpoint::Endpoint;
-use crate::provider::meter::{Admission, Meter, MeterSetup, Stop};
+use crate::provider::meter::{Admission, Meter, Stop};
 use crate::provider::price_book::{PriceBook, PriceTerms};
 use crate::provider::questions::{Question, Unusable, ask};
 
@@ -100,11 +101,10 @@ pub fn prepare(mut terms: Terms, place: &Place, environment: &Environment) -> Re
             *name = meant;
         }
     }
-    let outside = || StateFolder::in_project(&environment.data_folder);
     Ok(Prepared {
         prices: PriceBook::new(&catalog, provider, &stated)?,
         endpoint: Endpoint::new(provider, &*environment.keys)?,
-        state: place.project.as_ref().map_or_else(outside, |it| it.state.clone()),
+        state: place.state_for_bills(environment),
         terms,
     })
 }
@@ -132,19 +132,10 @@ struct Progress {
 impl Prepared {
     pub async fn start(self, environment: &Environment) -> Result<Asker> {
         let Self { terms, endpoint, prices, state } = self;
-        let (store, account): (_, AccountId) = (Store::create(&state)?, random_id());
-        let meter = Meter::start(MeterSetup {
-            endpoint,
-            prices,
-            books: Arc::new(store.clone()),
-            account: account.clone(),
-            budget: terms.budget,
-            spent: Usd::ZERO,
-            teacher: terms.model.clone(),
-            allowed_models: terms.summary_model.iter().cloned().collect(),
-            network_access: false,
-        })
-        .await?;
+        let others = Vec::from_iter(terms.summary_model.clone());
+        let (meter, store, account) =
+            start_question_meter(&state, prices, endpoint, terms.budget, &terms.model, others)
+                .await?;
         let (interrupt, room) = (environment.interrupt.clone(), Semaphore::new(AT_ONCE));
         Ok(Asker { terms, meter, store, account, interrupt, room, progress: Mutex::default() })
     }
