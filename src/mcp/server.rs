@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use tokio::sync::RwLock;
 
 use crate::experiment::problem::Problem;
@@ -60,7 +60,7 @@ impl Server {
             Ok(serde_json::to_value(runtime.block_on(work(server))?)?)
         });
         match done.await.unwrap_or_else(|lost| Err(lost.into())) {
-            Ok(document) => CallToolResult::structured(fitted(&document)),
+            Ok(document) => CallToolResult::structured(fitted(document)),
             Err(error) => {
                 let help =
                     error.downcast_ref::<Problem>().and_then(|problem| problem.help.as_ref());
@@ -72,31 +72,34 @@ impl Server {
 }
 
 /// The longest lists give way first. A single large row or text, such as a patch, stays whole.
-fn fitted(document: &Value) -> Value {
-    let cuts = [8, 6, 4, 3, 2, 1].map(|eighths| MOST_BYTES * eighths / 8);
-    let mut shorter = cuts.iter().map(|bytes| shortened(document.clone(), *bytes));
-    let fitting = shorter.find(|it| it.to_string().len() <= MOST_BYTES);
-    fitting.unwrap_or_else(|| shortened(document.clone(), MOST_BYTES / 8))
+fn fitted(mut document: Value) -> Value {
+    for eighths in [8, 6, 4, 3, 2, 1] {
+        shorten(&mut document, MOST_BYTES * eighths / 8);
+        if document.to_string().len() <= MOST_BYTES {
+            break;
+        }
+    }
+    document
 }
 
-/// Cuts each list to so many bytes, and counts what it left out in `omitted`, beside the list.
-fn shortened(mut document: Value, bytes: usize) -> Value {
-    let Some(fields) = document.as_object_mut() else { return document };
-    let mut omitted = Map::new();
+/// Cuts each list to so many bytes, and adds what it left out to `omitted`, beside the list.
+fn shorten(document: &mut Value, bytes: usize) {
+    let Some(fields) = document.as_object_mut() else { return };
+    let mut cuts = Vec::new();
     for (name, field) in fields.iter_mut() {
         let Value::Array(rows) = field else {
-            *field = shortened(field.take(), bytes);
+            shorten(field, bytes);
             continue;
         };
         let kept = rows_within(bytes, rows.iter());
         if kept < rows.len() {
-            omitted.insert(name.clone(), rows.drain(kept..).len().into());
+            cuts.push((name.clone(), rows.drain(kept..).len() as u64));
         }
     }
-    if !omitted.is_empty() {
-        fields.insert("omitted".into(), omitted.into());
+    for (name, rows) in cuts {
+        let count = &mut document["omitted"][name];
+        *count = (count.as_u64().unwrap_or(0) + rows).into();
     }
-    document
 }
 
 /// How many of the last rows a result has room for, if they are all that it holds.
@@ -124,7 +127,7 @@ mod tests {
     fn a_long_list_says_how_much_of_it_is_missing() {
         let (long, kept) = (vec![0; MOST_ROWS + 3], vec![0; MOST_ROWS]);
         assert_eq!(
-            fitted(&json!({"rows": kept, "basis": {"tasks": long}})),
+            fitted(json!({"rows": kept, "basis": {"tasks": long}})),
             json!({"rows": kept, "basis": {"tasks": kept, "omitted": {"tasks": 3}}})
         );
     }
@@ -132,7 +135,7 @@ mod tests {
     #[test]
     fn a_large_result_loses_rows_of_its_longest_list() {
         let row = "x".repeat(2_000);
-        let result = fitted(&json!({"policies": vec![&row; 6], "attempts": vec![&row; 30]}));
+        let result = fitted(json!({"policies": vec![&row; 6], "attempts": vec![&row; 30]}));
         assert!(result.to_string().len() <= MOST_BYTES);
         assert_eq!(result["omitted"], json!({"attempts": 21}));
     }
