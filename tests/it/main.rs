@@ -14,6 +14,7 @@ mod intent;
 mod inventory;
 mod layers;
 mod observe;
+mod release;
 mod scale;
 mod weave;
 mod web;

@@ -5,6 +5,7 @@ pub mod mock;
 pub mod sessions;
 pub mod tables;
 
+pub mod mcp;
 pub mod project;
 pub mod ray;
 pub mod real;

@@ -1,82 +1,18 @@
 //! The MCP server: spoken to directly, by the official client, and by Claude Code.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
+use crate::support::mcp::Client;
 use crate::support::mock::{Mock, Reply};
 use crate::support::project::*;
 use crate::support::real::{claude_code, installed, offline};
 
 const SPENDING: [&str; 3] = ["optimize_harness", "resume_optimization", "run_optimized_task"];
-
-/// A server that is started outside the project, and is killed when this is dropped.
-struct Client {
-    server: Child,
-    answers: BufReader<ChildStdout>,
-    sent: u64,
-}
-
-impl Drop for Client {
-    fn drop(&mut self) {
-        self.server.kill().and_then(|()| self.server.wait()).unwrap();
-    }
-}
-
-impl Client {
-    fn connect(project: &Project) -> Self {
-        let mut command = project.command(&["mcp"]);
-        command.current_dir(project.beside("home")).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut server = command.spawn().unwrap();
-        let answers = BufReader::new(server.stdout.take().unwrap());
-        let mut client = Self { server, answers, sent: 0 };
-        let info = json!({"name": "test", "version": "1"});
-        let hello =
-            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": info});
-        assert_eq!(client.ask("initialize", hello)["serverInfo"]["name"], "loopgauge");
-        client.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
-        client
-    }
-
-    fn send(&mut self, message: Value) {
-        writeln!(self.server.stdin.as_mut().unwrap(), "{message}").unwrap();
-    }
-
-    fn begin(&mut self, method: &str, params: Value) {
-        self.sent += 1;
-        self.send(json!({"jsonrpc": "2.0", "id": self.sent, "method": method, "params": params}));
-    }
-
-    /// Every line on stdout has to be the answer.
-    fn ask(&mut self, method: &str, params: Value) -> Value {
-        self.begin(method, params);
-        let mut line = String::new();
-        self.answers.read_line(&mut line).unwrap();
-        let mut answer: Value = serde_json::from_str(&line).unwrap();
-        assert!(answer["id"] == self.sent && answer["error"].is_null(), "{answer}");
-        answer["result"].take()
-    }
-
-    fn call(&mut self, name: &str, arguments: Value) -> Value {
-        let mut result = self.ask("tools/call", json!({"name": name, "arguments": arguments}));
-        assert_ne!(result["isError"], true, "{name}: {result}");
-        result["structuredContent"].take()
-    }
-
-    fn refuses(&mut self, name: &str, arguments: Value, words: &str) {
-        let result = self.ask("tools/call", json!({"name": name, "arguments": arguments}));
-        assert!(result["isError"] == true && result.to_string().contains(words), "{result}");
-    }
-
-    fn wait_for_end(&mut self, job: &Value) -> Value {
-        wait_until(|| self.call("get_optimization_status", job.clone())["status"] != "running");
-        self.call("get_cost_report", job.clone())
-    }
-}
 
 fn at(project: &Project, mut arguments: Value) -> Value {
     arguments["configPath"] = json!(project.repo.path.join("loop.yaml"));

@@ -53,7 +53,13 @@ impl Mock {
     }
 
     pub fn start_on(port: u16, script: impl Fn(&Seen) -> Reply + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind(("127.0.0.1", port)).unwrap();
+        Self::listening(TcpListener::bind(("127.0.0.1", port)).unwrap(), script)
+    }
+
+    pub fn listening(
+        listener: TcpListener,
+        script: impl Fn(&Seen) -> Reply + Send + Sync + 'static,
+    ) -> Self {
         listener.set_nonblocking(true).unwrap();
         let address = listener.local_addr().unwrap();
         let state = Arc::new(State::new(Box::new(script)));

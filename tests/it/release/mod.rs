@@ -1,0 +1,13 @@
+//! What the release 369359f promises: to programs written against it, and to what it stored.
+//!
+//! Its binary wrote everything in `369359f/`, on synthetic tasks against the mock provider. Never
+//! edit those files, or these tests to suit a change: add a folder for the next release.
+
+mod fixture;
+mod flags;
+mod json_fields;
+mod library;
+mod mcp_tools;
+mod reuse_keys;
+mod routes;
+mod store;
