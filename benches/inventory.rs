@@ -5,9 +5,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
-use loopgauge::internals::observe::inventory::gather::gather;
-use loopgauge::internals::observe::inventory::measure::{count_offline, measure};
-use loopgauge::internals::observe::inventory::tree::Disk;
+use loopgauge::internals::inventory::gather::gather;
+use loopgauge::internals::inventory::measure::{count_offline, measure};
+use loopgauge::internals::inventory::tree::Disk;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 

@@ -1,9 +1,9 @@
 //! How fast lessons and cards are read from `records/`, on synthetic episodes.
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use loopgauge::internals::job::weaving::{cards, lessons};
 use loopgauge::internals::project::state::StateFolder;
 use loopgauge::internals::weave::episode::{About, Episode, Evidence, Observation, Pattern};
+use loopgauge::internals::weave::records::{cards, lessons};
 
 const EPISODES: usize = 5_000;
 

@@ -5,7 +5,7 @@
 
 #![allow(dead_code, reason = "it uses a part of the tests' builders")]
 
-#[path = "../tests/it/provider/rig.rs"]
+#[path = "../tests/it/provider/fixtures.rs"]
 mod metered;
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -16,8 +16,8 @@ use loopgauge::internals::experiment::id::random_id;
 use loopgauge::internals::experiment::money::Usd;
 use loopgauge::internals::experiment::task::{HiddenFile, Task};
 use loopgauge::internals::system::git::Checkout;
-use loopgauge::internals::trial::bench::{Bench, identify};
 use loopgauge::internals::trial::order::{Access, AgentSetup, Commands, Order, Rig};
+use loopgauge::internals::trial::runner::{Bench, identify};
 use support::mock::{Format, Mock, Reply};
 use support::repo::Repo;
 

@@ -3,28 +3,32 @@
 //! Open a [`Project`], give it [`Keys`], and analyze, optimize, read a report or run a task.
 
 mod cli;
+mod commands;
 mod experiment;
+mod intent;
+mod inventory;
 mod job;
 mod library;
 mod mcp;
-mod observe;
 mod project;
 mod provider;
 mod report;
+mod runtime;
 mod search;
 mod system;
 mod tasks;
 mod transcript;
 mod trial;
+mod usage;
 mod weave;
 mod web;
 mod wording;
 
 #[doc(hidden)]
 pub use cli::main;
-pub use job::environment::EnvKeys;
 pub use library::{Analysis, Error, Project, Report, Run};
 pub use provider::endpoint::Keys;
+pub use runtime::environment::EnvKeys;
 
 /// The private layers, for this crate's own tests and benchmarks.
 #[cfg(feature = "internals")]
@@ -39,7 +43,7 @@ pub mod internals {
     }
 
     open!(
-        experiment, search, system, transcript, provider, trial, project, tasks, observe, weave,
-        report, job
+        experiment, search, system, transcript, provider, trial, project, tasks, runtime, usage,
+        inventory, weave, intent, report, job, commands
     );
 }

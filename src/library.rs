@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::commands::{analyze, run};
 use crate::experiment::money::Usd;
 use crate::experiment::problem::{Blame, Problem};
-use crate::job::environment::Environment;
-use crate::job::{analyze, control, optimize, run};
+use crate::job::{control, optimize};
 use crate::provider::endpoint::Keys;
 use crate::report::{build, document};
+use crate::runtime::environment::Environment;
 
 /// A project with a `loop.yaml`. Its async methods need a Tokio runtime with I/O and time.
 pub struct Project(crate::project::open::Project);

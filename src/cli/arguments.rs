@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::context;
 use super::intent;
-use super::observing;
+use super::inventory;
 use super::pages;
 use super::tasks::TasksCommand;
+use super::usage;
 use super::values::{budget, dollars, job_id, keyword, ratio, workers};
-use super::weave_arguments::WeaveCommand;
+use super::weave::arguments::WeaveCommand;
 use crate::experiment::arm::{AgentKind, Provider};
 use crate::experiment::id::JobId;
 use crate::experiment::money::Usd;
@@ -97,17 +97,17 @@ pub enum Command {
     /// Run the same search over a table of recorded outcomes, for free
     Replay(Replay),
     /// Show what your agents cost, from their transcripts; needs no key and no loop.yaml
-    Usage(observing::Usage),
+    Usage(usage::Usage),
     /// Show where the tokens went, by activity
-    Ledger(observing::Ledger),
+    Ledger(usage::Ledger),
     /// Show which skills, agents and tools fired, as a tree
-    Trace(observing::Trace),
+    Trace(usage::Trace),
     /// Show what you asked of your agents, and how it went; needs no key and no loop.yaml
     Intent(intent::Intent),
     /// Show what your instructions, skills and agents cost; needs no key and no loop.yaml
-    Inventory(context::Inventory),
+    Inventory(inventory::Inventory),
     /// Say what to do about them, and propose context variants to measure
-    Advise(context::Advise),
+    Advise(inventory::Advise),
     /// Judge how agents work: cards, ranks, a board, logs, lessons and findings
     #[command(subcommand)]
     Weave(WeaveCommand),

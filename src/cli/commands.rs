@@ -7,16 +7,17 @@ use clap::CommandFactory;
 use serde_json::json;
 
 use super::arguments::{Arguments, CatalogAction, Command, Init, Replay};
-use super::context;
 use super::intent;
-use super::observing;
+use super::inventory;
 use super::pages;
 use super::show;
 use super::spending;
 use super::tasks;
 use super::terminal::{Exit, Terminal, note, print};
-use super::weave;
-use crate::job::{analyze, catalog, control, init, replay};
+use super::usage;
+use super::weave::commands;
+use crate::commands::{analyze, catalog, init, replay};
+use crate::job::control;
 use crate::project::config;
 use crate::project::files::write_output;
 use crate::project::open::CONFIG_NAME;
@@ -62,13 +63,13 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
             let facts = control::facts(&terminal.state()?, job.id.as_deref())?;
             terminal.show(&comparison::compare(&facts, &policies)?, show::comparison::render)
         }
-        Command::Usage(arguments) => observing::usage(arguments, terminal),
-        Command::Ledger(arguments) => observing::ledger(arguments, terminal),
-        Command::Trace(arguments) => observing::trace(arguments, terminal),
+        Command::Usage(arguments) => usage::usage(arguments, terminal),
+        Command::Ledger(arguments) => usage::ledger(arguments, terminal),
+        Command::Trace(arguments) => usage::trace(arguments, terminal),
         Command::Intent(arguments) => intent::run(arguments, terminal).await,
-        Command::Inventory(arguments) => context::inventory(arguments, terminal).await,
-        Command::Advise(arguments) => context::advise(arguments, terminal).await,
-        Command::Weave(command) => weave::run(command, terminal).await,
+        Command::Inventory(arguments) => inventory::inventory(arguments, terminal).await,
+        Command::Advise(arguments) => inventory::advise(arguments, terminal).await,
+        Command::Weave(command) => commands::run(command, terminal).await,
         Command::Jobs => {
             let jobs = control::list(&terminal.state()?)?;
             terminal.show(&json!({ "jobs": jobs }), |_| show::lists::jobs(&jobs))

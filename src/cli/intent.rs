@@ -6,20 +6,20 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use jiff::civil::Date;
 
-use super::observing::day;
 use super::show;
 use super::terminal::{Exit, Terminal, note};
+use super::usage::day;
 use super::values::{budget, dollars, keyword};
 use crate::experiment::arm::Provider;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
-use crate::job::context::place::Place;
-use crate::job::intent::asker::{self, Asker, Terms};
-use crate::job::intent::reading::{Reading, Selection, read};
-use crate::job::intent::{analyze, draft, eval, report};
-use crate::job::observing::sources::Surroundings;
-use crate::observe::intent::rules;
-use crate::report::advice::counted;
+use crate::experiment::text::counted;
+use crate::intent::commands::{analyze, draft, eval, report};
+use crate::intent::conversations::{Reading, Selection, read};
+use crate::intent::judge_client::{self, Asker, Terms};
+use crate::intent::rules;
+use crate::runtime::place::Place;
+use crate::usage::sources::Surroundings;
 
 const FOR_JUDGING: &str =
     "the words of each, the names of the tools that ran, and the start of the agent's last reply";
@@ -157,7 +157,7 @@ impl Judge {
         let budget = budget.unwrap_or(Usd::nearest(1.0));
         let terms = Terms { model, summary_model, provider, price, budget, retry };
         let place = Place::find(None, terminal.config.as_deref())?;
-        let prepared = asker::prepare(terms, &place, &terminal.environment)?;
+        let prepared = judge_client::prepare(terms, &place, &terminal.environment)?;
         let Terms { model, summary_model, .. } = &prepared.terms;
         let second = summary_model.as_ref().map_or(String::new(), |it| format!(" and {it}"));
         let notice = format!(

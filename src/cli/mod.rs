@@ -2,9 +2,8 @@
 
 mod arguments;
 mod commands;
-mod context;
 mod intent;
-mod observing;
+mod inventory;
 mod pages;
 mod progress;
 mod show;
@@ -12,12 +11,9 @@ mod spending;
 mod tasks;
 mod terminal;
 mod text;
+mod usage;
 mod values;
-mod weave;
-mod weave_arguments;
-mod weave_desk;
-mod weave_entries;
-mod weave_lessons;
+pub mod weave;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -27,7 +23,7 @@ use clap::Parser;
 use tokio_util::sync::CancellationToken;
 
 use crate::experiment::problem::{Blame, Problem};
-use crate::job::environment::{EnvKeys, Environment};
+use crate::runtime::environment::{EnvKeys, Environment};
 use crate::transcript::places::Places;
 use arguments::Arguments;
 use progress::Progress;

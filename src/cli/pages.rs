@@ -9,14 +9,14 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::terminal::{Exit, Terminal, note, warning};
 use crate::experiment::problem::Problem;
-use crate::job::observing::sources::Surroundings;
 use crate::project::files::write_output;
 use crate::project::state::StateFolder;
-use crate::report::casebook::Casebook;
 use crate::report::facts::Facts;
+use crate::report::job_details::Casebook;
+use crate::usage::sources::Surroundings;
+use crate::web::data::Sources;
 use crate::web::file;
 use crate::web::server::Server;
-use crate::web::site::Sources;
 
 #[derive(Args)]
 pub struct Serve {

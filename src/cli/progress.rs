@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::text::{one_line, wrapped};
 use crate::experiment::event::Event;
 use crate::experiment::money::Usd;
-use crate::report::advice::counted;
+use crate::experiment::text::counted;
 
 pub struct Progress {
     animated: bool,

@@ -9,16 +9,18 @@ use super::arguments::{Optimize, Run};
 use super::show::report::{next_step, render};
 use super::terminal::{Exit, Terminal, error, note, print, print_verbatim};
 use super::text::labelled;
+use crate::commands::{demo, run};
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
-use crate::job::environment::Environment;
+use crate::experiment::text::counted;
+use crate::job::optimize;
 use crate::job::optimize::Ended;
 use crate::job::ray::runner;
-use crate::job::{demo, optimize, run};
 use crate::project::files::write_output;
 use crate::project::store::jobs::Status;
-use crate::report::advice::{counted, describe};
+use crate::report::advice::describe;
 use crate::report::document::Report;
+use crate::runtime::environment::Environment;
 use crate::search::space::TEACHER;
 
 pub async fn demo(keep: Option<&Path>, terminal: &Terminal) -> Result<Exit> {

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use super::show;
 use super::terminal::{Exit, Terminal};
 use super::values::{budget, workers};
+use crate::commands::{doctor, mining, task_list};
 use crate::experiment::money::Usd;
-use crate::job::{doctor, mining, task_list};
 
 #[derive(Subcommand)]
 pub enum TasksCommand {

@@ -14,9 +14,9 @@ use super::progress::Progress;
 use super::text::{harmless, wrapped};
 use crate::experiment::problem::Problem;
 use crate::job::control;
-use crate::job::environment::Environment;
 use crate::project::open::{Project, find_config};
 use crate::project::state::StateFolder;
+use crate::runtime::environment::Environment;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {

@@ -4,7 +4,7 @@ use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, pr
 use console::measure_text_width;
 
 pub use crate::wording::figures::{duration, harmless, known, signed_dollars};
-use crate::wording::sheet::{Note, Sheet};
+use crate::wording::table::{Note, Sheet};
 
 pub const WIDTH: usize = 100;
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::attempt::Ending;
-use super::bar::{Bar, Tally};
+use super::pass_criteria::{Bar, Tally};
 
 /// Why a task can't tell a solution from none.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]

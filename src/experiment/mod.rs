@@ -2,16 +2,15 @@
 
 pub mod arm;
 pub mod attempt;
-pub mod bar;
 pub mod bill;
 pub mod context;
 pub mod digest;
 pub mod event;
 pub mod grade;
 pub mod id;
-pub mod joining;
 pub mod markdown;
 pub mod money;
+pub mod pass_criteria;
 pub mod patch;
 pub mod policy;
 pub mod problem;
@@ -19,3 +18,5 @@ pub mod secrets;
 pub mod similarity;
 pub mod task;
 pub mod test_results;
+pub mod text;
+pub mod weave_variables;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::bar::Tally;
 use super::grade::{Grade, weighted_percent};
+use super::pass_criteria::Tally;
 use super::patch::{FileDiff, Patch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -10,13 +10,13 @@ use anyhow::Result;
 use tokio::process::Command;
 
 use super::control::{self, JobRow};
-use super::environment::Environment;
 use crate::experiment::id::{JobId, random_id};
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
 use crate::project::files::replace;
 use crate::project::open::Project;
 use crate::project::store::jobs::Status;
+use crate::runtime::environment::Environment;
 use crate::system::output::clip;
 
 const LOOK_AGAIN: Duration = Duration::from_millis(50);

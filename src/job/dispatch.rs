@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::task::JoinSet;
 
-use super::pace::Pace;
+use super::concurrency::Pace;
 use super::worker::{Work, Workshop};
 use crate::experiment::attempt::Ending;
 use crate::experiment::bill::Bill;

@@ -1,31 +1,14 @@
-//! Does what the user asked.
+//! One budgeted search, from its plan to its verdict.
 
-pub mod analyze;
+pub mod audit;
 pub mod background;
-pub mod candidates;
-pub mod catalog;
-pub mod context;
+pub mod concurrency;
 pub mod control;
-pub mod demo;
 pub mod dispatch;
-pub mod doctor;
-pub mod environment;
-pub mod init;
-pub mod intent;
-pub mod lineup;
-pub mod metering;
-pub mod mining;
-pub mod observing;
-mod opening;
+pub mod executor;
 pub mod optimize;
 pub mod orders;
-pub mod outlook;
-pub mod pace;
-pub mod proposal;
+pub mod plan;
 pub mod ray;
-pub mod replay;
-pub mod run;
-pub mod task_list;
-pub mod venue;
-pub mod weaving;
+mod task_checks;
 pub mod worker;

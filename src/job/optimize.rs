@@ -6,21 +6,21 @@ use anyhow::Result;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::context::at_head::store_inventory;
+use super::audit;
 use super::dispatch::Dispatcher;
-use super::environment::Environment;
-use super::opening::check_plan;
+use super::executor::Venue;
 use super::orders::ReuseKeys;
-use super::outlook::outlook;
-use super::proposal::{draft, require_work, unchecked_tasks, uncommitted};
+use super::plan::forecast::outlook;
+use super::plan::proposal::{draft, require_work, unchecked_tasks, uncommitted};
 use super::ray::leasing::{leased, require_reach};
-use super::venue::Venue;
-use super::weaving::recording;
+use super::task_checks::check_plan;
 use super::worker::Workshop;
 use crate::experiment::event::Event;
 use crate::experiment::id::{JobId, random_id};
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
+use crate::experiment::text::counted;
+use crate::inventory::at_head::store_inventory;
 use crate::project::event_log::EventLog;
 use crate::project::lock::Lock;
 use crate::project::open::Project;
@@ -29,13 +29,14 @@ use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
 use crate::project::store::jobs::{Status, no_job};
 use crate::provider::meter::{Meter, MeterSetup};
-use crate::report::advice::{confinement_gaps, counted, describe_confinement};
+use crate::report::advice::{confinement_gaps, describe_confinement};
 use crate::report::document::Report;
 use crate::report::{build, generated, stored};
+use crate::runtime::environment::Environment;
 use crate::search::space::TEACHER;
 use crate::search::standing::Standings;
 use crate::system::git::Checkout;
-use crate::trial::bench::Bench;
+use crate::trial::runner::Bench;
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
@@ -244,7 +245,7 @@ impl Prepared {
         if let Some(conclusion) = &conclusion {
             generated::write(&store.state, &store.plan(&job)?, conclusion, &report)?;
         }
-        recording::job(&store.state, &report, started, &environment);
+        audit::job(&store.state, &report, started, &environment);
         environment.emit(Event::JobEnded {
             job,
             status: status.name(),

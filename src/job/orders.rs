@@ -18,8 +18,8 @@ use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
 use crate::search::evidence::{Cell, Slot};
 use crate::system::git::{Checkout, Listing};
-use crate::trial::bench::AgentIdentity;
 use crate::trial::order::{Order, Rig};
+use crate::trial::runner::AgentIdentity;
 
 const REUSE_KEY_VERSION: u32 = 1;
 /// Of the failing output, a repair is shown the end.

@@ -6,11 +6,9 @@ use anyhow::Result;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::environment::Environment;
 use super::orders::{Predecessor, ReuseKeys, order, unfinished};
 use super::ray::cluster::Cluster;
 use super::ray::leasing::{Lessor, Returned};
-use super::weaving::recording::Recorder;
 use crate::experiment::attempt::Ending;
 use crate::experiment::bill::Purpose;
 use crate::experiment::digest::digest;
@@ -19,7 +17,6 @@ use crate::experiment::grade::{Grade, Judgement};
 use crate::experiment::id::{AttemptId, JobId};
 use crate::experiment::patch::Patch;
 use crate::experiment::task::Task;
-use crate::observe::attempt;
 use crate::project::attempt_files::AttemptFiles;
 use crate::project::plan::Plan;
 use crate::project::store::attempts::ReuseKey;
@@ -28,11 +25,14 @@ use crate::project::store::draws::{Claim, Draw};
 use crate::project::store::leases::OpenLease;
 use crate::provider::judge;
 use crate::provider::meter::{Admission, Meter, Stop};
+use crate::runtime::environment::Environment;
 use crate::search::evidence::Cell;
 use crate::tasks::check::baseline;
-use crate::trial::bench::{AgentIdentity, Bench};
 use crate::trial::order::{Grading, Order};
+use crate::trial::runner::{AgentIdentity, Bench};
+use crate::usage::attempt;
 use crate::weave::attempt::Graded;
+use crate::weave::records::recording::Recorder;
 
 const WAIT_FOR_OTHER_JOB: Duration = Duration::from_millis(100);
 

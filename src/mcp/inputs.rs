@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::experiment::money::Usd;
-use crate::observe::usage::spending::By;
+use crate::usage::spending::By;
 use crate::weave::board::Kind;
 
 /// Declares the arguments of a tool. Every tool can name the project.

@@ -12,12 +12,13 @@ use serde_json::{Value, json};
 
 use super::inputs::{Compare, Estimate, OfJob, OfProject, Optimize, Resume, Run};
 use super::server::Server;
+use crate::commands::{analyze, run};
 use crate::job::background::{self, Started};
-use crate::job::environment::Environment;
-use crate::job::{analyze, control, run};
+use crate::job::control;
 use crate::project::state::StateFolder;
 use crate::report::facts::Facts;
 use crate::report::{build, comparison};
+use crate::runtime::environment::Environment;
 
 /// Clients give up on a call that is silent for a minute.
 const HEARTBEAT: Duration = Duration::from_secs(10);

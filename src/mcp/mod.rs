@@ -2,8 +2,8 @@
 
 mod inputs;
 mod jobs;
-mod observing;
 mod server;
+mod usage;
 mod weave;
 
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use rmcp::transport::stdio;
 use rmcp::{ServerHandler, ServiceExt, tool_handler};
 
-use crate::job::environment::Environment;
+use crate::runtime::environment::Environment;
 use server::Server;
 
 #[tool_handler(

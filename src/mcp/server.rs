@@ -11,9 +11,9 @@ use tokio::sync::RwLock;
 
 use crate::experiment::problem::Problem;
 use crate::job::control;
-use crate::job::environment::Environment;
 use crate::project::open::{CONFIG_NAME, Project, find_config};
 use crate::project::state::StateFolder;
+use crate::runtime::environment::Environment;
 
 /// A result goes into the caller's context, where every row costs tokens.
 const MOST_ROWS: usize = 40;

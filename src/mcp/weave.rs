@@ -9,12 +9,12 @@ use rmcp::{tool, tool_router};
 
 use super::inputs::{OfProject, Post, Standing};
 use super::server::{Server, last_rows};
-use crate::job::observing::sources::Surroundings;
-use crate::job::weaving::board;
-use crate::job::weaving::cards::{self, Subject};
-use crate::job::weaving::joining::{self, Caller};
+use crate::usage::sources::Surroundings;
 use crate::weave::board::{Author, Draft, Kind};
 use crate::weave::episode::Trust;
+use crate::weave::records::board;
+use crate::weave::records::cards::{self, Subject};
+use crate::weave::records::joining::{self, Caller};
 use crate::weave::sessions::Roster;
 
 #[tool_router(router = weave_tools, vis = "pub")]

@@ -11,6 +11,7 @@ pub mod lock;
 pub mod open;
 pub mod outcome_table;
 pub mod plan;
+pub mod policy_file;
 pub mod providers;
 pub mod records;
 pub mod samples;

@@ -5,20 +5,17 @@ use super::facts::Facts;
 use super::policies::{chance, percent, percent_down, percent_exactly};
 use crate::experiment::money::Usd;
 use crate::experiment::policy::{Policy, Start};
+use crate::experiment::text::counted;
 use crate::project::store::jobs::Status;
 use crate::search::forecast::tasks_to_switch;
 use crate::search::space::TEACHER;
 use crate::search::standing::{Standing, Standings};
 use crate::search::verdict::{Objection, Verdict, objection, tasks_to_proof};
+use crate::system::access_policy::Means;
 use crate::system::confinement::Confinement;
-use crate::system::walls::Means;
 
 /// Under this chance of reaching the gate, a policy is taken to be unsafe rather than untested.
 const HOPELESS: f64 = 0.25;
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
 
 /// Such as "small, then large when the visible checks fail".
 pub fn describe<A: std::fmt::Display + PartialEq>(policy: &Policy<A>) -> String {

@@ -7,7 +7,7 @@ use crate::experiment::bill::Tokens;
 use crate::experiment::id::{ArmId, AttemptId, JobId, PolicyId, TaskId};
 use crate::experiment::money::Usd;
 use crate::experiment::policy::{Shape, Start};
-use crate::observe::inventory::document::Inventory;
+use crate::inventory::document::Inventory;
 use crate::project::plan::LeftOut;
 use crate::project::store::jobs::Status;
 use crate::search::tally::quotient;

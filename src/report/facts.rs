@@ -8,7 +8,7 @@ use crate::experiment::arm::ContextVariant;
 use crate::experiment::id::{ArmId, JobId, PolicyId};
 use crate::experiment::money::Usd;
 use crate::experiment::policy::Policy;
-use crate::observe::inventory::document::Inventory;
+use crate::inventory::document::Inventory;
 use crate::project::plan::Conclusion;
 use crate::project::store::bills::Spend;
 use crate::project::store::jobs::Status;

@@ -1,15 +1,15 @@
 //! A job's figures.
 
 pub mod advice;
+pub mod attempt_details;
 pub mod build;
-pub mod casebook;
 pub mod comparison;
 pub mod context;
 pub mod document;
-pub mod dossier;
 pub mod facts;
 pub mod generated;
 pub mod grid;
+pub mod job_details;
 pub mod opportunities;
 pub mod outcome_csv;
 pub mod policies;

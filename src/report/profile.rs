@@ -4,10 +4,10 @@ use rayon::prelude::*;
 
 use crate::experiment::attempt::{Phase, Timing};
 use crate::experiment::id::AttemptId;
-use crate::observe::attempt::stored_ledger;
-use crate::observe::ledger::category::Category;
-use crate::observe::ledger::document::{CategoryRow, DetailRow};
 use crate::project::state::StateFolder;
+use crate::usage::attempt::stored_ledger;
+use crate::usage::ledger::category::Category;
+use crate::usage::ledger::document::{CategoryRow, DetailRow};
 
 /// Only an attempt's dearest artifacts can make an opportunity.
 const ARTIFACTS_KEPT: usize = 3;

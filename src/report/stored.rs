@@ -16,7 +16,7 @@ use crate::experiment::id::AttemptId;
 use crate::experiment::money::Usd;
 use crate::experiment::similarity::similarity;
 use crate::experiment::task::Task;
-use crate::observe::inventory::document::OF_A_JOB;
+use crate::inventory::document::OF_A_JOB;
 use crate::project::attempt_files::AttemptFiles;
 use crate::project::plan::{BASELINE_PATCH_GRADE, Plan, baseline_patch_key};
 use crate::project::records::Records;

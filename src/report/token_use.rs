@@ -8,9 +8,9 @@ use super::profile::Profile;
 use crate::experiment::attempt::Phase;
 use crate::experiment::bill::Tokens;
 use crate::experiment::money::Usd;
-use crate::observe::ledger::category::Category;
-use crate::observe::ledger::document::{CategoryRow, Share, category_rows};
 use crate::search::tally::quotient;
+use crate::usage::ledger::category::Category;
+use crate::usage::ledger::document::{CategoryRow, Share, category_rows};
 
 /// Over all of a policy's tasks.
 #[derive(Clone, Debug, Serialize)]

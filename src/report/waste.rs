@@ -6,7 +6,7 @@ use super::document::{AttemptRow, Opportunity};
 use super::policies::percent;
 use super::profile::Profile;
 use crate::experiment::attempt::Phase;
-use crate::observe::ledger::category::Category;
+use crate::usage::ledger::category::Category;
 
 /// Fewer attempts than this show nothing.
 pub const LEAST_SUPPORT: usize = 2;

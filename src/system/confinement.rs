@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::access_policy::Means;
 use super::kernel;
-use super::walls::Means;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

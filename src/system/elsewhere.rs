@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use tokio::process::Command;
 
-use super::walls::{Means, Walls};
+use super::access_policy::{Means, Walls};
 
 pub enum Enclosure {}
 

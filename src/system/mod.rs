@@ -6,6 +6,8 @@ pub mod files;
 pub mod git;
 pub mod new_repository;
 
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "nothing enforces them there"))]
+pub mod access_policy;
 #[cfg(target_os = "linux")]
 #[path = "linux/mod.rs"]
 mod kernel;
@@ -14,8 +16,6 @@ mod kernel;
 mod kernel;
 pub mod output;
 pub mod process;
-pub mod room;
+pub mod process_scope;
 pub mod snapshot;
 mod supervisor;
-#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "nothing enforces them there"))]
-pub mod walls;

@@ -8,7 +8,7 @@ use crate::experiment::grade::{Baseline, Grade};
 use crate::experiment::task::Task;
 use crate::project::plan::{BASELINE_PATCH_GRADE, LeftOut, baseline_patch_key};
 use crate::project::store::connection::Store;
-use crate::trial::bench::Bench;
+use crate::trial::runner::Bench;
 
 const BASELINE: &str = "baseline/1";
 

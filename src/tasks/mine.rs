@@ -14,7 +14,7 @@ use crate::experiment::task::Task;
 use crate::project::samples::Sample;
 use crate::project::store::connection::Store;
 use crate::system::git::{Checkout, Commit};
-use crate::trial::bench::Bench;
+use crate::trial::runner::Bench;
 
 const FLAW: &str = "mining-flaw/1";
 const MOST_MERGED_MESSAGES: usize = 10;

@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::neutral::{Event, Output};
-use super::voice::user_side;
+use super::user_text::user_side;
 
 pub type Raw<'a> = Option<&'a RawValue>;
 

@@ -14,4 +14,4 @@ pub mod repository;
 pub mod session;
 pub mod spawns;
 pub mod survey;
-pub mod voice;
+pub mod user_text;

@@ -13,7 +13,7 @@ use super::header::{File, Format};
 use super::lines::{each_line, text};
 use super::neutral::{Call, Event, Role, Source, Thread, Transcript};
 use super::spawns::link;
-use super::voice::user_side;
+use super::user_text::user_side;
 use crate::experiment::bill::{Tokens, Usage};
 use crate::experiment::money::Usd;
 

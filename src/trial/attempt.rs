@@ -6,13 +6,13 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::agent;
-use super::agent::assignment::{Account, Assignment, Claim, KEPT_BYTES, TIME_TO_STOP};
+use super::agent::adapter::{Account, Assignment, Claim, KEPT_BYTES, TIME_TO_STOP};
 use super::agent::identity::AgentIdentity;
 use super::agent::program::Program;
 use super::coordination::CoordinationLog;
 use super::order::{Order, Outcome};
+use super::sandbox::env::Guest;
 use super::sandbox::pool::{Pool, Reuse, Sandbox};
-use super::sandbox::site::Guest;
 use super::sandbox::variant::Variant;
 
 use super::stopwatch::Stopwatch;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::order::Order;
 use super::sandbox::shell::Shell;
-use crate::experiment::joining::Seat;
+use crate::experiment::weave_variables::Seat;
 use crate::system::files::Folder;
 
 /// A longer log is left unread.

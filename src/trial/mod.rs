@@ -2,10 +2,10 @@
 
 pub mod agent;
 mod attempt;
-pub mod bench;
 pub mod checks;
 mod coordination;
 pub mod handoff;
 pub mod order;
+pub mod runner;
 pub mod sandbox;
 mod stopwatch;

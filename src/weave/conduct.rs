@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::observe::attempt::sandbox;
-use crate::observe::ledger::activity::Classifier;
-use crate::observe::ledger::category::Category;
-use crate::observe::ledger::literate::Literate;
 use crate::transcript::neutral::{Event, Output, Transcript};
+use crate::usage::attempt::sandbox;
+use crate::usage::ledger::activity::Classifier;
+use crate::usage::ledger::category::Category;
+use crate::usage::ledger::literate::Literate;
 
 /// Programs that only quote the command that follows them.
 const QUOTERS: [&str; 7] = ["echo", "printf", "grep", "rg", "cat", "git", "#"];

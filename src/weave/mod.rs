@@ -1,4 +1,4 @@
-//! Judges how agents work, from evidence. Its rules are pure, and `job::weaving` does their I/O.
+//! Judges how agents work, from evidence. Its rules are pure, and `records` does their I/O.
 
 pub mod accountability;
 pub mod attempt;
@@ -11,6 +11,7 @@ pub mod floors;
 pub mod lessons;
 pub mod logs;
 pub mod rank;
+pub mod records;
 pub mod sessions;
 pub mod standing;
 pub mod words;

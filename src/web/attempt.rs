@@ -9,14 +9,14 @@ use super::bars::{Bar, stacked, token_parts};
 use super::grid::mark;
 use super::parts::{empty, more, notes, scroll, sheet, tiles};
 use crate::experiment::patch::Patch;
-use crate::observe::trace::{Kind, TraceEvent};
-use crate::report::advice::counted;
+use crate::experiment::text::counted;
+use crate::report::attempt_details::{Check, Dossier, Source};
 use crate::report::document::AttemptRow;
-use crate::report::dossier::{Check, Dossier, Source};
 use crate::report::grid::Outcome;
+use crate::usage::trace::events::{Kind, TraceEvent};
 use crate::weave::card::Verdict;
-use crate::wording::cards::dimensions;
 use crate::wording::figures::{compact, duration, known, word};
+use crate::wording::weave::cards::dimensions;
 
 /// Of any one patch, prompt or output.
 const MOST_BYTES: usize = 64 << 10;

@@ -3,10 +3,10 @@
 use maud::{Markup, html};
 
 use super::chart::percentage;
-use crate::observe::ledger::category::Category;
-use crate::observe::ledger::document::CategoryRow;
 use crate::report::policies::percent;
 use crate::report::token_use::Timings;
+use crate::usage::ledger::category::Category;
+use crate::usage::ledger::document::CategoryRow;
 
 /// A part keeps its colour, which is its number, in every bar.
 pub struct Part {

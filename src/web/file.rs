@@ -11,10 +11,10 @@ use super::grid::{self, NO_ATTEMPTS, mark, meaning};
 use super::parts::{Link, empty, id, prose, section};
 use super::report::report;
 use crate::experiment::id::AttemptId;
-use crate::observe::inventory::bands::grouped;
-use crate::report::casebook::Casebook;
+use crate::inventory::bands::grouped;
 use crate::report::document::AttemptRow;
 use crate::report::grid::{GridRow, Outcome};
+use crate::report::job_details::Casebook;
 use crate::wording::figures::harmless;
 
 const MOST_MEGABYTES: usize = 5;

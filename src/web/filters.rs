@@ -7,8 +7,8 @@ use jiff::tz::TimeZone;
 use maud::{Markup, html};
 
 use crate::experiment::problem::Problem;
-use crate::observe::inventory::bands::grouped;
-use crate::observe::usage::spending::Period;
+use crate::inventory::bands::grouped;
+use crate::usage::spending::Period;
 use crate::wording::figures::typed_day;
 
 const ROWS_IN_A_PAGE: usize = 100;

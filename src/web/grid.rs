@@ -3,9 +3,9 @@
 use maud::{Markup, html};
 
 use super::parts::{Link, id, scroll};
-use crate::report::casebook::Casebook;
 use crate::report::document::AttemptRow;
 use crate::report::grid::{GridRow, Outcome};
+use crate::report::job_details::Casebook;
 
 pub const NO_ATTEMPTS: &str = "No attempt has ended yet.";
 

@@ -3,8 +3,8 @@
 use maud::{Markup, html};
 
 use crate::experiment::id::AttemptId;
-use crate::observe::inventory::bands::grouped;
-use crate::wording::sheet::{Note, Sheet};
+use crate::inventory::bands::grouped;
+use crate::wording::table::{Note, Sheet};
 
 const LONGEST_NOTE: usize = 2_000;
 const MOST_ROWS: usize = 500;

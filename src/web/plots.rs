@@ -4,8 +4,8 @@ use maud::{Markup, html};
 
 use super::chart::{Axis, Chart, Labels};
 use super::parts::id;
-use crate::observe::inventory::bands::grouped;
-use crate::report::advice::counted;
+use crate::experiment::text::counted;
+use crate::inventory::bands::grouped;
 use crate::report::document::{PolicyRow, Report, Savings};
 use crate::report::policies::{percent, percent_exactly};
 use crate::wording::figures::signed_dollars;

@@ -8,13 +8,14 @@ use super::parts::{
 };
 use super::plots::{self, role};
 use crate::experiment::money::Usd;
-use crate::report::advice::counted;
+use crate::experiment::text::counted;
 use crate::report::document::{PolicyRow, Report};
 use crate::report::policies::{percent, percent_exactly};
 use crate::wording::figures::{compact, duration, known};
+use crate::wording::inventory;
 use crate::wording::report::{self as words, Figures, verdict_name};
-use crate::wording::sheet::Sheet;
-use crate::wording::{cards, inventory};
+use crate::wording::table::Sheet;
+use crate::wording::weave::cards;
 
 const MOST_POLICIES: usize = 200;
 const ATTEMPTS_CITED: usize = 5;

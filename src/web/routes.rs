@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 use axum::http::StatusCode;
 use maud::{Markup, html};
 
+use super::data::{Halt, Site, Visit};
 use super::filters::Filters;
 use super::frame::Frame;
 use super::pages::page::{Page, Rendered};
 use super::pages::{attempts, context, job, requests, usage, weave};
 use super::parts::{empty, prose};
-use super::site::{Halt, Site, Visit};
 use crate::experiment::problem::{Blame, Problem};
 
 type Route = (&'static str, &'static str, fn(&Visit) -> Rendered);

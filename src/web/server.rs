@@ -14,10 +14,10 @@ use axum::response::{Html, IntoResponse, Response};
 use tokio::net::TcpListener;
 use tokio::task::spawn_blocking;
 
+use super::data::{Site, Sources};
 use super::filters::Filters;
 use super::frame::POLICY;
 use super::routes;
-use super::site::{Site, Sources};
 use crate::experiment::problem::Problem;
 
 /// How long a request waits for a reading, before it makes do with the last one.

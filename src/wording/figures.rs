@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use crate::experiment::money::Usd;
-use crate::observe::totals::Totals;
+use crate::usage::totals::Totals;
 
 pub const UNKNOWN: &str = "-";
 

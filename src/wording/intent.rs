@@ -1,13 +1,13 @@
 //! Requests, and their figures.
 
 use super::figures::{day, dollars, duration, known, word};
-use super::sheet::{Note, Sheet};
-use crate::job::intent::report::{Intent, Switch};
-use crate::observe::intent::clauses::shortened;
-use crate::observe::intent::figures::Stats;
-use crate::observe::intent::requests::Request;
-use crate::observe::intent::work::Work;
-use crate::report::advice::counted;
+use super::table::{Note, Sheet};
+use crate::experiment::text::counted;
+use crate::intent::clauses::shortened;
+use crate::intent::commands::report::{Intent, Switch};
+use crate::intent::figures::Stats;
+use crate::intent::requests::Request;
+use crate::intent::work::Work;
 
 /// With fewer completed requests on a side, a rate is uncertain by more than 15 points or so.
 const FEW: usize = 30;

@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 
 use super::figures::{dollars, known, signed_dollars};
-use super::sheet::{Note, Sheet};
-use crate::observe::inventory::bands::{
+use super::table::{Note, Sheet};
+use crate::experiment::text::counted;
+use crate::inventory::bands::{
     ALWAYS_ON_TOKENS, ARTIFACT_TOKENS, Band, DRIFTING_FROM_PCT, DRIFTING_PAIRS, LISTED_PAIRS,
     Light, REDUNDANCY_PCT, grouped, pct,
 };
-use crate::observe::inventory::document::{Artifact, ColdWrite, Inventory};
-use crate::observe::inventory::history::Point;
-use crate::report::advice::counted;
+use crate::inventory::document::{Artifact, ColdWrite, Inventory};
+use crate::inventory::history::Point;
 use crate::report::document::{Report, VariantRow};
 use crate::report::policies::{chance, percent};
 

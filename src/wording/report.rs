@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::figures::{UNKNOWN, duration, known, signed_dollars};
-use super::sheet::Note;
+use super::table::Note;
 use crate::experiment::money::Usd;
-use crate::observe::inventory::bands::grouped;
+use crate::experiment::text::counted;
+use crate::inventory::bands::grouped;
 use crate::project::store::jobs::Status;
-use crate::report::advice::counted;
 use crate::report::document::{AttemptRow, PolicyRow, Report};
 use crate::report::policies::{chance, percent, percent_down, percent_exactly};
 use crate::search::verdict::Verdict;

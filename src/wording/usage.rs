@@ -1,12 +1,12 @@
 //! Usage over time, or by model, project or session.
 
 use super::figures::{compact, cost, cost_in_words, day, known, word};
-use super::sheet::{Note, Sheet};
-use crate::job::observing::usage::Usage;
-use crate::observe::totals::Totals;
-use crate::observe::trace::Kind;
-use crate::observe::usage::invocations::Invocation;
-use crate::report::advice::counted;
+use super::table::{Note, Sheet};
+use crate::experiment::text::counted;
+use crate::usage::command::Usage;
+use crate::usage::invocations::Invocation;
+use crate::usage::totals::Totals;
+use crate::usage::trace::events::Kind;
 
 pub const PRICES: &str = "The catalog's API rates for each day. A subscriber paid something else.";
 

@@ -2,14 +2,14 @@
 
 use loopgauge::internals::experiment::patch::Patch;
 use loopgauge::internals::experiment::test_results::TestResults;
-use loopgauge::internals::observe::attempt::Evidence;
-use loopgauge::internals::observe::ledger::literate::Literate;
-use loopgauge::internals::observe::trace::trace;
 use loopgauge::internals::provider::wire::{self, Events, Format};
 use loopgauge::internals::transcript::discovery::discover;
 use loopgauge::internals::transcript::session::Detail;
 use loopgauge::internals::trial::checks::readers::{junit, read_output};
 use loopgauge::internals::trial::checks::rust_tests;
+use loopgauge::internals::usage::attempt::Evidence;
+use loopgauge::internals::usage::ledger::literate::Literate;
+use loopgauge::internals::usage::trace::events::trace;
 
 type Feed = fn(&[u8]);
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use regex::Regex;
 
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 21] = [
     "experiment",
     "search",
     "system",
@@ -15,10 +15,14 @@ const LAYERS: [&str; 17] = [
     "trial",
     "project",
     "tasks",
-    "observe",
+    "runtime",
+    "usage",
+    "inventory",
     "weave",
+    "intent",
     "report",
     "job",
+    "commands",
     "library",
     "wording",
     "web",

@@ -1,20 +1,20 @@
-//! Every test that runs a process, a server or a repository.
+//! Every test that runs a process, a server or a repository. Its folders mirror those of `src`.
 
 #[path = "../support/mod.rs"]
 mod support;
 
-mod provider;
-
-mod trial;
-
-mod search;
-
 mod commands;
 mod intent;
 mod inventory;
+mod job;
 mod layers;
-mod observe;
+mod library;
+mod mcp;
+mod parsers;
+mod provider;
 mod release;
-mod scale;
+mod search;
+mod trial;
+mod usage;
 mod weave;
 mod web;

@@ -4,9 +4,9 @@ use serde_json::json;
 
 use super::inventory::{SYNTHETIC, some_warnings};
 use crate::cli::text::{harmless, labelled, one_line, wrapped};
-use crate::observe::advisor::document::{Advice, Finding};
-use crate::observe::inventory::bands::grouped;
-use crate::report::advice::counted;
+use crate::experiment::text::counted;
+use crate::inventory::advisor::document::{Advice, Finding};
+use crate::inventory::bands::grouped;
 
 const WARNINGS_SHOWN: usize = 8;
 const FINDINGS_SHOWN: usize = 40;

@@ -1,8 +1,8 @@
 //! What `analyze` found.
 
 use crate::cli::text::{duration, known, labelled, table, wrapped};
-use crate::job::analyze::{Analysis, SavingRange};
-use crate::report::advice::counted;
+use crate::commands::analyze::{Analysis, SavingRange};
+use crate::experiment::text::counted;
 use crate::report::policies::percent;
 
 fn range(saving: SavingRange) -> String {

@@ -3,14 +3,14 @@
 use super::figures::warnings;
 use super::report::SYNTHETIC;
 use crate::cli::text::{duration, known, labelled, noted, table, tabled, wrapped};
-use crate::job::intent::asker::Judging;
-use crate::job::intent::reading::Reading;
-use crate::job::intent::report::{Intent, Switch};
-use crate::observe::intent::clauses::shortened;
-use crate::observe::intent::figures::Row;
-use crate::observe::intent::requests::Request;
-use crate::observe::intent::steps::Step;
-use crate::report::advice::counted;
+use crate::experiment::text::counted;
+use crate::intent::clauses::shortened;
+use crate::intent::commands::report::{Intent, Switch};
+use crate::intent::conversations::Reading;
+use crate::intent::figures::Row;
+use crate::intent::judge_client::Judging;
+use crate::intent::requests::Request;
+use crate::intent::steps::Step;
 use crate::wording::figures::{day, word};
 use crate::wording::intent::{self as words, lead};
 

@@ -4,11 +4,11 @@ use super::figures::{bar, warnings};
 use super::intent::judge;
 use super::report::SYNTHETIC;
 use crate::cli::text::{duration, harmless, labelled, table, wrapped};
-use crate::job::intent::analyze::{Analysis, Explained, Finding, Pattern, PhaseFindings};
-use crate::job::intent::draft::Draft;
-use crate::job::intent::eval::Evaluation;
-use crate::observe::intent::agreement::{Score, Scores};
-use crate::report::advice::counted;
+use crate::experiment::text::counted;
+use crate::intent::agreement::{Score, Scores};
+use crate::intent::commands::analyze::{Analysis, Explained, Finding, Pattern, PhaseFindings};
+use crate::intent::commands::draft::Draft;
+use crate::intent::commands::eval::Evaluation;
 use crate::wording::figures::word;
 use crate::wording::intent::cost;
 

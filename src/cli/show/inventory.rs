@@ -2,7 +2,7 @@
 
 use super::figures::warnings;
 use crate::cli::text::{labelled, noted, tabled, wrapped};
-use crate::job::context::recording::Current;
+use crate::inventory::command::Current;
 use crate::wording::inventory::{self as words, NOTHING};
 
 pub const SYNTHETIC: &str = "SYNTHETIC: this project's history and usage are made up.\n\n";

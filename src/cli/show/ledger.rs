@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use super::figures::{bar, compact, dollars, warnings};
 use super::report::SYNTHETIC;
 use crate::cli::text::{labelled, signed_dollars, table, wrapped};
-use crate::job::observing::ledger::Outcome;
-use crate::observe::ledger::category::Category;
-use crate::observe::ledger::document::{CategoryRow, DetailRow, Difference, Ledger, Share};
-use crate::observe::totals::Totals;
-use crate::report::advice::counted;
+use crate::experiment::text::counted;
 use crate::report::policies::percent;
 use crate::transcript::neutral::Role;
+use crate::usage::ledger::category::Category;
+use crate::usage::ledger::command::Outcome;
+use crate::usage::ledger::document::{CategoryRow, DetailRow, Difference, Ledger, Share};
+use crate::usage::totals::Totals;
 use crate::wording::figures::{cost, cost_in_words};
 
 const DETAILS_SHOWN: usize = 8;

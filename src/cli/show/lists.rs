@@ -1,10 +1,10 @@
 //! The short results: jobs, the catalog and a new `loop.yaml`.
 
 use crate::cli::text::{known, labelled, table, wrapped};
+use crate::commands::catalog::Listing;
+use crate::commands::init::Initialised;
 use crate::experiment::money::Usd;
-use crate::job::catalog::Listing;
 use crate::job::control::JobRow;
-use crate::job::init::Initialised;
 use crate::project::store::jobs::Status;
 use crate::wording::report::verdict_name;
 

@@ -15,5 +15,3 @@ mod token_use;
 pub mod trace;
 pub mod usage;
 pub mod weave;
-pub mod weave_findings;
-pub mod weave_records;

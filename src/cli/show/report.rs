@@ -21,7 +21,7 @@ pub fn render(report: &Report, all: bool) -> String {
         );
     }
     text += &noted(inventory::in_report(report));
-    text += &super::weave::of_attempts(&report.attempts);
+    text += &super::weave::cards::of_attempts(&report.attempts);
     text + &noted(words::grounds(report))
 }
 

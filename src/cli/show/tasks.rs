@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::cli::text::{labelled, one_line, table, wrapped};
-use crate::job::doctor::{Diagnosis, Health};
-use crate::job::mining::Mined;
-use crate::job::task_list::{Checked, Exported, TaskEntry, Tasks};
-use crate::report::advice::counted;
+use crate::commands::doctor::{Diagnosis, Health};
+use crate::commands::mining::Mined;
+use crate::commands::task_list::{Checked, Exported, TaskEntry, Tasks};
+use crate::experiment::text::counted;
 
 const FLAGGED: &str = "A `!` marks a prompt that may be too little to work from: .loopgauge/tasks.yaml says why. Edit it there, or try `loopgauge tasks mine --rewrite`.";
 

@@ -5,9 +5,9 @@ use console::truncate_str;
 use super::figures::warnings;
 use super::report::SYNTHETIC;
 use crate::cli::text::{duration, one_line};
-use crate::job::observing::trace::Trace;
-use crate::observe::trace::{Kind, TraceEvent};
-use crate::report::advice::counted;
+use crate::experiment::text::counted;
+use crate::usage::trace::command::Trace;
+use crate::usage::trace::events::{Kind, TraceEvent};
 
 /// Deeper calls are drawn at this depth, so that the tree still fits.
 const DEEPEST: usize = 12;

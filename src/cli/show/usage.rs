@@ -3,8 +3,8 @@
 use super::figures::{bar, warnings};
 use super::report::SYNTHETIC;
 use crate::cli::text::{labelled, noted, tabled, wrapped};
-use crate::job::observing::usage::Usage;
-use crate::wording::sheet::Sheet;
+use crate::usage::command::Usage;
+use crate::wording::table::Sheet;
 use crate::wording::usage::{self as words, PRICES};
 
 const INVOCATIONS_SHOWN: usize = 8;

@@ -3,16 +3,16 @@
 use anyhow::Result;
 
 use super::api::{Api, Submission};
-use super::errand::{Assignment, Message, Purpose, Rehearsal};
 use super::following::{Following, News};
 use super::packages::Packer;
+use super::protocol::{Assignment, Message, Purpose, Rehearsal};
 use crate::experiment::event::Event;
 use crate::experiment::grade::Baseline;
 use crate::experiment::id::{AttemptId, random_id};
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
-use crate::job::environment::Environment;
 use crate::project::plan::Plan;
+use crate::runtime::environment::Environment;
 use crate::system::git::Checkout;
 
 pub struct Cluster {

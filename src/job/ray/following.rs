@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::api::{Api, JobState};
-use super::errand::Message;
+use super::protocol::Message;
 use crate::system::output::clip;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);

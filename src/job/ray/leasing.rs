@@ -6,24 +6,24 @@ use tokio_util::sync::CancellationToken;
 
 use super::api::Api;
 use super::cluster::{Cluster, on_worker, submission_id};
-use super::errand::{Assignment, Attempted, Message};
 use super::following::{Following, News};
+use super::protocol::{Assignment, Attempted, Message};
 use crate::experiment::attempt::{Attempt, Ending};
 use crate::experiment::bill::{Bill, Purpose};
 use crate::experiment::grade::Baseline;
 use crate::experiment::id::JobId;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
-use crate::observe::attempt::record;
+use crate::experiment::text::counted;
 use crate::project::attempt_files::AttemptFiles;
 use crate::project::plan::Plan;
 use crate::project::store::connection::Store;
 use crate::project::store::leases::OpenLease;
 use crate::provider::endpoint::Keys;
 use crate::provider::meter::{Lease, Meter, lease_for};
-use crate::report::advice::counted;
 use crate::search::space::TEACHER;
 use crate::trial::order::{Grading, Order};
+use crate::usage::attempt::record;
 
 /// The parts of a running job that its remote attempts need.
 pub struct Lessor<'a> {

@@ -5,8 +5,8 @@
 
 mod api;
 pub mod cluster;
-mod errand;
 mod following;
 pub mod leasing;
 mod packages;
+mod protocol;
 pub mod runner;

@@ -11,13 +11,13 @@ use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use super::api::{Api, Submission};
-use super::errand::{ERRAND_FILE, Errand, PARCEL_FOLDER, Project, Purpose, VERSION};
+use super::protocol::{ERRAND_FILE, Errand, PARCEL_FOLDER, Project, Purpose, VERSION};
 use crate::experiment::arm::AgentKind;
 use crate::experiment::digest::digest;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::HiddenFile;
 use crate::project::plan::Plan;
-use crate::system::git::{Checkout, parcel};
+use crate::system::git::{Checkout, bundle};
 use crate::trial::agent::identity::settings_without_keys;
 
 /// What Ray's dashboard takes in one request.
@@ -62,7 +62,7 @@ impl Packer {
         let (checkout, left_out) = (self.checkout.clone(), self.project.rig.left_out.clone());
         let name = digest(&(VERSION, &checkout, &commits, &left_out));
         let parcel = self.supply(api, &name, "a task's files", move || {
-            let files = parcel::pack(&checkout, &commits, &left_out)?.into_iter();
+            let files = bundle::pack(&checkout, &commits, &left_out)?.into_iter();
             Ok(files.map(|(name, bytes)| (format!("{PARCEL_FOLDER}/{name}"), bytes)).collect())
         });
         let parcel = parcel.await?;

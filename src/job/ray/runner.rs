@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::errand::{
+use super::protocol::{
     Assignment, Attempted, ERRAND_FILE, Errand, Message, PARCEL_FOLDER, Project, Purpose,
     Rehearsal, VERSION, Worker,
 };
@@ -20,9 +20,9 @@ use crate::experiment::task::Task;
 use crate::provider::endpoint::{Endpoint, Keys, base_url_variable};
 use crate::provider::meter::{Books, Meter, MeterSetup};
 use crate::system::files::Folder;
-use crate::system::git::{Checkout, parcel};
-use crate::trial::bench::{Bench, identify};
-use crate::trial::sandbox::yard::Yard;
+use crate::system::git::{Checkout, bundle};
+use crate::trial::runner::{Bench, identify};
+use crate::trial::sandbox::root::Yard;
 
 /// Ray stops a job by signalling all its processes at once, so an agent or a check may be seen
 /// to die just before we hear of the stop.
@@ -109,7 +109,7 @@ fn furnish(yard: &Path, project: &mut Project, parcel: &Path) -> Result<(Checkou
     let top = yard.canonicalize()?.join("checkout");
     let checkout = Checkout { top, prefix: project.prefix.clone() };
     std::fs::create_dir_all(checkout.project_root())?;
-    let commits = parcel::unpack(parcel, &checkout.top)?;
+    let commits = bundle::unpack(parcel, &checkout.top)?;
     for file in &project.agent_files {
         Folder(checkout.top.clone()).write(file.path.as_ref(), &file.content, file.executable)?;
     }

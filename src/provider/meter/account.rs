@@ -7,7 +7,7 @@ use anyhow::Result;
 use tokio::sync::watch;
 
 use super::bound::{Bound, Surprises};
-use super::terms::{MeterSetup, Patience, Reading};
+use super::setup::{MeterSetup, Patience, Reading};
 use crate::experiment::bill::Bill;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;

@@ -15,9 +15,9 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
 use super::failure::{self, Meaning};
-use super::tab::Tab;
-use super::terms::Stop;
-use super::ticket::{Checked, Ticket};
+use super::pass_state::Tab;
+use super::reservation::{Checked, Ticket};
+use super::setup::Stop;
 use super::upstream::{Incoming, Lost, Outgoing};
 use crate::experiment::problem::Problem;
 use crate::provider::wire::{self, Events, Format, Reply};

@@ -6,7 +6,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
 
-use super::terms::Stop;
+use super::setup::Stop;
 use crate::provider::wire::error_body;
 
 const NO_CREDIT: [&str; 7] = [

@@ -10,10 +10,10 @@ mod conversation;
 mod exchange;
 mod failure;
 mod lease;
+mod pass_state;
+mod reservation;
 mod routes;
-mod tab;
-mod terms;
-mod ticket;
+mod setup;
 mod upstream;
 
 use std::net::Ipv4Addr;
@@ -34,9 +34,9 @@ use crate::experiment::problem::Problem;
 use crate::provider::catalog::Model;
 use account::{Account, lock};
 pub use lease::{Lease, lease_for};
+use pass_state::Tab;
 use routes::Passes;
-use tab::Tab;
-pub use terms::{Admission, Books, MeterSetup, Patience, Reading, Receipt, Stop};
+pub use setup::{Admission, Books, MeterSetup, Patience, Reading, Receipt, Stop};
 
 /// Stops serving when dropped.
 pub struct Meter {

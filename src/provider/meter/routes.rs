@@ -14,7 +14,7 @@ use tokio::sync::oneshot;
 use super::account::lock;
 use super::exchange::{self, refuse};
 use super::failure;
-use super::tab::Tab;
+use super::pass_state::Tab;
 use super::upstream::{Lost, Outgoing};
 use crate::experiment::arm::Provider;
 use crate::provider::wire::{Decoder, Format};

@@ -9,8 +9,8 @@ use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::content::text;
-use super::form::{Format, Request, USUAL_HOSTED_CALLS};
 use super::messages::LEAST_THINKING_BUDGET;
+use super::types::{Format, Request, USUAL_HOSTED_CALLS};
 
 /// For a request or a reply, after decompression. Anthropic takes 32 MB.
 pub const MAX_BODY_BYTES: usize = 64 << 20;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::content::{self, blocks, limit, list, owned, piece, said, text};
-use super::form::{Reader, Reply, Request, Says};
 use super::openai;
+use super::types::{Reader, Reply, Request, Says};
 use crate::transcript::neutral::Output;
 
 pub fn request(body: &Value) -> Result<Request, String> {

@@ -4,9 +4,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::Value;
 
-use super::form::{Piece, Request, Says, Size};
+use super::types::{Piece, Request, Says, Size};
 use crate::transcript::neutral::{Event, Source};
-use crate::transcript::voice::is_from_harness;
+use crate::transcript::user_text::is_from_harness;
 
 /// For the marks that a provider puts around a block or a field.
 const FRAME_BYTES: u64 = 8;

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::content::{self, blocks, count, limit, list, owned, piece, said, text};
-use super::form::{Piece, Reader, Reply, Request, Says, Size, USUAL_HOSTED_CALLS};
+use super::types::{Piece, Reader, Reply, Request, Says, Size, USUAL_HOSTED_CALLS};
 use crate::experiment::bill::{Tokens, Usage};
 use crate::provider::prices::{REGIONAL, WEB_FETCH, WEB_SEARCH};
 use crate::transcript::neutral::Output;

@@ -3,15 +3,15 @@
 mod body;
 mod chat;
 mod content;
-mod form;
 mod messages;
 mod openai;
 mod responses;
 mod stream;
+mod types;
 
 pub use body::{Decoder, amend, error_body, error_message};
-pub use form::{Format, Piece, Reader, Reply, Request, Says, Size};
 pub use stream::Events;
+pub use types::{Format, Piece, Reader, Reply, Request, Says, Size};
 
 /// The error says why the request can't be priced.
 pub fn read_request(format: Format, body: &[u8]) -> Result<Request, String> {

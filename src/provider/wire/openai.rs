@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::content::{self, count, list, owned, text};
-use super::form::{Reply, Request, USUAL_HOSTED_CALLS};
+use super::types::{Reply, Request, USUAL_HOSTED_CALLS};
 use crate::experiment::bill::{Tokens, Usage};
 use crate::provider::prices::WEB_SEARCH;
 

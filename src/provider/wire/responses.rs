@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::content::{self, blocks, limit, list, owned, piece, said, text, words};
-use super::form::{Reader, Reply, Request, Says};
 use super::openai;
+use super::types::{Reader, Reply, Request, Says};
 use crate::provider::prices::WEB_SEARCH;
 use crate::transcript::neutral::Output;
 

@@ -1,11 +1,11 @@
 //! Every use of the `git` program. Unlike libgit2, it reads every repository that users have.
 
 mod authorship;
+pub mod bundle;
 mod checkout;
 mod command;
 mod history;
 mod listing;
-pub mod parcel;
 mod store;
 
 pub use checkout::Checkout;

@@ -12,7 +12,7 @@ use tokio::process::Command;
 
 use self::namespaces::Namespaces;
 use self::ruleset::Ruleset;
-use super::walls::{Means, Network, View, Walls};
+use super::access_policy::{Means, Network, View, Walls};
 
 pub enum Enclosure {
     Namespaces(Box<Namespaces>),

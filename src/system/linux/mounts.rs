@@ -10,8 +10,8 @@ use std::{fs, io};
 
 use libc::{MS_BIND, MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_PRIVATE, MS_REC, c_ulong};
 
+use crate::system::access_policy::{Right, Walls};
 use crate::system::supervisor::checked;
-use crate::system::walls::{Right, Walls};
 
 const DEVICES: [&str; 6] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];

@@ -18,8 +18,8 @@ use tokio::task::JoinSet;
 
 use super::descriptors;
 use super::mounts::{self, Step, c_path};
+use crate::system::access_policy::{Network, Walls};
 use crate::system::supervisor::{LIFELINE, block_signals, checked, close_from};
-use crate::system::walls::{Network, Walls};
 
 /// Who root is inside. Any id but 0 loses all capabilities at `exec`.
 const ORDINARY_ID: u32 = 1000;

@@ -12,8 +12,8 @@ use landlock::{
 };
 use tokio::process::Command;
 
+use crate::system::access_policy::{Network, Right, View, Walls};
 use crate::system::supervisor::checked;
-use crate::system::walls::{Network, Right, View, Walls};
 
 /// The newest version that these rules were written for. An older kernel enforces what it knows.
 const VERSION: ABI = ABI::V9;

@@ -2,6 +2,6 @@
 
 mod reader;
 mod record;
-mod strand;
+mod thread_builder;
 
 pub use reader::read;

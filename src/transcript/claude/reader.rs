@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 
 use super::record::{AgentNote, ModelTotal, Record};
-use super::strand::Strand;
+use super::thread_builder::Strand;
 use crate::experiment::money::Usd;
 use crate::transcript::blocks::{Detail, parsed};
 use crate::transcript::header::{File, is_claude_record};

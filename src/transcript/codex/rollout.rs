@@ -8,7 +8,7 @@ use super::record::{Counts, Info, Payload, Record, SubagentActivity};
 use crate::experiment::bill::Usage;
 use crate::transcript::blocks::{Block, Blocks, Raw, Text, parsed, time};
 use crate::transcript::neutral::{Call, Event, Output, Source, Thread};
-use crate::transcript::voice::tagged;
+use crate::transcript::user_text::tagged;
 
 pub struct Rollout {
     pub thread: Thread,

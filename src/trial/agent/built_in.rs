@@ -2,8 +2,8 @@
 
 use anyhow::{Result, ensure};
 
+use super::adapter::{Account, Assignment, Claim};
 use super::api::{self, Ran, Script};
-use super::assignment::{Account, Assignment, Claim};
 use crate::experiment::attempt::Ending;
 use crate::system::process::Launch;
 use crate::trial::sandbox::shell::Shell;

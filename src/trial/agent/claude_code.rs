@@ -4,12 +4,12 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::assignment::{Account, Assignment, Claim};
+use super::adapter::{Account, Assignment, Claim};
 use crate::experiment::arm::Arm;
 use crate::experiment::attempt::Limit;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
-use crate::trial::sandbox::site::KEYS;
+use crate::trial::sandbox::env::KEYS;
 
 /// The tools that would ask before each use. Naming Glob or Grep would add them to the agent's own.
 const ASKING_TOOLS: [&str; 8] =

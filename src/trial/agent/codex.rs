@@ -4,11 +4,11 @@ use anyhow::Result;
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use super::assignment::{Account, Assignment, Claim};
+use super::adapter::{Account, Assignment, Claim};
 use crate::experiment::arm::Arm;
 use crate::experiment::attempt::Limit;
 use crate::experiment::problem::Problem;
-use crate::trial::sandbox::site::KEYS;
+use crate::trial::sandbox::env::KEYS;
 
 /// Settings that choose where requests go, or may hold a key.
 const PROVIDER_SETTINGS: [&str; 4] =

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::assignment::{Account, Assignment, Claim};
+use super::adapter::{Account, Assignment, Claim};
 use crate::experiment::arm::Provider;
 use crate::system::process::Exit;
 

@@ -15,9 +15,9 @@ use crate::experiment::problem::Problem;
 use crate::system::git::Checkout;
 use crate::system::output::clip;
 use crate::system::process::{Environment, Launch};
-use crate::system::room::Room;
+use crate::system::process_scope::Room;
 use crate::trial::order::AgentSetup;
-use crate::trial::sandbox::site::bare_environment;
+use crate::trial::sandbox::env::bare_environment;
 
 /// Identifies the agent in a reuse key.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

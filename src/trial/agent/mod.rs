@@ -1,7 +1,7 @@
 //! An adapter for each kind of agent. Each turns an arm into a run, and the run into an account.
 
+pub mod adapter;
 pub mod api;
-pub mod assignment;
 mod built_in;
 mod claude_code;
 mod codex;
@@ -11,8 +11,8 @@ pub mod program;
 
 use anyhow::Result;
 
-use self::assignment::{Account, Assignment};
 use crate::experiment::arm::{AgentKind, Arm};
+use adapter::{Account, Assignment};
 
 /// An error is a fault of this machine, not of the model.
 pub async fn run(assignment: &Assignment<'_>) -> Result<Account> {

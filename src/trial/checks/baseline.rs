@@ -6,15 +6,15 @@ use anyhow::Result;
 
 use super::hidden::Hidden;
 use super::round::{Ran, Round, focused_line};
-use crate::experiment::bar::{Bar, Demand};
 use crate::experiment::grade::{Baseline, Flaw, Visible};
+use crate::experiment::pass_criteria::{Bar, Demand};
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
 use crate::experiment::test_results::{Status, TestRun};
 use crate::system::process::Exit;
 use crate::trial::order::Commands;
+use crate::trial::sandbox::env::Guest;
 use crate::trial::sandbox::pool::{Pool, Reuse, Sandbox, Unready};
-use crate::trial::sandbox::site::Guest;
 
 /// How much output a flaw quotes.
 const QUOTED_BYTES: usize = 1_000;

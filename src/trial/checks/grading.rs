@@ -8,14 +8,14 @@ use super::hidden::Hidden;
 use super::manifests::lists_dependencies;
 use super::round::{Ran, Round, focused_line};
 use crate::experiment::attempt::Phase;
-use crate::experiment::bar::{Bar, Marks, Tally};
 use crate::experiment::grade::{Baseline, Grade, Visible};
+use crate::experiment::pass_criteria::{Bar, Marks, Tally};
 use crate::experiment::patch::Patch;
 use crate::experiment::task::Task;
 use crate::trial::handoff::{Handoff, VerificationStep};
 use crate::trial::order::{Commands, Grading};
+use crate::trial::sandbox::env::Guest;
 use crate::trial::sandbox::pool::{Pool, Reuse, Sandbox, Unready};
-use crate::trial::sandbox::site::Guest;
 use crate::trial::stopwatch::Stopwatch;
 
 /// The name of a task's `check` among its requirements.

@@ -11,8 +11,8 @@ use super::rust_tests;
 use super::test_files::{Protected, holds_cases};
 use crate::experiment::task::{HiddenFile, Task};
 use crate::system::git::Listing;
+use crate::trial::sandbox::env::Site;
 use crate::trial::sandbox::pool::Sandbox;
-use crate::trial::sandbox::site::Site;
 use crate::trial::sandbox::workspace::{PATCH_BYTES, Workspace};
 
 /// A task's hidden side. Paths are from the top of the tree.

@@ -14,10 +14,10 @@ use crate::system::files::Folder;
 use crate::system::output::clip;
 use crate::system::process::{Exit, Launch};
 use crate::trial::order::Commands;
+use crate::trial::sandbox::env::Guest;
 use crate::trial::sandbox::layout::Layout;
 use crate::trial::sandbox::pool::{Sandbox, Unready};
 use crate::trial::sandbox::shell::{FLOOD_BYTES, Shell};
-use crate::trial::sandbox::site::Guest;
 
 /// How much of each check's output is stored.
 const STORED_BYTES: usize = 32 << 10;

@@ -1,11 +1,11 @@
 //! Private copies of the repository, in which agents and checks run.
 
-mod environment;
+mod allowlist;
+pub mod env;
 pub mod layout;
 pub mod pool;
+pub mod root;
 pub mod shell;
-pub mod site;
 mod toolchains;
 pub mod variant;
 pub mod workspace;
-pub mod yard;

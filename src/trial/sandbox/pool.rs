@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, bail};
 use tokio_util::sync::CancellationToken;
 
+use super::env::{Guest, Host, Site};
 use super::layout::Layout;
+use super::root::Yard;
 use super::shell::Shell;
-use super::site::{Guest, Host, Site};
 use super::variant::Variant;
 use super::workspace::Workspace;
-use super::yard::Yard;
 use crate::experiment::patch::Patch;
 use crate::experiment::problem::Problem;
 use crate::system::files;

@@ -9,11 +9,11 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
+use super::env::{Guest, Site};
 use super::layout::Layout;
-use super::site::{Guest, Site};
 use crate::system::disk::require_room;
 use crate::system::process::{Environment, Exit, Finished, Launch};
-use crate::system::room::Room;
+use crate::system::process_scope::Room;
 
 /// A command that prints more than this is ended.
 pub const FLOOD_BYTES: usize = 64 << 20;

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
+use super::env::Site;
 use super::layout::{HOME, Layout, TEMP, TREE};
-use super::site::Site;
 use crate::experiment::patch::Patch;
 use crate::system::files::{self, Folder};
 use crate::system::git::{Listing, Store};

@@ -3,14 +3,14 @@
 use maud::html;
 
 use super::page::{NO_MATCH, Page, Rendered, attempt_links, head};
-use crate::report::advice::counted;
+use crate::experiment::text::counted;
 use crate::report::grid::Outcome;
 use crate::weave::words::by_prefix;
 use crate::web::attempt::attempt;
 use crate::web::cache::problem;
+use crate::web::data::{Halt, Visit};
 use crate::web::grid::{NO_ATTEMPTS, mark, meaning};
 use crate::web::parts::{empty, id, linked, table};
-use crate::web::site::{Halt, Visit};
 use crate::wording::figures::{compact, duration, known};
 
 pub fn list(visit: &Visit) -> Rendered {

@@ -3,15 +3,15 @@
 use maud::{Markup, html};
 
 use super::page::{Page, Rendered, head, warnings};
-use crate::observe::advisor::dead_weight::DeadWeight;
-use crate::observe::inventory::bands::{ALWAYS_ON_TOKENS, grouped};
-use crate::observe::inventory::history::Point;
-use crate::report::advice::counted;
+use crate::experiment::text::counted;
+use crate::inventory::advisor::dead_weight::DeadWeight;
+use crate::inventory::bands::{ALWAYS_ON_TOKENS, grouped};
+use crate::inventory::history::Point;
 use crate::web::chart::{Axis, Chart, Labels};
+use crate::web::data::{Context, Visit};
 use crate::web::parts::{empty, more, notes, prose, section, sheet};
-use crate::web::site::{Context, Visit};
 use crate::wording::inventory::{self as words, NOTHING};
-use crate::wording::sheet::Sheet;
+use crate::wording::table::Sheet;
 
 const MOST_POINTS: usize = 200;
 const MOST_FINDINGS: usize = 40;

@@ -5,11 +5,11 @@ use jiff::tz::TimeZone;
 use maud::html;
 
 use super::page::{NO_MATCH, Page, Rendered, attempt_links, head};
-use crate::report::advice::counted;
+use crate::experiment::text::counted;
+use crate::web::data::{Halt, Visit};
 use crate::web::filters::Filters;
 use crate::web::grid::{NO_ATTEMPTS, grid, key};
 use crate::web::parts::{empty, table};
-use crate::web::site::{Halt, Visit};
 use crate::wording::figures::{UNKNOWN, known};
 use crate::wording::report::verdict_name;
 

@@ -4,9 +4,9 @@ use maud::{Markup, html};
 
 use crate::experiment::id::AttemptId;
 use crate::report::document::Report;
+use crate::web::data::Halt;
 use crate::web::filters::Filters;
 use crate::web::parts::{more, notes, unbroken};
-use crate::web::site::Halt;
 
 pub const NO_MATCH: &str = "Nothing matches these filters.";
 const MOST_WARNINGS: usize = 20;

@@ -3,10 +3,10 @@
 use maud::html;
 
 use super::page::{NO_MATCH, Page, Rendered, head, warnings};
+use crate::web::data::Visit;
 use crate::web::parts::{empty, notes, section, sheet, unbroken};
-use crate::web::site::Visit;
 use crate::wording::intent::{self as words, STATUSES};
-use crate::wording::sheet::Sheet;
+use crate::wording::table::Sheet;
 
 const LONGEST_SUMMARY: usize = 200;
 

@@ -3,12 +3,12 @@
 use maud::html;
 
 use super::page::{Page, Rendered, head, warnings};
-use crate::observe::inventory::bands::grouped;
-use crate::observe::usage::spending::By;
-use crate::report::advice::counted;
+use crate::experiment::text::counted;
+use crate::inventory::bands::grouped;
+use crate::usage::spending::By;
 use crate::web::chart::percentage;
+use crate::web::data::Visit;
 use crate::web::parts::{cells, empty, notes, section, sheet, table, tiles};
-use crate::web::site::Visit;
 use crate::wording::figures::{compact, cost, word};
 use crate::wording::usage::{self as words, PRICES};
 

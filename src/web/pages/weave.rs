@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use maud::{Markup, html};
 
 use super::page::{NO_MATCH, Page, Rendered, head, warnings};
-use crate::job::weaving::shelf::View;
 use crate::weave::board::Shown;
 use crate::weave::logs::matches;
+use crate::weave::records::reader::View;
+use crate::web::data::Visit;
 use crate::web::parts::{empty, notes, prose, sheet};
-use crate::web::site::Visit;
-use crate::wording::cards::{NO_RANKS, rankings};
 use crate::wording::figures::word;
-use crate::wording::sheet::Sheet;
-use crate::wording::{findings, records};
+use crate::wording::table::Sheet;
+use crate::wording::weave::cards::{NO_RANKS, rankings};
+use crate::wording::weave::{findings, records};
 
 fn framed<T>(view: &View<T>, body: Markup) -> Rendered {
     Ok(Page { synthetic: view.synthetic, body: html! { (body) (warnings(&view.warnings)) } })

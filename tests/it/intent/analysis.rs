@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::rig::*;
-use crate::observe::desk::Desk;
+use super::fixtures::*;
 use crate::support::mock::{Mock, Reply, Seen};
 use crate::support::project::CHEAP;
+use crate::usage::fixtures::Desk;
 
 const ANALYSED: [&str; 4] = ["intent", "analyze", "--judge", CHEAP];
 

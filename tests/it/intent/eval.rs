@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::rig::*;
-use crate::observe::desk::Desk;
+use super::fixtures::*;
 use crate::support::mock::{Mock, Reply};
 use crate::support::project::CHEAP;
+use crate::usage::fixtures::Desk;
 
 const EVAL: [&str; 3] = ["intent", "eval", "labels.csv"];
 /// The rules miss the correction in the last row.

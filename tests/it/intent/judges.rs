@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::rig::*;
-use crate::observe::desk::Desk;
+use super::fixtures::*;
 use crate::support::mock::{Format, KEY, Mock, Reply, Seen};
 use crate::support::project::{CHEAP, number};
+use crate::usage::fixtures::Desk;
 
 const OUTCOME: [&str; 4] = ["summary", "status", "corrections", "toolCalls"];
 const JUDGED: [&str; 3] = ["intent", "--judge", CHEAP];

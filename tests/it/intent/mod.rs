@@ -2,10 +2,10 @@
 
 mod analysis;
 mod eval;
+mod fixtures;
 mod judges;
 mod real;
 mod report;
-mod rig;
 mod rules;
 mod steps;
 mod tracking;

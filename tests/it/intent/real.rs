@@ -6,12 +6,12 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::eval::scores;
-use super::rig::*;
-use crate::observe::desk::Desk;
-use crate::observe::real::{agent, point_codex_at};
+use super::fixtures::*;
 use crate::support::mock::{Mock, Reply};
 use crate::support::project::number;
 use crate::support::real::{claude_code, codex, offline};
+use crate::usage::fixtures::Desk;
+use crate::usage::real::{agent, point_codex_at};
 
 fn in_project(path: &str) -> String {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path).to_str().unwrap().to_owned()

@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::rig::*;
-use crate::observe::desk::Desk;
+use super::fixtures::*;
 use crate::support::project::Project;
 use crate::support::repo::Repo;
 use crate::support::sessions::{OPUS, at};
+use crate::usage::fixtures::Desk;
 
 const DAY: i64 = 86_400;
 

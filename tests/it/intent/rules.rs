@@ -1,10 +1,10 @@
 //! The rules judge, on sentences written for it. `real.rs` measures it.
 
-use loopgauge::internals::observe::intent::requests::{Request, gather};
-use loopgauge::internals::observe::intent::rules::judge;
-use loopgauge::internals::observe::intent::track::{Status, track};
+use loopgauge::internals::intent::requests::{Request, gather};
+use loopgauge::internals::intent::rules::judge;
+use loopgauge::internals::intent::track::{Status, track};
 
-use super::rig::Talk;
+use super::fixtures::Talk;
 
 fn requests(inputs: &[&str]) -> Vec<Request> {
     let talk = inputs.iter().fold(Talk::new("s"), |talk, input| talk.turn(input, 1));

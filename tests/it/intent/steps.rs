@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::rig::*;
-use crate::observe::desk::Desk;
+use super::fixtures::*;
 use crate::support::sessions::{OPUS, at, rollout, token_count, write_lines};
+use crate::usage::fixtures::Desk;
 
 const SHOWN: [&str; 4] = ["kind", "text", "toolCalls", "ending"];
 

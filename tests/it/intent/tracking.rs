@@ -1,18 +1,18 @@
 //! The rules of tracking, each with a scripted judge.
 
 use loopgauge::internals::experiment::money::Usd;
-use loopgauge::internals::observe::intent::clauses::clauses;
-use loopgauge::internals::observe::intent::figures::Stats;
-use loopgauge::internals::observe::intent::requests::{Request, gather};
-use loopgauge::internals::observe::intent::rules;
-use loopgauge::internals::observe::intent::track::Status::{self, *};
-use loopgauge::internals::observe::intent::track::track;
-use loopgauge::internals::observe::intent::work::Work;
+use loopgauge::internals::intent::clauses::clauses;
+use loopgauge::internals::intent::figures::Stats;
+use loopgauge::internals::intent::requests::{Request, gather};
+use loopgauge::internals::intent::rules;
+use loopgauge::internals::intent::track::Status::{self, *};
+use loopgauge::internals::intent::track::track;
+use loopgauge::internals::intent::work::Work;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use super::rig::{Talk, answer};
+use super::fixtures::{Talk, answer};
 
 /// With one answer for each input.
 fn follow(talk: &Talk, script: &[&str]) -> (Vec<Request>, Work) {

@@ -3,7 +3,7 @@
 use loopgauge::internals::project::open::Project as Opened;
 use serde_json::{Value, json};
 
-use super::rig::*;
+use super::fixtures::*;
 use crate::support::mock::{Mock, Reply};
 use crate::support::project::{Project, number};
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::rig::*;
+use super::fixtures::*;
 use crate::support::mock::Mock;
 use crate::support::project::Project;
 

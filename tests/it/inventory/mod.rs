@@ -3,8 +3,8 @@
 mod advice;
 mod counting;
 mod files;
+mod fixtures;
 mod history;
-mod rig;
 mod scoring;
 mod variants;
 mod workflows;

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use loopgauge::internals::observe::inventory::bands::{Light::*, Scorecard};
-use loopgauge::internals::observe::inventory::redundancy::redundancy;
+use loopgauge::internals::inventory::bands::Light::*;
+use loopgauge::internals::inventory::bands::Scorecard;
+use loopgauge::internals::inventory::redundancy::redundancy;
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::rig::*;
+use super::fixtures::*;
 
 #[test]
 fn two_files_of_the_same_twenty_words_are_half_repeated_and_contain_each_other() {

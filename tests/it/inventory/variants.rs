@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::rig::*;
+use super::fixtures::*;
 use crate::support::mock::{Mock, Reply};
 use crate::support::project::*;
 use crate::support::real::{claude_code, offline};

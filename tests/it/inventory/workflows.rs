@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use super::rig::*;
+use super::fixtures::*;
 use crate::support::project::number;
 use crate::support::real::installed;
 

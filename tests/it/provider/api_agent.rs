@@ -10,7 +10,7 @@ use loopgauge::internals::trial::agent::api::{self, Ran, Run, Script, Shell};
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 
-use super::rig::Rig;
+use super::fixtures::Rig;
 use crate::support::mock::{Format, Mock, Reply};
 
 struct Folder<'a>(&'a Path);
@@ -51,7 +51,7 @@ fn results(rig: &Rig) -> Vec<String> {
 #[tokio::test]
 async fn its_six_tools_work_in_every_format_and_its_spend_is_the_bill() {
     let path = "-odd dir/é $(x).txt";
-    for format in super::rig::FORMATS {
+    for format in super::fixtures::FORMATS {
         let steps = vec![
             Reply::tool("Write", json!({"file_path": path, "content": "one\r\ntwo\r\nthree\r\n"})),
             Reply::tool(
@@ -80,7 +80,7 @@ async fn its_six_tools_work_in_every_format_and_its_spend_is_the_bill() {
 
 #[tokio::test]
 async fn an_arms_effort_and_tools_reach_the_model_and_no_other_tool_runs() {
-    for format in super::rig::FORMATS {
+    for format in super::fixtures::FORMATS {
         let rig = rig(format, vec![Reply::shell("touch ran")]).await;
         let folder = tempfile::tempdir().unwrap();
         let tools = ToolVariant { name: "two".into(), tools: vec!["Read".into(), "Edit".into()] };

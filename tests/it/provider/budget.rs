@@ -9,7 +9,7 @@ use loopgauge::internals::experiment::money::Usd;
 use loopgauge::internals::provider::meter::{Admission, Stop};
 use serde_json::{Value, json};
 
-use super::rig::{FORMATS, Ledger, Rig, until, usd};
+use super::fixtures::{FORMATS, Ledger, Rig, until, usd};
 use crate::support::mock::{Counts, Format, Mock, Reply};
 
 /// Replies that use all of any output limit.

@@ -9,7 +9,7 @@ use loopgauge::internals::provider::catalog::{Catalog, ListPrice, Model, find};
 use loopgauge::internals::provider::price_book::{PriceBook, PriceTerms};
 use serde_json::json;
 
-use super::rig::{HAIKU, OPUS, book, usd};
+use super::fixtures::{HAIKU, OPUS, book, usd};
 
 fn model<'a>(catalog: &'a Catalog, name: &str) -> Option<&'a Model> {
     find(&catalog.models, name).map(|index| &catalog.models[index])

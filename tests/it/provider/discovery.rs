@@ -5,7 +5,7 @@ use loopgauge::internals::experiment::bill::Tokens;
 use loopgauge::internals::provider::discovery::{candidates, price_ratio};
 use loopgauge::internals::provider::price_book::PriceTerms;
 
-use super::rig::{HAIKU, OPUS, book, endpoint};
+use super::fixtures::{HAIKU, OPUS, book, endpoint};
 use crate::support::mock::Mock;
 
 fn names(names: &[&str]) -> Vec<String> {

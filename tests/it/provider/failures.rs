@@ -7,7 +7,7 @@ use loopgauge::internals::experiment::money::Usd;
 use loopgauge::internals::provider::meter::{Admission, Stop};
 use serde_json::json;
 
-use super::rig::{FORMATS, HAIKU, Rig, book, endpoint, usd};
+use super::fixtures::{FORMATS, HAIKU, Rig, book, endpoint, usd};
 use crate::support::mock::{Format, Mock, Reply};
 
 /// These replies to the first requests, and then "Done.".

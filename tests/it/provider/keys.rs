@@ -7,7 +7,7 @@ use loopgauge::internals::experiment::problem::Problem;
 use loopgauge::internals::provider::price_book::PriceTerms;
 use serde_json::json;
 
-use super::rig::{FORMATS, OPUS, Rig, book, endpoint};
+use super::fixtures::{FORMATS, OPUS, Rig, book, endpoint};
 use crate::support::mock::{Format, KEY, Mock, Reply};
 
 #[test]

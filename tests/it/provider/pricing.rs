@@ -8,7 +8,7 @@ use loopgauge::internals::provider::meter::Admission;
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 
-use super::rig::{FORMATS, HAIKU, Rig, usd};
+use super::fixtures::{FORMATS, HAIKU, Rig, usd};
 use crate::support::mock::{Counts, Format, Mock, Reply, agent_program};
 
 #[tokio::test]
@@ -215,7 +215,7 @@ async fn a_long_attempt_that_never_reads_the_cache_gets_a_warning() {
 #[tokio::test]
 async fn attempts_compare_alike_whichever_warmed_the_cache() {
     let rig = Rig::new(Format::Messages, Mock::steps(vec![])).await;
-    let prices = super::rig::book(rig.pass().model().provider, &Default::default());
+    let prices = super::fixtures::book(rig.pass().model().provider, &Default::default());
     let fields = json!({"model": HAIKU, "system": "x".repeat(40_000), "cache_control": {"type": "ephemeral"}});
     let mut costs = Vec::new();
     for _ in 0..2 {

@@ -4,7 +4,7 @@ use loopgauge::internals::provider::meter::Admission;
 use reqwest::Method;
 use serde_json::json;
 
-use super::rig::{Rig, request};
+use super::fixtures::{Rig, request};
 use crate::support::mock::{Format, Mock};
 
 #[tokio::test]

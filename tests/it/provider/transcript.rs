@@ -5,7 +5,7 @@ use loopgauge::internals::transcript::neutral::{
 };
 use serde_json::{Value, json};
 
-use super::rig::{FORMATS, HAIKU, Rig};
+use super::fixtures::{FORMATS, HAIKU, Rig};
 use crate::support::mock::{Format, Mock, Reply, Rule};
 
 /// One word or two for each entry.

@@ -5,10 +5,10 @@ use loopgauge::internals::experiment::attempt::{Ending, Limit, Phase};
 use loopgauge::internals::experiment::money::Usd;
 use loopgauge::internals::experiment::task::Task;
 use loopgauge::internals::system::git::Checkout;
-use loopgauge::internals::trial::bench::identify;
 use loopgauge::internals::trial::order::AgentSetup;
+use loopgauge::internals::trial::runner::identify;
 
-use super::lab::{Lab, Plan, changed_paths, confinements_and_none, problem, said};
+use super::fixtures::{Lab, Plan, changed_paths, confinements_and_none, problem, said};
 use crate::support::mock::{KEY, Mock, Reply, agent_program};
 use crate::support::repo::Repo;
 

@@ -3,10 +3,10 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use loopgauge::internals::system::access_policy::Means;
 use loopgauge::internals::system::confinement::Confinement;
-use loopgauge::internals::system::walls::Means;
 
-use super::lab::{Lab, Plan, confinements, confinements_and_none, problem};
+use super::fixtures::{Lab, Plan, confinements, confinements_and_none, problem};
 use crate::support::mock::{Mock, agent_program};
 use crate::support::real::{assert_passes, is_rerun, rerun};
 use crate::support::repo::Repo;

@@ -4,7 +4,7 @@ use loopgauge::internals::experiment::attempt::{Ending, Phase};
 use loopgauge::internals::experiment::grade::{Flaw, Visible};
 use loopgauge::internals::experiment::task::{HiddenFile, Task};
 
-use super::lab::{Lab, Plan, WEIGHTS, succeeds};
+use super::fixtures::{Lab, Plan, WEIGHTS, succeeds};
 use crate::support::repo::Repo;
 
 /// A test runner in `sh` that speaks TAP.

@@ -4,7 +4,7 @@ use loopgauge::internals::experiment::task::Task;
 use loopgauge::internals::trial::handoff::Handoff;
 use serde_json::json;
 
-use super::lab::Plan;
+use super::fixtures::Plan;
 use crate::support::repo::Repo;
 
 #[tokio::test]

@@ -3,9 +3,9 @@
 mod agents;
 mod clis;
 mod confinement;
+mod fixtures;
 mod grading;
 mod handoff;
-mod lab;
 mod patches;
 mod processes;
 mod readers;

@@ -2,7 +2,7 @@
 
 use loopgauge::internals::experiment::attempt::{Ending, Limit};
 
-use super::lab::{Lab, Plan, changed_paths};
+use super::fixtures::{Lab, Plan, changed_paths};
 use crate::support::real::{assert_passes, is_rerun, rerun};
 use crate::support::repo::Repo;
 

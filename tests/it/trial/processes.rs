@@ -8,10 +8,10 @@ use std::time::Duration;
 use loopgauge::internals::experiment::attempt::{Ending, Limit};
 use loopgauge::internals::experiment::task::Task;
 use loopgauge::internals::system::process::{Exit, Launch};
-use loopgauge::internals::system::room::Room;
+use loopgauge::internals::system::process_scope::Room;
 use tokio_util::sync::CancellationToken;
 
-use super::lab::{Lab, Plan, changed_paths, confinements_and_none};
+use super::fixtures::{Lab, Plan, changed_paths, confinements_and_none};
 use crate::support::real::{is_rerun, rerun};
 use crate::support::repo::Repo;
 

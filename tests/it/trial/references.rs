@@ -4,8 +4,8 @@ use loopgauge::internals::experiment::attempt::Ending;
 use loopgauge::internals::experiment::grade::Flaw;
 use loopgauge::internals::experiment::task::Task;
 
+use super::fixtures::{Lab, Plan, WEIGHTS, succeeds};
 use super::grading::{CHEATS, FIX, LIB, SUB_TESTS, calculator};
-use super::lab::{Lab, Plan, WEIGHTS, succeeds};
 use crate::support::repo::Repo;
 
 /// Commits a change, and returns it as a task.

@@ -6,7 +6,7 @@ use loopgauge::internals::experiment::arm::ContextVariant;
 use loopgauge::internals::experiment::task::Task;
 use loopgauge::internals::system::git::Checkout;
 
-use super::lab::{Lab, Plan, changed_paths, confinements_and_none, problem, said};
+use super::fixtures::{Lab, Plan, changed_paths, confinements_and_none, problem, said};
 use crate::support::repo::Repo;
 
 /// Prints every object that git can find, and every file of the sandbox's three folders.

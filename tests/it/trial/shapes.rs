@@ -3,8 +3,8 @@
 use loopgauge::internals::experiment::task::Task;
 use loopgauge::internals::system::git::Checkout;
 
+use super::fixtures::{Lab, Plan, changed_paths, problem, said};
 use super::grading::{FIX, LIB, RUNNER, SUB_TESTS, hidden};
-use super::lab::{Lab, Plan, changed_paths, problem, said};
 use super::references::solved;
 use crate::support::repo::Repo;
 

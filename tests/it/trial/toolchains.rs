@@ -2,8 +2,8 @@
 
 use loopgauge::internals::experiment::task::Task;
 
+use super::fixtures::{Lab, Plan, confinements, said};
 use super::grading::hidden;
-use super::lab::{Lab, Plan, confinements, said};
 use super::references::solved;
 use crate::support::repo::Repo;
 

@@ -1,9 +1,9 @@
 //! The board, and that nothing on it reaches a card.
 
-use loopgauge::internals::job::weaving::{board, cards};
 use loopgauge::internals::project::state::StateFolder;
 use loopgauge::internals::weave::board::{Author, Draft, Kind};
 use loopgauge::internals::weave::episode::{About, Episode, Trust};
+use loopgauge::internals::weave::records::{board, cards};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use super::rig::*;
+use super::fixtures::*;
 use crate::support::project::*;
 use crate::support::repo::Repo;
 use crate::support::served::{PAGES, browser};

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::rig::*;
+use super::fixtures::*;
 use crate::support::mock::{Mock, Reply};
 use crate::support::project::*;
 

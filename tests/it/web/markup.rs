@@ -1,6 +1,6 @@
 //! Text from users, agents and repositories stays text, and stays out of a file for sharing.
 
-use super::rig::*;
+use super::fixtures::*;
 
 #[test]
 fn markup_is_text_on_every_page_and_no_source_is_shared() {

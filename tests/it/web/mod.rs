@@ -2,6 +2,6 @@
 
 mod browser;
 mod file;
+mod fixtures;
 mod markup;
-mod rig;
 mod serving;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, RwLock};
 
-use super::rig::*;
+use super::fixtures::*;
 use crate::support::project::*;
 use crate::support::repo::Repo;
 use crate::support::served::{PAGES, Served};

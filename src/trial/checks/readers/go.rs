@@ -1,6 +1,6 @@
 //! The output of `go test -v`.
 
-use crate::experiment::bar::LOAD_ERROR;
+use crate::experiment::pass_criteria::LOAD_ERROR;
 use crate::experiment::test_results::{Status, TestResults};
 
 pub fn read(lines: &[&str], results: &mut TestResults) {

@@ -1,6 +1,6 @@
 //! JUnit XML.
 
-use crate::experiment::bar::LOAD_ERROR;
+use crate::experiment::pass_criteria::LOAD_ERROR;
 use crate::experiment::test_results::{Status, TestResults};
 
 /// A report that is not well formed gives no results.

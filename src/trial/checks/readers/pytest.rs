@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::experiment::bar::LOAD_ERROR;
+use crate::experiment::pass_criteria::LOAD_ERROR;
 use crate::experiment::test_results::{Status, TestResults};
 
 static TOTALS: LazyLock<Regex> = LazyLock::new(|| {

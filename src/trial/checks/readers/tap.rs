@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::experiment::bar::LOAD_ERROR;
+use crate::experiment::pass_criteria::LOAD_ERROR;
 use crate::experiment::test_results::{Status, TestResults};
 
 static POINT: LazyLock<Regex> = LazyLock::new(|| {

@@ -9,10 +9,10 @@ use loopgauge::internals::provider::price_book::PriceTerms;
 use serde_json::json;
 
 use super::running::{adopt, offline, plan, scripted};
-use crate::provider::rig::{HAIKU, OPUS, Rig, book};
+use crate::provider::fixtures::{HAIKU, OPUS, Rig, book};
 use crate::support::mock::{Format, Mock, Reply, Seen};
 use crate::support::repo::Repo;
-use crate::trial::lab::{Lab, obey};
+use crate::trial::fixtures::{Lab, obey};
 
 const KIND: AgentKind = AgentKind::ClaudeCode;
 const LEAN: [&str; 6] = ["Bash", "Edit", "Glob", "Grep", "Read", "Write"];

@@ -4,10 +4,10 @@ use loopgauge::internals::experiment::arm::{AgentKind, Arm, Provider};
 use loopgauge::internals::experiment::money::Usd;
 
 use super::running::{adopt, offline, plan};
-use crate::provider::rig::SOL;
+use crate::provider::fixtures::SOL;
 use crate::support::mock::Mock;
 use crate::support::repo::Repo;
-use crate::trial::lab::changed_paths;
+use crate::trial::fixtures::changed_paths;
 
 const KIND: AgentKind = AgentKind::Codex;
 

@@ -7,12 +7,12 @@ use loopgauge::internals::experiment::attempt::{Ending, Limit};
 use loopgauge::internals::experiment::money::Usd;
 use loopgauge::internals::system::git::Checkout;
 use loopgauge::internals::trial::agent::adoption_settings;
-use loopgauge::internals::trial::bench::identify;
+use loopgauge::internals::trial::runner::identify;
 
 use crate::support::mock::{KEY, Mock, Reply};
 use crate::support::real;
 use crate::support::repo::Repo;
-use crate::trial::lab::{Plan, changed_paths, confinements_and_none, said};
+use crate::trial::fixtures::{Plan, changed_paths, confinements_and_none, said};
 
 const BOTH: [AgentKind; 2] = [AgentKind::ClaudeCode, AgentKind::Codex];
 

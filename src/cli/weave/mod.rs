@@ -1,0 +1,7 @@
+//! The `weave` commands.
+
+pub mod arguments;
+pub mod commands;
+mod context;
+mod entries;
+mod lessons;

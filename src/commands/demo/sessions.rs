@@ -1,0 +1,62 @@
+//! Made-up sessions in pi's format, so that `intent` has something to show.
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use crate::intent::conversations::{SYNTHETIC, demo_sessions};
+use crate::project::files::replace;
+use crate::project::open::Project;
+
+/// Each input, with the commands that it sets off.
+const SESSIONS: [&[(&str, &[&str])]; 2] = [
+    &[
+        ("Add c_to_f to units.sh", &["cat units.sh", "sed -i '$r c_to_f' units.sh", "sh test.sh"]),
+        (
+            "It still prints 0 for 100 degrees",
+            &["cat units.sh", "sed -i s/5.9/9.5/ units.sh", "sh test.sh"],
+        ),
+        ("Thanks, that works", &[]),
+        (
+            "Add a test for c_to_f, and also document it",
+            &["cat test.sh", "tee -a test.sh", "sh test.sh"],
+        ),
+    ],
+    &[
+        ("Rewrite units.sh in Python", &["cat units.sh", "touch units.py"]),
+        ("Never mind. Can you sort the conversions by name?", &["sed -i -f sort.sed units.sh"]),
+        ("Looks good", &[]),
+    ],
+];
+
+pub fn write(project: &Project) -> Result<()> {
+    for (number, inputs) in SESSIONS.iter().enumerate() {
+        let mut clock = Timestamp::now() - SignedDuration::from_hours(24 * (8 - 7 * number as i64));
+        let id = format!("{SYNTHETIC}{}", number + 1);
+        let header = json!({"type": "session", "id": id, "timestamp": clock, "cwd": project.root});
+        let mut lines = format!("{header}\n");
+        let mut add = |message: Value| {
+            clock += SignedDuration::from_secs(9);
+            lines += &format!(
+                "{}\n",
+                json!({"type": "message", "timestamp": clock, "message": message})
+            );
+        };
+        let reply = |block: Value| {
+            let usage = json!({"input": 40, "output": 300, "cacheRead": 18_000, "cacheWrite": 900});
+            json!({"role": "assistant", "model": project.teacher.model, "content": [block], "usage": usage})
+        };
+        for (input, commands) in *inputs {
+            add(json!({"role": "user", "content": input}));
+            for command in *commands {
+                add(reply(
+                    json!({"type": "toolCall", "id": command, "name": "bash", "arguments": {"command": command}}),
+                ));
+                add(json!({"role": "toolResult", "toolCallId": command, "content": "ok"}));
+            }
+            add(reply(json!({"type": "text", "text": "Done."})));
+        }
+        replace(&demo_sessions(&project.state).join(format!("{id}.jsonl")), lines)?;
+    }
+    Ok(())
+}

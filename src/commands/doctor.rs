@@ -1,0 +1,270 @@
+//! `doctor`: everything that a job needs, checked for free.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::experiment::arm::AgentKind;
+use crate::experiment::grade::Visible;
+use crate::experiment::patch::Patch;
+use crate::experiment::problem::Problem;
+use crate::experiment::task::Task;
+use crate::experiment::text::counted;
+use crate::job::plan::proposal::{draft, require_work, uncommitted};
+use crate::project::open::Project;
+use crate::provider::endpoint::{Endpoint, NoModelList};
+use crate::report::advice::{confinement_gaps, describe_confinement};
+use crate::runtime::environment::Environment;
+use crate::runtime::pricing::pricing;
+use crate::system::confinement::Confinement;
+use crate::system::disk::free_bytes;
+use crate::system::git::Checkout;
+use crate::trial::runner::{Bench, identify};
+
+/// Under this, even a small project's sandboxes may not fit.
+const LEAST_FREE_BYTES: u64 = 1 << 30;
+const LINES_SHOWN: usize = 8;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Diagnosis {
+    /// No check has failed.
+    pub ok: bool,
+    pub checks: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub name: &'static str,
+    pub status: Health,
+    pub message: String,
+    pub mend: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Health {
+    Ok,
+    Warning,
+    Failed,
+}
+
+/// What a check that ran to its end found.
+enum Found {
+    Fine(String),
+    Doubt(Problem),
+}
+
+fn finding(name: &'static str, usual_mend: &str, found: Result<Found>) -> Finding {
+    let (status, message, help) = match found {
+        Ok(Found::Fine(message)) => {
+            return Finding { name, status: Health::Ok, message, mend: None };
+        }
+        Ok(Found::Doubt(problem)) => (Health::Warning, problem.message, problem.help),
+        Err(error) => (
+            Health::Failed,
+            format!("{error:#}"),
+            error.downcast_ref::<Problem>().and_then(|problem| problem.help.clone()),
+        ),
+    };
+    Finding { name, status, message, mend: Some(help.unwrap_or_else(|| usual_mend.to_owned())) }
+}
+
+pub async fn doctor(project: &Project, environment: &Environment) -> Diagnosis {
+    let checkout = Checkout::discover(&project.root)
+        .and_then(|checkout| checkout.commit("HEAD").map(|_| checkout));
+    let mut checks = Vec::new();
+    match checkout {
+        Err(error) => {
+            checks.push(finding("repository", "commit the project to a git repository", Err(error)))
+        }
+        Ok(checkout) => checks.extend([
+            finding(
+                "repository",
+                "commit or stash them, or pass --allow-dirty to `optimize`",
+                repository(project, &checkout),
+            ),
+            finding(
+                "commands",
+                "project.commands in loop.yaml have to pass in a fresh clone, with no network after setup",
+                commands(project, &checkout, environment).await,
+            ),
+            finding(
+                "tasks",
+                "mend the task in loop.yaml or .loopgauge/tasks.yaml",
+                tasks(project, &checkout, environment).await,
+            ),
+            finding(
+                "agent",
+                "install it, or set agent.command in loop.yaml",
+                agent(project, &checkout).await,
+            ),
+        ]),
+    }
+    checks.extend([
+        finding(
+            "key",
+            "check the key, and the base URL if you use a gateway",
+            key(project, environment).await,
+        ),
+        finding(
+            "confinement",
+            "allow unprivileged user namespaces, or use a kernel with Landlock",
+            confinement(project).await,
+        ),
+        finding("disk", "free some space, or point TMPDIR at a larger disk", disk(project)),
+        finding(
+            "catalog",
+            "run `loopgauge catalog update`, or state the prices in loop.yaml",
+            catalog(project, environment),
+        ),
+    ]);
+    Diagnosis { ok: checks.iter().all(|check| check.status != Health::Failed), checks }
+}
+
+fn repository(project: &Project, checkout: &Checkout) -> Result<Found> {
+    match uncommitted(checkout, &project.rig(checkout)?)? {
+        Some(dirty) => Err(Problem::input(dirty).into()),
+        None => Ok(Found::Fine(format!("clean, at {:.8}", checkout.commit("HEAD")?))),
+    }
+}
+
+async fn commands(
+    project: &Project,
+    checkout: &Checkout,
+    environment: &Environment,
+) -> Result<Found> {
+    let rig = project.rig(checkout)?;
+    let bench = Bench::open(checkout, &rig, environment.interrupt.child_token()).await?;
+    let task = Task::new("doctor", "", &checkout.commit("HEAD")?);
+    let baseline = bench.baseline(&task).await?;
+    if let Some(flaw) = baseline.flaw() {
+        return Err(Problem::input(flaw).into());
+    }
+    let (Visible { build, test, lint, typecheck }, lines) = (baseline.visible, &rig.commands);
+    let results = [
+        ("build", build, &lines.build),
+        ("test", test, &lines.test),
+        ("lint", lint, &lines.lint),
+        ("typecheck", typecheck, &lines.typecheck),
+    ];
+    if let Some((name, _, Some(line))) =
+        results.iter().find(|(_, passed, _)| *passed == Some(false))
+    {
+        let fails = format!("{name} fails on HEAD, in a sandbox: `{line}`");
+        return match *name {
+            "build" | "test" => {
+                // Only a grading keeps the output, and only for a patch that changes something.
+                let patch =
+                    Patch("--- /dev/null\n+++ b/.loopgauge-doctor\n@@ -0,0 +1 @@\n+\n".into());
+                let output = bench.grade(&task, &baseline, &patch, None).await?.visible_output;
+                let lines: Vec<&str> =
+                    output.lines().filter(|line| !line.trim().is_empty()).collect();
+                let end = lines[lines.len().saturating_sub(LINES_SHOWN)..].join("\n");
+                Err(Problem::input(format!("{fails}\n{end}")).into())
+            }
+            _ => {
+                Ok(Found::Doubt(Problem::input(format!("{fails}; it won't count towards quality"))))
+            }
+        };
+    }
+    let passed: Vec<&str> =
+        results.iter().filter(|(_, passed, _)| passed.is_some()).map(|(name, ..)| *name).collect();
+    Ok(match test {
+        None => Found::Doubt(
+            Problem::input("there is no test command, so nothing can be mined or guarded")
+                .help("set project.commands.test in loop.yaml"),
+        ),
+        Some(_) => Found::Fine(format!("on HEAD, these pass: {}", passed.join(", "))),
+    })
+}
+
+async fn tasks(project: &Project, checkout: &Checkout, environment: &Environment) -> Result<Found> {
+    let (plan, models) = draft(project, checkout, &[], 0, environment).await?;
+    Ok(match require_work(&plan) {
+        Ok(()) => Found::Fine(format!(
+            "{}, for {}",
+            counted(plan.tasks.len(), "task"),
+            counted(models.candidates.len(), "candidate model")
+        )),
+        Err(problem) => Found::Doubt(problem),
+    })
+}
+
+async fn agent(project: &Project, checkout: &Checkout) -> Result<Found> {
+    let agent = project.rig(checkout)?.agent;
+    let version = identify(checkout, &agent).await?.version;
+    Ok(Found::Fine(match agent.kind {
+        AgentKind::Command => format!("found `{}`", agent.command.join(" ")),
+        kind => format!("{kind} {version}"),
+    }))
+}
+
+async fn key(project: &Project, environment: &Environment) -> Result<Found> {
+    let endpoint = Endpoint::new(project.provider(), &*environment.keys)?;
+    let (address, teacher) = (endpoint.address(), &project.teacher.model);
+    let offered = match endpoint.list_models().await {
+        Err(error) if error.is::<NoModelList>() => {
+            let untried = Problem::input(format!("{error}, so the key could not be tried"));
+            return Ok(Found::Doubt(
+                untried.help("check the base URL; a job needs no list of models"),
+            ));
+        }
+        offered => offered?,
+    };
+    let prices = pricing(project, environment)?.book;
+    let id = |name: &str| prices.model(name).ok().map(|model| model.id.clone());
+    Ok(match offered.iter().any(|name| name == teacher || id(name) == id(teacher)) {
+        true => Found::Fine(format!(
+            "{address} takes the key, and lists {}",
+            counted(offered.len(), "model")
+        )),
+        false => Found::Doubt(
+            Problem::input(format!("{address} takes the key, but doesn't list {teacher}"))
+                .help("check the teacher's name, and that the key may use it"),
+        ),
+    })
+}
+
+async fn confinement(project: &Project) -> Result<Found> {
+    if !project.config.sandbox.confine {
+        let off =
+            Problem::input("it is switched off: agents can read, write and reach whatever you can");
+        return Ok(Found::Doubt(off.help("set sandbox.confine to true in loop.yaml")));
+    }
+    let confinement = Confinement::detect().await;
+    if confinement.means.is_none() {
+        let none = Problem::input(format!(
+            "this machine gives none: {}",
+            confinement.cause.unwrap_or_default()
+        ));
+        return Err(none
+            .help("use Linux with user namespaces or Landlock, or set sandbox.confine to false")
+            .into());
+    }
+    Ok(match confinement_gaps(&confinement, true) {
+        Some(gaps) => Found::Doubt(Problem::input(gaps)),
+        None => Found::Fine(format!("complete, by {}", describe_confinement(&confinement))),
+    })
+}
+
+fn disk(project: &Project) -> Result<Found> {
+    let (sandboxes, store) = (free_bytes(&std::env::temp_dir())?, free_bytes(&project.root)?);
+    let gigabytes = |bytes: u64| bytes as f64 / 1e9;
+    let message = format!(
+        "{:.1} GB free for sandboxes, and {:.1} GB for the store",
+        gigabytes(sandboxes),
+        gigabytes(store)
+    );
+    if sandboxes.min(store) < LEAST_FREE_BYTES {
+        Err(Problem::failure(message).into())
+    } else {
+        Ok(Found::Fine(message))
+    }
+}
+
+fn catalog(project: &Project, environment: &Environment) -> Result<Found> {
+    let pricing = pricing(project, environment)?;
+    Ok(match pricing.warnings.is_empty() {
+        true => Found::Fine(format!("prices as of {}", pricing.as_of)),
+        false => Found::Doubt(Problem::input(pricing.warnings.join("; "))),
+    })
+}

@@ -1,0 +1,101 @@
+//! `init`: writes a project's first `loop.yaml`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::experiment::arm::{AgentKind, Provider};
+use crate::experiment::problem::Problem;
+use crate::project::config;
+use crate::project::detect::{Detected, detect};
+use crate::project::files::replace;
+use crate::project::state::StateFolder;
+use crate::project::template::Template;
+use crate::provider::catalog::Catalog;
+use crate::runtime::environment::Environment;
+use crate::system::git::Checkout;
+
+pub struct Request<'a> {
+    pub config_path: &'a Path,
+    pub provider: Provider,
+    pub model: &'a str,
+    pub name: Option<&'a str>,
+    pub agent: Option<AgentKind>,
+    pub force: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Initialised {
+    pub config_path: PathBuf,
+    pub name: String,
+    pub provider: Provider,
+    pub model: String,
+    pub agent: AgentKind,
+    pub detected: Detected,
+    pub warnings: Vec<String>,
+}
+
+pub fn init(request: &Request, environment: &Environment) -> Result<Initialised> {
+    let (provider, config_path) = (request.provider, std::path::absolute(request.config_path)?);
+    if config_path.exists() && !request.force {
+        return Err(Problem::input(format!("{} exists already", config_path.display()))
+            .help("edit it, or pass --force to write it anew")
+            .into());
+    }
+    let root = config_path.parent().filter(|root| root.is_dir());
+    let root = root.ok_or_else(|| {
+        Problem::input(format!("there is no folder for {}", config_path.display()))
+    })?;
+    let agent = request.agent.unwrap_or(provider.usual_agent());
+    if matches!(agent, AgentKind::ClaudeCode | AgentKind::Codex) && agent != provider.usual_agent()
+    {
+        return Err(Problem::input(format!("{agent} can't run the models of {provider}")).into());
+    }
+    let (model, assumed_price) =
+        Catalog::load(&environment.data_folder)?.interpret(provider, request.model)?;
+    let folder_name = root.file_name().unwrap_or_default().to_string_lossy();
+    let (name, detected) = (request.name.unwrap_or(&folder_name), detect(root));
+    let template = Template {
+        name,
+        detected: &detected,
+        agent,
+        provider,
+        model: &model,
+        assumed_price: assumed_price.as_ref(),
+    };
+    replace(&config_path, template.render())?;
+    let state = StateFolder::in_project(root);
+    state.create()?;
+    replace(&state.schema(), config::schema())?;
+
+    let mut warnings = Vec::new();
+    if let Some(source) = assumed_price.and_then(|price| price.assumed_from) {
+        warnings.push(format!(
+            "the catalog has no price for {model}, so loop.yaml assumes that of {source}"
+        ));
+    }
+    if detected.test.is_none() {
+        warnings.push("found no test command: set project.commands.test in loop.yaml".into());
+    }
+    if agent == AgentKind::Command {
+        warnings
+            .push("set agent.command in loop.yaml to the program that starts your agent".into());
+    }
+    warnings.extend(
+        Checkout::discover(root)
+            .and_then(|checkout| checkout.commit("HEAD"))
+            .err()
+            .map(|error| format!("{error:#}")),
+    );
+    Ok(Initialised {
+        name: name.to_owned(),
+        config_path,
+        provider,
+        model,
+        agent,
+        detected,
+        warnings,
+    })
+}

@@ -1,0 +1,277 @@
+//! `tasks mine`: walks the history, and adds what holds to `tasks.yaml`.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use futures_util::{StreamExt, stream};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::task_list::TaskEntry;
+use crate::experiment::bill::Purpose;
+use crate::experiment::event::Event;
+use crate::experiment::id::{AccountId, random_id};
+use crate::experiment::money::Usd;
+use crate::experiment::problem::Problem;
+use crate::project::lock::Lock;
+use crate::project::open::Project;
+use crate::project::samples::Sample;
+use crate::project::store::connection::Store;
+use crate::provider::endpoint::Endpoint;
+use crate::provider::meter::{Admission, Meter, Stop};
+use crate::runtime::environment::Environment;
+use crate::runtime::metering::start_meter;
+use crate::runtime::pricing::pricing;
+use crate::system::git::Checkout;
+use crate::tasks::change::part;
+use crate::tasks::mine::{Miner, Rejected, prompt_for};
+use crate::tasks::{rewrite, tasks_file};
+use crate::trial::runner::Bench;
+
+pub const USUAL_COMMITS: usize = 500;
+/// Commits are read in pages, so that memory doesn't grow with the history.
+const PAGE: usize = 250;
+/// Marks the commits that `tasks.yaml` has had, so that a task that the user deleted stays deleted.
+const OFFERED: &str = "offered-task/1";
+
+pub struct Request {
+    pub commits: usize,
+    pub since: Option<Timestamp>,
+    /// From the project's root.
+    pub paths: Vec<PathBuf>,
+    pub workers: usize,
+    /// The budget for letting a model write the requests.
+    pub rewrite: Option<Usd>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Mined {
+    pub commits: usize,
+    /// Those of this walk that the project has, with the user's edits.
+    pub tasks: Vec<TaskEntry>,
+    pub added: usize,
+    pub rewritten: usize,
+    pub rejected: Vec<Rejected>,
+    pub interrupted: bool,
+    pub spend_usd: Usd,
+}
+
+/// The judge, or else the teacher.
+pub fn rewriter(project: &Project) -> &str {
+    &project.config.providers.roles.judge.as_ref().unwrap_or(&project.teacher).model
+}
+
+pub async fn mine(
+    project: &Project,
+    request: &Request,
+    environment: &Environment,
+) -> Result<Mined> {
+    let checkout = Checkout::discover(&project.root)?;
+    let (head, rig) = (checkout.commit("HEAD")?, project.rig(&checkout)?);
+    if rig.commands.test.is_none() {
+        return Err(Problem::input("mining needs a command that runs the tests")
+            .help("set project.commands.test in loop.yaml")
+            .into());
+    }
+    let store = Store::create(&project.state)?;
+    let _lock = Lock::take(&project.state.lock(&"mining".into()))?
+        .ok_or_else(|| Problem::input("this project is being mined already"))?;
+    let account: AccountId = random_id();
+    let mut meter = None;
+    if let Some(budget) = request.rewrite {
+        let endpoint = Endpoint::new(project.provider(), &*environment.keys)?;
+        meter = Some(
+            start_meter(
+                project,
+                &pricing(project, environment)?.book,
+                &endpoint,
+                &store,
+                &account,
+                budget,
+            )
+            .await?,
+        );
+    }
+    let bench = Bench::open(&checkout, &rig, environment.interrupt.child_token()).await?;
+    let miner = Miner {
+        checkout: &checkout,
+        store: &store,
+        bench: &bench,
+        tests_run_here: (!project.mined_samples()?.is_empty()).into(),
+    };
+    let (mut mined, mut found) = (Mined::default(), Vec::new());
+    // What has been found is kept, whatever ends the walk.
+    let walked = walk(&miner, head, request, &mut found, &mut mined, environment).await;
+    let mut found = keep(project, &store, &checkout, found, &mut mined)?;
+    if let Some(meter) = meter.filter(|_| walked.is_ok()) {
+        let rewritten = rewrite_all(project, &checkout, &meter, &found, environment).await?;
+        tasks_file::update(&project.state.mined_tasks(), &[], &rewritten)?;
+        (mined.rewritten, mined.spend_usd) = (rewritten.len(), store.spend(&account)?.total);
+        let now: HashMap<_, _> =
+            project.samples()?.into_iter().map(|sample| (sample.id.clone(), sample)).collect();
+        found.iter_mut().for_each(|(_, kept)| *kept = now.get(&kept.id).unwrap_or(kept).clone());
+    }
+    mined.interrupted = environment.interrupt.is_cancelled();
+    walked.or_else(|error| if mined.interrupted { Ok(()) } else { Err(error) })?;
+    Ok(Mined { tasks: found.iter().map(|(_, kept)| TaskEntry::new(kept)).collect(), ..mined })
+}
+
+async fn walk(
+    miner: &Miner<'_>,
+    head: String,
+    request: &Request,
+    found: &mut Vec<Sample>,
+    mined: &mut Mined,
+    environment: &Environment,
+) -> Result<()> {
+    let prefix = &miner.checkout.prefix;
+    let mut paths: Vec<PathBuf> = request.paths.iter().map(|path| prefix.join(path)).collect();
+    paths.extend(
+        Some(prefix.clone()).filter(|prefix| paths.is_empty() && !prefix.as_os_str().is_empty()),
+    );
+    let mut start = Some(head);
+    while let Some(from) = start.take().filter(|_| mined.commits < request.commits) {
+        let wanted = PAGE.min(request.commits - mined.commits);
+        let page = miner.checkout.first_parents(&from, wanted, request.since, &paths)?;
+        start = page
+            .last()
+            .and_then(|last| last.parents.first().cloned())
+            .filter(|_| page.len() == wanted);
+        let total = if start.is_some() { request.commits } else { mined.commits + page.len() };
+        let progress =
+            |done| environment.emit(Event::Progress { doing: "Mining the commits", done, total });
+        progress(mined.commits);
+        // Unordered, so that a slow commit holds up no worker but its own.
+        let examine = async |(number, commit)| (number, miner.examine(commit).await);
+        let mut results =
+            stream::iter(page.iter().enumerate()).map(examine).buffer_unordered(request.workers);
+        let (mut done, mut failure) = (Vec::new(), None);
+        while let Some((number, result)) = results.next().await {
+            match result {
+                Ok(result) if !environment.interrupt.is_cancelled() => done.push((number, result)),
+                other => {
+                    failure =
+                        Some(other.err().unwrap_or_else(|| Problem::failure("interrupted").into()));
+                    break;
+                }
+            }
+            mined.commits += 1;
+            progress(mined.commits);
+        }
+        done.sort_by_key(|(number, _)| *number);
+        for (_, result) in done {
+            result
+                .map_or_else(|rejected| mined.rejected.push(rejected), |sample| found.push(sample));
+        }
+        failure.map_or(Ok(()), Err)?;
+    }
+    Ok(())
+}
+
+/// Adds the new tasks to the file. Returns each task as it was mined, and as the project has it.
+fn keep(
+    project: &Project,
+    store: &Store,
+    checkout: &Checkout,
+    found: Vec<Sample>,
+    mined: &mut Mined,
+) -> Result<Vec<(Sample, Sample)>> {
+    let (path, existing) = (project.state.mined_tasks(), project.samples()?);
+    let full_hash = |name: &String| {
+        if name.len() >= 40 { Some(name.clone()) } else { checkout.commit(name).ok() }
+    };
+    let by_commit: HashMap<String, &Sample> = existing
+        .iter()
+        .filter_map(|sample| Some((full_hash(sample.reference.as_ref()?)?, sample)))
+        .collect();
+    let ids: HashSet<&str> = existing.iter().map(|sample| sample.id.as_str()).collect();
+    let (mut kept, mut added) = (Vec::new(), Vec::new());
+    for sample in found {
+        let commit = sample.reference.clone().unwrap_or_default();
+        if let Some(theirs) = by_commit.get(&commit) {
+            kept.push((sample, (*theirs).clone()));
+        } else if ids.contains(sample.id.as_str())
+            || (path.exists() && store.document::<bool>(OFFERED, &commit)?.is_some())
+        {
+            mined.rejected.push(Rejected {
+                commit,
+                reason: "removed from tasks.yaml",
+                detail: None,
+            });
+        } else {
+            kept.push((sample.clone(), sample.clone()));
+            added.push(sample);
+        }
+    }
+    if !added.is_empty() {
+        tasks_file::update(&path, &added, &[])?;
+    }
+    for commit in added.iter().filter_map(|sample| sample.reference.as_ref()) {
+        store.put_document(OFFERED, commit, &true)?;
+    }
+    mined.added = added.len();
+    Ok(kept)
+}
+
+/// Only tasks that are still as they were mined, the flagged ones first, while the budget lasts.
+async fn rewrite_all(
+    project: &Project,
+    checkout: &Checkout,
+    meter: &Meter,
+    tasks: &[(Sample, Sample)],
+    environment: &Environment,
+) -> Result<Vec<(Sample, Sample)>> {
+    let mut untouched: Vec<&Sample> =
+        tasks.iter().filter(|(mined, kept)| mined == kept).map(|(mined, _)| mined).collect();
+    untouched.sort_by_key(|sample| sample.flags.is_empty());
+    let (model, mut rewritten) = (rewriter(project), Vec::new());
+    let warn = |message| environment.emit(Event::Warning { message });
+    for (done, sample) in
+        untouched.iter().enumerate().take_while(|_| !environment.interrupt.is_cancelled())
+    {
+        environment.emit(Event::Progress {
+            doing: "Rewriting the requests",
+            done,
+            total: untouched.len(),
+        });
+        let Some((base, reference)) = sample.base.as_ref().zip(sample.reference.as_ref()) else {
+            continue;
+        };
+        let (Some(commit), Ok(change)) = (
+            checkout.first_parents(reference, 1, None, &[])?.pop(),
+            part(checkout, base, reference)?,
+        ) else {
+            continue;
+        };
+        let prompt = prompt_for(checkout, &commit, base, &change)?;
+        let pass = meter.admit(Admission {
+            attempt: None,
+            purpose: Purpose::Rewrite,
+            model: model.to_owned(),
+            effort: None,
+            cap: None,
+        })?;
+        match (rewrite::rewrite(&pass, model, &prompt, &change).await, pass.close().await.stop) {
+            (Ok(prompt), _) => rewritten.push((
+                (*sample).clone(),
+                Sample { prompt: prompt.text(), flags: prompt.flags(), ..(*sample).clone() },
+            )),
+            (Err(_), Some(Stop::Cut)) => {
+                let why = meter
+                    .readings()
+                    .borrow()
+                    .halt
+                    .as_ref()
+                    .map_or("the budget is spent".into(), |halt| halt.message.clone());
+                warn(format!("{} requests were not rewritten: {why}", untouched.len() - done));
+                break;
+            }
+            (Err(error), _) => {
+                warn(format!("task `{}` keeps its commit message: {error:#}", sample.id))
+            }
+        }
+    }
+    Ok(rewritten)
+}

@@ -1,0 +1,11 @@
+//! What each command does that has no folder of its own.
+
+pub mod analyze;
+pub mod catalog;
+pub mod demo;
+pub mod doctor;
+pub mod init;
+pub mod mining;
+pub mod replay;
+pub mod run;
+pub mod task_list;

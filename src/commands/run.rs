@@ -1,0 +1,330 @@
+//! `run`: new work, under the very policy that a job measured.
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::experiment::arm::Arm;
+use crate::experiment::attempt::Ending;
+use crate::experiment::event::Event;
+use crate::experiment::grade::Baseline;
+use crate::experiment::id::{AccountId, JobId, PolicyId, random_id};
+use crate::experiment::money::Usd;
+use crate::experiment::patch::Patch;
+use crate::experiment::policy::{Start, Step};
+use crate::experiment::problem::Problem;
+use crate::experiment::task::Task;
+use crate::job::audit;
+use crate::job::orders::{Predecessor, order, unfinished};
+use crate::job::plan::proposal::uncommitted;
+use crate::project::attempt_files::AttemptFiles;
+use crate::project::open::Project;
+use crate::project::policy_file::PolicyFile;
+use crate::project::store::connection::Store;
+use crate::project::store::jobs::no_job;
+use crate::provider::endpoint::Endpoint;
+use crate::provider::meter::Meter;
+use crate::provider::price_book::PriceBook;
+use crate::report::build::find_policy;
+use crate::report::document::AttemptRow;
+use crate::report::stored::{self, attempt_row};
+use crate::runtime::environment::Environment;
+use crate::runtime::metering::start_meter;
+use crate::runtime::pricing::pricing;
+use crate::system::git::Checkout;
+use crate::tasks::check::baseline;
+use crate::trial::order::{Order, Rig};
+use crate::trial::runner::{AgentIdentity, Bench, identify};
+use crate::usage::attempt::record;
+use crate::weave::attempt::Graded;
+use crate::weave::card::Card;
+use crate::weave::episode::Source;
+use crate::weave::records::recording::{Recorder, terms};
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub prompt: String,
+    pub job: Option<String>,
+    /// A policy's id in the job, or a policy file.
+    pub policy: Option<String>,
+    pub budget: Option<Usd>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Run {
+    pub run_id: AccountId,
+    pub job_id: JobId,
+    pub policy: PolicyId,
+    /// Whether the visible checks pass. Nothing hidden grades new work.
+    pub success: bool,
+    pub cost_usd: Usd,
+    pub unsettled_usd: Usd,
+    pub ceiling_usd: Usd,
+    pub patch: Patch,
+    pub final_message: Option<String>,
+    pub attempts: Vec<AttemptRow>,
+    /// That of the attempt whose patch it is.
+    pub card: Option<Card>,
+}
+
+/// A run that has passed every quick check, and has spent nothing yet.
+pub struct Prepared<'a> {
+    pub policy: PolicyFile,
+    pub ceiling: Usd,
+    pub warnings: Vec<String>,
+    project: &'a Project,
+    task: Task,
+    checkout: Checkout,
+    rig: Rig,
+    prices: PriceBook,
+    endpoint: Endpoint,
+    agent: AgentIdentity,
+}
+
+pub async fn prepare<'a>(
+    project: &'a Project,
+    request: &Request,
+    environment: &Environment,
+) -> Result<Prepared<'a>> {
+    if request.prompt.trim().is_empty() {
+        return Err(Problem::input("the prompt is empty").into());
+    }
+    let checkout = Checkout::discover(&project.root)?;
+    let task = Task {
+        class: project.config.task.name.clone(),
+        ..Task::new("run", &request.prompt, &checkout.commit("HEAD")?)
+    };
+    let (policy, pricing) = (chosen_policy(project, request)?, pricing(project, environment)?);
+    for Step { arm, .. } in &policy.steps {
+        pricing.book.model(&arm.model)?;
+        if arm.agent != project.agent_kind() {
+            let message = format!(
+                "the policy was measured with the {} agent, and loop.yaml names {}",
+                arm.agent,
+                project.agent_kind()
+            );
+            return Err(Problem::input(message)
+                .help("set agent.kind back, or run `loopgauge optimize` again")
+                .into());
+        }
+    }
+    let rig = project.rig(&checkout)?;
+    let endpoint = Endpoint::new(project.provider(), &*environment.keys)?;
+    let agent = identify(&checkout, &rig.agent).await?;
+    let mut warnings = pricing.warnings;
+    warnings.extend(uncommitted(&checkout, &rig)?);
+    // A step can pass its cap by one request, so the ceiling leaves room for that.
+    let caps: Usd = policy.steps.iter().map(|step| policy.cap_of(step)).sum();
+    let ceiling = request
+        .budget
+        .unwrap_or((caps + policy.attempt_cap_usd).min(project.config.optimization.budget_usd));
+    Ok(Prepared {
+        policy,
+        ceiling,
+        warnings,
+        project,
+        task,
+        checkout,
+        rig,
+        prices: pricing.book,
+        endpoint,
+        agent,
+    })
+}
+
+fn chosen_policy(project: &Project, request: &Request) -> Result<PolicyFile> {
+    if let Some(path) = request
+        .policy
+        .as_deref()
+        .map(Path::new)
+        .filter(|path| path.is_file() || path.extension().is_some_and(|end| end == "json"))
+    {
+        return PolicyFile::read(path);
+    }
+    let store = Store::existing(&project.state)?;
+    let jobs = store.as_ref().map(Store::jobs).transpose()?.unwrap_or_default();
+    // A teammate's clone has the committed policy, and no job.
+    let committed = project.state.generated().join("policy.json");
+    if jobs.is_empty() && request.job.is_none() && request.policy.is_none() && committed.exists() {
+        return PolicyFile::read(&committed);
+    }
+    let store = store.ok_or_else(no_job)?;
+    let job = store.job(request.job.as_deref())?;
+    let policy = match (&request.policy, &job.conclusion) {
+        (Some(typed), _) => find_policy(&stored::facts(&store, &job)?, typed)?,
+        (None, Some(conclusion)) => conclusion.selected.clone(),
+        (None, None) => {
+            let help =
+                "finish it with `loopgauge optimize --resume`, or choose with --job or --policy";
+            return Err(Problem::input(format!(
+                "job {} is {}, so it has selected no policy",
+                job.id,
+                job.status.name()
+            ))
+            .help(help)
+            .into());
+        }
+    };
+    Ok(PolicyFile::new(&job.id, &store.plan(&job.id)?, &policy))
+}
+
+/// What a run's steps share.
+struct Stage<'a> {
+    id: AccountId,
+    store: Store,
+    bench: Bench,
+    meter: Meter,
+    baseline: Baseline,
+    recorder: Recorder<'a>,
+    environment: &'a Environment,
+}
+
+impl Prepared<'_> {
+    pub async fn run(self, environment: &Environment) -> Result<Run> {
+        let store = Store::create(&self.project.state)?;
+        let bench =
+            Bench::open(&self.checkout, &self.rig, environment.interrupt.child_token()).await?;
+        environment.emit(Event::Progress { doing: "Checking the base", done: 0, total: 1 });
+        let baseline = baseline(&store, &bench, &self.task).await?;
+        let id: AccountId = random_id();
+        let meter =
+            start_meter(self.project, &self.prices, &self.endpoint, &store, &id, self.ceiling)
+                .await?;
+        environment.emit(Event::RunStarted { ceiling_usd: self.ceiling });
+        let (state, terms, started) = (&self.project.state, &terms(self.project), Instant::now());
+        let recorder = Recorder {
+            state,
+            terms,
+            source: Source::Run,
+            synthetic: self.policy.synthetic,
+            environment,
+        };
+        let stage = Stage { id, store, bench, meter, baseline, recorder, environment };
+        let mut run = Run {
+            run_id: stage.id.clone(),
+            job_id: self.policy.job_id.clone(),
+            policy: self.policy.id.clone(),
+            success: false,
+            cost_usd: Usd::ZERO,
+            unsettled_usd: Usd::ZERO,
+            ceiling_usd: self.ceiling,
+            patch: Patch::default(),
+            final_message: None,
+            attempts: Vec::new(),
+            card: None,
+        };
+        for step in &self.policy.steps {
+            let ending = self.take_step(&stage, step, &mut run).await?;
+            if let Some(halt) = stage.meter.readings().borrow().halt.clone() {
+                return Err(halt.into());
+            }
+            if run.success || ending == Ending::Cut || environment.interrupt.is_cancelled() {
+                break;
+            }
+        }
+        let state = stage.recorder.state;
+        audit::run(state, &stage.id, &self.task.prompt, &run.attempts, started, environment);
+        let spend = stage.store.spend(&stage.id)?;
+        Ok(Run { cost_usd: spend.total, unsettled_usd: spend.unsettled, ..run })
+    }
+
+    async fn take_step(
+        &self,
+        stage: &Stage<'_>,
+        step: &Step<Arm>,
+        run: &mut Run,
+    ) -> Result<Ending> {
+        let Stage { store, bench, environment, .. } = stage;
+        let checks_key = bench.checks_key(&self.task);
+        let previous = run
+            .attempts
+            .last()
+            .filter(|previous| step.from == Start::Previous && previous.fault.is_none());
+        let predecessor = previous
+            .map(|previous| Predecessor::load(&store.state, &previous.id, &checks_key))
+            .transpose()?;
+        let order = Order {
+            cap: self.policy.cap_of(step),
+            ..order(&self.task, &step.arm, self.policy.attempt_cap_usd, predecessor)
+        };
+        let (attempt, task, arm) = (order.id.clone(), order.task.id.clone(), order.arm.id());
+        environment.emit(Event::AttemptStarted {
+            attempt: attempt.clone(),
+            task: task.clone(),
+            arm: arm.clone(),
+            reused: false,
+        });
+
+        store.add_attempt(stage.id.as_str(), &unfinished(&order, &self.agent))?;
+        let outcome = stage.showing_spend(bench.attempt(&stage.meter, &self.agent, &order)).await;
+        let files = AttemptFiles::of(&store.state, &order.id);
+        files.write_outcome(&outcome)?;
+        store.end_attempt(&outcome.attempt)?;
+        let recorded = record(&store.state, &outcome, &self.project.config.project.literate);
+        let mut row = attempt_row(&outcome.attempt, &outcome.bills, &self.prices);
+        let (ending, final_message) =
+            (outcome.attempt.ending.clone(), outcome.attempt.final_message.clone());
+        let mut warnings = outcome.attempt.warnings.clone();
+        warnings.extend(row.fault.clone());
+        warnings.extend(recorded.err().map(|error| format!("it has no ledger: {error:#}")));
+        if ending.is_evidence() {
+            // The patch is paid for, so it is handed out even if it can't be checked.
+            match bench
+                .grade(&self.task, &stage.baseline, &outcome.patch, final_message.as_deref())
+                .await
+            {
+                Ok(grading) => {
+                    files.write_grading(&checks_key, &grading)?;
+                    store.add_grade(&order.id, &checks_key, &grading.grade)?;
+                    row.visible_passed = Some(grading.grade.visible_passed(&ending));
+                    let graded = Graded {
+                        attempt: &outcome.attempt,
+                        task: &self.task,
+                        patch: &outcome.patch,
+                        baseline: &stage.baseline,
+                        grading: &grading,
+                        commands: &self.rig.commands,
+                    };
+                    row.card = stage.recorder.attempt(&graded, &checks_key);
+                }
+                Err(error) => warnings.push(format!("the patch could not be checked: {error:#}")),
+            }
+        }
+        warnings.into_iter().for_each(|message| environment.emit(Event::Warning { message }));
+        environment.emit(Event::AttemptEnded {
+            attempt,
+            task,
+            arm,
+            ending: ending.name(),
+            success: row.visible_passed,
+            cost_usd: row.cost_usd,
+            reused: false,
+        });
+        run.success = row.visible_passed == Some(true);
+        // A step that left nothing doesn't take away what an earlier one was paid for.
+        if !outcome.patch.is_empty() || run.patch.is_empty() {
+            (run.patch, run.final_message, run.card) =
+                (outcome.patch, final_message, row.card.clone());
+        }
+        run.attempts.push(row);
+        Ok(ending)
+    }
+}
+
+impl Stage<'_> {
+    async fn showing_spend<T>(&self, work: impl Future<Output = T>) -> T {
+        let (mut readings, mut work) = (self.meter.readings(), std::pin::pin!(work));
+        loop {
+            tokio::select! {
+                done = &mut work => return done,
+                Ok(()) = readings.changed() => {
+                    let reading = readings.borrow().clone();
+                    self.environment.emit(Event::Spend { spend_usd: reading.spent, reserved_usd: reading.reserved });
+                }
+            }
+        }
+    }
+}

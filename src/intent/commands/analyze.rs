@@ -1,0 +1,181 @@
+//! `intent analyze`: where the time of the longest requests went.
+
+use std::cmp::Reverse;
+
+use anyhow::Result;
+use futures_util::future::try_join_all;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::intent::clauses::shortened;
+use crate::intent::conversations::Reading;
+use crate::intent::episodes::{self, has_ended};
+use crate::intent::judge_client::{Asker, Judging, Reply};
+use crate::intent::judging::each;
+use crate::intent::phases::{Phase, Timeline};
+use crate::intent::requests::Request;
+use crate::intent::submissions::{
+    self, Cause, FOR_A_PHASE, FOR_A_REQUEST, FOR_PATTERNS, OfPhase, OfRequest, Patterns, distinct,
+};
+use crate::project::state::StateFolder;
+use crate::provider::questions::Question;
+use crate::runtime::environment::Environment;
+use crate::weave::records::lessons::propose;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Analysis {
+    pub synthetic: bool,
+    /// The model of the analysts. Without one, there are only phases and their times.
+    pub analyst: Option<String>,
+    pub judging: Option<Judging>,
+    /// The longest first.
+    pub requests: Vec<Explained>,
+    /// Here and below, `None` is a missing submission.
+    pub patterns: Option<Vec<Pattern>>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Explained {
+    #[serde(flatten)]
+    pub request: Request,
+    pub rounds: usize,
+    pub phases: Vec<PhaseFindings>,
+    pub explanation: Option<String>,
+    pub findings: Option<Vec<Finding>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PhaseFindings {
+    #[serde(flatten)]
+    pub phase: Phase,
+    pub findings: Option<Vec<Finding>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    pub cause: Cause,
+    pub what: String,
+    pub rounds: Vec<usize>,
+    /// Of those rounds, from the transcript.
+    pub active_ms: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Pattern {
+    pub title: String,
+    pub action: String,
+    pub rules: Vec<String>,
+    /// The ids of those that show it, and how many they are.
+    pub requests: Vec<String>,
+    pub count: usize,
+    /// The candidate lesson that `--append` made of it.
+    pub lesson: Option<String>,
+}
+
+pub async fn analyze(
+    reading: &Reading,
+    mut requests: Vec<Request>,
+    most: usize,
+    asker: Option<&Asker>,
+    environment: &Environment,
+) -> Result<Analysis> {
+    requests.retain(|it| it.work.active_ms > 0);
+    requests.sort_by_key(|it| Reverse(it.work.active_ms));
+    requests.truncate(most);
+    let explaining = requests.into_iter().map(|it| explain(it, reading, asker));
+    let requests = each("Analysing", explaining, environment).await?;
+    Ok(Analysis {
+        synthetic: reading.synthetic,
+        analyst: asker.map(|it| it.terms.model.clone()),
+        patterns: match asker {
+            Some(asker) => patterns(&requests, asker).await?,
+            None => None,
+        },
+        judging: asker.map(Asker::finish).transpose()?,
+        requests,
+        warnings: reading.warnings.clone(),
+    })
+}
+
+async fn explain(request: Request, reading: &Reading, asker: Option<&Asker>) -> Result<Explained> {
+    let (timeline, asked) =
+        (Timeline::of(&request, &reading.conversations), shortened(&request.words, 600));
+    let phases = timeline.phases().into_iter().map(|phase| PhaseFindings { phase, findings: None });
+    let (rounds, phases) = (timeline.count(), phases.collect());
+    let mut explained = Explained { request, rounds, phases, explanation: None, findings: None };
+    let Some(asker) = asker else { return Ok(explained) };
+    let (model, phases) = (asker.terms.model.as_str(), &mut explained.phases);
+    let analysts = phases.iter_mut().map(async |PhaseFindings { phase, findings }| {
+        let material = &[("request", &*asked), ("rounds", &*timeline.evidence(phase))];
+        let question = Question { model, instructions: FOR_A_PHASE, material };
+        let reply = asker
+            .ask(&question, |it: &OfPhase| it.holds_for(phase.first_round..=phase.last_round))
+            .await?;
+        let waits = matches!(reply, Reply::Pending);
+        *findings = reply.valid().map(|it| timed(it.findings, &timeline));
+        anyhow::Ok(waits)
+    });
+    let waits = try_join_all(analysts).await?.contains(&true);
+    if !waits && phases.iter().any(|it| it.findings.is_some()) {
+        let material = &[("request", &*asked), ("phases", &*serde_json::to_string(phases)?)];
+        let question = Question { model, instructions: FOR_A_REQUEST, material };
+        if let Reply::Valid(joined) =
+            asker.ask(&question, |it: &OfRequest| it.holds_for(1..=rounds)).await?
+        {
+            explained.explanation = Some(joined.explanation);
+            explained.findings = Some(timed(joined.findings, &timeline));
+        }
+    }
+    Ok(explained)
+}
+
+/// The longest first.
+fn timed(submitted: Vec<submissions::Finding>, timeline: &Timeline) -> Vec<Finding> {
+    let finding = |submissions::Finding { cause, rounds, what }| {
+        let rounds = distinct(&rounds);
+        Finding { cause, what, active_ms: timeline.active_ms(&rounds), rounds }
+    };
+    let mut findings: Vec<Finding> = submitted.into_iter().map(finding).collect();
+    findings.sort_by_key(|it| Reverse(it.active_ms));
+    findings
+}
+
+async fn patterns(requests: &[Explained], asker: &Asker) -> Result<Option<Vec<Pattern>>> {
+    let explained: Vec<&Explained> = requests.iter().filter(|it| it.findings.is_some()).collect();
+    if explained.is_empty() {
+        return Ok(None);
+    }
+    let listed = explained.iter().zip(1..).map(|(it, number)| {
+        json!({"number": number, "request": it.request.summary, "explanation": it.explanation, "findings": it.findings})
+    });
+    let material = &[("requests", &*serde_json::to_string(&Vec::from_iter(listed))?)];
+    let question = Question { model: &asker.terms.model, instructions: FOR_PATTERNS, material };
+    let reply = asker.ask(&question, |it: &Patterns| it.holds_for(1..=explained.len())).await?;
+    let pattern = |submissions::Pattern { title, action, rules, requests }| {
+        let ids =
+            distinct(&requests).into_iter().map(|number| explained[number - 1].request.id.clone());
+        let requests: Vec<String> = ids.collect();
+        Pattern { title, action, rules, count: requests.len(), requests, lesson: None }
+    };
+    Ok(reply.valid().map(|it| it.patterns.into_iter().map(pattern).collect()))
+}
+
+impl Analysis {
+    /// Makes each pattern a candidate lesson, which rests on its requests' episodes.
+    pub fn append(&mut self, state: &StateFolder) -> Result<()> {
+        for pattern in self.patterns.iter_mut().flatten() {
+            let requests = self.requests.iter().map(|it| &it.request);
+            let showing: Vec<&Request> =
+                requests.filter(|it| pattern.requests.contains(&it.id) && has_ended(it)).collect();
+            episodes::append(state, &showing)?;
+            let rules: String = pattern.rules.iter().map(|rule| format!("\n- {rule}")).collect();
+            let from: Vec<String> = showing.iter().map(|it| it.id.clone()).collect();
+            pattern.lesson =
+                Some(propose(state, &format!("{}{rules}", pattern.action), None, &from)?.id);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,6 @@
+//! `intent` and its subcommands.
+
+pub mod analyze;
+pub mod draft;
+pub mod eval;
+pub mod report;

@@ -1,0 +1,180 @@
+//! `intent`: what was asked, and how it went.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::experiment::id::PolicyId;
+use crate::intent::conversations::{Reading, Selection, read};
+use crate::intent::episodes;
+use crate::intent::figures::{self, Row, Stats, rows};
+use crate::intent::judge_client::{Asker, Judging};
+use crate::intent::judging::{summarise, track};
+use crate::intent::requests::{Request, gather};
+use crate::intent::rules;
+use crate::intent::track::Tracking;
+use crate::intent::work::Work;
+use crate::runtime::environment::Environment;
+use crate::usage::sources::Surroundings;
+use crate::usage::spending::iso_week;
+use crate::weave::records::logs::adoptions;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Intent {
+    pub synthetic: bool,
+    /// `rules`, or a model.
+    pub judge: String,
+    /// `None` for the rules.
+    pub judging: Option<Judging>,
+    pub sessions: usize,
+    pub inputs: usize,
+    pub stats: Stats,
+    pub by_repository: Vec<Row>,
+    pub by_model: Vec<Row>,
+    pub by_week: Vec<Row>,
+    pub adoptions: Vec<Switch>,
+    /// The earliest first.
+    pub requests: Vec<Request>,
+    /// The work that belongs to none of them. With theirs, it adds up to the sessions'.
+    pub unassigned: Work,
+    /// How many episodes `--append` added.
+    pub appended: Option<usize>,
+    pub skipped_lines: u64,
+    pub unpriced_models: BTreeSet<String>,
+    pub warnings: Vec<String>,
+}
+
+/// The requests on either side of an adoption, as far as the adoptions next to it.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Switch {
+    pub policy: PolicyId,
+    pub at: Timestamp,
+    pub before: Stats,
+    pub after: Stats,
+    /// How many of the requests after it ran on one of the policy's models.
+    pub after_on_policy: usize,
+}
+
+/// By the rules judge. It writes nothing, and nothing leaves the machine.
+pub fn by_rules(
+    selection: &Selection,
+    around: &Surroundings,
+    environment: &Environment,
+) -> Result<Intent> {
+    let reading = read(selection, around, environment)?;
+    report(&reading, chosen(&reading, reading.by_rules(), selection), selection, around)
+}
+
+/// By the asker's model, or without one by the rules.
+pub async fn judged(
+    reading: &Reading,
+    selection: &Selection,
+    asker: Option<&Asker>,
+    around: &Surroundings,
+    environment: &Environment,
+) -> Result<Intent> {
+    let found = chosen(reading, track(reading, asker, environment).await?, selection);
+    let mut intent = report(reading, found, selection, around)?;
+    if let Some(asker) = asker {
+        summarise(&mut intent.requests, asker, environment).await?;
+        (intent.judge, intent.judging) = (asker.terms.model.clone(), Some(asker.finish()?));
+    }
+    Ok(intent)
+}
+
+/// The same requests, each with the user's own words for a summary.
+pub async fn requests(
+    reading: &Reading,
+    selection: &Selection,
+    asker: Option<&Asker>,
+    environment: &Environment,
+) -> Result<Vec<Request>> {
+    Ok(chosen(reading, track(reading, asker, environment).await?, selection).0)
+}
+
+impl Intent {
+    pub fn append(&mut self, selection: &Selection, around: &Surroundings) -> Result<()> {
+        // A later run would find other requests in what the rules stood in for.
+        if self.judging.as_ref().is_some_and(|judging| judging.pending > 0) {
+            self.warnings.push("no episode is added until every question has been asked".into());
+        } else {
+            let own = of_this_project(&self.requests, selection, around);
+            self.appended = Some(episodes::append(&around.state, &own)?);
+        }
+        Ok(())
+    }
+}
+
+/// Those that were opened in the period, and the work that belongs to none of them.
+fn chosen(
+    reading: &Reading,
+    trackings: Vec<Tracking>,
+    selection: &Selection,
+) -> (Vec<Request>, Work) {
+    let (all, mut unassigned) = gather(&reading.conversations, trackings);
+    let (requests, outside): (Vec<_>, Vec<_>) =
+        all.into_iter().partition(|it| selection.period.holds(it.opened_at));
+    outside.iter().for_each(|request| unassigned += request.work);
+    (requests, unassigned)
+}
+
+fn report(
+    reading: &Reading,
+    (requests, unassigned): (Vec<Request>, Work),
+    selection: &Selection,
+    around: &Surroundings,
+) -> Result<Intent> {
+    let week = |it: &Request| Some(iso_week(selection.period.day(it.opened_at?)));
+    Ok(Intent {
+        synthetic: reading.synthetic,
+        judge: rules::NAME.into(),
+        judging: None,
+        sessions: reading.conversations.iter().filter(|it| !it.steps.is_empty()).count(),
+        inputs: reading.inputs(),
+        stats: Stats::of(&Vec::from_iter(&requests)),
+        by_repository: rows(&requests, |it| Some(it.repository.clone())),
+        by_model: rows(&requests, |it| it.model.clone()),
+        by_week: rows(&requests, week),
+        adoptions: switches(&of_this_project(&requests, selection, around), around)?,
+        requests,
+        unassigned,
+        appended: None,
+        skipped_lines: reading.skipped_lines,
+        unpriced_models: reading.unpriced_models.clone(),
+        warnings: reading.warnings.clone(),
+    })
+}
+
+/// Those of this repository. Named transcripts that hold none came from another machine, and all count.
+fn of_this_project<'a>(
+    requests: &'a [Request],
+    selection: &Selection,
+    around: &Surroundings,
+) -> Vec<&'a Request> {
+    let is_here = |it: &&Request| Path::new(&it.repository) == around.repository.main;
+    let here: Vec<&Request> = requests.iter().filter(is_here).collect();
+    if here.is_empty() && !selection.paths.is_empty() { requests.iter().collect() } else { here }
+}
+
+fn switches(requests: &[&Request], around: &Surroundings) -> Result<Vec<Switch>> {
+    let adoptions = adoptions(&around.state)?;
+    let times: Vec<Timestamp> = adoptions.iter().map(|(at, _)| *at).collect();
+    let sides = adoptions.into_iter().zip(figures::around(requests, &times));
+    let switches = sides.map(|((at, adoption), [before, after])| {
+        // A transcript may name a model with its date.
+        let is_adopted = |model: &&String| {
+            let dated = |rest: &str| rest.is_empty() || rest.starts_with("-20");
+            adoption.models.iter().any(|it| model.strip_prefix(it).is_some_and(dated))
+        };
+        let after_on_policy =
+            after.iter().filter_map(|it| it.model.as_ref()).filter(is_adopted).count();
+        let (before, after) = (Stats::of(&before), Stats::of(&after));
+        Switch { policy: adoption.policy, at, before, after, after_on_policy }
+    });
+    Ok(switches.collect())
+}

@@ -1,0 +1,124 @@
+//! The conversations that `intent` looks at.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::tz::TimeZone;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::rules;
+use super::steps::{Conversation, conversation};
+use super::track::{Tracking, track};
+use crate::experiment::problem::Problem;
+use crate::project::state::StateFolder;
+use crate::provider::catalog::{Catalog, Model};
+use crate::runtime::environment::Environment;
+use crate::runtime::place::Place;
+use crate::transcript::repository::Repository;
+use crate::transcript::session::Detail;
+use crate::transcript::survey::survey;
+use crate::usage::sources::{Surroundings, skipped_warning};
+use crate::usage::spending::Period;
+use crate::usage::tariffs::{Tariffs, unpriced_warning};
+
+/// How the ids of the demo's sessions start.
+pub const SYNTHETIC: &str = "synthetic-";
+
+/// Where the demo leaves its sessions. In its project they stand in for the user's own.
+pub fn demo_sessions(state: &StateFolder) -> PathBuf {
+    state.path().join("synthetic-sessions")
+}
+
+#[derive(Clone, Debug)]
+pub struct Selection {
+    /// Without any: each agent's usual folder.
+    pub paths: Vec<PathBuf>,
+    /// Without paths, only this repository's sessions.
+    pub here: bool,
+    /// Sessions with an input in it are read whole.
+    pub period: Period,
+    /// Keep each round's evidence.
+    pub with_rounds: bool,
+}
+
+impl Default for Selection {
+    fn default() -> Self {
+        let period = Period { since: None, until: None, zone: TimeZone::system() };
+        Self { paths: Vec::new(), here: false, period, with_rounds: false }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reading {
+    pub synthetic: bool,
+    #[serde(rename = "sessions")]
+    pub conversations: Vec<Conversation>,
+    pub skipped_lines: u64,
+    pub unpriced_models: BTreeSet<String>,
+    pub warnings: Vec<String>,
+}
+
+pub fn read(
+    selection: &Selection,
+    around: &Surroundings,
+    environment: &Environment,
+) -> Result<Reading> {
+    let Selection { paths, here, period, with_rounds } = selection;
+    if let Some((since, until)) = period.since.zip(period.until).filter(|it| it.0 > it.1) {
+        return Err(Problem::input(format!("--since {since} is after --until {until}")).into());
+    }
+    let demo = demo_sessions(&around.state);
+    let in_demo = paths.is_empty() && demo.exists();
+    let mut found = match paths.is_empty() {
+        _ if in_demo => around.transcripts(&[demo], environment)?,
+        true if *here => environment.transcripts.of_repository(&around.repository)?,
+        _ => around.transcripts(paths, environment)?,
+    };
+    // Nobody asks anything of an attempt, which has its grade and its episode.
+    found.sessions.retain(|session| !session.is_attempt());
+    let catalog = Catalog::load(&environment.data_folder)?;
+    let stale = catalog.staleness_warning(environment.today);
+    let tariffs =
+        Tariffs::new(if in_demo { demo_prices(around, &catalog)? } else { catalog.models });
+    let survey = survey(&found.sessions, Detail::Full, |session, transcript| {
+        let mut conversation = conversation(transcript, &tariffs, *with_rounds);
+        let main = session.folder().map(|folder| Repository::around(folder).main);
+        conversation.repository = main.map_or("unknown".into(), |it| it.to_string_lossy().into());
+        conversation
+    });
+    let mut conversations = survey.digests;
+    conversations
+        .retain(|it| period.holds(None) || it.steps.iter().any(|step| period.holds(step.at)));
+    conversations.sort_by_key(|it| it.steps.first().map(|step| step.at));
+    let unpriced_models = conversations.iter().flat_map(|it| it.unpriced_models.clone()).collect();
+    let notes = [unpriced_warning(&unpriced_models), skipped_warning(survey.skipped_lines), stale];
+    let mut warnings = [around.warnings.clone(), found.warnings, survey.warnings].concat();
+    warnings.extend(notes.into_iter().flatten());
+    Ok(Reading {
+        synthetic: conversations.iter().any(|it| it.session.starts_with(SYNTHETIC)),
+        conversations,
+        skipped_lines: survey.skipped_lines,
+        unpriced_models,
+        warnings,
+    })
+}
+
+impl Reading {
+    pub fn by_rules(&self) -> Vec<Tracking> {
+        self.conversations.par_iter().map(|it| track(it, rules::judge)).collect()
+    }
+
+    /// Without the copies in resumed sessions.
+    pub fn inputs(&self) -> usize {
+        self.conversations.iter().flat_map(|it| &it.steps).filter(|step| !step.copied).count()
+    }
+}
+
+fn demo_prices(around: &Surroundings, catalog: &Catalog) -> Result<Vec<Model>> {
+    let place = Place::find(around.state.path().parent(), None)?;
+    let provider = place.project.as_ref().map(|project| project.provider());
+    provider.map_or(Ok(Vec::new()), |provider| Ok(place.prices(catalog, provider)?.models))
+}

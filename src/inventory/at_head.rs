@@ -1,0 +1,32 @@
+//! A job's context files: those that are committed, since no agent sees any others.
+
+use anyhow::Result;
+
+use super::document::OF_A_JOB;
+use super::gather::gather;
+use super::measure::{count_offline, measure};
+use super::tariffs::tariffs;
+use super::tree::Committed;
+use crate::experiment::id::JobId;
+use crate::project::plan::Plan;
+use crate::project::store::connection::Store;
+use crate::provider::catalog::Catalog;
+use crate::search::space::TEACHER;
+use crate::system::git::{Checkout, Listing};
+use crate::trial::order::Rig;
+
+pub fn tree(checkout: &Checkout, rig: &Rig) -> Result<Committed> {
+    Committed::new(Listing::read(checkout, "HEAD", &rig.left_out)?, &checkout.prefix)
+}
+
+/// With the embedded tokenizer, so that any two jobs can be compared.
+pub fn store_inventory(store: &Store, job: &JobId, checkout: &Checkout, plan: &Plan) -> Result<()> {
+    let context = gather(&tree(checkout, &plan.rig)?)?;
+    let own = (plan.prices.clone(), &*plan.arms[TEACHER].model);
+    let tariffs = tariffs(&context, &Catalog::built_in(), Some(own))?;
+    store.put_document(
+        OF_A_JOB,
+        job.as_str(),
+        &measure(&context, count_offline(&context), &tariffs),
+    )
+}

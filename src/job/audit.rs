@@ -1,0 +1,60 @@
+//! What a whole job or run adds to Weave's audit log and outcomes.
+
+use std::time::Instant;
+
+use crate::experiment::id::AccountId;
+use crate::experiment::secrets::masked;
+use crate::project::state::StateFolder;
+use crate::report::document::{AttemptRow, Report};
+use crate::runtime::environment::Environment;
+use crate::weave::findings::Work;
+use crate::weave::logs::{Activity, Audit};
+use crate::weave::records::recording::or_warn;
+use crate::weave::records::{findings, logs};
+use crate::weave::words::gist;
+
+/// Each start of a job is an entry of its own.
+pub fn job(state: &StateFolder, report: &Report, started: Instant, environment: &Environment) {
+    let audit = Audit {
+        kind: Activity::Job,
+        subject: Some(report.job_id.to_string()),
+        goal: format!("Find a cheaper policy than {}", report.teacher),
+        done_when: Some(format!("A verdict, within {}", report.budget_usd)),
+        duration_ms: Some(started.elapsed().as_millis() as u64),
+        outcome: Some(report.status.name().into()),
+        prompt: None,
+    };
+    or_warn(environment, "audit entry", logs::audit(state, &audit));
+}
+
+pub fn run(
+    state: &StateFolder,
+    id: &AccountId,
+    prompt: &str,
+    attempts: &[AttemptRow],
+    started: Instant,
+    environment: &Environment,
+) {
+    let duration_ms = Some(started.elapsed().as_millis() as u64);
+    let passed = attempts.last().is_some_and(|last| last.visible_passed == Some(true));
+    let audit = Audit {
+        kind: Activity::Run,
+        subject: Some(id.to_string()),
+        goal: gist(prompt),
+        done_when: Some("The visible checks pass".into()),
+        duration_ms,
+        outcome: Some(if passed { "passed" } else { "failed" }.into()),
+        prompt: Some(masked(prompt)),
+    };
+    or_warn(environment, "audit entry", logs::audit(state, &audit));
+    let work = Work {
+        reference: id.to_string(),
+        flow: Some("run".into()),
+        model: attempts.last().map(|last| last.model.clone()),
+        cost_usd: Some(attempts.iter().map(|attempt| attempt.cost_usd).sum()),
+        turns: attempts.iter().map(|attempt| attempt.requests.map(|count| count as u64)).sum(),
+        duration_ms,
+        ..Work::default()
+    };
+    or_warn(environment, "outcome", findings::add_outcome(state, work));
+}

@@ -1,0 +1,162 @@
+//! Everything about a job that can be settled quickly and for free.
+
+use anyhow::Result;
+
+use super::arms::{Choices, lineup};
+use super::candidates::{Models, models};
+use crate::experiment::policy::Shape;
+use crate::experiment::problem::Problem;
+use crate::experiment::task::Task;
+use crate::experiment::text::counted;
+use crate::inventory::variants;
+use crate::project::open::Project;
+use crate::project::plan::Plan;
+use crate::project::samples::no_tasks;
+use crate::provider::discovery::{TYPICAL_MIX, price_ratio};
+use crate::runtime::environment::Environment;
+use crate::runtime::pricing::pricing;
+use crate::search;
+use crate::search::space::{Space, shuffle_tasks};
+use crate::system::git::Checkout;
+use crate::trial::order::Rig;
+use crate::usage::ledger::literate::Literate;
+use crate::weave::records::recording::terms_with_lessons;
+
+/// A plan whose tasks have not been checked, for an agent that has not been looked for.
+pub async fn draft(
+    project: &Project,
+    checkout: &Checkout,
+    added: &[String],
+    seed: u64,
+    environment: &Environment,
+) -> Result<(Plan, Models)> {
+    let settings = &project.config.optimization;
+    let pricing = pricing(project, environment)?;
+    let models = models(project, &pricing.book, added, environment).await?;
+    let mut contexts = project.context_variants()?;
+    contexts.extend(variants::advised(project, checkout, &contexts, environment)?);
+    let (mut tasks, rig) = (project.tasks(checkout)?, project.rig(checkout)?);
+    let comparison = variants::compare(&mut contexts, &tasks, checkout, &rig)?;
+    let mut untried = Vec::new();
+    let weave = terms_with_lessons(project, &tasks, &mut contexts, &mut untried)?;
+    let choices = Choices {
+        agent: project.agent_kind(),
+        provider: project.provider(),
+        settings,
+        contexts: &contexts,
+    };
+    let lineup = lineup(&models, &choices);
+    shuffle_tasks(&mut tasks, seed, |task| task.id.as_str());
+    let judge = project.config.providers.roles.judge.as_ref().map(|role| role.model.clone());
+    if let Some(judge) = &judge {
+        let dearer = price_ratio(&pricing.book, judge, &project.teacher.model, TYPICAL_MIX)? > 1.0;
+        if dearer && !project.provider_section().allowed_models.contains(judge) {
+            let help = format!("list it in providers.{}.allowedModels", project.provider());
+            return Err(Problem::input(format!("the judge, {judge}, is dearer than the teacher"))
+                .help(help)
+                .into());
+        }
+    }
+
+    let mut warnings =
+        [pricing.warnings, models.warnings.clone(), comparison.warnings, untried].concat();
+    if !choices.can_limit_tools()
+        && (settings.allowed_tools.is_some() || !settings.tool_variants.is_empty())
+    {
+        warnings.push(format!(
+            "the {} agent keeps its own tools, so the lists of tools in loop.yaml are not used",
+            choices.agent
+        ));
+    }
+    let shapes = settings.shapes.iter().map(|shape| shape.0);
+    let (quality_weights, similarity_weights) = project.weights();
+    Literate::new(&project.config.project.literate)?;
+    let mut plan = Plan {
+        literate: project.config.project.literate.clone(),
+        project: project.name(),
+        synthetic: false,
+        seed,
+        search_version: search::VERSION,
+        space: Space {
+            arms: lineup.lineages,
+            tasks: 0,
+            gate: project.config.quality.minimum_baseline_ratio,
+            shapes: shapes
+                .filter(|shape| *shape != Shape::Retry || settings.baseline_repetitions > 1)
+                .collect(),
+            most_arms: settings.max_iterations,
+            patience: settings.no_improvement_limit,
+            provable: false,
+            has_checks: rig.commands.build.is_some() || rig.commands.test.is_some(),
+        },
+        arms: lineup.arms,
+        tasks: Vec::new(),
+        awaits_check: true,
+        left_out: Vec::new(),
+        rig: Rig { today: comparison.today, ..rig },
+        unchanged: comparison.unchanged,
+        agent_version: String::new(),
+        reuse_older: false,
+        prices: pricing.book,
+        catalog_as_of: pricing.as_of,
+        allowed_models: project.provider_section().allowed_models.clone(),
+        judge,
+        attempt_cap: settings.per_run_budget_usd,
+        quality_weights,
+        similarity_weights,
+        confinement: String::new(),
+        weave,
+        warnings,
+    };
+    set_tasks(&mut plan, tasks);
+    Ok((plan, models))
+}
+
+pub fn set_tasks(plan: &mut Plan, tasks: Vec<Task>) {
+    plan.space.tasks = tasks.len();
+    plan.space.provable = tasks.iter().all(|task| task.has_hidden_checks() || plan.judge.is_some());
+    plan.tasks = tasks;
+}
+
+/// The warning about tasks that nothing hidden grades, if there are any.
+pub fn unchecked_tasks(plan: &Plan) -> Option<String> {
+    let unchecked =
+        plan.tasks.iter().filter(|task| !task.has_hidden_checks() && plan.judge.is_none()).count();
+    (unchecked > 0).then(|| {
+        format!(
+            "visible checks only grade {}: any patch that keeps them passing counts as a success",
+            counted(unchecked, "task")
+        )
+    })
+}
+
+/// Names the uncommitted files, if there are any but ours.
+pub fn uncommitted(checkout: &Checkout, rig: &Rig) -> Result<Option<String>> {
+    const NAMED: usize = 10;
+    let mut paths = checkout.dirty_paths()?;
+    paths.retain(|path| !rig.left_out.iter().any(|ours| path.starts_with(ours)));
+    let mut names: Vec<String> =
+        paths.iter().take(NAMED).map(|path| path.display().to_string()).collect();
+    names.extend((paths.len() > NAMED).then(|| format!("and {} more", paths.len() - NAMED)));
+    Ok((!paths.is_empty()).then(|| {
+        format!(
+            "the checkout has uncommitted changes, which no agent will see: {}",
+            names.join(", ")
+        )
+    }))
+}
+
+pub fn require_work(plan: &Plan) -> Result<(), Problem> {
+    if plan.tasks.is_empty() {
+        return Err(no_tasks());
+    }
+    if plan.arms.len() == 1 {
+        let help = "add a model with --candidate or under providers.roles.candidates";
+        return Err(Problem::input(format!(
+            "there is nothing cheaper than {} to try",
+            plan.arms[0].id()
+        ))
+        .help(help));
+    }
+    Ok(())
+}

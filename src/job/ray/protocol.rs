@@ -1,0 +1,141 @@
+//! What the caller asks of a worker, and what the worker answers through its job's log.
+
+use std::io::Read;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::{Deserialize, Serialize};
+
+use crate::experiment::arm::Provider;
+use crate::experiment::grade::Baseline;
+use crate::experiment::id::AccountId;
+use crate::experiment::money::Usd;
+use crate::experiment::problem::Problem;
+use crate::experiment::task::{HiddenFile, Task};
+use crate::provider::price_book::PriceBook;
+use crate::system::confinement::Confinement;
+use crate::trial::order::{Grading, Order, Outcome, Rig};
+use crate::trial::runner::AgentIdentity;
+
+/// Caller and worker must be the same version, so nothing here is a stored format.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub const ERRAND_FILE: &str = "loopgauge-errand.json";
+pub const PARCEL_FOLDER: &str = "loopgauge-parcel";
+const MARK: &str = "loopgauge-says:";
+const MAX_MESSAGE_BYTES: u64 = 512 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub struct Errand {
+    pub version: String,
+    pub project: Project,
+    pub purpose: Purpose,
+}
+
+/// What a worker has to know of the project. It holds no key.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Project {
+    pub provider: Provider,
+    /// The caller's gateway, for a worker that is told of none.
+    pub address: String,
+    pub rig: Rig,
+    pub prefix: PathBuf,
+    /// The agent's script, as the caller's checkout has it. Paths are from its top.
+    pub agent_files: Vec<HiddenFile>,
+    pub agent_settings: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Purpose {
+    /// Say what this worker is like, and run a task's checks. It spends nothing.
+    Rehearse(Box<Task>),
+    Attempt(Box<Assignment>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Assignment {
+    pub order: Order,
+    pub baseline: Baseline,
+    /// What the reuse keys assume of the worker.
+    pub worker: Worker,
+    pub account: AccountId,
+    pub lease: Usd,
+    pub prices: PriceBook,
+    pub teacher: String,
+    pub allowed_models: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Worker {
+    pub agent: AgentIdentity,
+    /// Of its provider or gateway.
+    pub address: String,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rehearsal {
+    pub worker: Worker,
+    pub confinement: Confinement,
+    pub baseline: Baseline,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempted {
+    pub outcome: Outcome,
+    /// Someone stopped the Ray job.
+    pub stopped: bool,
+    pub provider_failures: u64,
+    pub halt: Option<Problem>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub enum Message {
+    Failed(Problem),
+    Rehearsed(Box<Rehearsal>),
+    /// Until this is in the log, nothing has been spent.
+    Spending,
+    /// Sent before the grading, so that a worker lost during that loses no attempt.
+    Attempted(Box<Attempted>),
+    Graded(Box<Grading>),
+}
+
+impl Message {
+    /// A line of its own, whatever was printed before it.
+    pub fn to_line(&self) -> Result<String> {
+        let packed = zstd::encode_all(&*serde_json::to_vec(self)?, 0)?;
+        Ok(format!("\n{MARK}{}\n", BASE64_STANDARD.encode(packed)))
+    }
+
+    /// The messages that are whole.
+    pub fn all_in(log: &str) -> Vec<Self> {
+        let read = |text: &str| {
+            let (packed, mut json) = (BASE64_STANDARD.decode(text).ok()?, Vec::new());
+            let unpacked = zstd::Decoder::new(&*packed).ok()?;
+            unpacked.take(MAX_MESSAGE_BYTES).read_to_end(&mut json).ok()?;
+            serde_json::from_slice(&json).ok()
+        };
+        log.lines().filter_map(|line| read(line.strip_prefix(MARK)?)).collect()
+    }
+
+    /// The lines of a log that are not ours.
+    pub fn others_in(log: &str) -> impl DoubleEndedIterator<Item = &str> {
+        log.lines().filter(|line| !line.starts_with(MARK) && !line.trim().is_empty())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_that_is_cut_anywhere_gives_only_its_whole_messages() {
+        let failed = || Message::Failed(Problem::input("no\nkey"));
+        let first = format!("Ray's own words{}", Message::Spending.to_line().unwrap());
+        let log = first.clone() + &failed().to_line().unwrap();
+        for end in 0..=log.len() {
+            let whole = [first.len(), log.len()].iter().filter(|len| end + 1 >= **len).count();
+            assert_eq!(Message::all_in(&log[..end]), [Message::Spending, failed()][..whole]);
+        }
+    }
+}

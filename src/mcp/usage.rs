@@ -1,0 +1,63 @@
+//! The tools that read transcripts and context files. None spends or writes.
+
+use jiff::tz::TimeZone;
+use rmcp::handler::server::wrapper::Parameters;
+use rmcp::model::CallToolResult;
+use rmcp::{tool, tool_router};
+
+use super::inputs::{Ledger, OfProject, Usage};
+use super::server::Server;
+use crate::inventory::command as recording;
+use crate::inventory::scan::Reading;
+use crate::runtime::place::Place;
+use crate::usage::command as usage;
+use crate::usage::ledger::command as ledger;
+use crate::usage::sources::{Choice, Surroundings};
+use crate::usage::spending::Period;
+
+#[tool_router(router = observing_tools, vis = "pub")]
+impl Server {
+    /// Free. Tokens, dollars and invocations of skills and agents, from the transcripts of Claude
+    /// Code, Codex and pi.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn get_usage(&self, Parameters(input): Parameters<Usage>) -> CallToolResult {
+        let Usage { config_path, paths, by, since, until } = input;
+        let request = usage::Request {
+            paths: paths.unwrap_or_default(),
+            by: by.unwrap_or_default(),
+            period: Period { since, until, zone: TimeZone::system() },
+            append: false,
+            scope: None,
+            in_ci: false,
+        };
+        self.answer(async move |server| {
+            let around = Surroundings::find(server.named_config(config_path).as_deref())?;
+            usage::usage(&request, &around, &server.environment)
+        })
+        .await
+    }
+
+    /// Free. Where the tokens of transcripts, a job or an attempt went, by activity.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn get_ledger(&self, Parameters(input): Parameters<Ledger>) -> CallToolResult {
+        let Ledger { config_path, paths, job_id, attempt_id: attempt } = input;
+        let choice = Choice { paths: paths.unwrap_or_default(), job: job_id.map(Some), attempt };
+        let request = ledger::Request { choice, rebuild: false, literate: Vec::new() };
+        self.answer(async move |server| {
+            let around = Surroundings::find(server.named_config(config_path).as_deref())?;
+            ledger::ledger(&request, &around, &server.environment)
+        })
+        .await
+    }
+
+    /// Free. The tokens that the project's instruction files, skills and agents put into context,
+    /// how much they overlap, and the trend.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn get_inventory(&self, Parameters(input): Parameters<OfProject>) -> CallToolResult {
+        self.answer(async |server| {
+            let place = Place::find(None, server.named_config(input.config_path).as_deref())?;
+            recording::current(&Reading::offline(&place, &server.environment)?)
+        })
+        .await
+    }
+}

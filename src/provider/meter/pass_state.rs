@@ -1,0 +1,175 @@
+//! What one pass has spent and seen.
+
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use super::account::{Account, lock};
+use super::conversation::Conversations;
+use super::setup::{Admission, Receipt, Stop};
+use crate::experiment::bill::{Bill, Purpose};
+use crate::experiment::money::Usd;
+use crate::provider::catalog::Model;
+
+/// Each request whose usage never comes takes its worst case out of the budget.
+const MAX_UNSETTLED: usize = 3;
+const MAX_WARNINGS: usize = 20;
+/// An attempt is long enough to expect the cache after so many requests of so many tokens.
+const CACHEABLE: (usize, u64) = (4, 4_096);
+
+pub struct Tab {
+    pub account: Arc<Account>,
+    pub admission: Admission,
+    pub model: Model,
+    pub standing: watch::Sender<Standing>,
+    pub notes: Mutex<Notes>,
+    /// Requests pass the cap one by one.
+    pub turn: tokio::sync::Mutex<()>,
+    /// No further request is sent.
+    pub closed: CancellationToken,
+    /// No reply is waited for any longer.
+    pub abandoned: CancellationToken,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Standing {
+    pub settled: Usd,
+    pub reserved: Usd,
+    pub in_flight: usize,
+    pub stop: Option<Stop>,
+}
+
+#[derive(Default)]
+pub struct Notes {
+    /// In the order in which they settled.
+    pub bills: Vec<Bill>,
+    pub conversations: Conversations,
+    pub last_error: Option<String>,
+    /// The last error was the provider's fault.
+    pub provider_failed: bool,
+    warnings: Vec<String>,
+}
+
+impl Tab {
+    pub fn new(
+        account: Arc<Account>,
+        admission: Admission,
+        model: Model,
+        meter: &CancellationToken,
+    ) -> Self {
+        let abandoned = meter.child_token();
+        let (standing, notes, turn) = Default::default();
+        Self {
+            account,
+            admission,
+            model,
+            standing,
+            notes,
+            turn,
+            closed: abandoned.child_token(),
+            abandoned,
+        }
+    }
+
+    /// The first reason stands.
+    pub fn stop(&self, stop: Stop) -> Stop {
+        let mut first = stop;
+        self.standing.send_modify(|now| first = now.stop.get_or_insert(first.clone()).clone());
+        first
+    }
+
+    pub async fn stopped(&self) -> Stop {
+        let (mut standing, mut reading) =
+            (self.standing.subscribe(), self.account.reading.subscribe());
+        tokio::select! {
+            _ = standing.wait_for(|now| now.stop.is_some()) => {}
+            _ = reading.wait_for(|now| now.halt.is_some()) => {}
+        }
+        self.stop(Stop::Cut)
+    }
+
+    /// Whether the cap allows another request. Where that depends on requests in flight, it waits
+    /// for them, so that the cap is passed by one request at most.
+    pub async fn is_under_cap(&self) -> bool {
+        let Some(cap) = self.admission.cap else { return true };
+        let decidable = |now: &Standing| {
+            now.in_flight == 0 || now.settled >= cap || now.settled + now.reserved < cap
+        };
+        self.standing.subscribe().wait_for(decidable).await.is_ok_and(|now| now.settled < cap)
+    }
+
+    pub fn hold(&self, amount: Usd) {
+        self.standing.send_modify(|now| {
+            now.reserved += amount;
+            now.in_flight += 1;
+        });
+    }
+
+    /// What was lost to the provider doesn't count against the cap, which judges the arm.
+    pub fn release(&self, bill: Bill) {
+        let (reserved, settled) = (bill.reserved, bill.settled);
+        self.account.release(reserved, bill.spend());
+        let mut notes = lock(&self.notes);
+        notes.bills.push(bill);
+        if settled.is_none()
+            && notes.bills.iter().filter(|bill| bill.settled.is_none()).count() >= MAX_UNSETTLED
+        {
+            let why = notes.last_error.as_deref().unwrap_or("no reason given");
+            self.stop(Stop::Fault(format!("{MAX_UNSETTLED} replies came without usage: {why}")));
+        }
+        self.standing.send_modify(|now| {
+            now.reserved = now.reserved - reserved;
+            now.settled += settled.unwrap_or_default();
+            now.in_flight -= 1;
+        });
+    }
+
+    pub fn note_error(&self, error: Option<&str>, provider_failed: bool) {
+        let mut notes = lock(&self.notes);
+        (notes.last_error, notes.provider_failed) = (error.map(str::to_owned), provider_failed);
+    }
+
+    pub fn warn(&self, warning: String) {
+        let warnings = &mut lock(&self.notes).warnings;
+        if warnings.len() < MAX_WARNINGS && !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+
+    pub fn receipt(&self) -> Receipt {
+        let Notes { mut bills, conversations, last_error, provider_failed, mut warnings } =
+            std::mem::take(&mut *lock(&self.notes));
+        bills.sort_by_key(|bill| bill.sent_at);
+        let answered = |bill: &&Bill| bill.purpose != Purpose::Side && bill.usage.is_some();
+        let own: Vec<&Bill> = bills.iter().filter(answered).collect();
+        warnings.extend(effort_warning(&self.admission, &own));
+        warnings.extend(cache_warning(&self.admission, &own));
+        let fault = last_error.clone().filter(|_| provider_failed).map(Stop::Fault);
+        let stop = self.standing.borrow().stop.clone().or(fault);
+        Receipt { bills, stop, last_error, warnings, transcript: conversations.into_transcript() }
+    }
+}
+
+fn effort_warning(Admission { model, effort, .. }: &Admission, own: &[&Bill]) -> Option<String> {
+    let wanted = effort.as_ref()?;
+    let sent = own.last()?.effort.as_deref().unwrap_or("none");
+    own.iter().all(|bill| bill.effort != *effort).then(|| {
+        format!(
+            "the effort {wanted} was not in the requests to {model}, which carried {sent}: this \
+             arm didn't run as it is named"
+        )
+    })
+}
+
+fn cache_warning(admission: &Admission, own: &[&Bill]) -> Option<String> {
+    let long = own.iter().filter(|bill| bill.tokens().prompt() >= CACHEABLE.1).count();
+    let never_read = own.iter().all(|bill| bill.tokens().cache_read == 0);
+    (admission.purpose == Purpose::Agent && long >= CACHEABLE.0 && never_read).then(|| {
+        format!(
+            "a long attempt on {} never read the prompt cache: if a gateway drops it, costs are \
+             higher than they need be, and arms may be ranked wrongly",
+            admission.model
+        )
+    })
+}

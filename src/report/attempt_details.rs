@@ -1,0 +1,123 @@
+//! What is stored of one attempt, beyond its row in the report.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use crate::experiment::attempt::Ending;
+use crate::experiment::grade::{Grade, Visible};
+use crate::experiment::id::{AttemptId, JobId};
+use crate::experiment::patch::Patch;
+use crate::experiment::task::Task;
+use crate::project::attempt_files::AttemptFiles;
+use crate::project::store::connection::Store;
+use crate::usage::attempt::stored_ledger;
+use crate::usage::ledger::document::CategoryRow;
+use crate::usage::trace::events::{Kind, TraceEvent};
+use crate::usage::trace::file;
+
+/// A file that has been cleared away leaves its part empty.
+pub struct Dossier {
+    pub checks: Vec<Check>,
+    pub trace: Vec<TraceEvent>,
+    pub categories: Vec<CategoryRow>,
+    pub source: Option<Source>,
+}
+
+pub struct Check {
+    pub name: &'static str,
+    pub passed: bool,
+    /// How many tests passed, and how many had to.
+    pub tests: Option<(usize, usize)>,
+}
+
+/// Everything that may quote the project's code. Nothing outside it does.
+pub struct Source {
+    pub prompt: String,
+    pub final_message: Option<String>,
+    /// Its fault, and its warnings.
+    pub troubles: Vec<String>,
+    pub patch: Option<Patch>,
+    /// The task's own patch to compare with, if it has one.
+    pub baseline_patch: Option<Patch>,
+    pub teachers_patch: Option<Patch>,
+    pub failed_tests: BTreeSet<String>,
+    pub visible_output: String,
+    pub hidden_output: String,
+}
+
+/// What the source is read with.
+pub struct Setting<'a> {
+    pub task: &'a Task,
+    pub teacher: Option<&'a AttemptId>,
+    pub fault: Option<&'a String>,
+}
+
+/// Without a setting, it has no source.
+pub fn dossier(
+    store: &Store,
+    job: &JobId,
+    id: &AttemptId,
+    setting: Option<Setting>,
+) -> Result<Dossier> {
+    let (attempt, checks_key) = store.drawn(job, id)?;
+    let checks_key = checks_key.unwrap_or_default();
+    let (grade, folder) = (store.grade(id, &checks_key)?, store.state.attempt(id));
+    let runs = file::read(&folder.join("trace.jsonl")).unwrap_or_default().runs;
+    let events = runs.into_iter().flat_map(|(_, events)| events);
+    let files = |id| AttemptFiles::of(&store.state, id);
+    let source = setting.map(|Setting { task, teacher, fault }| {
+        let tallies = grade.iter().flat_map(|it| it.requirements.iter().chain(&it.regression));
+        let limit = match attempt.ending {
+            Ending::OverLimit(limit) => Some(format!("it ran into its limit of {limit:?}")),
+            _ => None,
+        };
+        let causes = limit.map(|it| it.to_lowercase()).into_iter().chain(fault.cloned());
+        Source {
+            prompt: task.prompt.clone(),
+            final_message: attempt.final_message,
+            troubles: causes.chain(attempt.warnings).collect(),
+            patch: files(id).patch().ok(),
+            baseline_patch: task.baseline_patch.clone(),
+            teachers_patch: teacher.filter(|it| *it != id).and_then(|it| files(it).patch().ok()),
+            failed_tests: tallies.flat_map(|tally| tally.missed.clone()).collect(),
+            visible_output: files(id).visible_output(&checks_key).unwrap_or_default(),
+            hidden_output: files(id).hidden_output(&checks_key).unwrap_or_default(),
+        }
+    });
+    Ok(Dossier {
+        checks: grade.as_ref().map(checks).unwrap_or_default(),
+        trace: events.map(|event| if source.is_some() { event } else { unnamed(event) }).collect(),
+        categories: stored_ledger(&folder).map(|run| run.ledger.categories).unwrap_or_default(),
+        source,
+    })
+}
+
+fn checks(grade: &Grade) -> Vec<Check> {
+    let Visible { build, test, lint, typecheck } = grade.visible;
+    let plain = [
+        ("changed something", Some(grade.changed)),
+        ("build", build),
+        ("visible tests", test),
+        ("lint", lint),
+        ("typecheck", typecheck),
+        ("the judge", grade.judgement.as_ref().map(|judgement| judgement.done)),
+    ];
+    let plain = plain
+        .into_iter()
+        .filter_map(|(name, passed)| Some(Check { name, passed: passed?, tests: None }));
+    let tallies = [("hidden checks", &grade.requirements), ("no regression", &grade.regression)];
+    let tallies = tallies.into_iter().filter_map(|(name, tally)| {
+        let (total, missed) = tally.as_ref().map(|it| (it.total, it.missed.len()))?;
+        let tests = Some((total.saturating_sub(missed), total));
+        Some(Check { name, passed: missed == 0, tests })
+    });
+    plain.chain(tallies).collect()
+}
+
+/// Skills and agents are named after the project's files, and a model can make up a tool's name.
+fn unnamed(event: TraceEvent) -> TraceEvent {
+    let is_word = event.name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+    let name = if event.kind == Kind::Tool && is_word { event.name } else { "…".into() };
+    TraceEvent { name, parent: None, ..event }
+}

@@ -1,0 +1,6 @@
+//! What any command needs to run: its environment, its project, its prices and its meter.
+
+pub mod environment;
+pub mod metering;
+pub mod place;
+pub mod pricing;

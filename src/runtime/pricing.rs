@@ -1,0 +1,28 @@
+//! A project's prices, and what to warn of about them.
+
+use anyhow::Result;
+
+use super::environment::Environment;
+use crate::project::open::Project;
+use crate::provider::catalog::Catalog;
+use crate::provider::price_book::PriceBook;
+
+pub struct Pricing {
+    pub book: PriceBook,
+    pub as_of: String,
+    pub warnings: Vec<String>,
+}
+
+pub fn pricing(project: &Project, environment: &Environment) -> Result<Pricing> {
+    let (catalog, section) = (Catalog::load(&environment.data_folder)?, project.provider_section());
+    let book = PriceBook::new(&catalog, project.provider(), &section.price_terms())?;
+    book.model(&project.teacher.model)?;
+    let own_date = project.config.providers.price_catalog_as_of.clone();
+    let own_date = own_date.filter(|_| section.prices.contains_key(&project.teacher.model));
+    let stale = catalog.staleness_warning(environment.today).filter(|_| own_date.is_none());
+    Ok(Pricing {
+        book,
+        as_of: own_date.unwrap_or_else(|| catalog.as_of.to_string()),
+        warnings: stale.into_iter().chain(section.assumptions()).collect(),
+    })
+}

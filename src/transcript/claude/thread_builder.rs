@@ -1,0 +1,208 @@
+//! One agent's rows, as they become a thread.
+
+use std::collections::{HashMap, HashSet};
+
+use jiff::Timestamp;
+
+use super::record::{Attachment, Record};
+use crate::experiment::bill::Usage;
+use crate::transcript::blocks::{Blocks, Detail, parsed, time};
+use crate::transcript::branches::Branches;
+use crate::transcript::neutral::{Call, Event, Output, Role, Source, Thread};
+use crate::transcript::spawns::{skill_name, starts_agent};
+use crate::transcript::user_text::{tagged, user_side};
+
+/// Commands of the interface itself that may leave no output to know them by.
+const BUILT_IN: [&str; 12] = [
+    "clear", "compact", "config", "context", "cost", "doctor", "exit", "help", "login", "model",
+    "resume", "status",
+];
+
+pub struct Strand {
+    pub thread: Thread,
+    /// Its calls that start a subagent, and have no result yet.
+    pub spawning: HashSet<String>,
+    branches: Branches,
+    /// Where each reply's entry is.
+    replies: HashMap<String, usize>,
+    /// Skills that have been seen to start since the last input.
+    skills: HashSet<String>,
+    /// Where the entries of a slash command are, until it is known to be a skill's.
+    command: Option<usize>,
+}
+
+impl Strand {
+    pub fn new(id: &str, role: Role) -> Self {
+        Self {
+            thread: Thread::new(id, role),
+            spawning: HashSet::new(),
+            branches: Branches::default(),
+            replies: HashMap::new(),
+            skills: HashSet::new(),
+            command: None,
+        }
+    }
+
+    pub fn take(&mut self, record: &Record, detail: Detail) {
+        let at = time(record.timestamp);
+        let repeated = self.branches.has(&record.uuid);
+        if detail == Detail::Full && !repeated {
+            self.branches.add(&record.uuid, &record.parent_uuid, self.thread.entries.len());
+        }
+        match &*record.kind {
+            "assistant" => self.reply(record, at),
+            _ if repeated => {}
+            "user" => self.user(record, at),
+            "attachment" => self.attachment(record, at),
+            "system" if &*record.subtype == "compact_boundary" => {
+                self.thread.push(at, Event::Compaction);
+            }
+            "system" if &*record.subtype == "local_command" => self.command_was_built_in(),
+            _ => {}
+        }
+    }
+
+    pub fn finish(mut self) -> Thread {
+        self.branches.mark_abandoned(&mut self.thread.entries);
+        let errand = ["acompact", "aprompt_suggestion"].map(|it| self.thread.id.starts_with(it));
+        if self.thread.role == Role::Subagent
+            && (errand.contains(&true) || self.thread.first_input() == Some("Warmup"))
+        {
+            self.thread.role = Role::Side;
+        }
+        self.thread
+    }
+
+    /// A reply is a row for each of its blocks, and its counts grow from row to row.
+    fn reply(&mut self, record: &Record, at: Option<Timestamp>) {
+        let message = &record.message;
+        if &*message.model == "<synthetic>" {
+            return;
+        }
+        self.command = None;
+        let outputs: Vec<Output> = message.content.outputs().collect();
+        for output in &outputs {
+            if let Output::ToolCall { id, name, input } = output {
+                self.skills.extend(skill_name(name, input));
+                self.spawning.extend(starts_agent(name).then(|| id.clone()));
+            }
+        }
+        if let Some(name) = record.attribution_skill.given()
+            && self.skills.insert(name.clone())
+        {
+            self.thread.push(at, Event::Skill { name });
+        }
+        let id = [&message.id, &record.request_id, &record.uuid].iter().find_map(|id| id.given());
+        let entries = &mut self.thread.entries;
+        let index = match &id {
+            Some(id) => *self.replies.entry(id.clone()).or_insert(entries.len()),
+            None => entries.len(),
+        };
+        if index == entries.len() {
+            let call = Call { id, model: message.model.to_string(), ..Call::default() };
+            self.thread.push(at, Event::Call(Box::new(call)));
+        }
+        self.thread.entries[index].last_until(at);
+        let Some(call) = self.thread.entries[index].call_mut() else { return };
+        let usage = message.usage.as_ref().map(|counts| counts.usage());
+        let size = |usage: &Option<Usage>| usage.as_ref().map(|usage| usage.tokens.total());
+        if size(&usage) >= size(&call.usage) {
+            call.usage = usage;
+        }
+        call.truncated |= &*message.stop_reason == "max_tokens";
+        for output in outputs {
+            if !call.output.contains(&output) {
+                if let (Output::ToolCall { id, .. }, Some(at)) = (&output, at) {
+                    call.tool_times.push((id.clone(), at));
+                }
+                call.output.push(output);
+            }
+        }
+    }
+
+    fn user(&mut self, record: &Record, at: Option<Timestamp>) {
+        let content = &record.message.content;
+        for block in content.blocks.iter().filter(|block| &*block.kind == "tool_result") {
+            let result: Blocks = parsed(block.content).unwrap_or_default();
+            for event in result.result(&block.tool_use_id, block.is_error == Some(true)) {
+                self.thread.push(at, event);
+            }
+        }
+        for text in content.texts() {
+            let event = self.said(record, text, at);
+            self.thread.push(at, event);
+        }
+        content.media().for_each(|media| self.thread.push(at, media));
+    }
+
+    fn said(&mut self, record: &Record, text: &str, at: Option<Timestamp>) -> Event {
+        let opens = |tag: &str| text.trim_start().starts_with(tag);
+        if record.is_compact_summary == Some(true) {
+            return Event::context(Source::Summary, text);
+        }
+        if opens("<local-command-std") {
+            self.command_was_built_in();
+        } else if let Some(name) =
+            opens("<command-").then(|| tagged(text, "command-name")).flatten()
+        {
+            let name = name.trim_start_matches('/').split_whitespace().next().unwrap_or_default();
+            if BUILT_IN.contains(&name) {
+                return Event::context(Source::Harness, text);
+            }
+            self.command = Some(self.thread.entries.len());
+            self.skills = HashSet::from([name.to_owned()]);
+            self.thread.push(at, Event::Skill { name: name.to_owned() });
+            let typed = format!("/{name} {}", tagged(text, "command-args").unwrap_or_default());
+            return Event::Input { text: typed.trim_end().to_owned() };
+        } else if opens("<bash-input>") {
+            return Event::context(Source::Command, tagged(text, "bash-input").unwrap_or(text));
+        } else if opens("<bash-std") {
+            return Event::context(Source::CommandOutput, text);
+        }
+        let event = user_side(text);
+        match event {
+            Event::Input { text } if record.is_meta == Some(true) => {
+                let expands =
+                    self.command.take().is_some() || !record.source_tool_use_id.is_empty();
+                Event::context(if expands { Source::Skill } else { Source::Harness }, text)
+            }
+            Event::Input { .. } => {
+                (self.command, self.skills) = (None, HashSet::new());
+                event
+            }
+            _ => event,
+        }
+    }
+
+    /// Only the interface's own commands print something locally.
+    fn command_was_built_in(&mut self) {
+        let Some(index) = self.command.take() else { return };
+        for entry in self.thread.entries[index..].iter_mut().take(2) {
+            let text = if let Event::Input { text } = &entry.event { text.as_str() } else { "" };
+            entry.event = Event::context(Source::Harness, text);
+        }
+    }
+
+    fn attachment(&mut self, record: &Record, at: Option<Timestamp>) {
+        let Some(attachment) = parsed::<Attachment>(record.attachment) else { return };
+        let source = match &*attachment.kind {
+            "queued_command" => {
+                return attachment.prompt.said().for_each(|event| self.thread.push(at, event));
+            }
+            "skill_listing"
+            | "agent_listing_delta"
+            | "deferred_tools_delta"
+            | "nested_memory"
+            | "mcp_instructions_delta"
+            | "instructions"
+            | "environment" => Source::System,
+            "file" => Source::File,
+            "invoked_skills" => Source::Skill,
+            // A copy of the system prompt, and a hook's output that only the user saw.
+            "prompt_snapshot" | "hook_success" if record.rendered.is_none() => return,
+            _ => Source::Harness,
+        };
+        let shown = record.rendered.or(attachment.content).or(record.attachment);
+        self.thread.push(at, Event::context(source, shown.map_or("", |raw| raw.get())));
+    }
+}

@@ -1,0 +1,87 @@
+//! Runs agents and checks in sandboxes. Its methods may run side by side.
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+pub use super::agent::identity::{AgentIdentity, identify};
+use super::agent::program::Program;
+use super::attempt::Trial;
+use super::checks;
+use super::order::{Grading, Order, Outcome, Rig};
+use super::sandbox::env::Host;
+use super::sandbox::pool::Pool;
+use crate::experiment::digest::digest;
+use crate::experiment::grade::Baseline;
+use crate::experiment::patch::Patch;
+use crate::experiment::task::Task;
+use crate::provider::meter::Meter;
+use crate::system::confinement::Confinement;
+use crate::system::git::Checkout;
+
+/// Raised whenever the same checks could give another baseline or grade.
+const CHECKS_VERSION: u32 = 1;
+
+/// Its sandboxes are removed when it is dropped.
+pub struct Bench {
+    pool: Pool,
+    /// Checks need no agent, so a missing one is no error until an attempt.
+    program: Result<Program, String>,
+}
+
+impl Bench {
+    /// Also removes the sandboxes of dead jobs. After `cancel`, an attempt ends `cut` and checks
+    /// end in an error. It refuses a machine with no confinement, unless `confine` is false.
+    pub async fn open(checkout: &Checkout, rig: &Rig, cancel: CancellationToken) -> Result<Self> {
+        Self::open_on(Host::current(rig.access.confine).await, checkout, rig, cancel).await
+    }
+
+    pub async fn open_on(
+        host: Host,
+        checkout: &Checkout,
+        rig: &Rig,
+        cancel: CancellationToken,
+    ) -> Result<Self> {
+        let (checkout, rig) = (checkout.clone(), rig.clone());
+        let open = move || {
+            let program = Program::find(&checkout, &rig.agent, &host.variables);
+            let program = program.map_err(|error| error.to_string());
+            Ok(Self { pool: Pool::open(&checkout, &rig, host, cancel)?, program })
+        };
+        tokio::task::spawn_blocking(open).await?
+    }
+
+    /// What holds this bench's agents and checks in.
+    pub fn confinement(&self) -> &Confinement {
+        &self.pool.site.confinement
+    }
+
+    /// Identifies everything that decides a task's baseline and grades.
+    pub fn checks_key(&self, task: &Task) -> String {
+        let (rig, prefix) = (&self.pool.site.rig, &self.pool.site.checkout.prefix);
+        let Task { base, reference, hidden_files, check, requirement_score, .. } = task;
+        let checks = (base, reference, hidden_files, check, requirement_score);
+        digest(&(CHECKS_VERSION, checks, &rig.commands, &rig.access, prefix.to_string_lossy()))
+    }
+
+    /// Runs the checks on the untouched base. A failing setup is an input error, but for a task
+    /// with a reference it is a flaw, since old commits often can't be set up.
+    pub async fn baseline(&self, task: &Task) -> Result<Baseline> {
+        checks::baseline::establish(&self.pool, task).await
+    }
+
+    /// Never fails: what goes wrong is in the attempt's ending, beside what it cost.
+    pub async fn attempt(&self, meter: &Meter, agent: &AgentIdentity, order: &Order) -> Outcome {
+        Trial { pool: &self.pool, program: &self.program, meter, order }.run(agent).await
+    }
+
+    /// An error is a failure of our own machinery, and never a zero.
+    pub async fn grade(
+        &self,
+        task: &Task,
+        baseline: &Baseline,
+        patch: &Patch,
+        final_message: Option<&str>,
+    ) -> Result<Grading> {
+        checks::grading::grade(&self.pool, task, baseline, patch, final_message).await
+    }
+}

@@ -1,0 +1,260 @@
+//! What a sandbox's programs get of this machine: variables, folders and ports.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::allowlist::Variables;
+use super::layout::Layout;
+use super::toolchains::Toolchains;
+use crate::experiment::problem::Problem;
+use crate::system::access_policy::{Network, Right, View, Walls};
+use crate::system::confinement::Confinement;
+use crate::system::git::Checkout;
+use crate::system::process::Environment;
+use crate::system::process_scope::Room;
+use crate::trial::order::Rig;
+
+pub use super::allowlist::KEYS;
+
+const SYSTEM: [&str; 16] = [
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/etc",
+    "/etc/resolv.conf",
+    "/opt",
+    "/sys",
+    "/snap",
+    "/nix/store",
+    "/gnu/store",
+    "/run/current-system",
+    "/var/lib/ca-certificates",
+    "/home/linuxbrew/.linuxbrew",
+];
+/// Root's programs could read these even with no capability.
+const SYSTEM_SECRETS: [&str; 7] = [
+    "/etc/shadow",
+    "/etc/shadow-",
+    "/etc/gshadow",
+    "/etc/gshadow-",
+    "/etc/environment",
+    "/etc/ssh",
+    "/etc/ssl/private",
+];
+/// Files in the home folder that say where packages come from, each with the variable to name it.
+const REGISTRY_FILES: [(&str, &str); 4] = [
+    ("NPM_CONFIG_USERCONFIG", ".npmrc"),
+    ("PIP_CONFIG_FILE", ".pip/pip.conf"),
+    ("PIP_CONFIG_FILE", ".config/pip/pip.conf"),
+    ("UV_CONFIG_FILE", ".config/uv/uv.toml"),
+];
+
+/// The machine as a bench sees it.
+#[derive(Clone)]
+pub struct Host {
+    pub variables: Environment,
+    /// Where sandboxes are made.
+    pub temp: PathBuf,
+    pub confinement: Confinement,
+}
+
+impl Host {
+    pub async fn current(confine: bool) -> Self {
+        let confinement = match confine {
+            true => Confinement::detect().await,
+            false => Confinement::none("sandbox.confine is false"),
+        };
+        Self { variables: std::env::vars_os().collect(), temp: std::env::temp_dir(), confinement }
+    }
+}
+
+/// For asking a program about itself, outside any sandbox. It fills the empty folder `home`.
+pub fn bare_environment(host: &Environment, home: &Path) -> Result<Environment> {
+    Toolchains::find(host).furnish(home, false, false)?;
+    let mut env = Variables::new(host.clone()).for_all(&["PATH".into()])?;
+    env.insert("HOME".into(), home.into());
+    Ok(env)
+}
+
+/// Who is in a room.
+#[derive(Clone, Copy, Debug)]
+pub enum Guest<'a> {
+    /// The setup command, on a commit of the user's own.
+    Setup,
+    Checks,
+    Agent {
+        meter_port: u16,
+        files: &'a [PathBuf],
+    },
+}
+
+pub struct Site {
+    pub checkout: Checkout,
+    pub rig: Rig,
+    pub confinement: Confinement,
+    pub(super) toolchains: Toolchains,
+    variables: Variables,
+    env: Environment,
+    path: Vec<PathBuf>,
+    view: View,
+    /// Packages that setup has downloaded. Nothing else sees them.
+    downloads: PathBuf,
+}
+
+impl Site {
+    pub fn new(checkout: &Checkout, rig: &Rig, host: Host, yard: &Path) -> Result<Self> {
+        if rig.access.confine && host.confinement.means.is_none() {
+            let cause = host.confinement.cause.unwrap_or_default();
+            return Err(Problem::input(format!("agents can't be confined here: {cause}"))
+                .help("allow user namespaces, or set sandbox.confine: false to run them unconfined")
+                .into());
+        }
+        let variables = Variables::new(host.variables);
+        let path = variables.0.get(OsStr::new("PATH")).cloned().unwrap_or("/usr/bin:/bin".into());
+        let mut site = Self {
+            checkout: checkout.clone(),
+            rig: rig.clone(),
+            confinement: host.confinement,
+            toolchains: Toolchains::find(&variables.0),
+            env: variables.for_all(&rig.access.env)?,
+            variables,
+            path: std::env::split_paths(&path).collect(),
+            view: View::default(),
+            downloads: yard.join("downloads"),
+        };
+        std::fs::create_dir(&site.downloads)?;
+        if site.confinement.means.is_some() {
+            site.view = site.shared_view(yard)?;
+        }
+        Ok(site)
+    }
+
+    fn shared_view(&self, yard: &Path) -> Result<View> {
+        let mut view = View::default();
+        SYSTEM.iter().for_each(|folder| view.set(Path::new(folder), Right::Read));
+        let is_own = |folder: &&PathBuf| {
+            folder.is_absolute() && !folder.starts_with("/usr/bin") && !folder.starts_with("/bin")
+        };
+        let folders: Vec<_> = self.path.iter().filter(is_own).cloned().collect();
+        let tools = self.toolchains.behind(&folders);
+        let repository = self.checkout.folders()?;
+        // A home folder may itself be a worktree, of dotfiles. Its toolchains stay all the same.
+        let home = self.toolchains.home.clone().filter(|home| home.parent().is_some());
+        let in_repository = |path: &Path| {
+            repository
+                .iter()
+                .any(|folder| path.starts_with(folder) && Some(folder) != home.as_ref())
+        };
+        let tools = tools.into_iter().chain(self.toolchains.linked()).chain(self.variables.paths());
+        for tool in tools {
+            let Ok(real) = tool.canonicalize() else { continue };
+            let is_too_wide =
+                yard.starts_with(&real) || home.iter().any(|it| it.starts_with(&real));
+            if !is_too_wide && !in_repository(&real) {
+                view.set(&tool, Right::Read);
+            }
+        }
+        let secrets = SYSTEM_SECRETS.iter().map(PathBuf::from).chain(home).chain(repository);
+        secrets.for_each(|secret| view.set(&secret, Right::Hidden));
+        let access = &self.rig.access;
+        for (paths, right) in [(&access.read, Right::Read), (&access.write, Right::Write)] {
+            for path in paths.iter().map(|path| self.checkout.project_root().join(path)) {
+                if !path.exists() {
+                    let message = format!("{} does not exist", path.display());
+                    let help = "create it, or take it out of sandbox.read and sandbox.write";
+                    return Err(Problem::input(message).help(help).into());
+                }
+                view.set(&path, right);
+            }
+        }
+        let ours = self.rig.left_out.iter().map(|path| self.checkout.top.join(path));
+        ours.chain([yard.to_owned()]).for_each(|path| view.set(&path, Right::Hidden));
+        Ok(view)
+    }
+
+    pub(super) fn environment(&self, layout: &Layout, guest: Guest) -> Environment {
+        // A virtual environment in the checkout would run the checkout's code, not the sandbox's.
+        let moved = |folder: &PathBuf| match folder.strip_prefix(&self.checkout.top) {
+            Ok(inner) if Some(&self.checkout.top) != self.toolchains.home.as_ref() => {
+                layout.tree().join(inner)
+            }
+            _ => folder.clone(),
+        };
+        let mut env = Environment::from([
+            ("PATH".into(), std::env::join_paths(self.path.iter().map(moved)).unwrap_or_default()),
+            ("HOME".into(), layout.home().into()),
+            ("TMPDIR".into(), layout.temp().into()),
+            ("TERM".into(), "dumb".into()),
+            ("NO_COLOR".into(), "1".into()),
+        ]);
+        if self.network(guest) == Network::Open {
+            env.extend(self.variables.proxies());
+        } else if self.confinement.means.is_some() {
+            env.insert("CARGO_NET_OFFLINE".into(), "true".into());
+        }
+        if matches!(guest, Guest::Setup) {
+            env.extend(self.variables.registries());
+            env.extend(self.registry_files().map(|(name, file)| (name.into(), file.into())));
+            env.insert("NPM_CONFIG_CACHE".into(), self.downloads.join("npm").into());
+            env.insert("PIP_CACHE_DIR".into(), self.downloads.join("pip").into());
+        }
+        env.extend(self.env.clone());
+        env
+    }
+
+    fn registry_files(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
+        let homes = self.toolchains.home.iter();
+        let files =
+            homes.flat_map(|home| REGISTRY_FILES.map(|(name, file)| (name, home.join(file))));
+        files.filter(|(_, file)| file.is_file())
+    }
+
+    fn network(&self, guest: Guest) -> Network {
+        let mut ports = BTreeSet::from_iter(self.rig.access.connect.iter().copied());
+        match guest {
+            Guest::Setup => return Network::Open,
+            _ if self.rig.access.network => return Network::Open,
+            Guest::Agent { meter_port, .. } => _ = ports.insert(meter_port),
+            Guest::Checks => {}
+        }
+        Network::Ports(ports.into_iter().collect())
+    }
+
+    pub(super) async fn room(&self, layout: &Layout, guest: Guest<'_>) -> Result<Room> {
+        let Some(means) = self.confinement.means else { return Ok(Room::unconfined()) };
+        let mut view = self.view.clone();
+        match guest {
+            Guest::Setup => {
+                self.registry_files().for_each(|(_, file)| view.set(&file, Right::Read));
+                view.set(&self.downloads, Right::Write);
+            }
+            Guest::Agent { files, .. } => {
+                let needed = files.iter().flat_map(|file| self.toolchains.behind_program(file));
+                // The checkout may hold the solution, so only installed packages come from there.
+                let top = &self.checkout.top;
+                let is_safe = |path: &PathBuf| {
+                    let is_packages =
+                        path.ends_with("node_modules") || path.join("pyvenv.cfg").exists();
+                    path.is_file()
+                        || is_packages
+                        || !(path.starts_with(top) || top.starts_with(path))
+                };
+                needed.filter(is_safe).for_each(|path| view.set(&path, Right::Read));
+            }
+            Guest::Checks => {}
+        }
+        for folder in [layout.tree(), layout.home(), layout.temp()] {
+            // An earlier program may have put a link in its place, to widen the next one's view.
+            anyhow::ensure!(!folder.is_symlink(), "{} is no longer a folder", folder.display());
+            view.set(&folder, Right::Write);
+        }
+        let (home, workshop) = (layout.home(), layout.private.join("walls"));
+        Room::confined(means, &Walls { view, network: self.network(guest), home, workshop }).await
+    }
+}

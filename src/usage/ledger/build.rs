@@ -1,0 +1,277 @@
+//! Walks each thread, and shares every call's tokens and cost over what was in its context.
+
+use std::collections::HashMap;
+
+use super::activity::{Activity, Classifier, overhead};
+use super::category::Category;
+use super::context::{Piece, Slot, Window, apportion};
+use super::document::{AgentEntry, Share, Tally, Turn, category_rows};
+use super::literate::{Literate, Site};
+use crate::experiment::bill::{Tokens, Usage};
+use crate::experiment::money::Usd;
+use crate::provider::prices::Rates;
+use crate::transcript::neutral::{Call, Entry, Event, Output, Role, Source, Thread, Transcript};
+use crate::usage::tariffs::{Tariffs, model_name};
+use crate::usage::totals::Totals;
+
+/// Estimates only decide shares: each call's reported prompt corrects their sum.
+const BYTES_PER_TOKEN: f64 = 3.5;
+const TOOL_FRAME_TOKENS: u64 = 25;
+const MEDIA_TOKENS: u64 = 1_500;
+
+pub struct Bookkeeper<'a> {
+    pub literate: &'a Literate,
+    pub tariffs: &'a Tariffs,
+    /// What was paid for a call, where that is known better than from the tariffs.
+    pub paid: &'a (dyn Fn(&Call) -> Option<Usd> + Sync),
+    pub keeps_turns: bool,
+}
+
+impl Bookkeeper<'_> {
+    pub fn tally(&self, transcript: &Transcript, site: &Site) -> Tally {
+        let mut tally = Tally::default();
+        for thread in &transcript.threads {
+            let mut walk = Walk::new(self, thread, Classifier { literate: self.literate, site });
+            thread.entries.iter().for_each(|entry| walk.take(entry));
+            tally.absorb(walk.finish(transcript));
+        }
+        tally
+    }
+}
+
+struct Walk<'a> {
+    keeper: &'a Bookkeeper<'a>,
+    thread: &'a Thread,
+    classifier: Classifier<'a>,
+    slots: HashMap<Activity, Slot>,
+    /// By slot.
+    shares: Vec<(Activity, Share)>,
+    window: Window,
+    /// The context as it was where the dead branch that we are on began.
+    before_branch: Option<Window>,
+    tool_calls: HashMap<&'a str, Vec<Slot>>,
+    /// The slots of the last command, and of whatever came last.
+    last_command: Vec<Slot>,
+    last: Vec<Slot>,
+    tally: Tally,
+}
+
+fn estimate(bytes: usize) -> u64 {
+    (bytes as f64 / BYTES_PER_TOKEN).ceil() as u64
+}
+
+impl<'a> Walk<'a> {
+    fn new(keeper: &'a Bookkeeper, thread: &'a Thread, classifier: Classifier<'a>) -> Self {
+        // In the order of the context's fixed slots.
+        let fixed = [Category::SysPrompt.into(), overhead("not in the transcript")];
+        Self {
+            keeper,
+            thread,
+            classifier,
+            slots: fixed.iter().cloned().zip(0..).collect(),
+            shares: fixed.map(|activity| (activity, Share::default())).into(),
+            window: Window::default(),
+            before_branch: None,
+            tool_calls: HashMap::new(),
+            last_command: Vec::new(),
+            last: Vec::new(),
+            tally: Tally::default(),
+        }
+    }
+
+    fn slots(&mut self, activities: impl IntoIterator<Item = Activity>) -> Vec<Slot> {
+        let slot = |activity| {
+            *self.slots.entry(activity).or_insert_with_key(|activity| {
+                self.shares.push((activity.clone(), Share::default()));
+                self.shares.len() - 1
+            })
+        };
+        activities.into_iter().map(slot).collect()
+    }
+
+    fn take(&mut self, entry: &'a Entry) {
+        if entry.abandoned {
+            self.before_branch.get_or_insert_with(|| self.window.clone());
+        } else if let Some(window) = self.before_branch.take() {
+            self.window = window;
+        }
+        let (slots, tokens) = match &entry.event {
+            Event::Call(call) => return self.call(entry, call),
+            Event::Compaction => return self.window.compact(),
+            Event::Skill { .. } | Event::Unknown => return,
+            Event::Input { text } => {
+                (self.slots([Category::TaskBrief.into()]), estimate(text.len()))
+            }
+            Event::Context { source: Source::Command, text } => {
+                (self.slots(self.classifier.command(text)), estimate(text.len()))
+            }
+            Event::Context { source: Source::CommandOutput, text } => {
+                (self.last.clone(), estimate(text.len()))
+            }
+            Event::Context { source, text } => {
+                self.window.is_whole |= *source == Source::Tool;
+                self.window.has_unseen_past |= *source == Source::History && text.is_empty();
+                (self.slots([self.classifier.context(*source, text)]), estimate(text.len()))
+            }
+            Event::Media { .. } if self.last.is_empty() => {
+                (self.slots([Category::TaskBrief.into()]), MEDIA_TOKENS)
+            }
+            Event::Media { .. } => (self.last.clone(), MEDIA_TOKENS),
+            Event::ToolResult { tool_call, text, .. } => {
+                let slots = self.tool_calls.get(tool_call.as_str()).cloned().unwrap_or_default();
+                (slots, estimate(text.len()) + TOOL_FRAME_TOKENS)
+            }
+        };
+        self.last = if slots.is_empty() {
+            self.slots([overhead("results of unknown calls")])
+        } else {
+            slots
+        };
+        for piece in spread(&self.last, tokens, entry) {
+            self.window.add(piece);
+        }
+    }
+
+    /// A reply's pieces, with estimated sizes. The first is the thinking that was counted.
+    fn reply(&mut self, entry: &Entry, call: &'a Call) -> Vec<Piece> {
+        let own = self.slots([Category::ReasoningOut.into()]);
+        let reasoning = call.usage.as_ref().map_or(0, |usage| usage.reasoning);
+        let mut pieces = spread(&own, reasoning, entry);
+        for output in &call.output {
+            pieces.extend(match output {
+                Output::Text { text } => spread(&own, estimate(text.len()), entry),
+                Output::Thinking { bytes } if reasoning == 0 => {
+                    spread(&own, estimate(*bytes as usize), entry)
+                }
+                Output::ToolCall { id, name, input } => {
+                    let mut slots = self.slots(self.classifier.tool(name, input));
+                    if slots.is_empty() {
+                        slots = if self.last_command.is_empty() {
+                            self.slots([overhead(name)])
+                        } else {
+                            self.last_command.clone()
+                        };
+                    } else if ["bash", "exec", "exec_command"].contains(&&*name.to_lowercase()) {
+                        self.last_command.clone_from(&slots);
+                    }
+                    let pieces = spread(&slots, estimate(input.len()) + TOOL_FRAME_TOKENS, entry);
+                    self.tool_calls.insert(id, slots);
+                    pieces
+                }
+                _ => Vec::new(),
+            });
+        }
+        // Thinking that isn't shown is whatever the visible output doesn't explain.
+        if reasoning == 0 && call.output.contains(&Output::Thinking { bytes: 0 }) {
+            let written = call.usage.as_ref().map_or(0, |usage| usage.tokens.output);
+            pieces[0].tokens = written.saturating_sub(pieces.iter().map(|it| it.tokens).sum());
+        }
+        pieces
+    }
+
+    fn call(&mut self, entry: &Entry, call: &'a Call) {
+        let reply = self.reply(entry, call);
+        if let Some(usage) = &call.usage {
+            let whole = match self.thread.role {
+                _ if call.averaged => Some(self.slots([Category::Remainder.into()])[0]),
+                Role::Side => Some(self.slots([overhead("side calls")])[0]),
+                _ => None,
+            };
+            let mut shares = vec![Share::default(); self.shares.len()];
+            match whole {
+                Some(slot) => shares[slot].tokens = usage.tokens,
+                None => self.share_out(usage, &reply, &mut shares),
+            }
+            if !entry.copied {
+                self.charge(entry, call, usage, shares);
+            }
+        }
+        reply.into_iter().for_each(|piece| self.window.add(piece));
+        self.last.clear();
+    }
+
+    fn share_out(&mut self, usage: &Usage, reply: &[Piece], shares: &mut [Share]) {
+        for piece in self.window.fit(usage.tokens.prompt()).iter().filter(|piece| piece.is_new) {
+            shares[piece.slot].added_tokens += piece.tokens;
+        }
+        let mut billed = vec![Tokens::default(); shares.len()];
+        self.window.bill(usage.tokens, &mut billed);
+        let mut weights: Vec<u64> = reply.iter().map(|piece| piece.tokens).collect();
+        let thought = weights[0].min(usage.tokens.output);
+        weights[0] = 0;
+        billed[reply[0].slot].output = thought;
+        for (piece, part) in reply.iter().zip(apportion(usage.tokens.output - thought, &weights)) {
+            billed[piece.slot].output += part;
+        }
+        shares.iter_mut().zip(billed).for_each(|(share, tokens)| share.tokens = tokens);
+    }
+
+    /// The cost is shared as the tokens are, each kind at its rate.
+    fn charge(&mut self, entry: &Entry, call: &Call, usage: &Usage, mut shares: Vec<Share>) {
+        let prices = self.keeper.tariffs.prices(&call.model, entry.at);
+        let cost = (self.keeper.paid)(call).or_else(|| prices?.cost(usage));
+        let mut rates = prices.map_or_else(usual_rates, |prices| prices.standard.rates);
+        if usage.cache_write_1h > usage.tokens.cache_write / 2 {
+            rates.cache_write_usd = rates.cache_write_1h_usd;
+        }
+        let weight = |share: &Share| match share.tokens.total() {
+            0 => 0,
+            _ => rates.cost(share.tokens, 0).nanos() as u64,
+        };
+        let weights: Vec<u64> = shares.iter().map(weight).collect();
+        let costs = apportion(cost.unwrap_or_default().nanos() as u64, &weights);
+        for ((share, nanos), (_, sum)) in shares.iter_mut().zip(costs).zip(&mut self.shares) {
+            let is_known = cost.is_some() || share.tokens.total() == 0;
+            share.cost_usd = is_known.then_some(Usd::from_nanos(nanos as i64));
+            *sum += *share;
+        }
+        self.tally.totals += Totals::of_call(usage.tokens, cost);
+        if cost.is_none() {
+            self.tally.unpriced_models.insert(model_name(&call.model).to_owned());
+        }
+        if self.keeper.keeps_turns {
+            let mut categories =
+                category_rows(self.shares.iter().map(|it| it.0.category).zip(shares));
+            categories.retain(|row| row.share != Share::default());
+            self.tally.turns.push(Turn {
+                agent_id: self.thread.id.clone(),
+                turn: self.tally.totals.calls,
+                ts: entry.at,
+                model: call.model.clone(),
+                tokens: usage.tokens,
+                cost_usd: cost,
+                categories,
+            });
+        }
+    }
+
+    fn finish(self, transcript: &Transcript) -> Tally {
+        let shares = self.shares.into_iter().filter(|(_, share)| *share != Share::default());
+        let mut tally = Tally { shares: shares.collect(), ..self.tally };
+        if tally.shares.contains_key(&Category::Remainder.into()) {
+            tally.warnings.push("a subagent left only its totals, which are in `remainder`".into());
+        }
+        if tally.totals.calls > 0 {
+            tally.agents.push(AgentEntry {
+                session: transcript.session.clone(),
+                agent_id: self.thread.id.clone(),
+                role: self.thread.role,
+                name: self.thread.name.clone(),
+                totals: tally.totals,
+                categories: tally.categories(),
+            });
+        }
+        tally
+    }
+}
+
+fn spread(slots: &[Slot], tokens: u64, entry: &Entry) -> Vec<Piece> {
+    let tokens = tokens.div_ceil(slots.len().max(1) as u64);
+    slots.iter().map(|&slot| Piece { slot, tokens, is_new: !entry.copied }).collect()
+}
+
+/// The proportions between a model's rates, for one that the catalog lacks.
+fn usual_rates() -> Rates {
+    let [input, output, read, write] = [1.0, 5.0, 0.1, 1.25].map(Usd::nearest);
+    Rates::completed(input, output, Some(read), Some(write))
+}

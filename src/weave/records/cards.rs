@@ -1,0 +1,215 @@
+//! Cards, and the ranks that come from them.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::reader::{Shelf, View, root};
+use crate::experiment::digest::digest;
+use crate::experiment::problem::Problem;
+use crate::project::files::read_text;
+use crate::project::records::Records;
+use crate::project::state::StateFolder;
+use crate::project::store::connection::Store;
+use crate::project::store::jobs::no_job;
+use crate::project::yaml::suggestion;
+use crate::system::git::Checkout;
+use crate::weave::attempt::about;
+use crate::weave::card::{self, Card};
+use crate::weave::episode::{About, CARDS, Episode, Evidence, Source, Trust, record_key};
+use crate::weave::rank::{self, Cell};
+use crate::weave::sessions::{Roster, Session};
+use crate::weave::standing::{self, Standing};
+use crate::weave::words::{by_prefix, gist};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Cards {
+    /// The earliest first.
+    pub cards: Vec<EpisodeCard>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct EpisodeCard {
+    #[serde(flatten)]
+    pub about: About,
+    pub goal: Option<String>,
+    #[serde(flatten)]
+    pub card: Card,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Leaderboard {
+    pub cells: Vec<Cell>,
+}
+
+/// Whose standing is asked for.
+pub enum Subject<'a> {
+    Latest,
+    Episode(&'a str),
+    /// A session's id, with what is known of it if it has closed no episode.
+    Session(&'a str, Option<&'a Session>),
+}
+
+impl<'a> Subject<'a> {
+    pub fn of(episode: Option<&'a str>, session: Option<&'a str>, roster: &'a Roster) -> Self {
+        match (episode, session) {
+            (Some(episode), _) => Self::Episode(episode),
+            (None, Some(typed)) => {
+                let known = by_prefix("session", typed, roster.sessions.values(), |it| &it.id).ok();
+                Self::Session(known.map_or(typed, |known| &known.id), known)
+            }
+            (None, None) => Self::Latest,
+        }
+    }
+}
+
+/// Keeps an episode, whose card every reader then derives. An id that is known adds nothing.
+pub fn record(state: &StateFolder, episodes: impl IntoIterator<Item = Episode>) -> Result<usize> {
+    let kept = episodes.into_iter().map(|mut episode| {
+        for text in [&mut episode.evidence.goal, &mut episode.evidence.done_when] {
+            *text = text.as_deref().map(gist);
+        }
+        (episode.key(), episode)
+    });
+    Records::of(state, CARDS).append_new(kept)
+}
+
+/// The salt is the repository's first commit: a person is one operator in all of its clones, and
+/// can't be followed from one repository to another.
+pub fn operator(state: &StateFolder) -> String {
+    let checkout = Checkout::discover(root(state)).ok();
+    let salt = checkout.as_ref().and_then(Checkout::first_commit);
+    let name = checkout.and_then(|it| it.user_email()).or_else(|| std::env::var("USER").ok());
+    format!("{:.16}", digest(&("operator", salt, name.map(|name| name.to_lowercase()))))
+}
+
+/// In order, and each under its latest grade.
+pub fn episodes(shelf: &mut Shelf) -> Result<Vec<Episode>> {
+    let (mut all, mut seen) = (shelf.all::<Episode>(CARDS)?, HashSet::new());
+    all.reverse();
+    all.retain(|episode| seen.insert(episode.about.id.clone()));
+    all.reverse();
+    all.sort_by_key(|episode| episode.about.at);
+    Ok(all)
+}
+
+impl From<Episode> for EpisodeCard {
+    fn from(Episode { about, evidence, .. }: Episode) -> Self {
+        Self { card: card::score(&evidence), goal: evidence.goal, about }
+    }
+}
+
+/// Every episode's card, or with `job` those of its attempts. `Some(None)` is the latest job.
+pub fn cards(state: &StateFolder, job: Option<Option<&str>>) -> Result<View<Cards>> {
+    let (mut shelf, store) = (Shelf::of(state), Store::read_only(state)?);
+    let unclosed = |about| EpisodeCard { about, goal: None, card: Card::not_closed() };
+    let mut cards: Vec<EpisodeCard> = Vec::new();
+    if let Some(prefix) = job {
+        let store = store.ok_or_else(no_job)?;
+        let records = shelf.records::<Episode>(CARDS)?.into_iter();
+        let recorded: HashMap<_, _> = records.map(|record| (record.key, record.body)).collect();
+        store.each_draw(&store.job(prefix)?.id, |draw| {
+            let key =
+                draw.grade.map(|(checks, _)| record_key(draw.attempt.id.as_str(), Some(&checks)));
+            cards.push(match key.and_then(|key| recorded.get(&key)) {
+                Some(episode) => episode.clone().into(),
+                None => unclosed(about(&draw.attempt, Source::Attempt, "")),
+            });
+            Ok(())
+        })?;
+    } else {
+        cards.extend(episodes(&mut shelf)?.into_iter().map(EpisodeCard::from));
+        let closed: HashSet<String> = cards.iter().map(|card| card.about.id.clone()).collect();
+        let others = store.map(|store| store.attempts_but(&closed)).transpose()?;
+        cards.extend(others.iter().flatten().map(|(attempt, in_job)| {
+            unclosed(about(attempt, if *in_job { Source::Attempt } else { Source::Run }, ""))
+        }));
+        cards.sort_by_key(|card| card.about.at);
+    }
+    Ok(shelf.view(Cards { cards }))
+}
+
+pub fn leaderboard(state: &StateFolder, class: Option<&str>) -> Result<View<Leaderboard>> {
+    let mut shelf = Shelf::of(state);
+    let mut cells = rank::leaderboard(&episodes(&mut shelf)?);
+    cells.retain(|cell| class.is_none_or(|class| cell.segment.class == class.to_lowercase()));
+    Ok(shelf.view(Leaderboard { cells }))
+}
+
+/// `class` is the one that a session without an episode is placed in.
+pub fn standing(state: &StateFolder, subject: &Subject, class: &str) -> Result<View<Standing>> {
+    let mut shelf = Shelf::of(state);
+    let episodes = episodes(&mut shelf)?;
+    let subject = match *subject {
+        Subject::Latest => episodes.last().cloned().ok_or_else(|| {
+            Problem::input("no episode has closed yet")
+                .help("`loopgauge optimize`, `run` and `weave join` make them")
+        })?,
+        Subject::Episode(typed) => {
+            by_prefix("episode", typed, &episodes, |it| &it.about.id)?.clone()
+        }
+        Subject::Session(id, session) => {
+            let latest = episodes.iter().rfind(|it| it.about.session.as_deref() == Some(id));
+            let newcomer = session.map(|session| {
+                let (harness, model) = (session.harness.clone(), session.model.clone());
+                let (class, trust) = (class.to_owned(), Trust::Asserted);
+                let about = About { harness, model, class, trust, ..About::default() };
+                Episode::new(about, "", Evidence::default())
+            });
+            let unknown = || Problem::input(format!("there is no session `{id}`"));
+            latest.cloned().or(newcomer).ok_or_else(unknown)?
+        }
+    };
+    Ok(shelf.view(standing::standing(&episodes, &subject)))
+}
+
+/// Follows `records/cards.jsonl`, whoever adds to it.
+pub struct Watch<'a> {
+    state: &'a StateFolder,
+    size: Option<u64>,
+    seen: HashSet<String>,
+}
+
+impl<'a> Watch<'a> {
+    pub fn from_now(state: &'a StateFolder) -> Result<Self> {
+        let mut watch = Self { state, size: None, seen: HashSet::new() };
+        watch.news().map(|_| watch)
+    }
+
+    /// The cards that have come since the last call.
+    pub fn news(&mut self) -> Result<Vec<EpisodeCard>> {
+        let records = Records::of(self.state, CARDS);
+        let size = records.path().metadata().ok().map(|file| file.len());
+        if std::mem::replace(&mut self.size, size) == size {
+            return Ok(Vec::new());
+        }
+        let all = records.read::<Episode>()?.records.into_iter();
+        Ok(all.filter(|it| self.seen.insert(it.key.clone())).map(|it| it.body.into()).collect())
+    }
+}
+
+/// The card of the episode that a JSON file describes.
+pub fn score(path: &Path) -> Result<Card> {
+    let refuse = |why: &dyn std::fmt::Display| Problem::input(format!("{}: {why}", path.display()));
+    let text = read_text(path)?;
+    let typed: Map<String, Value> = serde_json::from_str(&text)
+        .map_err(|error| refuse(&error).help("an episode is one JSON object"))?;
+    // A misspelt key would otherwise read as unknown, and change the card.
+    let Value::Object(known) = serde_json::to_value(Evidence::default())? else { unreachable!() };
+    for (key, value) in typed {
+        if !known.contains_key(&key) {
+            let help = suggestion(&key, &known.keys().collect::<Vec<_>>());
+            return Err(refuse(&format!("unknown key `{key}`")).help(help).into());
+        }
+        serde_json::from_value::<Evidence>(serde_json::json!({ &key: value }))
+            .map_err(|error| refuse(&format!("{key}: {error}")))?;
+    }
+    let evidence: Evidence = serde_json::from_str(&text).map_err(|error| refuse(&error))?;
+    match evidence.contradiction() {
+        Some(contradiction) => Err(refuse(&contradiction).into()),
+        None => Ok(card::score(&evidence)),
+    }
+}

@@ -1,0 +1,137 @@
+//! Reading and adding to the audit log, the change log and the defect classes.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::reader::{Shelf, View, root};
+use crate::experiment::id::random_id;
+use crate::experiment::problem::Problem;
+use crate::project::policy_file::PolicyFile;
+use crate::project::records::Records;
+use crate::project::state::StateFolder;
+use crate::system::git::Checkout;
+use crate::weave::logs::{
+    Adoption, Audit, Change, Defect, DefectClass, GitState, Logged, defect_classes, matches,
+};
+use crate::weave::words::{accepted, accepted_if_given, by_prefix};
+
+const AUDIT: &str = "audit";
+const CHANGES: &str = "changes";
+const DEFECTS: &str = "defects";
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Logs {
+    pub audit: Vec<Logged<Audit>>,
+    pub changes: Vec<Logged<Change>>,
+    pub defect_classes: Vec<Logged<DefectClass>>,
+}
+
+fn entries<T: DeserializeOwned>(shelf: &mut Shelf, kind: &str) -> Result<Vec<Logged<T>>> {
+    let records = shelf.records(kind)?.into_iter();
+    Ok(records.map(|it| Logged { id: it.key, at: it.recorded_at, entry: it.body }).collect())
+}
+
+/// With `search`, only the entries that have each of its words.
+pub fn logs(state: &StateFolder, search: Option<&str>) -> Result<View<Logs>> {
+    fn found<T: Serialize>(mut entries: Vec<T>, search: Option<&str>) -> Vec<T> {
+        entries.retain(|entry| search.is_none_or(|search| matches(entry, search)));
+        entries
+    }
+    let mut shelf = Shelf::of(state);
+    let logs = Logs {
+        audit: found(entries(&mut shelf, AUDIT)?, search),
+        changes: found(entries(&mut shelf, CHANGES)?, search),
+        defect_classes: found(defect_classes(entries(&mut shelf, DEFECTS)?), search),
+    };
+    Ok(shelf.view(logs))
+}
+
+/// Each policy that the team adopted, with when. The earliest first.
+pub fn adoptions(state: &StateFolder) -> Result<Vec<(Timestamp, Adoption)>> {
+    let changes = entries::<Change>(&mut Shelf::of(state), CHANGES)?.into_iter();
+    Ok(changes.filter_map(|change| Some((change.at, change.entry.adopted?))).collect())
+}
+
+fn add(state: &StateFolder, kind: &str, entry: &impl Serialize) -> Result<String> {
+    let id: String = random_id();
+    Records::of(state, kind).append(&id, entry).map(|()| id)
+}
+
+/// This and the other additions return the entry's id.
+pub fn audit(state: &StateFolder, entry: &Audit) -> Result<String> {
+    add(state, AUDIT, entry)
+}
+
+/// The words of a past run or prompt, by the entry's id or the run's.
+pub fn past_prompt(state: &StateFolder, typed: &str) -> Result<String> {
+    let audit = entries::<Audit>(&mut Shelf::of(state), AUDIT)?;
+    let ids = audit
+        .iter()
+        .flat_map(|it| [&it.id].into_iter().chain(&it.entry.subject).map(move |id| (id, it)));
+    let (_, logged) = by_prefix("audit entry", typed, ids, |(id, _)| id)?;
+    let none = || Problem::input(format!("audit entry {} has no prompt", logged.id)).into();
+    logged.entry.prompt.clone().ok_or_else(none)
+}
+
+pub struct Decided<'a> {
+    pub decision: &'a str,
+    pub cause: &'a str,
+    /// The revision before it. Without one: HEAD if the change is uncommitted, or else its parent.
+    pub before: Option<&'a str>,
+    pub adopted: Option<Adoption>,
+}
+
+pub fn change(state: &StateFolder, decided: Decided) -> Result<String> {
+    let (decision, cause) =
+        (accepted("decision", decided.decision)?, accepted("cause", decided.cause)?);
+    let (mut before, mut after) = (GitState::default(), GitState::default());
+    if let Ok(checkout) = Checkout::discover(root(state)) {
+        let ours = state.path().strip_prefix(&checkout.top).unwrap_or(state.path());
+        let dirty = checkout.dirty_paths()?.iter().any(|path| !path.starts_with(ours));
+        after = GitState { commit: checkout.commit("HEAD").ok(), dirty };
+        before.commit = match decided.before {
+            Some(revision) => Some(checkout.commit(revision)?),
+            None if dirty => after.commit.clone(),
+            None => checkout.commit("HEAD^").ok(),
+        };
+    }
+    add(state, CHANGES, &Change { decision, cause, before, after, adopted: decided.adopted })
+}
+
+/// Notes that the team now works by `generated/policy.json`.
+pub fn adopt(state: &StateFolder, cause: Option<&str>, before: Option<&str>) -> Result<String> {
+    let path = state.generated().join("policy.json");
+    if !path.exists() {
+        return Err(Problem::input("no policy has been selected")
+            .help("run `loopgauge optimize`")
+            .into());
+    }
+    let PolicyFile { id, job_id, steps, .. } = PolicyFile::read(&path)?;
+    let former = adoptions(state)?.pop().map(|(_, former)| former.policy).filter(|it| *it != id);
+    let former = former.map_or(String::new(), |former| format!(", in place of {former}"));
+    let decision = format!("Adopt the policy {id}{former}");
+    let selected = format!("Job {job_id} selected it");
+    let models = steps.into_iter().map(|step| step.arm.model).collect();
+    let adopted = Some(Adoption { policy: id, job_id, models });
+    change(
+        state,
+        Decided { decision: &decision, cause: cause.unwrap_or(&selected), before, adopted },
+    )
+}
+
+pub fn defect(
+    state: &StateFolder,
+    name: &str,
+    description: Option<&str>,
+    control: Option<&str>,
+) -> Result<String> {
+    let defect = Defect {
+        name: accepted("name", name)?,
+        description: accepted_if_given("description", description)?,
+        control: accepted_if_given("test or gate", control)?,
+    };
+    add(state, DEFECTS, &defect)
+}

@@ -1,0 +1,57 @@
+//! Weave's files in `records/`, and the frame of every document that is read from them.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::experiment::text::counted;
+use crate::project::records::{Record, Records};
+use crate::project::state::StateFolder;
+
+/// The demo leaves a record of this kind, which labels all the others.
+pub const SYNTHETIC: &str = "synthetic";
+
+#[derive(Clone, Debug, Serialize)]
+pub struct View<T> {
+    pub synthetic: bool,
+    #[serde(flatten)]
+    pub body: T,
+    pub warnings: Vec<String>,
+}
+
+/// Reads records, and keeps a warning for each file with lines that it can't.
+pub struct Shelf<'a> {
+    pub state: &'a StateFolder,
+    warnings: Vec<String>,
+}
+
+impl<'a> Shelf<'a> {
+    pub fn of(state: &'a StateFolder) -> Self {
+        Self { state, warnings: Vec::new() }
+    }
+
+    pub fn records<T: DeserializeOwned>(&mut self, kind: &str) -> Result<Vec<Record<T>>> {
+        let found = Records::of(self.state, kind).read()?;
+        if let Some(first) = found.unreadable_lines.first() {
+            let lines = counted(found.unreadable_lines.len(), "unreadable line");
+            self.warnings
+                .push(format!("records/{kind}.jsonl has {lines}, the first at line {first}"));
+        }
+        Ok(found.records)
+    }
+
+    pub fn all<T: DeserializeOwned>(&mut self, kind: &str) -> Result<Vec<T>> {
+        Ok(self.records(kind)?.into_iter().map(|record| record.body).collect())
+    }
+
+    pub fn view<T>(self, body: T) -> View<T> {
+        let synthetic = Records::of(self.state, SYNTHETIC).path().exists();
+        View { synthetic, body, warnings: self.warnings }
+    }
+}
+
+pub fn root(state: &StateFolder) -> &Path {
+    state.path().parent().unwrap_or(state.path())
+}

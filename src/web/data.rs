@@ -1,0 +1,217 @@
+//! What the pages read, each thing through the call that its command makes.
+
+use std::cell::Cell;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::cache::Cache;
+use super::filters::Filters;
+use crate::experiment::problem::Problem;
+use crate::intent::commands::report::{Intent, by_rules};
+use crate::intent::conversations::Selection;
+use crate::inventory::advisor::document::Advice;
+use crate::inventory::document::Inventory;
+use crate::inventory::scan::{History, Reading};
+use crate::job::control::{self, JobRow};
+use crate::project::changes;
+use crate::project::state::StateFolder;
+use crate::project::store::connection::Store;
+use crate::project::store::jobs::no_job;
+use crate::report::job_details::Casebook;
+use crate::report::stored;
+use crate::runtime::environment::Environment;
+use crate::runtime::place::Place;
+use crate::usage::command::{self as usage, Usage};
+use crate::usage::sources::Surroundings;
+use crate::usage::spending::{By, Period};
+use crate::weave::accountability::Accountability;
+use crate::weave::records::board::{Board, board};
+use crate::weave::records::cards::{Leaderboard, leaderboard};
+use crate::weave::records::findings::accountability;
+use crate::weave::records::lessons::{Lessons, lessons};
+use crate::weave::records::logs::{Logs, logs};
+use crate::weave::records::reader::View;
+use crate::weave::words::by_prefix;
+
+const STORED: Duration = Duration::from_secs(300);
+const TRANSCRIPTS: Duration = Duration::from_secs(30);
+const FILES: Duration = Duration::from_secs(5);
+
+pub struct Sources {
+    pub config: Option<PathBuf>,
+    /// Without any, each agent's usual folder.
+    pub transcripts: Vec<PathBuf>,
+    pub around: Surroundings,
+    pub environment: Environment,
+}
+
+pub struct Context {
+    pub inventory: Inventory,
+    pub history: History,
+    pub advice: Advice,
+}
+
+pub struct Site {
+    sources: Arc<Sources>,
+    jobs: Cache<Vec<JobRow>>,
+    casebooks: Cache<Casebook>,
+    usage: Cache<Usage>,
+    requests: Cache<Intent>,
+    context: Cache<Context>,
+    leaderboard: Cache<View<Leaderboard>>,
+    board: Cache<View<Board>>,
+    logs: Cache<View<Logs>>,
+    lessons: Cache<View<Lessons>>,
+    accountability: Cache<View<Accountability>>,
+}
+
+/// Why a page has nothing to show.
+pub enum Halt {
+    StillReading,
+    NoJob,
+    NotFound(Problem),
+    Problem(Problem),
+}
+
+impl From<Problem> for Halt {
+    fn from(problem: Problem) -> Self {
+        Self::Problem(problem)
+    }
+}
+
+/// One request's view of the site.
+pub struct Visit<'a> {
+    site: &'a Site,
+    pub filters: &'a Filters,
+    deadline: Instant,
+    stamp: u64,
+    /// What it shows may be about to change.
+    pub live: Cell<bool>,
+}
+
+type Read<T> = Result<Arc<T>, Halt>;
+
+impl Site {
+    pub fn new(sources: Sources) -> Self {
+        Self {
+            sources: Arc::new(sources),
+            jobs: Cache::new(STORED),
+            casebooks: Cache::new(STORED),
+            usage: Cache::new(TRANSCRIPTS),
+            requests: Cache::new(TRANSCRIPTS),
+            context: Cache::new(FILES),
+            leaderboard: Cache::new(STORED),
+            board: Cache::new(STORED),
+            logs: Cache::new(STORED),
+            lessons: Cache::new(STORED),
+            // It also reads the git history.
+            accountability: Cache::new(FILES),
+        }
+    }
+
+    /// No reading is waited for past the deadline.
+    pub fn visit<'a>(&'a self, filters: &'a Filters, deadline: Instant) -> Visit<'a> {
+        let state = &self.sources.around.state;
+        let (stamp, live) = (changes::stamp(state), changes::live_jobs(state) > 0);
+        Visit { site: self, filters, deadline, stamp, live: live.into() }
+    }
+}
+
+impl Visit<'_> {
+    fn read<T: Send + Sync + 'static>(
+        &self,
+        cache: &Cache<T>,
+        key: &str,
+        stamp: u64,
+        read: impl FnOnce(&Sources) -> Result<T> + Send + 'static,
+    ) -> Read<T> {
+        let sources = self.site.sources.clone();
+        let got = cache.get(key, stamp, self.deadline, move || read(&sources));
+        self.live.set(self.live.get() || !got.current);
+        Ok(got.value.ok_or(Halt::StillReading)??)
+    }
+
+    fn stored<T: Send + Sync + 'static>(
+        &self,
+        cache: &Cache<T>,
+        key: &str,
+        read: impl FnOnce(&StateFolder) -> Result<T> + Send + 'static,
+    ) -> Read<T> {
+        self.read(cache, key, self.stamp, |sources| read(&sources.around.state))
+    }
+
+    pub fn jobs(&self) -> Read<Vec<JobRow>> {
+        self.stored(&self.site.jobs, "", |state| {
+            Store::for_pages(state)?.as_ref().map_or(Ok(Vec::new()), control::rows)
+        })
+    }
+
+    /// Of the job that the address names, or else the latest.
+    pub fn casebook(&self) -> Read<Casebook> {
+        let jobs = self.jobs()?;
+        let job = match self.filters.get("job") {
+            Some(typed) => {
+                by_prefix("job", typed, &*jobs, |it| it.job_id.as_str()).map_err(Halt::NotFound)?
+            }
+            None => jobs.first().ok_or(Halt::NoJob)?,
+        };
+        let id = job.job_id.clone();
+        self.stored(&self.site.casebooks, job.job_id.as_str(), move |state| {
+            let store = Store::for_pages(state)?.ok_or_else(no_job)?;
+            Casebook::open(state, &stored::facts(&store, &store.job(Some(id.as_str()))?)?)
+        })
+    }
+
+    pub fn usage(&self, by: By, period: Period) -> Read<Usage> {
+        let key = format!("{by:?} {:?} {:?}", period.since, period.until);
+        self.read(&self.site.usage, &key, 0, move |sources| {
+            let paths = sources.transcripts.clone();
+            let request =
+                usage::Request { paths, by, period, append: false, scope: None, in_ci: false };
+            usage::usage(&request, &sources.around, &sources.environment)
+        })
+    }
+
+    pub fn requests(&self, here: bool, period: Period) -> Read<Intent> {
+        let key = format!("{here} {:?} {:?}", period.since, period.until);
+        self.read(&self.site.requests, &key, 0, move |sources| {
+            let paths = sources.transcripts.clone();
+            let selection = Selection { paths, here, period, ..Selection::default() };
+            by_rules(&selection, &sources.around, &sources.environment)
+        })
+    }
+
+    pub fn context(&self) -> Read<Context> {
+        self.read(&self.site.context, "", 0, |sources| {
+            let place = Place::find(None, sources.config.as_deref())?;
+            let reading = Reading::offline(&place, &sources.environment)?;
+            let (history, advice) = (reading.history()?, reading.advice()?);
+            Ok(Context { inventory: reading.inventory, history, advice })
+        })
+    }
+
+    pub fn leaderboard(&self) -> Read<View<Leaderboard>> {
+        self.stored(&self.site.leaderboard, "", |state| leaderboard(state, None))
+    }
+
+    pub fn board(&self) -> Read<View<Board>> {
+        self.stored(&self.site.board, "", board)
+    }
+
+    pub fn logs(&self) -> Read<View<Logs>> {
+        let search = self.filters.get("search").unwrap_or_default();
+        let words = Some(search.to_owned()).filter(|words| !words.is_empty());
+        self.stored(&self.site.logs, search, move |state| logs(state, words.as_deref()))
+    }
+
+    pub fn lessons(&self) -> Read<View<Lessons>> {
+        self.stored(&self.site.lessons, "", lessons)
+    }
+
+    pub fn accountability(&self) -> Read<View<Accountability>> {
+        self.stored(&self.site.accountability, "", accountability)
+    }
+}

@@ -1,0 +1,109 @@
+//! Cards and the leaderboard.
+
+use std::collections::BTreeMap;
+
+use crate::report::document::AttemptRow;
+use crate::report::policies::percent;
+use crate::weave::card::{Card, Verdict};
+use crate::weave::episode::Trust;
+use crate::weave::rank::Cell;
+use crate::wording::figures::{known, word};
+use crate::wording::table::Sheet;
+
+pub const NO_RANKS: &str = "Not Comparable: there are no cards yet that name a harness or a model.";
+
+pub fn dimensions(card: &Card) -> Sheet {
+    // Points beside a tripped floor would invite adding them up.
+    let rows = card.dimensions.iter().map(|it| {
+        let points = it.points.filter(|_| card.total.is_some());
+        vec![
+            it.name.into(),
+            known(it.rubric, |rubric| format!("{rubric}/4")),
+            known(points, |points| points.to_string()),
+            it.weight.to_string(),
+            it.reason.clone(),
+        ]
+    });
+    Sheet::new(&["dimension", ">rubric", ">points", ">weight", "reason"], rows)
+}
+
+/// Such as "3 partial, 1 blocked (correctness 1)".
+pub fn verdicts<'a>(cards: impl Iterator<Item = &'a Card> + Clone) -> String {
+    let mut floors = BTreeMap::new();
+    cards.clone().flat_map(|card| &card.floors).for_each(|it| *floors.entry(it).or_insert(0) += 1);
+    let floors: Vec<String> =
+        floors.iter().map(|(it, count)| format!("{} {count}", it.name())).collect();
+    let all = [
+        (Verdict::Scored, "scored".into()),
+        (Verdict::Partial, "partial".into()),
+        (Verdict::Blocked, format!("blocked ({})", floors.join(", "))),
+        (Verdict::NotScored, "not scored".to_owned()),
+    ];
+    let counts = all
+        .iter()
+        .map(|(verdict, name)| (cards.clone().filter(|it| it.verdict == *verdict).count(), name));
+    let parts: Vec<String> = counts
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, name)| format!("{count} {name}"))
+        .collect();
+    parts.join(", ")
+}
+
+/// The cells that can be compared with each other.
+pub struct Ranking {
+    pub title: String,
+    pub sheet: Sheet,
+    /// Why some have no rank: each mark that stands in for one, with its reason.
+    pub notes: Vec<(String, String)>,
+}
+
+pub fn rankings(cells: &[Cell]) -> impl Iterator<Item = Ranking> {
+    cells.chunk_by(|a, b| a.segment == b.segment).map(ranking)
+}
+
+fn ranking(cells: &[Cell]) -> Ranking {
+    let segment = &cells[0].segment;
+    let own_word = if segment.trust == Trust::Asserted { ", on the agents' own word" } else { "" };
+    let mut reasons: Vec<&str> = cells.iter().filter_map(|cell| cell.reason.as_deref()).collect();
+    reasons.sort();
+    reasons.dedup();
+    let mark =
+        |reason: &str| "*".repeat(1 + reasons.iter().take_while(|it| **it != reason).count());
+    let rows = cells.iter().map(|cell| {
+        vec![
+            word(&cell.facet),
+            cell.reason.as_deref().map_or_else(|| known(cell.rank, |rank| rank.to_string()), mark),
+            cell.name.clone(),
+            known(cell.median, |median| median.to_string()),
+            known(cell.observed_weight, |weight| weight.to_string()),
+            cell.cohort.to_string(),
+            known(cell.blocked_share, percent),
+        ]
+    });
+    let header = ["by", ">rank", "name", ">median", ">observed weight", ">cohort", ">blocked"];
+    Ranking {
+        title: format!("Tasks of the class {}, by {}{own_word}.", segment.class, segment.schema),
+        sheet: Sheet::new(&header, rows),
+        notes: reasons.iter().map(|reason| (mark(reason), (*reason).to_owned())).collect(),
+    }
+}
+
+/// The cards of each arm, with their middle total. The busiest arm is first.
+pub fn by_arm(attempts: &[AttemptRow]) -> Vec<(&str, String)> {
+    let mut by_arm: BTreeMap<&str, Vec<&Card>> = BTreeMap::new();
+    for (attempt, card) in attempts.iter().filter_map(|it| Some((it, it.card.as_ref()?))) {
+        by_arm.entry(attempt.arm.as_str()).or_default().push(card);
+    }
+    let mut arms: Vec<_> = by_arm.into_iter().collect();
+    arms.sort_by_key(|(_, cards)| std::cmp::Reverse(cards.len()));
+    let line = |cards: &[&Card]| {
+        let mut totalled: Vec<_> =
+            cards.iter().filter_map(|it| it.total.zip(it.observed_weight)).collect();
+        totalled.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let middle = totalled.get(totalled.len() / 2);
+        let middle = middle
+            .map_or(String::new(), |(total, of)| format!("; typically {total} / {of} observed"));
+        format!("{}{middle}", verdicts(cards.iter().copied()))
+    };
+    arms.into_iter().map(|(arm, cards)| (arm, line(&cards))).collect()
+}

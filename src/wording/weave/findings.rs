@@ -1,0 +1,84 @@
+//! The boards of author flows and review gates.
+
+use crate::experiment::text::counted;
+use crate::report::policies::percent;
+use crate::weave::accountability::Accountability;
+use crate::weave::findings::Status;
+use crate::wording::figures::{dollars, known, word};
+
+/// A title, a header as a sheet takes it, and rows.
+pub type Part = (&'static str, &'static [&'static str], Vec<Vec<String>>);
+
+pub fn parts(boards: &Accountability) -> impl Iterator<Item = Part> {
+    let signed = |net: i64| if net == 0 { "0".into() } else { format!("{net:+}") };
+    let authors = boards.authors.iter().map(|it| {
+        let mut row = vec![it.flow.clone(), signed(it.net)];
+        row.extend([it.changes, it.clean, it.caught, it.escaped].map(|count| count.to_string()));
+        row.extend([known(it.defect_rate, percent), signed(it.quality_net), dollars(it.cost_usd)]);
+        row
+    });
+    let gates = boards.gates.iter().map(|it| {
+        let mut row = vec![it.gate.clone(), signed(it.net)];
+        row.extend([it.caught, it.missed, it.rejected].map(|count| count.to_string()));
+        row.push(signed(it.quality_net));
+        row
+    });
+    let pending = boards.findings.iter().filter(|it| it.status == Status::Pending).map(|it| {
+        let found = it.finding.clone();
+        vec![
+            it.id.clone(),
+            found.reference,
+            found.gate,
+            word(&found.severity),
+            word(&found.class),
+            found.summary,
+        ]
+    });
+    let parts: [Part; 3] = [
+        (
+            "Author flows",
+            &[
+                "flow",
+                ">net",
+                ">changes",
+                ">clean",
+                ">caught",
+                ">escaped",
+                ">defect rate",
+                ">quality",
+                ">cost",
+            ],
+            authors.collect(),
+        ),
+        (
+            "Review gates",
+            &["gate", ">net", ">caught", ">missed", ">rejected", ">quality"],
+            gates.collect(),
+        ),
+        (
+            "Pending findings",
+            &[">finding", "change", "gate", "severity", "class", "summary"],
+            pending.collect(),
+        ),
+    ];
+    parts.into_iter().filter(|(.., rows)| !rows.is_empty())
+}
+
+pub fn summary(boards: &Accountability) -> String {
+    let count = |status| boards.findings.iter().filter(|it| it.status == status).count();
+    let others = match boards.other_reverts {
+        0 => String::new(),
+        others => {
+            format!(" The history has {} of work that no outcome names.", counted(others, "revert"))
+        }
+    };
+    format!(
+        "{} and {}: {} confirmed, {} pending, {} rejected and {} dropped.{others}",
+        counted(boards.outcomes.len(), "change"),
+        counted(boards.findings.len(), "finding"),
+        count(Status::Confirmed),
+        count(Status::Pending),
+        count(Status::Rejected),
+        count(Status::Dropped)
+    )
+}

@@ -1,0 +1,9 @@
+//! Whole jobs: resumed, reused, on a cluster and under faults.
+
+mod faults;
+mod judge;
+mod policies;
+mod ray;
+mod real_agents;
+mod resume;
+mod reuse;

@@ -1,0 +1,139 @@
+//! Sessions that the real agents wrote.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+use super::fixtures::Desk;
+use crate::support::mock::{Mock, Reply, Rule};
+use crate::support::real::{claude_code, codex, offline};
+use crate::support::sessions::{assert_adds_up, category, counts};
+
+#[test]
+#[ignore = "needs ../shared/data"]
+fn published_sessions_give_their_known_totals_with_little_overhead() {
+    let known = [
+        ("claude/projects/log-viewer", 304, [9_033, 26_728, 13_080_721, 690_615]),
+        ("claude/projects/subagents", 83, [2_546, 53_458, 2_455_695, 398_573]),
+        ("claude/projects/website", 166, [3_430, 7_579, 6_470_523, 494_135]),
+        ("claude", 553, [15_009, 87_765, 22_006_939, 1_583_323]),
+        ("pi", 439, [1_049, 83_156, 43_229_469, 4_296_232]),
+    ];
+    let (desk, data) =
+        (Desk::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/transcripts"));
+    for (folder, calls, tokens) in known {
+        let [usage, ledger] =
+            ["usage", "ledger"].map(|it| desk.json(&[it, data.join(folder).to_str().unwrap()]));
+        let totals = &usage["totals"];
+        assert_eq!(
+            (&totals["calls"], counts(&totals["tokens"]), &usage["skippedLines"]),
+            (&json!(calls), tokens, &json!(0))
+        );
+        assert_adds_up(&ledger, &totals["tokens"]);
+        assert_eq!(category(&ledger, "remainder"), &Value::Null);
+        let overhead: u64 = counts(&category(&ledger, "harness_overhead")["tokens"]).iter().sum();
+        assert!(overhead * 6 < tokens.iter().sum(), "{folder}: {overhead}");
+    }
+}
+
+/// Its stdout, with the desk's scratch home.
+pub fn agent(desk: &Desk, mock: &Mock, program: &str, arguments: &[&str]) -> String {
+    let mut command = Command::new(program);
+    command.args(arguments).current_dir(&desk.repo.path).stdin(Stdio::null()).envs(mock.env());
+    let output = command
+        .env("HOME", desk.beside("home"))
+        .env("TMPDIR", desk.beside("tmp"))
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+pub fn point_codex_at(mock: &Mock, desk: &Desk) {
+    let config = format!(
+        "model_provider = 'mock'\nsandbox_mode = 'danger-full-access'\nweb_search = 'disabled'\n\
+             analytics.enabled = false\nfeatures.plugins = false\n[model_providers.mock]\nname = 'mock'\n\
+             base_url = '{}'\nenv_key = 'OPENAI_API_KEY'\nwire_api = 'responses'\n",
+        mock.openai_url()
+    );
+    std::fs::create_dir(desk.beside("home/.codex")).unwrap();
+    std::fs::write(desk.beside("home/.codex/config.toml"), config).unwrap();
+}
+
+fn assert_equals_the_bill(desk: &Desk, mock: &Mock) {
+    let (usage, ledger, charges) = (desk.json(&["usage"]), desk.json(&["ledger"]), mock.charges());
+    let each = charges
+        .iter()
+        .map(|it| [it.counts.input, it.counts.output, it.counts.cache_read, it.counts.cache_write]);
+    assert_eq!(
+        counts(&usage["totals"]["tokens"]),
+        [0, 1, 2, 3].map(|kind| each.clone().map(|it| it[kind]).sum::<u64>())
+    );
+    assert_eq!(
+        (&usage["totals"]["calls"], &usage["skippedLines"]),
+        (&json!(charges.len()), &json!(0))
+    );
+    assert!((usage["totals"]["costUsd"].as_f64().unwrap() - mock.bill()).abs() < 1e-6);
+    assert_adds_up(&ledger, &usage["totals"]["tokens"]);
+    assert_eq!(ledger["artifacts"][0]["id"], "README.md");
+}
+
+#[test]
+#[ignore = "needs .ci/setup-agents"]
+fn codex_rollouts_that_were_resumed_and_forked_equal_the_bill() {
+    offline(|| {
+        let (desk, mock) = (Desk::new(), Mock::steps(vec![Reply::shell("cat README.md")]));
+        point_codex_at(&mock, &desk);
+        for model in ["gpt-5.5", "gpt-5.6-sol"] {
+            let events = agent(&desk, &mock, &codex(), &["exec", "--json", "-m", model, "Read."]);
+            let started: Value = events.lines().next().unwrap().parse().unwrap();
+            for how in ["resume", "fork"] {
+                agent(
+                    &desk,
+                    &mock,
+                    &codex(),
+                    &["exec", how, "-m", model, started["thread_id"].as_str().unwrap(), "More."],
+                );
+            }
+        }
+        assert_eq!(mock.charges().len(), 8);
+        assert_equals_the_bill(&desk, &mock);
+    });
+}
+
+#[test]
+#[ignore = "needs .ci/setup-agents"]
+fn claude_code_sessions_with_nested_subagents_and_a_fork_equal_the_bill() {
+    offline(|| {
+        let spawn = |prompt| {
+            vec![Reply::tool(
+                "Agent",
+                json!({"prompt": prompt, "description": "d", "subagent_type": "general-purpose"}),
+            )]
+        };
+        let last = Rule::new("", "LEVEL2", vec![Reply::shell("cat README.md")]);
+        let mock = Mock::rules(vec![
+            Rule::new("", "LEVEL0", spawn("LEVEL1")),
+            Rule::new("", "LEVEL1", spawn("LEVEL2")),
+            last,
+        ]);
+        let desk = Desk::new();
+        for opening in [&["-p", "LEVEL0"][..], &["-p", "More.", "--continue", "--fork-session"]] {
+            let rest = [
+                "--model",
+                "claude-opus-4-8",
+                "--permission-mode",
+                "dontAsk",
+                "--allowedTools",
+                "Bash,Agent",
+            ];
+            agent(&desk, &mock, &claude_code(), &[opening, &rest].concat());
+        }
+        let [usage, trace] = ["usage", "trace"].map(|command| desk.json(&[command]));
+        let depths: Vec<&Value> =
+            trace["events"].as_array().unwrap().iter().map(|it| &it["depth"]).collect();
+        assert_eq!(depths, [0, 1, 2], "{usage}");
+        assert_equals_the_bill(&desk, &mock);
+    });
+}
