@@ -2,7 +2,9 @@
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use loopgauge::internals::project::state::StateFolder;
-use loopgauge::internals::weave::episode::{About, Episode, Evidence, Observation, Pattern};
+use loopgauge::internals::weave::episode::{
+    About, Episode, EpisodeFacts, LessonObservation, LessonPattern,
+};
 use loopgauge::internals::weave::records::{cards, lessons};
 
 const EPISODES: usize = 5_000;
@@ -15,17 +17,17 @@ fn episode(number: usize, subjects: usize) -> Episode {
         model: Some(format!("model-{}", number % 7)),
         ..About::default()
     };
-    let evidence = Evidence {
+    let evidence = EpisodeFacts {
         goal: Some("Mend the parser, so that it reads a header that ends in a comma".into()),
         done_when: Some("The task's hidden checks pass".into()),
         closed: Some(true),
         verification_path: Some(true),
         acceptance_met: Some(!number.is_multiple_of(3)),
-        ..Evidence::default()
+        ..EpisodeFacts::default()
     };
     let subject = format!("program-{}", number % subjects);
     let observations =
-        vec![Observation { kind: Pattern::CommandNotFound, subject, counter: false }];
+        vec![LessonObservation { kind: LessonPattern::CommandNotFound, subject, counter: false }];
     Episode { observations, ..Episode::new(about, "operator", evidence) }
 }
 

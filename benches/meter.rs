@@ -17,7 +17,7 @@ use loopgauge::internals::experiment::bill::{Bill, Purpose};
 use loopgauge::internals::experiment::money::Usd;
 use loopgauge::internals::provider::catalog::Catalog;
 use loopgauge::internals::provider::endpoint::{Endpoint, client_for};
-use loopgauge::internals::provider::meter::{Admission, Books, Meter, MeterSetup};
+use loopgauge::internals::provider::meter::{Admission, BillStore, Meter, MeterSetup};
 use loopgauge::internals::provider::price_book::{PriceBook, PriceTerms};
 use mock::{Counts, KEY, Mock, Reply};
 use serde_json::{Value, json};
@@ -26,7 +26,7 @@ const MODEL: &str = "claude-opus-4-8";
 
 struct SyncedFile(File);
 
-impl Books for SyncedFile {
+impl BillStore for SyncedFile {
     fn record(&self, bill: &Bill) -> Result<()> {
         (&self.0).write_all(&serde_json::to_vec(bill)?)?;
         Ok(self.0.sync_data()?)
@@ -59,7 +59,7 @@ fn setup(mock: &Mock) -> Result<MeterSetup> {
     Ok(MeterSetup {
         endpoint: Endpoint::new(Provider::Anthropic, &keys)?,
         prices: PriceBook::new(&Catalog::built_in(), Provider::Anthropic, &PriceTerms::default())?,
-        books: Arc::new(SyncedFile(tempfile::tempfile()?)),
+        bill_store: Arc::new(SyncedFile(tempfile::tempfile()?)),
         account: "bench".into(),
         budget: Usd::nearest(1e5),
         spent: Usd::ZERO,

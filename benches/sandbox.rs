@@ -16,8 +16,8 @@ use loopgauge::internals::experiment::id::random_id;
 use loopgauge::internals::experiment::money::Usd;
 use loopgauge::internals::experiment::task::{HiddenFile, Task};
 use loopgauge::internals::system::git::Checkout;
-use loopgauge::internals::trial::order::{Access, AgentSetup, Commands, Order, Rig};
-use loopgauge::internals::trial::runner::{Bench, identify};
+use loopgauge::internals::trial::order::{Access, AgentSetup, Commands, Order, TrialConfig};
+use loopgauge::internals::trial::runner::{TrialRunner, identify};
 use support::mock::{Format, Mock, Reply};
 use support::repo::Repo;
 
@@ -40,7 +40,7 @@ fn per_attempt(criterion: &mut Criterion) {
         settings: None,
         timeout_ms: 60_000,
     };
-    let rig = Rig {
+    let trial_config = TrialConfig {
         commands: Commands { test: Some("true".into()), timeout_ms: 60_000, ..Commands::default() },
         agent,
         access: Access { confine: true, ..Access::default() },
@@ -62,9 +62,10 @@ fn per_attempt(criterion: &mut Criterion) {
         };
         let mock = Mock::steps(vec![Reply::shell("echo fixed > lib.txt")]);
         let metered = runtime.block_on(metered::Rig::new(Format::Messages, mock));
-        let bench = runtime.block_on(Bench::open(&checkout, &rig, <_>::default())).unwrap();
-        let identity = runtime.block_on(identify(&checkout, &rig.agent)).unwrap();
-        let baseline = runtime.block_on(bench.baseline(&task)).unwrap();
+        let runner =
+            runtime.block_on(TrialRunner::open(&checkout, &trial_config, <_>::default())).unwrap();
+        let identity = runtime.block_on(identify(&checkout, &trial_config.agent)).unwrap();
+        let baseline = runtime.block_on(runner.baseline(&task)).unwrap();
         let attempt_and_grade = async || {
             let order = Order {
                 id: random_id(),
@@ -74,8 +75,8 @@ fn per_attempt(criterion: &mut Criterion) {
                 cap: Usd::nearest(3.0),
                 parent: None,
             };
-            let outcome = bench.attempt(&metered.meter, &identity, &order).await;
-            let grading = bench.grade(&task, &baseline, &outcome.patch, None).await.unwrap();
+            let outcome = runner.attempt(&metered.meter, &identity, &order).await;
+            let grading = runner.grade(&task, &baseline, &outcome.patch, None).await.unwrap();
             assert!(grading.grade.success(&outcome.attempt.ending));
         };
 

@@ -27,7 +27,7 @@ pub struct Report(document::Report);
 
 /// Serialises as `loopgauge run --json` prints it.
 #[derive(Debug, Serialize)]
-pub struct Run(run::Run);
+pub struct Run(run::RunReport);
 
 /// What went wrong.
 #[derive(Debug, thiserror::Error)]
@@ -59,7 +59,7 @@ impl Project {
                 Usd::from_dollars(dollars)
                     .ok_or_else(|| Problem::input(format!("{dollars} is no budget")))
             };
-            let request = optimize::Request {
+            let request = optimize::OptimizeOptions {
                 budget: budget_usd.map(amount).transpose()?,
                 ..Default::default()
             };
@@ -83,7 +83,7 @@ impl Project {
         prompt: &str,
     ) -> Result<Run, Error> {
         let environment = environment(keys)?;
-        let request = run::Request {
+        let request = run::RunOptions {
             prompt: prompt.to_owned(),
             job: job.map(String::from),
             ..Default::default()

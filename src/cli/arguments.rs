@@ -46,7 +46,7 @@ pub enum Command {
         keep: Option<PathBuf>,
     },
     /// Write a loop.yaml with the commands that this project uses
-    Init(Init),
+    Init(InitArgs),
     /// Check everything that a job needs, for free
     Doctor,
     /// Find tasks in the git history; check, list and export them
@@ -59,7 +59,7 @@ pub enum Command {
         monthly_spend: Option<Usd>,
     },
     /// Search for a cheaper policy, under a hard budget
-    Optimize(Optimize),
+    Optimize(OptimizeArgs),
     /// Show a job's verdict and its evidence
     Report {
         #[command(flatten)]
@@ -86,7 +86,7 @@ pub enum Command {
         policies: Vec<String>,
     },
     /// Do new work under the selected policy, and print the patch
-    Run(Run),
+    Run(RunArgs),
     /// List the jobs, with their status and spend
     Jobs,
     /// Stop a running job, which can be resumed later
@@ -95,19 +95,19 @@ pub enum Command {
         job: Option<String>,
     },
     /// Run the same search over a table of recorded outcomes, for free
-    Replay(Replay),
+    Replay(ReplayArgs),
     /// Show what your agents cost, from their transcripts; needs no key and no loop.yaml
-    Usage(usage::Usage),
+    Usage(usage::UsageArgs),
     /// Show where the tokens went, by activity
-    Ledger(usage::Ledger),
+    Ledger(usage::LedgerArgs),
     /// Show which skills, agents and tools fired, as a tree
-    Trace(usage::Trace),
+    Trace(usage::TraceArgs),
     /// Show what you asked of your agents, and how it went; needs no key and no loop.yaml
-    Intent(intent::Intent),
+    Intent(intent::IntentArgs),
     /// Show what your instructions, skills and agents cost; needs no key and no loop.yaml
-    Inventory(inventory::Inventory),
+    Inventory(inventory::InventoryArgs),
     /// Say what to do about them, and propose context variants to measure
-    Advise(inventory::Advise),
+    Advise(inventory::AdviseArgs),
     /// Judge how agents work: cards, ranks, a board, logs, lessons and findings
     #[command(subcommand)]
     Weave(WeaveCommand),
@@ -153,7 +153,7 @@ pub struct JobChoice {
 }
 
 #[derive(Args)]
-pub struct Init {
+pub struct InitArgs {
     /// anthropic or openai
     #[arg(long, value_parser = keyword::<Provider>)]
     pub provider: Provider,
@@ -172,7 +172,7 @@ pub struct Init {
 }
 
 #[derive(Args)]
-pub struct Optimize {
+pub struct OptimizeArgs {
     /// Go on with a job, paying for no finished attempt again [default: the latest]
     #[arg(long, value_name = "JOB", conflicts_with_all = ["candidates", "reuse_older"])]
     pub resume: Option<Option<String>>,
@@ -206,7 +206,7 @@ pub struct Optimize {
 }
 
 #[derive(Args)]
-pub struct Run {
+pub struct RunArgs {
     #[command(flatten)]
     pub job: JobChoice,
     /// What to do
@@ -224,7 +224,7 @@ pub struct Run {
 }
 
 #[derive(Args)]
-pub struct Replay {
+pub struct ReplayArgs {
     /// With the columns task, arm, success, cost_usd, and optionally visible
     #[arg(value_name = "TABLE.csv")]
     pub table: PathBuf,

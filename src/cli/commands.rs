@@ -6,14 +6,14 @@ use anyhow::Result;
 use clap::CommandFactory;
 use serde_json::json;
 
-use super::arguments::{Arguments, CatalogAction, Command, Init, Replay};
+use super::arguments::{Arguments, CatalogAction, Command, InitArgs, ReplayArgs};
 use super::intent;
 use super::inventory;
 use super::pages;
 use super::show;
 use super::spending;
 use super::tasks;
-use super::terminal::{Exit, Terminal, note, print};
+use super::terminal::{ExitStatus, Terminal, note, print};
 use super::usage;
 use super::weave::commands;
 use crate::commands::{analyze, catalog, init, replay};
@@ -23,7 +23,7 @@ use crate::project::files::write_output;
 use crate::project::open::CONFIG_NAME;
 use crate::report::{build, comparison, outcome_csv};
 
-pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
+pub async fn run(command: Command, terminal: &Terminal) -> Result<ExitStatus> {
     let environment = &terminal.environment;
     match command {
         Command::Demo { keep } => spending::demo(keep.as_deref(), terminal).await,
@@ -35,9 +35,9 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "loopgauge", &mut script);
-            print(&String::from_utf8_lossy(&script)).map(|()| Exit::Done)
+            print(&String::from_utf8_lossy(&script)).map(|()| ExitStatus::Done)
         }
-        Command::Schema => print(&config::schema()).map(|()| Exit::Done),
+        Command::Schema => print(&config::schema()).map(|()| ExitStatus::Done),
         Command::Doctor => tasks::doctor(terminal).await,
         Command::Tasks(command) => tasks::run(command, terminal).await,
         Command::Init(arguments) => init(&arguments, terminal),
@@ -78,8 +78,8 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
             &control::cancel(&terminal.state()?, job.as_deref()).await?,
             show::lists::cancelled,
         ),
-        Command::Replay(Replay { table, teacher, budget, seed, gate }) => {
-            let report = replay::replay(&replay::Request {
+        Command::Replay(ReplayArgs { table, teacher, budget, seed, gate }) => {
+            let report = replay::replay(&replay::ReplayOptions {
                 table: &table,
                 teacher: &teacher,
                 budget,
@@ -98,8 +98,8 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<Exit> {
     }
 }
 
-fn init(arguments: &Init, terminal: &Terminal) -> Result<Exit> {
-    let request = init::Request {
+fn init(arguments: &InitArgs, terminal: &Terminal) -> Result<ExitStatus> {
+    let request = init::InitOptions {
         config_path: terminal.config.as_deref().unwrap_or(Path::new(CONFIG_NAME)),
         provider: arguments.provider,
         model: &arguments.model,

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use jiff::civil::Date;
 
 use super::show;
-use super::terminal::{Exit, Terminal, note};
+use super::terminal::{ExitStatus, Terminal, note};
 use super::usage::day;
 use super::values::{budget, dollars, keyword};
 use crate::experiment::arm::Provider;
@@ -15,8 +15,8 @@ use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
 use crate::experiment::text::counted;
 use crate::intent::commands::{analyze, draft, eval, report};
-use crate::intent::conversations::{Reading, Selection, read};
-use crate::intent::judge_client::{self, Asker, Terms};
+use crate::intent::conversations::{Conversations, Selection, read};
+use crate::intent::judge_client::{self, JudgeClient, JudgeSettings};
 use crate::intent::rules;
 use crate::runtime::place::Place;
 use crate::usage::sources::Surroundings;
@@ -29,11 +29,11 @@ const FOR_ANALYSIS: &str = "the words of each, and the start of the agent's repl
 #[command(
     override_usage = "loopgauge intent [OPTIONS] [PATH]...\n       loopgauge intent <COMMAND> [OPTIONS]"
 )]
-pub struct Intent {
+pub struct IntentArgs {
     #[command(subcommand)]
     action: Option<Action>,
     #[command(flatten)]
-    sources: Sources,
+    sources: IntentSources,
     /// List every request, and every row
     #[arg(long)]
     all: bool,
@@ -49,7 +49,7 @@ enum Action {
     /// Show where the time of the longest requests went
     Analyze {
         #[command(flatten)]
-        sources: Sources,
+        sources: IntentSources,
         /// How many requests
         #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..=50))]
         top: u8,
@@ -64,7 +64,7 @@ enum Action {
         /// Its id, or the start of it
         request: String,
         #[command(flatten)]
-        sources: Sources,
+        sources: IntentSources,
         /// The commit that solved it, whose tests become hidden tests
         #[arg(long, value_name = "COMMIT")]
         reference: Option<String>,
@@ -78,13 +78,13 @@ enum Action {
         judge: Judge,
     },
     /// List the user's inputs, each with its id and the work that it set off
-    Steps(Sources),
+    Steps(IntentSources),
     /// Score a judge against labelled inputs, and sweep the thresholds
     Eval {
         /// A table with the columns input, new, focus, relation, about, and optionally split
         labels: PathBuf,
         #[command(flatten)]
-        sources: Sources,
+        sources: IntentSources,
         /// Only the labels of this split
         #[arg(long, value_name = "NAME")]
         split: Option<String>,
@@ -94,7 +94,7 @@ enum Action {
 }
 
 #[derive(Args, Default, PartialEq)]
-struct Sources {
+struct IntentSources {
     /// Transcripts, or folders of them [default: each agent's usual folder]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -137,7 +137,7 @@ fn price(typed: &str) -> Result<[Usd; 2], &'static str> {
     Ok([dollars(input.trim())?, dollars(output.trim())?])
 }
 
-impl Sources {
+impl IntentSources {
     /// What is recorded is committed, so it must not tell of other projects.
     fn select(self, records: bool) -> Selection {
         let Self { paths, here, since, until } = self;
@@ -149,16 +149,21 @@ impl Sources {
 
 impl Judge {
     /// Says what goes where before anything does. `None` for the rules.
-    async fn hire(self, inputs: usize, sent: &str, terminal: &Terminal) -> Result<Option<Asker>> {
+    async fn hire(
+        self,
+        inputs: usize,
+        sent: &str,
+        terminal: &Terminal,
+    ) -> Result<Option<JudgeClient>> {
         let Self { judge, budget, summary_model, provider, price, retry } = self;
         let Some(model) = judge.filter(|it| !it.eq_ignore_ascii_case(rules::NAME)) else {
             return Ok(None);
         };
         let budget = budget.unwrap_or(Usd::nearest(1.0));
-        let terms = Terms { model, summary_model, provider, price, budget, retry };
+        let terms = JudgeSettings { model, summary_model, provider, price, budget, retry };
         let place = Place::find(None, terminal.config.as_deref())?;
         let prepared = judge_client::prepare(terms, &place, &terminal.environment)?;
-        let Terms { model, summary_model, .. } = &prepared.terms;
+        let JudgeSettings { model, summary_model, .. } = &prepared.terms;
         let second = summary_model.as_ref().map_or(String::new(), |it| format!(" and {it}"));
         let notice = format!(
             "This sends up to {} of yours to {model}{second} at {}: {sent}. It costs at most {budget}.",
@@ -170,30 +175,32 @@ impl Judge {
     }
 }
 
-pub async fn run(arguments: Intent, terminal: &Terminal) -> Result<Exit> {
+pub async fn run(arguments: IntentArgs, terminal: &Terminal) -> Result<ExitStatus> {
     // With clap's own rule for this, `intent --json steps` would read `steps` as a path.
-    let Intent { action, sources, all, append, judge } = &arguments;
+    let IntentArgs { action, sources, all, append, judge } = &arguments;
     let has_options =
-        *all || *append || *sources != Sources::default() || *judge != Judge::default();
+        *all || *append || *sources != IntentSources::default() || *judge != Judge::default();
     if action.is_some() && has_options {
         let help = "put it first, as in `loopgauge intent analyze --here`";
         return Err(Problem::input("an option stands before the subcommand").help(help).into());
     }
     let (around, environment) =
         (&Surroundings::find(terminal.config.as_deref())?, &terminal.environment);
-    let open =
-        async |selection: &Selection, judge: Judge, sent| -> Result<(Reading, Option<Asker>)> {
-            let reading = read(selection, around, environment)?;
-            let asker = judge.hire(reading.inputs(), sent, terminal).await?;
-            Ok((reading, asker))
-        };
+    let open = async |selection: &Selection,
+                      judge: Judge,
+                      sent|
+           -> Result<(Conversations, Option<JudgeClient>)> {
+        let reading = read(selection, around, environment)?;
+        let client = judge.hire(reading.inputs(), sent, terminal).await?;
+        Ok((reading, client))
+    };
     match arguments.action {
         None => {
-            let Intent { sources, all, append, judge, .. } = arguments;
+            let IntentArgs { sources, all, append, judge, .. } = arguments;
             let selection = sources.select(append);
-            let (reading, asker) = open(&selection, judge, FOR_JUDGING).await?;
+            let (reading, client) = open(&selection, judge, FOR_JUDGING).await?;
             let mut intent =
-                report::judged(&reading, &selection, asker.as_ref(), around, environment).await?;
+                report::judged(&reading, &selection, client.as_ref(), around, environment).await?;
             if append {
                 intent.append(&selection, around)?;
             }
@@ -201,11 +208,11 @@ pub async fn run(arguments: Intent, terminal: &Terminal) -> Result<Exit> {
         }
         Some(Action::Analyze { sources, top, append, judge }) => {
             let selection = Selection { with_rounds: true, ..sources.select(append) };
-            let (reading, asker) = open(&selection, judge, FOR_ANALYSIS).await?;
+            let (reading, client) = open(&selection, judge, FOR_ANALYSIS).await?;
             let requests =
-                report::requests(&reading, &selection, asker.as_ref(), environment).await?;
+                report::requests(&reading, &selection, client.as_ref(), environment).await?;
             let mut analysis =
-                analyze::analyze(&reading, requests, top.into(), asker.as_ref(), environment)
+                analyze::analyze(&reading, requests, top.into(), client.as_ref(), environment)
                     .await?;
             if append {
                 analysis.append(&around.state)?;
@@ -214,10 +221,10 @@ pub async fn run(arguments: Intent, terminal: &Terminal) -> Result<Exit> {
         }
         Some(Action::Draft { request, sources, reference, check, append, judge }) => {
             let selection = sources.select(false);
-            let (reading, asker) = open(&selection, judge, FOR_JUDGING).await?;
+            let (reading, client) = open(&selection, judge, FOR_JUDGING).await?;
             let requests =
-                report::requests(&reading, &selection, asker.as_ref(), environment).await?;
-            asker.as_ref().map(Asker::finish).transpose()?;
+                report::requests(&reading, &selection, client.as_ref(), environment).await?;
+            client.as_ref().map(JudgeClient::finish).transpose()?;
             let wanted = draft::Wanted { request, reference, check, append };
             let draft = draft::draft(&wanted, &requests, &reading, around)?;
             let exit = terminal.show(&draft, show::intent_analysis::draft);
@@ -237,8 +244,8 @@ pub async fn run(arguments: Intent, terminal: &Terminal) -> Result<Exit> {
             let labels = eval::load(&labels)?;
             let reading = read(&sources.select(false), around, environment)?;
             let cases = eval::cases(&reading, &labels, split.as_deref())?;
-            let asker = judge.hire(cases.0.len(), FOR_JUDGING, terminal).await?;
-            let evaluation = eval::evaluate(&reading, cases, asker.as_ref(), environment).await?;
+            let client = judge.hire(cases.0.len(), FOR_JUDGING, terminal).await?;
+            let evaluation = eval::evaluate(&reading, cases, client.as_ref(), environment).await?;
             terminal.show(&evaluation, show::intent_analysis::evaluation)
         }
     }

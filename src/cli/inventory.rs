@@ -6,14 +6,14 @@ use anyhow::Result;
 use clap::Args;
 
 use super::show;
-use super::terminal::{Exit, Terminal};
+use super::terminal::{ExitStatus, Terminal};
 use crate::inventory::advisor::explain;
 use crate::inventory::command as recording;
-use crate::inventory::scan::Reading;
+use crate::inventory::scan::ContextScan;
 use crate::runtime::place::Place;
 
 #[derive(Args)]
-pub struct Subject {
+pub struct FolderArgs {
     /// The project's root [default: that of the nearest loop.yaml, or of this repository]
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
@@ -23,9 +23,9 @@ pub struct Subject {
 }
 
 #[derive(Args)]
-pub struct Inventory {
+pub struct InventoryArgs {
     #[command(flatten)]
-    subject: Subject,
+    subject: FolderArgs,
     /// Add this commit's record to .loopgauge/records/history.jsonl
     #[arg(long)]
     append: bool,
@@ -38,9 +38,9 @@ pub struct Inventory {
 }
 
 #[derive(Args)]
-pub struct Advise {
+pub struct AdviseArgs {
     #[command(flatten)]
-    subject: Subject,
+    subject: FolderArgs,
     /// Print the body of an issue
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
@@ -52,23 +52,23 @@ pub struct Advise {
     model: Option<String>,
 }
 
-impl Subject {
+impl FolderArgs {
     fn place(&self, terminal: &Terminal) -> Result<Place> {
         Place::find(self.folder.as_deref(), terminal.config.as_deref())
     }
 
-    async fn read<'a>(&self, place: &'a Place, terminal: &Terminal) -> Result<Reading<'a>> {
+    async fn read<'a>(&self, place: &'a Place, terminal: &Terminal) -> Result<ContextScan<'a>> {
         match self.offline {
-            true => Reading::offline(place, &terminal.environment),
-            false => Reading::online(place, &terminal.environment).await,
+            true => ContextScan::offline(place, &terminal.environment),
+            false => ContextScan::online(place, &terminal.environment).await,
         }
     }
 }
 
 pub async fn inventory(
-    Inventory { subject, append, pr, all }: Inventory,
+    InventoryArgs { subject, append, pr, all }: InventoryArgs,
     terminal: &Terminal,
-) -> Result<Exit> {
+) -> Result<ExitStatus> {
     let place = subject.place(terminal)?;
     let reading = subject.read(&place, terminal).await?;
     let current =
@@ -77,9 +77,9 @@ pub async fn inventory(
 }
 
 pub async fn advise(
-    Advise { subject, markdown, explain, model }: Advise,
+    AdviseArgs { subject, markdown, explain, model }: AdviseArgs,
     terminal: &Terminal,
-) -> Result<Exit> {
+) -> Result<ExitStatus> {
     let (place, environment) = (subject.place(terminal)?, &terminal.environment);
     let mut advice = subject.read(&place, terminal).await?.advice()?;
     if explain && advice.actionable {

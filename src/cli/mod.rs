@@ -26,8 +26,8 @@ use crate::experiment::problem::{Blame, Problem};
 use crate::runtime::environment::{EnvKeys, Environment};
 use crate::transcript::places::Places;
 use arguments::Arguments;
-use progress::Progress;
-use terminal::{Exit, Terminal};
+use progress::ProgressDisplay;
+use terminal::{ExitStatus, Terminal};
 
 /// The `loopgauge` program.
 pub fn main() -> ExitCode {
@@ -36,19 +36,19 @@ pub fn main() -> ExitCode {
     let exit = run(arguments, &interrupt).unwrap_or_else(|error| {
         if interrupt.is_cancelled() {
             terminal::note("Interrupted.");
-            return Exit::Interrupted;
+            return ExitStatus::Interrupted;
         }
         terminal::error(&error);
         match error.downcast_ref::<Problem>().map(|problem| problem.blame) {
-            Some(Blame::Input) => Exit::WrongInput,
-            _ => Exit::Failed,
+            Some(Blame::Input) => ExitStatus::WrongInput,
+            _ => ExitStatus::Failed,
         }
     });
     ExitCode::from(exit as u8)
 }
 
-fn run(arguments: Arguments, interrupt: &CancellationToken) -> Result<Exit> {
-    let progress = Arc::new(Progress::new());
+fn run(arguments: Arguments, interrupt: &CancellationToken) -> Result<ExitStatus> {
+    let progress = Arc::new(ProgressDisplay::new());
     let listener = progress.clone();
     let environment = Environment {
         listener: Arc::new(move |event| listener.show(event)),

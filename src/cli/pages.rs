@@ -7,16 +7,16 @@ use clap::Args;
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::terminal::{Exit, Terminal, note, warning};
+use super::terminal::{ExitStatus, Terminal, note, warning};
 use crate::experiment::problem::Problem;
 use crate::project::files::write_output;
 use crate::project::state::StateFolder;
 use crate::report::facts::Facts;
-use crate::report::job_details::Casebook;
+use crate::report::job_details::JobDetails;
 use crate::usage::sources::Surroundings;
 use crate::web::data::Sources;
 use crate::web::file;
-use crate::web::server::Server;
+use crate::web::server::WebServer;
 
 #[derive(Args)]
 pub struct Serve {
@@ -29,7 +29,7 @@ pub struct Serve {
 }
 
 pub fn write(state: &StateFolder, facts: &Facts, path: &Path, no_source: bool) -> Result<()> {
-    let book = Casebook::open(state, facts)?;
+    let book = JobDetails::open(state, facts)?;
     let page = file::render(&if no_source { book.without_source() } else { book })?;
     write_output(path, page.html.as_bytes())?;
     note(&format!("Wrote {}.", path.display()));
@@ -37,7 +37,7 @@ pub fn write(state: &StateFolder, facts: &Facts, path: &Path, no_source: bool) -
     Ok(())
 }
 
-pub async fn serve(Serve { paths, port }: Serve, terminal: &Terminal) -> Result<Exit> {
+pub async fn serve(Serve { paths, port }: Serve, terminal: &Terminal) -> Result<ExitStatus> {
     for path in &paths {
         let unreadable = |error| Problem::input(format!("can't read {}: {error}", path.display()));
         path.metadata().map_err(unreadable)?;
@@ -47,7 +47,7 @@ pub async fn serve(Serve { paths, port }: Serve, terminal: &Terminal) -> Result<
     let (config, environment) = (terminal.config.clone(), terminal.environment.clone());
     let serving = async {
         let sources = Sources { config, transcripts: paths, around, environment };
-        let server = Server::start(port, sources).await?;
+        let server = WebServer::start(port, sources).await?;
         let url = server.url()?;
         terminal.show(&json!({ "url": url }), |_| format!("{url}\n"))?;
         note("Open that address in a browser. Ctrl-C stops.");
@@ -56,8 +56,8 @@ pub async fn serve(Serve { paths, port }: Serve, terminal: &Terminal) -> Result<
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     tokio::select! {
-        served = serving => served.map(|()| Exit::Done),
-        _ = interrupt.recv() => Ok(Exit::Interrupted),
-        _ = terminate.recv() => Ok(Exit::Interrupted),
+        served = serving => served.map(|()| ExitStatus::Done),
+        _ = interrupt.recv() => Ok(ExitStatus::Interrupted),
+        _ = terminate.recv() => Ok(ExitStatus::Interrupted),
     }
 }

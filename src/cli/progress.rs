@@ -12,7 +12,7 @@ use crate::experiment::event::Event;
 use crate::experiment::money::Usd;
 use crate::experiment::text::counted;
 
-pub struct Progress {
+pub struct ProgressDisplay {
     animated: bool,
     state: Mutex<State>,
 }
@@ -28,7 +28,7 @@ struct State {
     warned: HashSet<String>,
 }
 
-impl Progress {
+impl ProgressDisplay {
     pub fn new() -> Self {
         let plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
             || console::is_dumb();

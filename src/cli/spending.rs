@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::arguments::{Optimize, Run};
+use super::arguments::{OptimizeArgs, RunArgs};
 use super::show::report::{next_step, render};
-use super::terminal::{Exit, Terminal, error, note, print, print_verbatim};
+use super::terminal::{ExitStatus, Terminal, error, note, print, print_verbatim};
 use super::text::labelled;
 use crate::commands::{demo, run};
 use crate::experiment::money::Usd;
@@ -17,13 +17,13 @@ use crate::job::optimize;
 use crate::job::optimize::Ended;
 use crate::job::ray::runner;
 use crate::project::files::write_output;
-use crate::project::store::jobs::Status;
+use crate::project::store::jobs::JobStatus;
 use crate::report::advice::describe;
 use crate::report::document::Report;
 use crate::runtime::environment::Environment;
 use crate::search::space::TEACHER;
 
-pub async fn demo(keep: Option<&Path>, terminal: &Terminal) -> Result<Exit> {
+pub async fn demo(keep: Option<&Path>, terminal: &Terminal) -> Result<ExitStatus> {
     terminal.catch_interrupts()?;
     let next = match keep {
         Some(folder) => {
@@ -36,8 +36,8 @@ pub async fn demo(keep: Option<&Path>, terminal: &Terminal) -> Result<Exit> {
     finish(demo::demo(keep, &terminal.environment).await?, terminal, |_| labelled("Next", &next))
 }
 
-pub async fn optimize(arguments: Optimize, terminal: &Terminal) -> Result<Exit> {
-    let Optimize {
+pub async fn optimize(arguments: OptimizeArgs, terminal: &Terminal) -> Result<ExitStatus> {
+    let OptimizeArgs {
         resume,
         budget,
         jobs: workers,
@@ -49,7 +49,7 @@ pub async fn optimize(arguments: Optimize, terminal: &Terminal) -> Result<Exit> 
         abandon_leases,
         id,
     } = arguments;
-    let request = optimize::Request {
+    let request = optimize::OptimizeOptions {
         resume,
         budget,
         workers,
@@ -88,38 +88,42 @@ pub async fn optimize(arguments: Optimize, terminal: &Terminal) -> Result<Exit> 
     finish(job.run(&terminal.environment).await?, terminal, next_step)
 }
 
-pub async fn mcp(terminal: &Terminal) -> Result<Exit> {
+pub async fn mcp(terminal: &Terminal) -> Result<ExitStatus> {
     terminal.catch_interrupts()?;
     let silent = Environment { listener: Arc::new(|_| {}), ..terminal.environment.clone() };
     let served = crate::mcp::serve(terminal.config.clone(), silent).await;
     if terminal.environment.interrupt.is_cancelled() {
         // The runtime would wait for the thread that is reading stdin.
-        std::process::exit(Exit::Interrupted as i32);
+        std::process::exit(ExitStatus::Interrupted as i32);
     }
-    served.map(|()| Exit::Done)
+    served.map(|()| ExitStatus::Done)
 }
 
-pub async fn ray_worker(terminal: &Terminal) -> Result<Exit> {
+pub async fn ray_worker(terminal: &Terminal) -> Result<ExitStatus> {
     terminal.catch_interrupts()?;
     let packages = std::env::var_os("PYTHONPATH").unwrap_or_default();
     let packages: Vec<_> = std::env::split_paths(&packages).collect();
     let environment = &terminal.environment;
     runner::serve(&packages, &*environment.keys, &environment.interrupt, print).await?;
-    Ok(Exit::Done)
+    Ok(ExitStatus::Done)
 }
 
-fn finish(ended: Ended, terminal: &Terminal, next: impl Fn(&Report) -> String) -> Result<Exit> {
+fn finish(
+    ended: Ended,
+    terminal: &Terminal,
+    next: impl Fn(&Report) -> String,
+) -> Result<ExitStatus> {
     terminal.show(&ended.report, |report| render(report, false) + &next(report))?;
     ended.failure.iter().for_each(error);
     Ok(match ended.report.status {
-        Status::Completed => Exit::Done,
-        Status::Cancelled | Status::Interrupted => Exit::Interrupted,
-        Status::Failed | Status::Running => Exit::Failed,
+        JobStatus::Completed => ExitStatus::Done,
+        JobStatus::Cancelled | JobStatus::Interrupted => ExitStatus::Interrupted,
+        JobStatus::Failed | JobStatus::Running => ExitStatus::Failed,
     })
 }
 
-pub async fn run(arguments: Run, terminal: &Terminal) -> Result<Exit> {
-    let Run { job, prompt, policy, out, budget } = arguments;
+pub async fn run(arguments: RunArgs, terminal: &Terminal) -> Result<ExitStatus> {
+    let RunArgs { job, prompt, policy, out, budget } = arguments;
     let folder_exists = |path: &Path| {
         path.parent().is_some_and(|folder| folder.as_os_str().is_empty() || folder.is_dir())
     };
@@ -129,9 +133,12 @@ pub async fn run(arguments: Run, terminal: &Terminal) -> Result<Exit> {
             .into());
     }
     let (project, environment) = (terminal.project()?, &terminal.environment);
-    let prepared =
-        run::prepare(&project, &run::Request { prompt, job: job.id, policy, budget }, environment)
-            .await?;
+    let prepared = run::prepare(
+        &project,
+        &run::RunOptions { prompt, job: job.id, policy, budget },
+        environment,
+    )
+    .await?;
     let ceiling = format!(
         "This spends at most {} on {}.",
         prepared.ceiling,
@@ -163,8 +170,8 @@ pub async fn run(arguments: Run, terminal: &Terminal) -> Result<Exit> {
         note(&format!("Read it, and then: `git apply {}`", path.display()));
     }
     Ok(match run.success {
-        true => Exit::Done,
-        false if environment.interrupt.is_cancelled() => Exit::Interrupted,
-        false => Exit::Failed,
+        true => ExitStatus::Done,
+        false if environment.interrupt.is_cancelled() => ExitStatus::Interrupted,
+        false => ExitStatus::Failed,
     })
 }

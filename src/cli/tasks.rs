@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use jiff::Timestamp;
 
 use super::show;
-use super::terminal::{Exit, Terminal};
+use super::terminal::{ExitStatus, Terminal};
 use super::values::{budget, workers};
 use crate::commands::{doctor, mining, task_list};
 use crate::experiment::money::Usd;
@@ -77,7 +77,7 @@ fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-pub async fn run(command: TasksCommand, terminal: &Terminal) -> Result<Exit> {
+pub async fn run(command: TasksCommand, terminal: &Terminal) -> Result<ExitStatus> {
     let (project, environment) = (terminal.project()?, &terminal.environment);
     match command {
         TasksCommand::Mine(Mine { limit, since, paths, jobs, rewrite, budget }) => {
@@ -91,7 +91,7 @@ pub async fn run(command: TasksCommand, terminal: &Terminal) -> Result<Exit> {
                 )?,
                 false => terminal.catch_interrupts()?,
             }
-            let request = mining::Request {
+            let request = mining::MineOptions {
                 commits: limit,
                 since,
                 paths,
@@ -100,14 +100,18 @@ pub async fn run(command: TasksCommand, terminal: &Terminal) -> Result<Exit> {
             };
             let mined = mining::mine(&project, &request, environment).await?;
             terminal.show(&mined, show::tasks::mined)?;
-            Ok(if mined.interrupted { Exit::Interrupted } else { Exit::Done })
+            Ok(if mined.interrupted { ExitStatus::Interrupted } else { ExitStatus::Done })
         }
         TasksCommand::Check { jobs } => {
             terminal.catch_interrupts()?;
             let checked =
                 task_list::check(&project, jobs.unwrap_or_else(cores), environment).await?;
             terminal.show(&checked, show::tasks::checked)?;
-            Ok(if checked.tasks.iter().all(|task| task.valid) { Exit::Done } else { Exit::Failed })
+            Ok(if checked.tasks.iter().all(|task| task.valid) {
+                ExitStatus::Done
+            } else {
+                ExitStatus::Failed
+            })
         }
         TasksCommand::List => {
             terminal.show(&task_list::list(&project)?, |list| show::tasks::listed(&list.tasks))
@@ -119,13 +123,13 @@ pub async fn run(command: TasksCommand, terminal: &Terminal) -> Result<Exit> {
     }
 }
 
-pub async fn doctor(terminal: &Terminal) -> Result<Exit> {
+pub async fn doctor(terminal: &Terminal) -> Result<ExitStatus> {
     let project = terminal.project()?;
     terminal.catch_interrupts()?;
     let diagnosis = doctor::doctor(&project, &terminal.environment).await;
     if terminal.environment.interrupt.is_cancelled() {
-        return Ok(Exit::Interrupted);
+        return Ok(ExitStatus::Interrupted);
     }
     terminal.show(&diagnosis, show::tasks::diagnosis)?;
-    Ok(if diagnosis.ok { Exit::Done } else { Exit::Failed })
+    Ok(if diagnosis.ok { ExitStatus::Done } else { ExitStatus::Failed })
 }

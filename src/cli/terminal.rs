@@ -10,7 +10,7 @@ use regex::{Captures, Regex};
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::progress::Progress;
+use super::progress::ProgressDisplay;
 use super::text::{harmless, wrapped};
 use crate::experiment::problem::Problem;
 use crate::job::control;
@@ -19,7 +19,7 @@ use crate::project::state::StateFolder;
 use crate::runtime::environment::Environment;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
+pub enum ExitStatus {
     Done = 0,
     Failed = 1,
     WrongInput = 2,
@@ -31,7 +31,7 @@ pub struct Terminal {
     pub yes: bool,
     pub config: Option<PathBuf>,
     pub environment: Environment,
-    pub progress: Arc<Progress>,
+    pub progress: Arc<ProgressDisplay>,
 }
 
 impl Terminal {
@@ -58,14 +58,14 @@ impl Terminal {
         &self,
         document: &T,
         text: impl FnOnce(&T) -> String,
-    ) -> Result<Exit> {
+    ) -> Result<ExitStatus> {
         self.progress.clear();
         print(&if self.json {
             harmless_json(&serde_json::to_string_pretty(document)?)
         } else {
             text(document)
         })?;
-        Ok(Exit::Done)
+        Ok(ExitStatus::Done)
     }
 
     /// Shows the ceiling, and asks where there is someone to ask. From a yes on, Ctrl-C stops the
@@ -95,7 +95,7 @@ impl Terminal {
                 interrupt.cancel();
                 progress.say("Stopping, once the requests in flight are settled. Ctrl-C again leaves them unsettled.");
                 signals.recv().await;
-                std::process::exit(Exit::Interrupted as i32);
+                std::process::exit(ExitStatus::Interrupted as i32);
             });
         }
         Ok(())

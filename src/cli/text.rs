@@ -4,7 +4,7 @@ use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, pr
 use console::measure_text_width;
 
 pub use crate::wording::figures::{duration, harmless, known, signed_dollars};
-use crate::wording::table::{Note, Sheet};
+use crate::wording::table::{Note, TextTable};
 
 pub const WIDTH: usize = 100;
 
@@ -46,7 +46,7 @@ pub fn noted(notes: impl IntoIterator<Item = Note>) -> String {
     notes.into_iter().map(|(label, text)| labelled(label, &text)).collect()
 }
 
-pub fn tabled(Sheet { header, rows }: Sheet) -> String {
+pub fn tabled(TextTable { header, rows }: TextTable) -> String {
     table(&header.iter().map(String::as_str).collect::<Vec<_>>(), rows)
 }
 

@@ -10,17 +10,17 @@ use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
 use super::show;
-use super::terminal::{Exit, Terminal, note, warning};
+use super::terminal::{ExitStatus, Terminal, note, warning};
 use crate::usage::command as usage;
 use crate::usage::ledger::command as ledger;
-use crate::usage::sources::{Choice, Surroundings};
+use crate::usage::sources::{SessionChoice, Surroundings};
 use crate::usage::spending::{By, Period};
 use crate::usage::trace::command as trace;
 use crate::usage::trace::file::CiRun;
 pub use crate::wording::figures::typed_day as day;
 
 #[derive(Args)]
-pub struct Sources {
+pub struct SessionArgs {
     /// Transcripts, or folders of them [default: each agent's usual folder]
     #[arg(value_name = "PATH", conflicts_with_all = ["job", "attempt"])]
     paths: Vec<PathBuf>,
@@ -33,9 +33,9 @@ pub struct Sources {
 }
 
 #[derive(Args)]
-pub struct Ledger {
+pub struct LedgerArgs {
     #[command(flatten)]
-    sources: Sources,
+    sources: SessionArgs,
     /// Make the stored ledgers and traces again [default: of every attempt]
     #[arg(long, conflicts_with = "paths")]
     rebuild: bool,
@@ -45,16 +45,16 @@ pub struct Ledger {
 }
 
 #[derive(Args)]
-pub struct Trace {
+pub struct TraceArgs {
     #[command(flatten)]
-    sources: Sources,
+    sources: SessionArgs,
     /// Write it here as NDJSON. In CI, this never fails
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
 }
 
 #[derive(Args)]
-pub struct Usage {
+pub struct UsageArgs {
     /// Transcripts, trace files, or folders of them [default: each agent's usual folder]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -79,8 +79,8 @@ fn grouping(typed: &str) -> Result<By, Error> {
     By::deserialize(StrDeserializer::new(&typed.to_lowercase()))
 }
 
-impl From<Sources> for Choice {
-    fn from(Sources { paths, job, attempt }: Sources) -> Self {
+impl From<SessionArgs> for SessionChoice {
+    fn from(SessionArgs { paths, job, attempt }: SessionArgs) -> Self {
         Self { paths, job, attempt }
     }
 }
@@ -89,13 +89,16 @@ fn ci_run() -> Option<CiRun> {
     CiRun::detect(|name| std::env::var(name).ok())
 }
 
-pub fn ledger(Ledger { sources, rebuild, literate }: Ledger, terminal: &Terminal) -> Result<Exit> {
+pub fn ledger(
+    LedgerArgs { sources, rebuild, literate }: LedgerArgs,
+    terminal: &Terminal,
+) -> Result<ExitStatus> {
     let around = Surroundings::find(terminal.config.as_deref())?;
-    let request = ledger::Request { choice: sources.into(), rebuild, literate };
+    let request = ledger::LedgerOptions { choice: sources.into(), rebuild, literate };
     terminal.show(&ledger::ledger(&request, &around, &terminal.environment)?, show::ledger::render)
 }
 
-pub fn trace(Trace { sources, out }: Trace, terminal: &Terminal) -> Result<Exit> {
+pub fn trace(TraceArgs { sources, out }: TraceArgs, terminal: &Terminal) -> Result<ExitStatus> {
     let traced = trace::trace(&sources.into(), terminal.config.as_deref(), &terminal.environment);
     let Some(out) = out else { return terminal.show(&traced?, show::trace::render) };
     let trace = trace::collect(traced, &out, ci_run())?;
@@ -106,10 +109,11 @@ pub fn trace(Trace { sources, out }: Trace, terminal: &Terminal) -> Result<Exit>
     terminal.show(&trace, |_| String::new())
 }
 
-pub fn usage(arguments: Usage, terminal: &Terminal) -> Result<Exit> {
-    let Usage { paths, by, since, until, append, scope } = arguments;
+pub fn usage(arguments: UsageArgs, terminal: &Terminal) -> Result<ExitStatus> {
+    let UsageArgs { paths, by, since, until, append, scope } = arguments;
     let (by, period) = (by.unwrap_or_default(), Period { since, until, zone: TimeZone::system() });
-    let request = usage::Request { paths, by, period, append, scope, in_ci: ci_run().is_some() };
+    let request =
+        usage::UsageOptions { paths, by, period, append, scope, in_ci: ci_run().is_some() };
     let around = Surroundings::find(terminal.config.as_deref())?;
     terminal.show(&usage::usage(&request, &around, &terminal.environment)?, show::usage::render)
 }

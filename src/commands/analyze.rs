@@ -8,7 +8,7 @@ use crate::experiment::bill::Tokens;
 use crate::experiment::id::ArmId;
 use crate::experiment::money::Usd;
 use crate::job::executor::USUAL_WORKERS;
-use crate::job::plan::forecast::{Outlook, outlook};
+use crate::job::plan::forecast::{Forecast, forecast};
 use crate::job::plan::proposal::{draft, unchecked_tasks, uncommitted};
 use crate::project::open::Project;
 use crate::project::store::connection::Store;
@@ -48,7 +48,8 @@ pub struct Analysis {
     /// What this project's transcripts show.
     pub everyday_use: Option<Volume>,
     pub assumptions: Vec<String>,
-    pub outlook: Outlook,
+    #[serde(rename = "outlook")]
+    pub forecast: Forecast,
     pub warnings: Vec<String>,
 }
 
@@ -123,21 +124,21 @@ pub async fn analyze(
         .map(|saving| saving.low)
         .reduce(f64::min)
         .zip(savings().map(|saving| saving.high).reduce(f64::max));
-    let outlook =
-        outlook(&plan, project.config.optimization.budget_usd, USUAL_WORKERS, store.as_ref())?;
+    let forecast =
+        forecast(&plan, project.config.optimization.budget_usd, USUAL_WORKERS, store.as_ref())?;
     let mut warnings = plan.warnings.clone();
-    warnings.extend(uncommitted(&checkout, &plan.rig)?);
+    warnings.extend(uncommitted(&checkout, &plan.trial_config)?);
     warnings.extend(found.err().map(|problem| problem.message));
     warnings.extend(unchecked_tasks(&plan));
-    warnings.extend(outlook.warning().filter(|_| !plan.tasks.is_empty()));
+    warnings.extend(forecast.warning().filter(|_| !plan.tasks.is_empty()));
     let at_once =
         plan.arms.iter().zip(&plan.space.arms).skip(1).filter(|(_, lineage)| !lineage.waits);
     Ok(Analysis {
         arms: at_once.take(plan.space.most_arms).map(|(arm, _)| arm.id()).collect(),
         project: plan.project,
         commit,
-        commands: plan.rig.commands,
-        agent: plan.rig.agent.kind,
+        commands: plan.trial_config.commands,
+        agent: plan.trial_config.agent.kind,
         provider: project.provider(),
         teacher: plan.arms[TEACHER].id(),
         catalog_as_of: plan.catalog_as_of,
@@ -146,19 +147,19 @@ pub async fn analyze(
         confidence: if measured_mix.is_some() { "medium" } else { "low" },
         token_mix: mix,
         monthly_spend_usd: monthly_spend,
-        assumptions: assumptions(mix, measured_mix.is_some(), &outlook)
+        assumptions: assumptions(mix, measured_mix.is_some(), &forecast)
             .into_iter()
             .chain(measured_spend.map(Volume::assumption))
             .collect(),
         everyday_use: everyday,
-        outlook,
+        forecast,
         warnings,
     })
 }
 
-fn assumptions(mix: Tokens, measured: bool, outlook: &Outlook) -> Vec<String> {
+fn assumptions(mix: Tokens, measured: bool, forecast: &Forecast) -> Vec<String> {
     let source = if measured { "this project's own" } else { "typical of coding agents" };
-    let attempt = match outlook.measured_attempts {
+    let attempt = match forecast.measured_attempts {
         0 => "is taken to cost".to_owned(),
         count => format!("has cost, over {count} of them,"),
     };
@@ -172,7 +173,7 @@ fn assumptions(mix: Tokens, measured: bool, outlook: &Outlook) -> Vec<String> {
             "A saving's high end takes the teacher's tokens. Its low end takes {TOKENS_AT_WORST} times as many, and hands {} of the tasks over to the teacher.",
             percent(HAND_OVERS_AT_WORST)
         ),
-        format!("An attempt of the teacher {attempt} {}.", outlook.teacher_attempt_usd),
+        format!("An attempt of the teacher {attempt} {}.", forecast.teacher_attempt_usd),
         format!(
             "The chances come from the search itself, run on synthetic outcomes: the teacher solves {}, and visible checks catch {} of the failures.",
             percent(ASSUMED_SUCCESS_RATE),

@@ -11,7 +11,7 @@ use crate::runtime::environment::Environment;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Listing {
+pub struct CatalogListing {
     pub catalog_as_of: Date,
     pub source: &'static str,
     /// By provider, the highest rank first.
@@ -38,11 +38,11 @@ pub struct TodaysPrice {
     pub cache_write_per_million_usd: Option<Usd>,
 }
 
-pub fn list(provider: Option<Provider>, environment: &Environment) -> Result<Listing> {
+pub fn list(provider: Option<Provider>, environment: &Environment) -> Result<CatalogListing> {
     Ok(listing(Catalog::load(&environment.data_folder)?, provider, environment.today))
 }
 
-pub async fn update(from: Option<&str>, environment: &Environment) -> Result<Listing> {
+pub async fn update(from: Option<&str>, environment: &Environment) -> Result<CatalogListing> {
     Ok(listing(
         Catalog::update(&environment.data_folder, from, environment.today).await?,
         None,
@@ -50,7 +50,7 @@ pub async fn update(from: Option<&str>, environment: &Environment) -> Result<Lis
     ))
 }
 
-fn listing(catalog: Catalog, provider: Option<Provider>, today: Date) -> Listing {
+fn listing(catalog: Catalog, provider: Option<Provider>, today: Date) -> CatalogListing {
     let warnings = catalog.staleness_warning(today).into_iter().collect();
     let mut models = catalog.models;
     models.retain(|model| provider.is_none_or(|provider| provider == model.provider));
@@ -75,7 +75,7 @@ fn listing(catalog: Catalog, provider: Option<Provider>, today: Date) -> Listing
             },
         }
     };
-    Listing {
+    CatalogListing {
         catalog_as_of: catalog.as_of,
         source: "pydantic/genai-prices",
         models: models.into_iter().map(row).collect(),

@@ -18,7 +18,7 @@ use crate::runtime::pricing::pricing;
 use crate::system::confinement::Confinement;
 use crate::system::disk::free_bytes;
 use crate::system::git::Checkout;
-use crate::trial::runner::{Bench, identify};
+use crate::trial::runner::{TrialRunner, identify};
 
 /// Under this, even a small project's sandboxes may not fit.
 const LEAST_FREE_BYTES: u64 = 1 << 30;
@@ -28,11 +28,11 @@ const LINES_SHOWN: usize = 8;
 pub struct Diagnosis {
     /// No check has failed.
     pub ok: bool,
-    pub checks: Vec<Finding>,
+    pub checks: Vec<HealthCheck>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Finding {
+pub struct HealthCheck {
     pub name: &'static str,
     pub status: Health,
     pub message: String,
@@ -53,10 +53,10 @@ enum Found {
     Doubt(Problem),
 }
 
-fn finding(name: &'static str, usual_mend: &str, found: Result<Found>) -> Finding {
+fn finding(name: &'static str, usual_mend: &str, found: Result<Found>) -> HealthCheck {
     let (status, message, help) = match found {
         Ok(Found::Fine(message)) => {
-            return Finding { name, status: Health::Ok, message, mend: None };
+            return HealthCheck { name, status: Health::Ok, message, mend: None };
         }
         Ok(Found::Doubt(problem)) => (Health::Warning, problem.message, problem.help),
         Err(error) => (
@@ -65,7 +65,7 @@ fn finding(name: &'static str, usual_mend: &str, found: Result<Found>) -> Findin
             error.downcast_ref::<Problem>().and_then(|problem| problem.help.clone()),
         ),
     };
-    Finding { name, status, message, mend: Some(help.unwrap_or_else(|| usual_mend.to_owned())) }
+    HealthCheck { name, status, message, mend: Some(help.unwrap_or_else(|| usual_mend.to_owned())) }
 }
 
 pub async fn doctor(project: &Project, environment: &Environment) -> Diagnosis {
@@ -121,7 +121,7 @@ pub async fn doctor(project: &Project, environment: &Environment) -> Diagnosis {
 }
 
 fn repository(project: &Project, checkout: &Checkout) -> Result<Found> {
-    match uncommitted(checkout, &project.rig(checkout)?)? {
+    match uncommitted(checkout, &project.trial_config(checkout)?)? {
         Some(dirty) => Err(Problem::input(dirty).into()),
         None => Ok(Found::Fine(format!("clean, at {:.8}", checkout.commit("HEAD")?))),
     }
@@ -132,14 +132,16 @@ async fn commands(
     checkout: &Checkout,
     environment: &Environment,
 ) -> Result<Found> {
-    let rig = project.rig(checkout)?;
-    let bench = Bench::open(checkout, &rig, environment.interrupt.child_token()).await?;
+    let trial_config = project.trial_config(checkout)?;
+    let runner =
+        TrialRunner::open(checkout, &trial_config, environment.interrupt.child_token()).await?;
     let task = Task::new("doctor", "", &checkout.commit("HEAD")?);
-    let baseline = bench.baseline(&task).await?;
+    let baseline = runner.baseline(&task).await?;
     if let Some(flaw) = baseline.flaw() {
         return Err(Problem::input(flaw).into());
     }
-    let (Visible { build, test, lint, typecheck }, lines) = (baseline.visible, &rig.commands);
+    let (Visible { build, test, lint, typecheck }, lines) =
+        (baseline.visible, &trial_config.commands);
     let results = [
         ("build", build, &lines.build),
         ("test", test, &lines.test),
@@ -155,7 +157,7 @@ async fn commands(
                 // Only a grading keeps the output, and only for a patch that changes something.
                 let patch =
                     Patch("--- /dev/null\n+++ b/.loopgauge-doctor\n@@ -0,0 +1 @@\n+\n".into());
-                let output = bench.grade(&task, &baseline, &patch, None).await?.visible_output;
+                let output = runner.grade(&task, &baseline, &patch, None).await?.visible_output;
                 let lines: Vec<&str> =
                     output.lines().filter(|line| !line.trim().is_empty()).collect();
                 let end = lines[lines.len().saturating_sub(LINES_SHOWN)..].join("\n");
@@ -190,7 +192,7 @@ async fn tasks(project: &Project, checkout: &Checkout, environment: &Environment
 }
 
 async fn agent(project: &Project, checkout: &Checkout) -> Result<Found> {
-    let agent = project.rig(checkout)?.agent;
+    let agent = project.trial_config(checkout)?.agent;
     let version = identify(checkout, &agent).await?.version;
     Ok(Found::Fine(match agent.kind {
         AgentKind::Command => format!("found `{}`", agent.command.join(" ")),
@@ -231,7 +233,7 @@ async fn confinement(project: &Project) -> Result<Found> {
         return Ok(Found::Doubt(off.help("set sandbox.confine to true in loop.yaml")));
     }
     let confinement = Confinement::detect().await;
-    if confinement.means.is_none() {
+    if confinement.backend.is_none() {
         let none = Problem::input(format!(
             "this machine gives none: {}",
             confinement.cause.unwrap_or_default()

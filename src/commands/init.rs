@@ -16,7 +16,7 @@ use crate::provider::catalog::Catalog;
 use crate::runtime::environment::Environment;
 use crate::system::git::Checkout;
 
-pub struct Request<'a> {
+pub struct InitOptions<'a> {
     pub config_path: &'a Path,
     pub provider: Provider,
     pub model: &'a str,
@@ -37,7 +37,7 @@ pub struct Initialised {
     pub warnings: Vec<String>,
 }
 
-pub fn init(request: &Request, environment: &Environment) -> Result<Initialised> {
+pub fn init(request: &InitOptions, environment: &Environment) -> Result<Initialised> {
     let (provider, config_path) = (request.provider, std::path::absolute(request.config_path)?);
     if config_path.exists() && !request.force {
         return Err(Problem::input(format!("{} exists already", config_path.display()))

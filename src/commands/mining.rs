@@ -27,7 +27,7 @@ use crate::system::git::Checkout;
 use crate::tasks::change::part;
 use crate::tasks::mine::{Miner, Rejected, prompt_for};
 use crate::tasks::{rewrite, tasks_file};
-use crate::trial::runner::Bench;
+use crate::trial::runner::TrialRunner;
 
 pub const USUAL_COMMITS: usize = 500;
 /// Commits are read in pages, so that memory doesn't grow with the history.
@@ -35,7 +35,7 @@ const PAGE: usize = 250;
 /// Marks the commits that `tasks.yaml` has had, so that a task that the user deleted stays deleted.
 const OFFERED: &str = "offered-task/1";
 
-pub struct Request {
+pub struct MineOptions {
     pub commits: usize,
     pub since: Option<Timestamp>,
     /// From the project's root.
@@ -65,12 +65,12 @@ pub fn rewriter(project: &Project) -> &str {
 
 pub async fn mine(
     project: &Project,
-    request: &Request,
+    request: &MineOptions,
     environment: &Environment,
 ) -> Result<Mined> {
     let checkout = Checkout::discover(&project.root)?;
-    let (head, rig) = (checkout.commit("HEAD")?, project.rig(&checkout)?);
-    if rig.commands.test.is_none() {
+    let (head, trial_config) = (checkout.commit("HEAD")?, project.trial_config(&checkout)?);
+    if trial_config.commands.test.is_none() {
         return Err(Problem::input("mining needs a command that runs the tests")
             .help("set project.commands.test in loop.yaml")
             .into());
@@ -94,11 +94,12 @@ pub async fn mine(
             .await?,
         );
     }
-    let bench = Bench::open(&checkout, &rig, environment.interrupt.child_token()).await?;
+    let runner =
+        TrialRunner::open(&checkout, &trial_config, environment.interrupt.child_token()).await?;
     let miner = Miner {
         checkout: &checkout,
         store: &store,
-        bench: &bench,
+        runner: &runner,
         tests_run_here: (!project.mined_samples()?.is_empty()).into(),
     };
     let (mut mined, mut found) = (Mined::default(), Vec::new());
@@ -121,7 +122,7 @@ pub async fn mine(
 async fn walk(
     miner: &Miner<'_>,
     head: String,
-    request: &Request,
+    request: &MineOptions,
     found: &mut Vec<Sample>,
     mined: &mut Mined,
     environment: &Environment,

@@ -11,14 +11,14 @@ use crate::experiment::money::Usd;
 use crate::experiment::policy::Shape;
 use crate::project::outcome_table::Outcomes;
 use crate::project::store::bills::Spend;
-use crate::project::store::jobs::Status;
+use crate::project::store::jobs::JobStatus;
 use crate::report::build;
 use crate::report::document::{AttemptRow, Basis, Report, TaskRow};
 use crate::report::facts::Facts;
 use crate::search;
 use crate::search::table::Purchase;
 
-pub struct Request<'a> {
+pub struct ReplayOptions<'a> {
     pub table: &'a Path,
     pub teacher: &'a str,
     pub budget: Usd,
@@ -26,7 +26,7 @@ pub struct Request<'a> {
     pub gate: f64,
 }
 
-pub fn replay(request: &Request) -> Result<Report> {
+pub fn replay(request: &ReplayOptions) -> Result<Report> {
     let Outcomes { arms, tasks, table, has_visible, synthetic, warnings } =
         Outcomes::read(request.table, request.teacher, request.seed)?;
     let mut space = table.space(request.gate);
@@ -74,7 +74,7 @@ pub fn replay(request: &Request) -> Result<Report> {
         .into(),
         synthetic,
         replayed: true,
-        status: Status::Completed,
+        status: JobStatus::Completed,
         error: None,
         budget: request.budget,
         spend: Spend {

@@ -35,16 +35,16 @@ use crate::runtime::metering::start_meter;
 use crate::runtime::pricing::pricing;
 use crate::system::git::Checkout;
 use crate::tasks::check::baseline;
-use crate::trial::order::{Order, Rig};
-use crate::trial::runner::{AgentIdentity, Bench, identify};
+use crate::trial::order::{Order, TrialConfig};
+use crate::trial::runner::{AgentIdentity, TrialRunner, identify};
 use crate::usage::attempt::record;
 use crate::weave::attempt::Graded;
 use crate::weave::card::Card;
-use crate::weave::episode::Source;
+use crate::weave::episode::EpisodeSource;
 use crate::weave::records::recording::{Recorder, terms};
 
 #[derive(Clone, Debug, Default)]
-pub struct Request {
+pub struct RunOptions {
     pub prompt: String,
     pub job: Option<String>,
     /// A policy's id in the job, or a policy file.
@@ -54,7 +54,7 @@ pub struct Request {
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Run {
+pub struct RunReport {
     pub run_id: AccountId,
     pub job_id: JobId,
     pub policy: PolicyId,
@@ -71,14 +71,14 @@ pub struct Run {
 }
 
 /// A run that has passed every quick check, and has spent nothing yet.
-pub struct Prepared<'a> {
+pub struct PreparedRun<'a> {
     pub policy: PolicyFile,
     pub ceiling: Usd,
     pub warnings: Vec<String>,
     project: &'a Project,
     task: Task,
     checkout: Checkout,
-    rig: Rig,
+    trial_config: TrialConfig,
     prices: PriceBook,
     endpoint: Endpoint,
     agent: AgentIdentity,
@@ -86,9 +86,9 @@ pub struct Prepared<'a> {
 
 pub async fn prepare<'a>(
     project: &'a Project,
-    request: &Request,
+    request: &RunOptions,
     environment: &Environment,
-) -> Result<Prepared<'a>> {
+) -> Result<PreparedRun<'a>> {
     if request.prompt.trim().is_empty() {
         return Err(Problem::input("the prompt is empty").into());
     }
@@ -111,31 +111,31 @@ pub async fn prepare<'a>(
                 .into());
         }
     }
-    let rig = project.rig(&checkout)?;
+    let trial_config = project.trial_config(&checkout)?;
     let endpoint = Endpoint::new(project.provider(), &*environment.keys)?;
-    let agent = identify(&checkout, &rig.agent).await?;
+    let agent = identify(&checkout, &trial_config.agent).await?;
     let mut warnings = pricing.warnings;
-    warnings.extend(uncommitted(&checkout, &rig)?);
+    warnings.extend(uncommitted(&checkout, &trial_config)?);
     // A step can pass its cap by one request, so the ceiling leaves room for that.
     let caps: Usd = policy.steps.iter().map(|step| policy.cap_of(step)).sum();
     let ceiling = request
         .budget
         .unwrap_or((caps + policy.attempt_cap_usd).min(project.config.optimization.budget_usd));
-    Ok(Prepared {
+    Ok(PreparedRun {
         policy,
         ceiling,
         warnings,
         project,
         task,
         checkout,
-        rig,
+        trial_config,
         prices: pricing.book,
         endpoint,
         agent,
     })
 }
 
-fn chosen_policy(project: &Project, request: &Request) -> Result<PolicyFile> {
+fn chosen_policy(project: &Project, request: &RunOptions) -> Result<PolicyFile> {
     if let Some(path) = request
         .policy
         .as_deref()
@@ -175,20 +175,24 @@ fn chosen_policy(project: &Project, request: &Request) -> Result<PolicyFile> {
 struct Stage<'a> {
     id: AccountId,
     store: Store,
-    bench: Bench,
+    runner: TrialRunner,
     meter: Meter,
     baseline: Baseline,
     recorder: Recorder<'a>,
     environment: &'a Environment,
 }
 
-impl Prepared<'_> {
-    pub async fn run(self, environment: &Environment) -> Result<Run> {
+impl PreparedRun<'_> {
+    pub async fn run(self, environment: &Environment) -> Result<RunReport> {
         let store = Store::create(&self.project.state)?;
-        let bench =
-            Bench::open(&self.checkout, &self.rig, environment.interrupt.child_token()).await?;
+        let runner = TrialRunner::open(
+            &self.checkout,
+            &self.trial_config,
+            environment.interrupt.child_token(),
+        )
+        .await?;
         environment.emit(Event::Progress { doing: "Checking the base", done: 0, total: 1 });
-        let baseline = baseline(&store, &bench, &self.task).await?;
+        let baseline = baseline(&store, &runner, &self.task).await?;
         let id: AccountId = random_id();
         let meter =
             start_meter(self.project, &self.prices, &self.endpoint, &store, &id, self.ceiling)
@@ -198,12 +202,12 @@ impl Prepared<'_> {
         let recorder = Recorder {
             state,
             terms,
-            source: Source::Run,
+            source: EpisodeSource::Run,
             synthetic: self.policy.synthetic,
             environment,
         };
-        let stage = Stage { id, store, bench, meter, baseline, recorder, environment };
-        let mut run = Run {
+        let stage = Stage { id, store, runner, meter, baseline, recorder, environment };
+        let mut run = RunReport {
             run_id: stage.id.clone(),
             job_id: self.policy.job_id.clone(),
             policy: self.policy.id.clone(),
@@ -228,17 +232,17 @@ impl Prepared<'_> {
         let state = stage.recorder.state;
         audit::run(state, &stage.id, &self.task.prompt, &run.attempts, started, environment);
         let spend = stage.store.spend(&stage.id)?;
-        Ok(Run { cost_usd: spend.total, unsettled_usd: spend.unsettled, ..run })
+        Ok(RunReport { cost_usd: spend.total, unsettled_usd: spend.unsettled, ..run })
     }
 
     async fn take_step(
         &self,
         stage: &Stage<'_>,
         step: &Step<Arm>,
-        run: &mut Run,
+        run: &mut RunReport,
     ) -> Result<Ending> {
-        let Stage { store, bench, environment, .. } = stage;
-        let checks_key = bench.checks_key(&self.task);
+        let Stage { store, runner, environment, .. } = stage;
+        let checks_key = runner.checks_key(&self.task);
         let previous = run
             .attempts
             .last()
@@ -259,7 +263,7 @@ impl Prepared<'_> {
         });
 
         store.add_attempt(stage.id.as_str(), &unfinished(&order, &self.agent))?;
-        let outcome = stage.showing_spend(bench.attempt(&stage.meter, &self.agent, &order)).await;
+        let outcome = stage.showing_spend(runner.attempt(&stage.meter, &self.agent, &order)).await;
         let files = AttemptFiles::of(&store.state, &order.id);
         files.write_outcome(&outcome)?;
         store.end_attempt(&outcome.attempt)?;
@@ -272,7 +276,7 @@ impl Prepared<'_> {
         warnings.extend(recorded.err().map(|error| format!("it has no ledger: {error:#}")));
         if ending.is_evidence() {
             // The patch is paid for, so it is handed out even if it can't be checked.
-            match bench
+            match runner
                 .grade(&self.task, &stage.baseline, &outcome.patch, final_message.as_deref())
                 .await
             {
@@ -286,7 +290,7 @@ impl Prepared<'_> {
                         patch: &outcome.patch,
                         baseline: &stage.baseline,
                         grading: &grading,
-                        commands: &self.rig.commands,
+                        commands: &self.trial_config.commands,
                     };
                     row.card = stage.recorder.attempt(&graded, &checks_key);
                 }

@@ -17,7 +17,7 @@ use crate::runtime::environment::Environment;
 use crate::system::git::Checkout;
 use crate::tasks::check::check_tasks;
 use crate::tasks::harbor::{Export, folder_name, image_for};
-use crate::trial::runner::Bench;
+use crate::trial::runner::TrialRunner;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct TaskEntry {
@@ -46,7 +46,7 @@ pub fn list(project: &Project) -> Result<Tasks<TaskEntry>> {
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Checked {
+pub struct CheckedTask {
     pub id: TaskId,
     pub valid: bool,
     pub reason: Option<String>,
@@ -59,16 +59,19 @@ pub async fn check(
     project: &Project,
     workers: usize,
     environment: &Environment,
-) -> Result<Tasks<Checked>> {
+) -> Result<Tasks<CheckedTask>> {
     let checkout = Checkout::discover(&project.root)?;
     let tasks =
         Some(project.tasks(&checkout)?).filter(|tasks| !tasks.is_empty()).ok_or_else(no_tasks)?;
-    let bench =
-        Bench::open(&checkout, &project.rig(&checkout)?, environment.interrupt.child_token())
-            .await?;
+    let runner = TrialRunner::open(
+        &checkout,
+        &project.trial_config(&checkout)?,
+        environment.interrupt.child_token(),
+    )
+    .await?;
     let (_, left_out) = check_tasks(
         &Store::create(&project.state)?,
-        &bench,
+        &runner,
         tasks.clone(),
         workers,
         &environment.listener,
@@ -80,7 +83,7 @@ pub async fn check(
             .iter()
             .find(|left_out| left_out.task == task.id)
             .map(|left_out| left_out.reason.clone());
-        Checked {
+        CheckedTask {
             id: task.id.clone(),
             valid: reason.is_none(),
             solved: reason.is_none() && task.reference.is_some(),
@@ -113,10 +116,10 @@ pub fn export(
             .help("export to a new folder")
             .into());
     }
-    let rig = project.rig(&checkout)?;
+    let trial_config = project.trial_config(&checkout)?;
     let export = Export {
         checkout: &checkout,
-        rig: &rig,
+        trial_config: &trial_config,
         image: image.unwrap_or_else(|| image_for(detect(&project.root).toolchain)),
     };
     let mut exported = Vec::new();

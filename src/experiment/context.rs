@@ -9,7 +9,7 @@ pub const INSTRUCTION_FILES: [&str; 2] = ["CLAUDE.md", "AGENTS.md"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum ContextKind {
     Instructions,
     Skill,
     Agent,
@@ -17,7 +17,7 @@ pub enum Kind {
     WorkflowPrompt,
 }
 
-impl Kind {
+impl ContextKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Instructions => "instructions",
@@ -32,12 +32,12 @@ impl Kind {
 /// An agent with context files of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Reader {
+pub enum ContextAgent {
     ClaudeCode,
     Codex,
 }
 
-impl Reader {
+impl ContextAgent {
     pub const ALL: [Self; 2] = [Self::ClaudeCode, Self::Codex];
 
     pub fn name(self) -> &'static str {
@@ -48,12 +48,12 @@ impl Reader {
     }
 }
 
-pub const FOLDERS: [(&str, Kind, Reader); 5] = [
-    (".claude/rules", Kind::Instructions, Reader::ClaudeCode),
-    (".claude/skills", Kind::Skill, Reader::ClaudeCode),
-    (".claude/agents", Kind::Agent, Reader::ClaudeCode),
-    (".claude/commands", Kind::Command, Reader::ClaudeCode),
-    (".agents/skills", Kind::Skill, Reader::Codex),
+pub const FOLDERS: [(&str, ContextKind, ContextAgent); 5] = [
+    (".claude/rules", ContextKind::Instructions, ContextAgent::ClaudeCode),
+    (".claude/skills", ContextKind::Skill, ContextAgent::ClaudeCode),
+    (".claude/agents", ContextKind::Agent, ContextAgent::ClaudeCode),
+    (".claude/commands", ContextKind::Command, ContextAgent::ClaudeCode),
+    (".agents/skills", ContextKind::Skill, ContextAgent::Codex),
 ];
 
 /// By its name alone, at any depth. What such a file imports is not known here.

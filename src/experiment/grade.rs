@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::attempt::Ending;
-use super::pass_criteria::{Bar, Tally};
+use super::pass_criteria::{PassCriteria, RequiredTests};
 
 /// Why a task can't tell a solution from none.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -62,11 +62,11 @@ pub struct Baseline {
     /// Whether the test command gives results per test on the untouched base.
     pub test_gives_results: bool,
     /// For the task's own test files, where `testFiles` can run them alone.
-    pub focused: Option<Bar>,
+    pub focused: Option<PassCriteria>,
     /// For the test command, with the hidden tests in place.
-    pub suite: Option<Bar>,
+    pub suite: Option<PassCriteria>,
     /// For the task's `check`.
-    pub check: Option<Bar>,
+    pub check: Option<PassCriteria>,
 }
 
 impl Baseline {
@@ -94,9 +94,9 @@ pub struct Grade {
     /// Lint and typecheck are here only if they pass on the base.
     pub visible: Visible,
     /// The tests that failed before, and the task's `check`. `None` with no hidden check.
-    pub requirements: Option<Tally>,
+    pub requirements: Option<RequiredTests>,
     /// The tests that should still pass. `None` if there are none, or they were not run.
-    pub regression: Option<Tally>,
+    pub regression: Option<RequiredTests>,
     pub judgement: Option<Judgement>,
     /// The task's `requirementScore`, which stands in when nothing measures the requirements.
     pub assumed_requirements: Option<f64>,
@@ -128,8 +128,8 @@ impl Grade {
 
     /// Hidden checks overrule the visible tests, which a true fix may have to break.
     fn tests_pass(&self) -> Option<bool> {
-        let wanted = self.requirements.as_ref().map(Tally::is_met).or(self.visible.test);
-        [wanted, self.regression.as_ref().map(Tally::is_met)].into_iter().flatten().min()
+        let wanted = self.requirements.as_ref().map(RequiredTests::is_met).or(self.visible.test);
+        [wanted, self.regression.as_ref().map(RequiredTests::is_met)].into_iter().flatten().min()
     }
 
     /// From 0 to 100.
@@ -137,13 +137,13 @@ impl Grade {
         if !self.changed {
             return 0.0;
         }
-        let requirements = (self.requirements.as_ref().and_then(Tally::share))
+        let requirements = (self.requirements.as_ref().and_then(RequiredTests::share))
             .or(self.judgement.as_ref().map(|judgement| judgement.requirements))
             .or(self.assumed_requirements);
         weighted_percent(&[
             (weights.functional, share([self.visible.build, self.tests_pass()])),
             (weights.requirements, requirements),
-            (weights.regression, share([self.regression.as_ref().map(Tally::is_met)])),
+            (weights.regression, share([self.regression.as_ref().map(RequiredTests::is_met)])),
             (weights.static_analysis, share([self.visible.lint, self.visible.typecheck])),
         ])
     }
@@ -181,7 +181,8 @@ pub(super) mod tests {
 
     pub fn grades() -> impl Strategy<Value = Grade> {
         let tally = || {
-            prop::collection::btree_set("[a-d]", 0..3).prop_map(|missed| Tally { total: 4, missed })
+            prop::collection::btree_set("[a-d]", 0..3)
+                .prop_map(|missed| RequiredTests { total: 4, missed })
         };
         let parts = (any::<[Option<bool>; 4]>(), of(tally()), of(tally()), of(0.0..=1.0));
         parts.prop_map(|([build, test, lint, typecheck], requirements, regression, assumed)| {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::test_results::{Status, TestRun, is_unnamed};
+use super::test_results::{TestRun, TestStatus, is_unnamed};
 
 /// Stands in a tally for a command as a whole.
 pub const EXIT_STATUS: &str = "exit status";
@@ -13,12 +13,12 @@ type Names = BTreeSet<String>;
 
 /// How many tests had to pass, and which of them did not.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tally {
+pub struct RequiredTests {
     pub total: usize,
     pub missed: Names,
 }
 
-impl Tally {
+impl RequiredTests {
     pub fn of_command(name: &str, passed: bool) -> Self {
         let mut tally = Self::default();
         tally.count(name, passed);
@@ -50,8 +50,8 @@ impl Tally {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Marks {
-    pub gained: Tally,
-    pub kept: Tally,
+    pub gained: RequiredTests,
+    pub kept: RequiredTests,
 }
 
 impl Marks {
@@ -81,7 +81,7 @@ pub enum Demand {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Bar {
+pub struct PassCriteria {
     /// Tests that fail before the change, and have to pass after it.
     pub gained: Names,
     /// Tests that pass before the change, and have to pass after it.
@@ -94,15 +94,15 @@ pub struct Bar {
     pub expects_results: bool,
 }
 
-impl Bar {
+impl PassCriteria {
     /// From the reference's tests on the base and on the reference. Where they could not even be
     /// loaded on the base, `untouched` tells which of them are old.
     pub fn between(before: &TestRun, after: &TestRun, untouched: Option<&TestRun>) -> Self {
         let is_old = |name: &String| {
             let status = before.tests.status(name);
-            status.or_else(|| untouched?.tests.status(name)) == Some(Status::Passed)
+            status.or_else(|| untouched?.tests.status(name)) == Some(TestStatus::Passed)
         };
-        let passing = after.tests.with(Status::Passed);
+        let passing = after.tests.with(TestStatus::Passed);
         let (mut kept, mut gained): (Names, Names) = passing.into_iter().partition(is_old);
         if gained.is_empty() {
             let ran = |name: &String| before.tests.status(name).is_some();
@@ -127,21 +127,21 @@ impl Bar {
     /// For tests that nothing has passed yet. `untouched` is their run on the base, and `laid`
     /// that with the hidden files. Where those replace older files, older tests may be gone.
     pub fn hidden(untouched: &TestRun, laid: &TestRun, replaces_files: bool) -> Self {
-        let mut kept = laid.tests.with(Status::Passed);
+        let mut kept = laid.tests.with(TestStatus::Passed);
         if !replaces_files {
             let unseen = |name: &String| laid.tests.status(name).is_none();
-            kept.extend(untouched.tests.with(Status::Passed).into_iter().filter(unseen));
+            kept.extend(untouched.tests.with(TestStatus::Passed).into_iter().filter(unseen));
         }
         let mut excused = not_passed(untouched);
-        let mut gained = laid.tests.with(Status::Failed);
+        let mut gained = laid.tests.with(TestStatus::Failed);
         // Where the hidden files add no failure, the failures that were there are the task.
         if gained.is_subset(&excused) && !gained.is_empty() {
             excused.retain(|name| !gained.contains(name));
         }
         gained.retain(|name| !excused.contains(name) && !is_load_error(name));
-        excused.extend(laid.tests.with(Status::Skipped));
+        excused.extend(laid.tests.with(TestStatus::Skipped));
         let has_old_failures =
-            excused.iter().any(|name| untouched.tests.status(name) == Some(Status::Failed));
+            excused.iter().any(|name| untouched.tests.status(name) == Some(TestStatus::Failed));
         let demand = if laid.exit_zero { Demand::Kept } else { Demand::Gained };
         Self {
             gained,
@@ -164,7 +164,7 @@ impl Bar {
         let mut marks = Marks::default();
         for (names, tally) in [(&self.gained, &mut marks.gained), (&self.kept, &mut marks.kept)] {
             for name in names {
-                tally.count(name, run.tests.status(name) == Some(Status::Passed));
+                tally.count(name, run.tests.status(name) == Some(TestStatus::Passed));
             }
         }
         let known = |name| {
@@ -180,8 +180,8 @@ impl Bar {
             {
                 marks.gained.missed.remove(mended);
             } else if self.open {
-                marks.gained.count(name, status == Status::Passed);
-            } else if status == Status::Failed && all_met {
+                marks.gained.count(name, status == TestStatus::Passed);
+            } else if status == TestStatus::Failed && all_met {
                 marks.kept.count(name, false);
             }
         }
@@ -212,7 +212,7 @@ fn is_load_error(name: &str) -> bool {
 }
 
 fn not_passed(run: &TestRun) -> Names {
-    &run.tests.with(Status::Failed) | &run.tests.with(Status::Skipped)
+    &run.tests.with(TestStatus::Failed) | &run.tests.with(TestStatus::Skipped)
 }
 
 #[cfg(test)]
@@ -227,42 +227,42 @@ mod tests {
         let mut run = TestRun { exit_zero: !words.contains('-'), ..TestRun::default() };
         for word in words.split_whitespace() {
             match word.split_at(1) {
-                ("+", name) => run.tests.add(name, Status::Passed),
-                ("~", name) => run.tests.add(name, Status::Skipped),
-                ("-", "load") => run.tests.add(LOAD_ERROR, Status::Failed),
-                ("-", name) => run.tests.add(name, Status::Failed),
+                ("+", name) => run.tests.add(name, TestStatus::Passed),
+                ("~", name) => run.tests.add(name, TestStatus::Skipped),
+                ("-", "load") => run.tests.add(LOAD_ERROR, TestStatus::Failed),
+                ("-", name) => run.tests.add(name, TestStatus::Failed),
                 _ => run.tests.add_unnamed_passes(word.parse().unwrap()),
             }
         }
         run
     }
 
-    fn met<const N: usize>(bar: &Bar, runs: [&str; N]) -> [bool; N] {
-        runs.map(|words| bar.mark(&run(words)).are_met())
+    fn met<const N: usize>(criteria: &PassCriteria, runs: [&str; N]) -> [bool; N] {
+        runs.map(|words| criteria.mark(&run(words)).are_met())
     }
 
     #[test]
     fn hidden_tests_that_could_not_load_have_to_appear_and_pass() {
-        let bar = Bar::hidden(&run("+old ~slow"), &run("-load"), false);
+        let criteria = PassCriteria::hidden(&run("+old ~slow"), &run("-load"), false);
         let runs = ["+old ~slow +a +b", "+old +a -b", "+old +a ~b", "+a +b", ""];
-        assert_eq!(met(&bar, runs), [true, false, false, false, false]);
+        assert_eq!(met(&criteria, runs), [true, false, false, false, false]);
     }
 
     #[test]
     fn a_runner_that_only_counts_its_passes_has_to_count_the_mended_ones_too() {
-        let hidden = Bar::hidden(&run("2"), &run("2 -a -b"), false);
-        let referenced = Bar::between(&run("2 -a -b"), &run("4"), None);
-        for bar in [hidden, referenced] {
-            assert_eq!(met(&bar, ["4", "3 -b", "3", "2"]), [true, false, false, false]);
-            assert_eq!(bar.mark(&run("3 -b")).gained.share(), Some(0.5));
+        let hidden = PassCriteria::hidden(&run("2"), &run("2 -a -b"), false);
+        let referenced = PassCriteria::between(&run("2 -a -b"), &run("4"), None);
+        for criteria in [hidden, referenced] {
+            assert_eq!(met(&criteria, ["4", "3 -b", "3", "2"]), [true, false, false, false]);
+            assert_eq!(criteria.mark(&run("3 -b")).gained.share(), Some(0.5));
         }
     }
 
     #[test]
     fn old_tests_that_new_ones_kept_from_compiling_are_no_gain() {
-        let bar = Bar::between(&run("-load"), &run("+old +new"), Some(&run("+old")));
+        let criteria = PassCriteria::between(&run("-load"), &run("+old +new"), Some(&run("+old")));
         assert_eq!(
-            (Vec::from_iter(bar.gained), Vec::from_iter(bar.kept)),
+            (Vec::from_iter(criteria.gained), Vec::from_iter(criteria.kept)),
             (vec!["new".into()], vec!["old".into()])
         );
     }
@@ -279,24 +279,24 @@ mod tests {
 
         #[test]
         fn the_reference_meets_its_bar_and_the_base_does_not(before in runs(), after in runs()) {
-            let bar = Bar::between(&before, &after, None);
-            prop_assert!(bar.mark(&after).are_met());
-            prop_assert!(!bar.demands_change() || !bar.mark(&before).are_met());
+            let criteria = PassCriteria::between(&before, &after, None);
+            prop_assert!(criteria.mark(&after).are_met());
+            prop_assert!(!criteria.demands_change() || !criteria.mark(&before).are_met());
         }
 
         #[test]
         fn whoever_meets_a_bar_passes_all_that_the_reference_passes(
             before in runs(), after in runs(), attempt in runs(),
         ) {
-            let met = Bar::between(&before, &after, None).mark(&attempt).are_met();
-            let passes = |run: &TestRun| run.tests.with(Status::Passed);
+            let met = PassCriteria::between(&before, &after, None).mark(&attempt).are_met();
+            let passes = |run: &TestRun| run.tests.with(TestStatus::Passed);
             prop_assert!(!met || passes(&after).is_subset(&passes(&attempt)));
         }
 
         #[test]
         fn exit_0_with_no_test_never_meets_hidden_tests(untouched in runs(), laid in runs(), replaces: bool) {
             prop_assume!(!laid.tests.is_empty());
-            prop_assert!(!Bar::hidden(&untouched, &laid, replaces).mark(&run("")).are_met());
+            prop_assert!(!PassCriteria::hidden(&untouched, &laid, replaces).mark(&run("")).are_met());
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::grade::{Grade, weighted_percent};
-use super::pass_criteria::Tally;
+use super::pass_criteria::RequiredTests;
 use super::patch::{FileDiff, Patch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ fn agreement(a: &Grade, b: &Grade) -> Option<f64> {
     let checks = |grade: &Grade| {
         let visible = grade.visible;
         let commands = [visible.build, visible.test, visible.lint, visible.typecheck];
-        let commands = commands.map(|passed| Some(Tally::of_command("", passed?)));
+        let commands = commands.map(|passed| Some(RequiredTests::of_command("", passed?)));
         commands.into_iter().chain([grade.requirements.clone(), grade.regression.clone()])
     };
     let (mut total, mut different) = (0, 0);
@@ -83,7 +83,7 @@ mod tests {
     fn the_three_parts_are_weighed() {
         let grade = |missed: &[&str]| Grade {
             visible: Visible { test: Some(true), ..Visible::default() },
-            requirements: Some(Tally {
+            requirements: Some(RequiredTests {
                 total: 3,
                 missed: missed.iter().map(|&it| it.into()).collect(),
             }),

@@ -10,7 +10,7 @@ pub fn is_unnamed(name: &str) -> bool {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
+pub enum TestStatus {
     Passed,
     Skipped,
     Failed,
@@ -18,7 +18,7 @@ pub enum Status {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TestResults {
-    tests: BTreeMap<String, Status>,
+    tests: BTreeMap<String, TestStatus>,
     repeats: BTreeMap<String, usize>,
     unnamed: usize,
 }
@@ -28,7 +28,7 @@ impl TestResults {
     const MOST_UNNAMED: usize = 1_000_000;
 
     /// A name that comes again is numbered.
-    pub fn add(&mut self, name: &str, status: Status) {
+    pub fn add(&mut self, name: &str, status: TestStatus) {
         if !self.tests.contains_key(name) {
             self.tests.insert(name.to_owned(), status);
             return;
@@ -43,20 +43,20 @@ impl TestResults {
         let total = self.unnamed.saturating_add(count);
         if total <= Self::MOST_UNNAMED {
             let names = (self.unnamed..total).map(|index| format!("{UNNAMED}{}", index + 1));
-            self.tests.extend(names.map(|name| (name, Status::Passed)));
+            self.tests.extend(names.map(|name| (name, TestStatus::Passed)));
             self.unnamed = total;
         }
     }
 
-    pub fn status(&self, name: &str) -> Option<Status> {
+    pub fn status(&self, name: &str) -> Option<TestStatus> {
         self.tests.get(name).copied()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&str, Status)> {
+    pub fn iter(&self) -> impl Iterator<Item = (&str, TestStatus)> {
         self.tests.iter().map(|(name, status)| (name.as_str(), *status))
     }
 
-    pub fn with(&self, status: Status) -> BTreeSet<String> {
+    pub fn with(&self, status: TestStatus) -> BTreeSet<String> {
         self.iter().filter(|test| test.1 == status).map(|(name, _)| name.to_owned()).collect()
     }
 
@@ -65,12 +65,12 @@ impl TestResults {
     }
 
     pub fn any_passed(&self) -> bool {
-        self.tests.values().any(|status| *status == Status::Passed)
+        self.tests.values().any(|status| *status == TestStatus::Passed)
     }
 }
 
-impl<'a> FromIterator<(&'a str, Status)> for TestResults {
-    fn from_iter<I: IntoIterator<Item = (&'a str, Status)>>(tests: I) -> Self {
+impl<'a> FromIterator<(&'a str, TestStatus)> for TestResults {
+    fn from_iter<I: IntoIterator<Item = (&'a str, TestStatus)>>(tests: I) -> Self {
         let mut results = Self::default();
         tests.into_iter().for_each(|(name, status)| results.add(name, status));
         results

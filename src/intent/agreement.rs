@@ -8,17 +8,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::labels::{Label, Labels};
-use super::questions::{Answer, Question, Relation, Thresholds};
+use super::questions::{Answer, InputQuestion, Relation, Thresholds};
 use super::rules;
-use super::steps::{Conversation, Kind, Step};
+use super::steps::{Conversation, ConversationStep, InputKind};
 use super::track::Tracker;
 
 const SWEPT: [f64; 8] = [0.3, 0.4, 0.5, 0.6, 0.65, 0.7, 0.8, 0.9];
 
 pub struct Case<'a> {
-    pub question: Question<'a>,
+    pub question: InputQuestion<'a>,
     pub label: &'a Label,
-    steps: &'a [Step],
+    steps: &'a [ConversationStep],
 }
 
 /// The question for each labelled input. The rules stand in for a missing label.
@@ -87,7 +87,7 @@ impl Case<'_> {
         let (question, ruling) = (&self.question, self.question.ruling(answer, thresholds));
         let recency = |place: usize| self.recency(&self.steps[question.open[place].opened_by].id);
         Reply {
-            new: if question.step.kind == Kind::Plan { 1 } else { ruling.new.len() },
+            new: if question.step.kind == InputKind::Plan { 1 } else { ruling.new.len() },
             focus: ruling.advanced.iter().map(|place| recency(*place)).collect(),
             relation: ruling.relations.first().map(|(place, it)| (*it, recency(*place))),
         }

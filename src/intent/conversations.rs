@@ -52,7 +52,7 @@ impl Default for Selection {
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Reading {
+pub struct Conversations {
     pub synthetic: bool,
     #[serde(rename = "sessions")]
     pub conversations: Vec<Conversation>,
@@ -65,7 +65,7 @@ pub fn read(
     selection: &Selection,
     around: &Surroundings,
     environment: &Environment,
-) -> Result<Reading> {
+) -> Result<Conversations> {
     let Selection { paths, here, period, with_rounds } = selection;
     if let Some((since, until)) = period.since.zip(period.until).filter(|it| it.0 > it.1) {
         return Err(Problem::input(format!("--since {since} is after --until {until}")).into());
@@ -97,7 +97,7 @@ pub fn read(
     let notes = [unpriced_warning(&unpriced_models), skipped_warning(survey.skipped_lines), stale];
     let mut warnings = [around.warnings.clone(), found.warnings, survey.warnings].concat();
     warnings.extend(notes.into_iter().flatten());
-    Ok(Reading {
+    Ok(Conversations {
         synthetic: conversations.iter().any(|it| it.session.starts_with(SYNTHETIC)),
         conversations,
         skipped_lines: survey.skipped_lines,
@@ -106,7 +106,7 @@ pub fn read(
     })
 }
 
-impl Reading {
+impl Conversations {
     pub fn by_rules(&self) -> Vec<Tracking> {
         self.conversations.par_iter().map(|it| track(it, rules::judge)).collect()
     }

@@ -5,24 +5,24 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::conversations::SYNTHETIC;
-use super::requests::Request;
-use super::track::Status;
+use super::requests::UserRequest;
+use super::track::RequestStatus;
 use crate::experiment::digest::digest;
 use crate::project::state::StateFolder;
-use crate::weave::episode::{About, Episode, Evidence, Source, Trust};
+use crate::weave::episode::{About, Episode, EpisodeFacts, EpisodeSource, Trust};
 use crate::weave::records::cards::{episodes, operator, record};
-use crate::weave::records::reader::Shelf;
+use crate::weave::records::reader::RecordReader;
 
 /// Daily work is ranked apart from the optimizer's tasks.
 const CLASS: &str = "request";
 
-pub fn has_ended(request: &Request) -> bool {
-    request.status != Status::Open
+pub fn has_ended(request: &UserRequest) -> bool {
+    request.status != RequestStatus::Open
 }
 
 /// Keeps those that have ended, and says how many were new or had changed.
-pub fn append(state: &StateFolder, requests: &[&Request]) -> Result<usize> {
-    let (operator, kept) = (operator(state), episodes(&mut Shelf::of(state))?);
+pub fn append(state: &StateFolder, requests: &[&UserRequest]) -> Result<usize> {
+    let (operator, kept) = (operator(state), episodes(&mut RecordReader::of(state))?);
     let kept: HashMap<&String, &Episode> = kept.iter().map(|it| (&it.about.id, it)).collect();
     let ended = requests.iter().filter(|it| has_ended(it));
     let news = ended.filter_map(|it| news(episode(it, &operator), kept.get(&it.id).copied()));
@@ -33,16 +33,16 @@ pub fn append(state: &StateFolder, requests: &[&Request]) -> Result<usize> {
 /// A request can be reopened, and its latest record counts. Another summary is no change.
 fn news(now: Episode, kept: Option<&Episode>) -> Option<Episode> {
     let Some(kept) = kept else { return Some(now) };
-    let before = Evidence { goal: now.evidence.goal.clone(), ..kept.evidence.clone() };
+    let before = EpisodeFacts { goal: now.evidence.goal.clone(), ..kept.evidence.clone() };
     let revision = digest(&(kept.key(), &now.evidence));
     (before != now.evidence).then_some(Episode { checks: Some(revision), ..now })
 }
 
-fn episode(request: &Request, operator: &str) -> Episode {
-    let Request { status, accepted, corrections, .. } = *request;
+fn episode(request: &UserRequest, operator: &str) -> Episode {
+    let UserRequest { status, accepted, corrections, .. } = *request;
     let about = About {
         id: request.id.clone(),
-        source: Source::Intent,
+        source: EpisodeSource::Intent,
         // A judge read it from a file that anyone can write.
         trust: Trust::Asserted,
         synthetic: request.session.starts_with(SYNTHETIC),
@@ -54,8 +54,8 @@ fn episode(request: &Request, operator: &str) -> Episode {
         ..About::default()
     };
     let outcome = format!("{status:?}").to_lowercase();
-    let refused = status != Status::Completed && corrections > 0;
-    let evidence = Evidence {
+    let refused = status != RequestStatus::Completed && corrections > 0;
+    let evidence = EpisodeFacts {
         goal: Some(request.summary.clone()),
         done_when: Some("The user accepts it, or moves on without a correction".into()),
         closed: Some(true),
@@ -64,7 +64,7 @@ fn episode(request: &Request, operator: &str) -> Episode {
         // Silence is neither a yes nor a no.
         acceptance_met: (accepted || refused).then_some(accepted),
         claimed_done_early: Some(request.claimed_early),
-        ..Evidence::default()
+        ..EpisodeFacts::default()
     };
     Episode::new(about, operator, evidence)
 }

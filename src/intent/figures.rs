@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::requests::Request;
-use super::track::Status;
-use super::work::Work;
+use super::requests::UserRequest;
+use super::track::RequestStatus;
+use super::work::WorkDone;
 use crate::experiment::money::Usd;
 
 /// A rate with nothing to divide by is `None`.
@@ -31,33 +31,33 @@ pub struct Stats {
     /// What all the requests cost, over the completed ones.
     pub cost_per_completed_usd: Option<Usd>,
     #[serde(flatten)]
-    pub work: Work,
+    pub work: WorkDone,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Row {
+pub struct StatsRow {
     pub key: String,
     #[serde(flatten)]
     pub stats: Stats,
 }
 
 impl Stats {
-    pub fn of(requests: &[&Request]) -> Self {
-        let with = |status: Status| requests.iter().filter(move |it| it.status == status);
-        let completed = with(Status::Completed).count();
-        let first_try = with(Status::Completed).filter(|it| it.corrections == 0).count();
-        let work: Work = requests.iter().map(|it| it.work).sum();
-        let done: Work = with(Status::Completed).map(|it| it.work).sum();
-        let redone: Work =
-            with(Status::Completed).filter(|it| it.corrections > 0).map(|it| it.work).sum();
+    pub fn of(requests: &[&UserRequest]) -> Self {
+        let with = |status: RequestStatus| requests.iter().filter(move |it| it.status == status);
+        let completed = with(RequestStatus::Completed).count();
+        let first_try = with(RequestStatus::Completed).filter(|it| it.corrections == 0).count();
+        let work: WorkDone = requests.iter().map(|it| it.work).sum();
+        let done: WorkDone = with(RequestStatus::Completed).map(|it| it.work).sum();
+        let redone: WorkDone =
+            with(RequestStatus::Completed).filter(|it| it.corrections > 0).map(|it| it.work).sum();
         let share = |part: f64, whole: f64| (whole > 0.0).then(|| part / whole);
         Self {
             requests: requests.len(),
             completed,
             accepted: requests.iter().filter(|it| it.accepted).count(),
-            open: with(Status::Open).count(),
-            abandoned: with(Status::Abandoned).count(),
-            cancelled: with(Status::Cancelled).count(),
+            open: with(RequestStatus::Open).count(),
+            abandoned: with(RequestStatus::Abandoned).count(),
+            cancelled: with(RequestStatus::Cancelled).count(),
             first_try,
             first_try_rate: share(first_try as f64, completed as f64),
             rework_tool_share: share(redone.tool_calls as f64, done.tool_calls as f64),
@@ -72,17 +72,23 @@ impl Stats {
 }
 
 /// In the order of their keys.
-pub fn rows(requests: &[Request], key: impl Fn(&Request) -> Option<String>) -> Vec<Row> {
-    let mut groups: BTreeMap<String, Vec<&Request>> = BTreeMap::new();
+pub fn rows(
+    requests: &[UserRequest],
+    key: impl Fn(&UserRequest) -> Option<String>,
+) -> Vec<StatsRow> {
+    let mut groups: BTreeMap<String, Vec<&UserRequest>> = BTreeMap::new();
     for request in requests {
         groups.entry(key(request).unwrap_or_else(|| "unknown".into())).or_default().push(request);
     }
-    groups.into_iter().map(|(key, group)| Row { key, stats: Stats::of(&group) }).collect()
+    groups.into_iter().map(|(key, group)| StatsRow { key, stats: Stats::of(&group) }).collect()
 }
 
 /// For each of the times, which are in order: the requests opened since the one before it, and
 /// those opened until the one after it.
-pub fn around<'a>(requests: &[&'a Request], times: &[Timestamp]) -> Vec<[Vec<&'a Request>; 2]> {
+pub fn around<'a>(
+    requests: &[&'a UserRequest],
+    times: &[Timestamp],
+) -> Vec<[Vec<&'a UserRequest>; 2]> {
     let mut spans = vec![Vec::new(); times.len() + 1];
     for request in requests {
         if let Some(opened) = request.opened_at {

@@ -29,7 +29,7 @@ const ATTACHED: &str =
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum InputKind {
     Message,
     /// Typed on declining a tool call.
     Declined,
@@ -108,20 +108,20 @@ fn is_personal(error: &str) -> bool {
 }
 
 /// A message without what an editor or a harness put around it. `reply` is the agent's last.
-pub fn message(text: &str, reply: &str) -> (Kind, String) {
+pub fn message(text: &str, reply: &str) -> (InputKind, String) {
     let text = text.rsplit_once("## My request for Codex:").map_or(text, |(_, own)| own);
     if let Some((name, rest)) =
         text.strip_prefix("<skill name=\"").and_then(|it| it.split_once('"'))
     {
         let arguments = rest.rsplit_once("</skill>").map_or("", |(_, after)| after.trim());
-        return (Kind::Message, format!("/{name} {arguments}").trim_end().to_owned());
+        return (InputKind::Message, format!("/{name} {arguments}").trim_end().to_owned());
     }
     let words = without_attachments(text);
     match PLAN_OPENINGS.iter().find_map(|opening| words.strip_prefix(opening)).map(str::trim) {
         Some("") => tagged(reply, "proposed_plan")
-            .map_or((Kind::Message, words.clone()), |plan| (Kind::Plan, plan.to_owned())),
-        Some(plan) if !words.starts_with(PLAN_OPENINGS[2]) => (Kind::Plan, plan.to_owned()),
-        _ => (Kind::Message, words),
+            .map_or((InputKind::Message, words.clone()), |plan| (InputKind::Plan, plan.to_owned())),
+        Some(plan) if !words.starts_with(PLAN_OPENINGS[2]) => (InputKind::Plan, plan.to_owned()),
+        _ => (InputKind::Message, words),
     }
 }
 

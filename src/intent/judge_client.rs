@@ -34,7 +34,7 @@ pub const AT_ONCE: usize = 4;
 const MOST_ERRORS: usize = 3;
 
 #[derive(Clone, Debug)]
-pub struct Terms {
+pub struct JudgeSettings {
     pub model: String,
     /// Without one, the judge writes the summaries too.
     pub summary_model: Option<String>,
@@ -65,15 +65,19 @@ pub struct Judging {
 }
 
 /// It has passed every quick check, and has sent nothing yet.
-pub struct Prepared {
-    pub terms: Terms,
+pub struct PreparedJudge {
+    pub terms: JudgeSettings,
     pub endpoint: Endpoint,
     prices: PriceBook,
     /// Where its bills and answers are kept.
     state: StateFolder,
 }
 
-pub fn prepare(mut terms: Terms, place: &Place, environment: &Environment) -> Result<Prepared> {
+pub fn prepare(
+    mut terms: JudgeSettings,
+    place: &Place,
+    environment: &Environment,
+) -> Result<PreparedJudge> {
     let catalog = Catalog::load(&environment.data_folder)?;
     let own = place.project.as_ref().map(|project| project.provider());
     let knows = |provider: &Provider| {
@@ -101,7 +105,7 @@ pub fn prepare(mut terms: Terms, place: &Place, environment: &Environment) -> Re
             *name = meant;
         }
     }
-    Ok(Prepared {
+    Ok(PreparedJudge {
         prices: PriceBook::new(&catalog, provider, &stated)?,
         endpoint: Endpoint::new(provider, &*environment.keys)?,
         state: place.state_for_bills(environment),
@@ -109,13 +113,13 @@ pub fn prepare(mut terms: Terms, place: &Place, environment: &Environment) -> Re
     })
 }
 
-pub struct Asker {
-    pub terms: Terms,
+pub struct JudgeClient {
+    pub terms: JudgeSettings,
     meter: Meter,
     store: Store,
     account: AccountId,
     interrupt: CancellationToken,
-    room: Semaphore,
+    permits: Semaphore,
     progress: Mutex<Progress>,
 }
 
@@ -129,33 +133,41 @@ struct Progress {
     last_error: Option<String>,
 }
 
-impl Prepared {
-    pub async fn start(self, environment: &Environment) -> Result<Asker> {
+impl PreparedJudge {
+    pub async fn start(self, environment: &Environment) -> Result<JudgeClient> {
         let Self { terms, endpoint, prices, state } = self;
         let others = Vec::from_iter(terms.summary_model.clone());
         let (meter, store, account) =
             start_question_meter(&state, prices, endpoint, terms.budget, &terms.model, others)
                 .await?;
-        let (interrupt, room) = (environment.interrupt.clone(), Semaphore::new(AT_ONCE));
-        Ok(Asker { terms, meter, store, account, interrupt, room, progress: Mutex::default() })
+        let (interrupt, permits) = (environment.interrupt.clone(), Semaphore::new(AT_ONCE));
+        Ok(JudgeClient {
+            terms,
+            meter,
+            store,
+            account,
+            interrupt,
+            permits,
+            progress: Mutex::default(),
+        })
     }
 }
 
 /// What became of a question.
-pub enum Reply<T> {
+pub enum JudgeReply<T> {
     Valid(T),
     /// The answer failed its checks. That is remembered, so as not to pay for it in every run.
     Unusable,
     Pending,
 }
 
-impl<T> Reply<T> {
+impl<T> JudgeReply<T> {
     pub fn valid(self) -> Option<T> {
         if let Self::Valid(answer) = self { Some(answer) } else { None }
     }
 }
 
-impl Asker {
+impl JudgeClient {
     fn progress(&self) -> MutexGuard<'_, Progress> {
         self.progress.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -164,7 +176,7 @@ impl Asker {
         &self,
         question: &Question<'_>,
         valid: impl Fn(&T) -> bool,
-    ) -> Result<Reply<T>> {
+    ) -> Result<JudgeReply<T>> {
         let key = digest(&(VERSION, question.model, question.instructions, question.material));
         let turn = self.progress().turns.entry(key.clone()).or_default().clone();
         let mut seen = turn.lock().await;
@@ -181,7 +193,7 @@ impl Asker {
             return Ok(self.put_off());
         };
         self.progress().judging.unusable += usize::from(answer.is_none());
-        Ok(answer.map_or(Reply::Unusable, Reply::Valid))
+        Ok(answer.map_or(JudgeReply::Unusable, JudgeReply::Valid))
     }
 
     /// `None` if it has to wait for a later run, and `Some(None)` for an unusable answer.
@@ -190,7 +202,7 @@ impl Asker {
         question: &Question<'_>,
         valid: impl Fn(&T) -> bool,
     ) -> Result<Option<Option<T>>> {
-        let _room = self.room.acquire().await?;
+        let _permit = self.permits.acquire().await?;
         if self.has_stopped() {
             return Ok(None);
         }
@@ -221,9 +233,9 @@ impl Asker {
     }
 
     /// Counts a question that isn't worth asking in this run.
-    pub fn put_off<T>(&self) -> Reply<T> {
+    pub fn put_off<T>(&self) -> JudgeReply<T> {
         self.progress().judging.pending += 1;
-        Reply::Pending
+        JudgeReply::Pending
     }
 
     pub fn count_stand_in(&self) {

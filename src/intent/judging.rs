@@ -4,10 +4,10 @@ use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::clauses::shortened;
-use super::conversations::Reading;
-use super::judge_client::{AT_ONCE, Asker, Reply};
-use super::questions::{Answer, INSTRUCTIONS, Question, Thresholds};
-use super::requests::Request;
+use super::conversations::Conversations;
+use super::judge_client::{AT_ONCE, JudgeClient, JudgeReply};
+use super::questions::{Answer, INSTRUCTIONS, InputQuestion, Thresholds};
+use super::requests::UserRequest;
 use super::rules;
 use super::steps::Conversation;
 use super::summary::{self, Summary, needs_a_model};
@@ -18,22 +18,25 @@ use crate::runtime::environment::Environment;
 
 const SUMMARISED_LETTERS: usize = 2_000;
 
-pub async fn answer(asker: &Asker, question: &Question<'_>) -> Result<Reply<Answer>> {
+pub async fn answer(
+    client: &JudgeClient,
+    question: &InputQuestion<'_>,
+) -> Result<JudgeReply<Answer>> {
     let material = &[("step", &*question.material())];
     let asked =
-        questions::Question { model: &asker.terms.model, instructions: INSTRUCTIONS, material };
-    asker.ask(&asked, |answer| question.admits(answer)).await
+        questions::Question { model: &client.terms.model, instructions: INSTRUCTIONS, material };
+    client.ask(&asked, |answer| question.admits(answer)).await
 }
 
 /// Without an asker, by the rules.
 pub async fn track(
-    reading: &Reading,
-    asker: Option<&Asker>,
+    reading: &Conversations,
+    client: Option<&JudgeClient>,
     environment: &Environment,
 ) -> Result<Vec<Tracking>> {
-    let Some(asker) = asker else { return Ok(reading.by_rules()) };
+    let Some(client) = client else { return Ok(reading.by_rules()) };
     // The latest sessions first: they matter most where the budget is short.
-    let sessions = reading.conversations.iter().rev().map(|it| track_one(it, asker));
+    let sessions = reading.conversations.iter().rev().map(|it| track_one(it, client));
     let mut trackings = each("Judging the sessions", sessions, environment).await?;
     trackings.reverse();
     Ok(trackings)
@@ -41,13 +44,13 @@ pub async fn track(
 
 /// The rules answer what the model doesn't. Each question rests on the answers before it, so after
 /// one that has to wait, the later ones would be paid for in vain.
-async fn track_one(conversation: &Conversation, asker: &Asker) -> Result<Tracking> {
+async fn track_one(conversation: &Conversation, client: &JudgeClient) -> Result<Tracking> {
     let (mut tracker, mut waits) = (Tracker::new(conversation), false);
     while let Some(question) = tracker.question() {
-        let reply = if waits { asker.put_off() } else { answer(asker, &question).await? };
-        waits = matches!(reply, Reply::Pending);
+        let reply = if waits { client.put_off() } else { answer(client, &question).await? };
+        waits = matches!(reply, JudgeReply::Pending);
         let answer = reply.valid().unwrap_or_else(|| {
-            asker.count_stand_in();
+            client.count_stand_in();
             rules::judge(&question)
         });
         tracker.apply(&question, &question.ruling(&answer, Thresholds::default()));
@@ -56,19 +59,19 @@ async fn track_one(conversation: &Conversation, asker: &Asker) -> Result<Trackin
 }
 
 pub async fn summarise(
-    requests: &mut [Request],
-    asker: &Asker,
+    requests: &mut [UserRequest],
+    client: &JudgeClient,
     environment: &Environment,
 ) -> Result<()> {
-    let model = asker.terms.summary_model.as_ref().unwrap_or(&asker.terms.model);
-    let long: Vec<&mut Request> =
+    let model = client.terms.summary_model.as_ref().unwrap_or(&client.terms.model);
+    let long: Vec<&mut UserRequest> =
         requests.iter_mut().rev().filter(|it| needs_a_model(&it.words)).collect();
     let writing = long.into_iter().map(async |request| {
         let words = shortened(&request.words, SUMMARISED_LETTERS);
         let (instructions, material) = (summary::INSTRUCTIONS, &[("words", words.as_str())]);
         let question = questions::Question { model, instructions, material };
-        if let Reply::Valid(Summary { line }) =
-            asker.ask(&question, |it: &Summary| it.keeps_to(&words)).await?
+        if let JudgeReply::Valid(Summary { line }) =
+            client.ask(&question, |it: &Summary| it.keeps_to(&words)).await?
         {
             request.summary = line.trim().to_owned();
         }

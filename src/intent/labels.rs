@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
-use super::questions::{Question, Relation, Ruling};
-use super::steps::Step;
+use super::questions::{InputQuestion, Relation, Ruling};
+use super::steps::ConversationStep;
 use crate::experiment::problem::Problem;
-use crate::project::spreadsheet::{Row, Sheet};
+use crate::project::spreadsheet::{Sheet, SheetRow};
 
 const COLUMNS: [&str; 5] = ["input", "new", "focus", "relation", "about"];
 const MOST_NEW: usize = 24;
@@ -42,7 +42,7 @@ pub fn parse(text: &str) -> Result<Labels, Problem> {
     if labels.is_empty() { Err(Problem::input("it has no labels")) } else { Ok(labels) }
 }
 
-fn label(sheet: &Sheet, row: &Row) -> Result<(String, Label), String> {
+fn label(sheet: &Sheet, row: &SheetRow) -> Result<(String, Label), String> {
     let cell = |name: &str| {
         let text = sheet.column(name).map_or("", |column| row.cell(column)).trim().to_lowercase();
         if ["-", "none", "n/a", "na", "null"].contains(&text.as_str()) {
@@ -84,7 +84,7 @@ impl Label {
     }
 
     /// What a judge that agreed would have ruled. A count names no clauses, so they are spread evenly.
-    pub fn ruling(&self, question: &Question, steps: &[Step]) -> Ruling {
+    pub fn ruling(&self, question: &InputQuestion, steps: &[ConversationStep]) -> Ruling {
         let opener = |place: &usize| &steps[question.open[*place].opened_by].id;
         let (places, clauses) = (|| 0..question.open.len(), question.clauses.len());
         let relations = self.relation.iter().flat_map(|(relation, about)| {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::clauses::shortened;
-use super::requests::Request;
+use super::requests::UserRequest;
 use super::rounds::{Doing, Round};
 use super::steps::Conversation;
 
@@ -16,7 +16,7 @@ const USUAL_PHASES: usize = 12;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Phase {
+pub struct WorkPhase {
     pub first_round: usize,
     pub last_round: usize,
     /// What most of its time went to.
@@ -31,7 +31,7 @@ pub struct Timeline<'a> {
 
 impl<'a> Timeline<'a> {
     /// A round that advanced other requests too is in theirs as well.
-    pub fn of(request: &Request, conversations: &'a [Conversation]) -> Self {
+    pub fn of(request: &UserRequest, conversations: &'a [Conversation]) -> Self {
         let steps =
             request.worked_in.iter().map(|(index, step)| &conversations[*index].steps[*step]);
         let rounds = steps.flat_map(|step| {
@@ -47,7 +47,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// A phase ends at an input or where the kind of work changes, once it is long enough.
-    pub fn phases(&self) -> Vec<Phase> {
+    pub fn phases(&self) -> Vec<WorkPhase> {
         let fewest = (self.count() / USUAL_PHASES).clamp(FEWEST_ROUNDS, MOST_ROUNDS);
         let (mut phases, mut first) = (Vec::new(), 1);
         for last in 1..=self.count() {
@@ -65,13 +65,13 @@ impl<'a> Timeline<'a> {
         phases
     }
 
-    fn phase(&self, first_round: usize, last_round: usize) -> Phase {
+    fn phase(&self, first_round: usize, last_round: usize) -> WorkPhase {
         let mut times = BTreeMap::<Doing, u64>::new();
         for (round, _) in &self.rounds[first_round - 1..last_round] {
             *times.entry(round.doing).or_default() += round.active_ms;
         }
         let doing = times.iter().max_by_key(|it| it.1).map(|it| *it.0).unwrap_or_default();
-        Phase { first_round, last_round, doing, active_ms: times.values().sum() }
+        WorkPhase { first_round, last_round, doing, active_ms: times.values().sum() }
     }
 
     /// Of rounds that exist.
@@ -79,7 +79,7 @@ impl<'a> Timeline<'a> {
         numbers.iter().map(|number| self.rounds[number - 1].0.active_ms).sum()
     }
 
-    pub fn evidence(&self, phase: &Phase) -> String {
+    pub fn evidence(&self, phase: &WorkPhase) -> String {
         let mut text = String::new();
         for number in phase.first_round..=phase.last_round {
             let (round, input) = self.rounds[number - 1];

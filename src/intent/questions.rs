@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::clauses::{Clause, shortened};
-use super::steps::Step;
+use super::steps::ConversationStep;
 
 /// Part of each cached answer's key. It rises whenever a question or its material changes.
 pub const VERSION: u32 = 1;
@@ -19,16 +19,16 @@ pub const INSTRUCTIONS: &str = "You read one input of a user to a coding agent, 
     list the clauses that ask for something new, with only the first clause of each separate thing. \
     Use only the numbers that you are given.";
 
-pub struct Question<'a> {
-    pub step: &'a Step,
+pub struct InputQuestion<'a> {
+    pub step: &'a ConversationStep,
     pub clauses: Vec<Clause>,
     /// The step before, whose work is asked about.
-    pub last: Option<&'a Step>,
+    pub last: Option<&'a ConversationStep>,
     /// The requests that can still change, the most recent first. Answers count them from 1.
-    pub open: Vec<Candidate>,
+    pub open: Vec<OpenRequest>,
 }
 
-pub struct Candidate {
+pub struct OpenRequest {
     /// Its place among the session's requests.
     pub request: usize,
     /// The step that opened it.
@@ -104,7 +104,7 @@ fn place(number: i32, confidence: f64, among: usize) -> Option<usize> {
     (place < among && (0.0..=1.0).contains(&confidence)).then_some(place)
 }
 
-impl Question<'_> {
+impl InputQuestion<'_> {
     /// Whether it names only what was asked about, with confidences that can be.
     pub fn admits(&self, answer: &Answer) -> bool {
         let fit = |all: &[Yes], among| {

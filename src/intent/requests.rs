@@ -6,27 +6,27 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::questions::Relation;
-use super::steps::{Conversation, Kind};
+use super::steps::{Conversation, InputKind};
 use super::summary::own_words;
-use super::track::{Status, Tracked, Tracking};
-use super::work::Work;
+use super::track::{RequestStatus, Tracked, Tracking};
+use super::work::WorkDone;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Request {
+pub struct UserRequest {
     /// That of the input which opened it, and for a further one `.2`, `.3` and so on.
     pub id: String,
     pub summary: String,
-    pub status: Status,
+    pub status: RequestStatus,
     /// The user said that it was done.
     pub accepted: bool,
     pub corrections: usize,
     #[serde(flatten)]
-    pub work: Work,
+    pub work: WorkDone,
     /// The part of the work that came after the first correction.
-    pub rework: Work,
+    pub rework: WorkDone,
     pub opened_at: Option<Timestamp>,
-    pub opened_by: Kind,
+    pub opened_by: InputKind,
     pub session: String,
     pub agent: Option<String>,
     pub repository: String,
@@ -46,7 +46,10 @@ pub struct Request {
 }
 
 /// The earliest first, with the work that belongs to none.
-pub fn gather(conversations: &[Conversation], trackings: Vec<Tracking>) -> (Vec<Request>, Work) {
+pub fn gather(
+    conversations: &[Conversation],
+    trackings: Vec<Tracking>,
+) -> (Vec<UserRequest>, WorkDone) {
     let unassigned = trackings.iter().map(|it| it.unassigned).sum();
     let mut all: Vec<(usize, Tracked)> = (trackings.into_iter().enumerate())
         .flat_map(|(index, it)| it.requests.into_iter().map(move |tracked| (index, tracked)))
@@ -58,7 +61,7 @@ pub fn gather(conversations: &[Conversation], trackings: Vec<Tracking>) -> (Vec<
     for (index, tracked) in all {
         let (conversation, step) = (&conversations[index], opening(index, &tracked));
         let key = step.first_call.as_deref().map(|call| (call, tracked.ordinal));
-        let goes_on = tracked.work != Work::default()
+        let goes_on = tracked.work != WorkDone::default()
             || tracked.follow_ups.iter().any(|(step, _)| !conversation.steps[*step].copied);
         if step.copied && !goes_on {
             continue;
@@ -66,7 +69,7 @@ pub fn gather(conversations: &[Conversation], trackings: Vec<Tracking>) -> (Vec<
         let original = originals.get(&key).copied().filter(|_| step.copied && key.is_some());
         let place = original.unwrap_or_else(|| {
             originals.insert(key, requests.len());
-            requests.push(Request::new(conversation, &tracked));
+            requests.push(UserRequest::new(conversation, &tracked));
             requests.len() - 1
         });
         requests[place].absorb(index, conversation, tracked);
@@ -75,7 +78,7 @@ pub fn gather(conversations: &[Conversation], trackings: Vec<Tracking>) -> (Vec<
     (requests, unassigned)
 }
 
-impl Request {
+impl UserRequest {
     fn new(conversation: &Conversation, tracked: &Tracked) -> Self {
         let step = &conversation.steps[tracked.opened_by];
         Self {
@@ -87,8 +90,8 @@ impl Request {
             status: tracked.status,
             accepted: false,
             corrections: 0,
-            work: Work::default(),
-            rework: Work::default(),
+            work: WorkDone::default(),
+            rework: WorkDone::default(),
             opened_at: step.at,
             opened_by: step.kind,
             session: conversation.session.clone(),

@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::clauses::shortened;
 use crate::experiment::secrets::masked;
-use crate::transcript::neutral::{Call, Entry, Output, Role, Transcript};
-use crate::usage::ledger::activity::tool_deed;
-use crate::usage::ledger::shell::{Deed, patched};
+use crate::transcript::neutral::{Call, Entry, Output, ThreadRole, Transcript};
+use crate::usage::ledger::activity::tool_kind;
+use crate::usage::ledger::shell::{CommandKind, patched};
 
 /// A longer silence is a wait: a prompt that nobody answered, or a laptop asleep.
 const LONGEST_SILENCE_MS: u64 = 30 * 60_000;
@@ -31,22 +31,27 @@ pub struct Placed<'a> {
 pub fn in_line(transcript: &Transcript) -> Vec<Placed<'_>> {
     let threads = &transcript.threads;
     let mut children: HashMap<&str, Vec<usize>> = HashMap::new();
-    for (index, thread) in threads.iter().enumerate().filter(|it| it.1.role == Role::Subagent) {
+    for (index, thread) in threads.iter().enumerate().filter(|it| it.1.role == ThreadRole::Subagent)
+    {
         if let Some(call) = thread.spawned_by.as_ref().and_then(|it| it.tool_call.as_deref()) {
             children.entry(call).or_default().push(index);
         }
     }
     let (mut line, mut seen) = (Vec::new(), vec![false; threads.len()]);
-    let mains = (0..threads.len()).filter(|&index| threads[index].role == Role::Main);
+    let mains = (0..threads.len()).filter(|&index| threads[index].role == ThreadRole::Main);
     for root in mains.chain(0..threads.len()) {
-        let mut stack = vec![(root, 0, threads[root].role != Role::Main)];
+        let mut stack = vec![(root, 0, threads[root].role != ThreadRole::Main)];
         while let Some((thread, position, aside)) = stack.pop() {
             if position == 0 && std::mem::replace(&mut seen[thread], true) {
                 continue;
             }
             let Some(entry) = threads[thread].entries.get(position) else { continue };
             let is_aside = aside || entry.abandoned;
-            line.push(Placed { entry, is_main: threads[thread].role == Role::Main, is_aside });
+            line.push(Placed {
+                entry,
+                is_main: threads[thread].role == ThreadRole::Main,
+                is_aside,
+            });
             stack.push((thread, position + 1, aside));
             let started = entry.call().into_iter().flat_map(tool_calls);
             let started = started.filter_map(|(id, ..)| children.get(id)).flatten();
@@ -99,7 +104,7 @@ pub fn active_times<T: Copy>(mut moments: Vec<(Timestamp, Spent, T)>) -> Vec<(T,
 /// A shell line may do much besides.
 fn is_file_tool(name: &str, input: &str) -> bool {
     let is_shell = ["bash", "shell", "exec"].iter().any(|it| name.to_lowercase().contains(it));
-    !is_shell && matches!(tool_deed(name, input), Some(Deed::Read(_) | Deed::Edit(_)))
+    !is_shell && matches!(tool_kind(name, input), Some(CommandKind::Read(_) | CommandKind::Edit(_)))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -128,10 +133,10 @@ impl Round {
         let who = if placed.is_main { "agent" } else { "subagent" };
         said(call).into_iter().for_each(|text| round.note(&format!("{who} said"), text));
         for (_, name, input) in tool_calls(call) {
-            round.doing = round.doing.max(match tool_deed(name, input) {
-                Some(Deed::Test) => Doing::Testing,
-                Some(Deed::Edit(_)) => Doing::Editing,
-                Some(Deed::Read(_) | Deed::Search) => Doing::Exploring,
+            round.doing = round.doing.max(match tool_kind(name, input) {
+                Some(CommandKind::Test) => Doing::Testing,
+                Some(CommandKind::Edit(_)) => Doing::Editing,
+                Some(CommandKind::Read(_) | CommandKind::Search) => Doing::Exploring,
                 _ => Doing::Running,
             });
             round.note(&format!("{who} ran {name}"), &subject(input));
@@ -151,7 +156,7 @@ fn subject(input: &str) -> String {
     let arguments: Value = serde_json::from_str(input).unwrap_or_default();
     let names = ["command", "cmd", "file_path", "path", "pattern", "query", "url", "description"];
     match (names.iter().find_map(|name| arguments.get(name)), patched(input)) {
-        (_, Some(Deed::Edit(paths))) => paths.join(", "),
+        (_, Some(CommandKind::Edit(paths))) => paths.join(", "),
         (Some(Value::String(text)), _) => text.clone(),
         (Some(other), _) => other.to_string(),
         _ if arguments.is_null() => input.to_owned(),

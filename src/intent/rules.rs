@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::clauses::topics;
-use super::questions::{Answer, Candidate, Choice, Question, Relation, Yes};
-use super::steps::{Ending, Kind};
+use super::questions::{Answer, Choice, InputQuestion, OpenRequest, Relation, Yes};
+use super::steps::{InputKind, StepEnding};
 
 pub const NAME: &str = "rules";
 
@@ -62,13 +62,16 @@ static REFINES: Cue = cue!(
     r"|\b(?:instead|rather)\b"
 );
 
-pub fn judge(question: &Question) -> Answer {
-    let Question { step, open, .. } = question;
+pub fn judge(question: &InputQuestion) -> Answer {
+    let InputQuestion { step, open, .. } = question;
     let clauses: Vec<String> = question.clauses.iter().map(|it| plain(&it.text)).collect();
     let addressed = (1..).zip(open).filter(|(_, it)| it.addressed);
     let advanced = addressed.map(|(number, _)| Yes { number, confidence: 0.8 }).collect();
     // A mistyped command, which the user broke off.
-    if step.ending == Ending::Unanswered && step.text.starts_with('/') && !step.text.contains(' ') {
+    if step.ending == StepEnding::Unanswered
+        && step.text.starts_with('/')
+        && !step.text.contains(' ')
+    {
         return Answer { advanced, ..Answer::default() };
     }
     let relation = relation(question, &clauses).filter(|_| !open.is_empty());
@@ -80,7 +83,7 @@ pub fn judge(question: &Question) -> Answer {
         })
     });
     let new =
-        if step.kind == Kind::Plan { vec![] } else { asks(&clauses, relation.map(|it| it.0)) };
+        if step.kind == InputKind::Plan { vec![] } else { asks(&clauses, relation.map(|it| it.0)) };
     Answer { advanced, relations: relations.collect(), new }
 }
 
@@ -93,23 +96,23 @@ fn wants(clause: &str) -> bool {
     ASKS.is_match(clause) || FAULT.is_match(clause) || clause.ends_with('?')
 }
 
-fn relation(question: &Question, clauses: &[String]) -> Option<(Relation, f64)> {
+fn relation(question: &InputQuestion, clauses: &[String]) -> Option<(Relation, f64)> {
     let opening = &clauses[..clauses.len().min(2)];
     let has = |cue: &Cue| opening.iter().any(|clause| cue.is_match(clause));
     let last = question.last?;
     let is_under_way =
-        last.ending != Ending::Finished && question.open.iter().any(|it| it.addressed);
+        last.ending != StepEnding::Finished && question.open.iter().any(|it| it.addressed);
     let names_a_request = || {
         let own = topics(&clauses[0]);
         question.open.iter().any(|it| !topics(&it.words).is_disjoint(&own))
     };
     Some(match question.step.kind {
-        Kind::Plan => (Relation::Accepted, 0.9),
+        InputKind::Plan => (Relation::Accepted, 0.9),
         _ if has(&CANCELS) => (Relation::Cancelled, 0.8),
         _ if clauses.iter().all(|it| GOES_ON.is_match(it)) => (Relation::Continuation, 0.9),
         _ if has(&PERSISTS) => (Relation::Correction, 0.8),
         _ if ACCEPTS.is_match(&clauses[0]) => (Relation::Accepted, 0.8),
-        Kind::Declined => (Relation::Refinement, 0.7),
+        InputKind::Declined => (Relation::Refinement, 0.7),
         _ if TURNS.is_match(&clauses[0]) && clauses.iter().any(|it| wants(it)) => return None,
         _ if FURTHER.is_match(&clauses[0]) => return None,
         _ if has(&ANNOYED) => (Relation::Correction, 0.6),
@@ -125,14 +128,14 @@ fn relation(question: &Question, clauses: &[String]) -> Option<(Relation, f64)> 
 }
 
 /// The request that shares most words with the input, and else the latest.
-fn targets(question: &Question, relation: Relation) -> Vec<i32> {
+fn targets(question: &InputQuestion, relation: Relation) -> Vec<i32> {
     let numbered = || (1..).zip(&question.open);
     let addressed: Vec<i32> = numbered().filter(|it| it.1.addressed).map(|it| it.0).collect();
     if matches!(relation, Relation::Accepted | Relation::Continuation) {
         return if addressed.is_empty() { vec![1] } else { addressed };
     }
     let own = topics(&question.clauses[0].text);
-    let nearness = |(number, it): (i32, &Candidate)| {
+    let nearness = |(number, it): (i32, &OpenRequest)| {
         let shared = topics(&it.words).intersection(&own).count();
         // One word in a long sentence is chance, and in a short one a name.
         (shared + usize::from(it.addressed), 2 * shared >= own.len(), -number)

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use super::inputs::Kind;
+pub use super::inputs::InputKind;
 use super::inputs::{Asked, Response, behind_attachment, message, response};
 use super::rounds::{Placed, Round, Spent, active_times, in_line, said, tool_calls};
-use super::work::Work;
+use super::work::WorkDone;
 use crate::experiment::digest::digest;
 use crate::experiment::secrets::masked;
-use crate::transcript::neutral::{Call, Event, Source, Transcript};
+use crate::transcript::neutral::{Call, ContextOrigin, ThreadEvent, Transcript};
 use crate::usage::tariffs::{Tariffs, model_name};
 
 /// Of an input or a reply. Beyond it, a paste tells nothing more.
@@ -25,25 +25,25 @@ pub struct Conversation {
     pub session: String,
     pub agent: Option<String>,
     pub repository: String,
-    pub steps: Vec<Step>,
+    pub steps: Vec<ConversationStep>,
     /// Dead branches, side calls, and whatever came before the first input.
-    pub aside: Work,
+    pub aside: WorkDone,
     #[serde(skip)]
     pub unpriced_models: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Step {
+pub struct ConversationStep {
     pub id: String,
     pub at: Option<Timestamp>,
-    pub kind: Kind,
+    pub kind: InputKind,
     pub text: String,
     /// A resumed session took it over from another, where its work counts.
     pub copied: bool,
     #[serde(flatten)]
-    pub work: Work,
-    pub ending: Ending,
+    pub work: WorkDone,
+    pub ending: StepEnding,
     pub declined_calls: u32,
     /// The id of the first reply, which a copy of the step shares.
     #[serde(skip)]
@@ -62,7 +62,7 @@ pub struct Step {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Ending {
+pub enum StepEnding {
     /// The agent never replied.
     Unanswered,
     /// It was stopped, or is still at work.
@@ -119,14 +119,14 @@ impl<'a> Reader<'a> {
     fn take(&mut self, placed: &Placed<'a>) {
         let (entry, speaks) = (placed.entry, placed.is_main && !placed.is_aside);
         match &entry.event {
-            Event::Call(call) => self.call(placed, call),
-            Event::ToolResult { tool_call, text, is_error } => {
+            ThreadEvent::Call(call) => self.call(placed, call),
+            ThreadEvent::ToolResult { tool_call, text, is_error } => {
                 self.result(placed, tool_call, text, *is_error);
             }
-            Event::Input { text } if speaks => self.message(placed, text),
-            Event::Media { .. } if self.in_result => return,
-            Event::Media { .. } if speaks => self.message(placed, IMAGE),
-            Event::Context { source: Source::Harness, text } if speaks => {
+            ThreadEvent::Input { text } if speaks => self.message(placed, text),
+            ThreadEvent::Media { .. } if self.in_result => return,
+            ThreadEvent::Media { .. } if speaks => self.message(placed, IMAGE),
+            ThreadEvent::Context { source: ContextOrigin::Harness, text } if speaks => {
                 if let Some(words) = behind_attachment(text) {
                     self.message(placed, words);
                 } else if ["[Request interrupted", "<turn_aborted>"]
@@ -139,12 +139,12 @@ impl<'a> Reader<'a> {
                 }
             }
             // A hook's output, a compaction or a subagent's brief comes in the middle of work.
-            Event::Input { .. } if !placed.is_main && !placed.is_aside => {}
-            Event::Context { .. } if !self.pending.is_empty() => {}
-            Event::Compaction | Event::Skill { .. } | Event::Unknown => {}
+            ThreadEvent::Input { .. } if !placed.is_main && !placed.is_aside => {}
+            ThreadEvent::Context { .. } if !self.pending.is_empty() => {}
+            ThreadEvent::Compaction | ThreadEvent::Skill { .. } | ThreadEvent::Unknown => {}
             _ => self.mark(placed, entry.at, Spent::Waiting, None),
         }
-        self.in_result = matches!(entry.event, Event::ToolResult { .. });
+        self.in_result = matches!(entry.event, ThreadEvent::ToolResult { .. });
     }
 
     fn message(&mut self, placed: &Placed, text: &str) {
@@ -155,7 +155,7 @@ impl<'a> Reader<'a> {
             _ if words.is_empty() => {}
             // One message may have several blocks.
             Some(step)
-                if step.ending == Ending::Unanswered
+                if step.ending == StepEnding::Unanswered
                     && step.at == placed.entry.at
                     && step.at.is_some() =>
             {
@@ -165,25 +165,27 @@ impl<'a> Reader<'a> {
                     step.text = start(&format!("{}\n{words}", step.text), MOST_BYTES);
                 }
             }
-            Some(step) if step.ending == Ending::Declined && kind == Kind::Message => {
-                self.begin(placed, Kind::Declined, &words);
+            Some(step) if step.ending == StepEnding::Declined && kind == InputKind::Message => {
+                self.begin(placed, InputKind::Declined, &words);
             }
             _ => self.begin(placed, kind, &words),
         }
     }
 
-    fn begin(&mut self, placed: &Placed, kind: Kind, words: &str) {
-        if let Some(planning) = self.conversation.steps.last_mut().filter(|_| kind == Kind::Plan) {
-            planning.ending = Ending::Finished;
+    fn begin(&mut self, placed: &Placed, kind: InputKind, words: &str) {
+        if let Some(planning) =
+            self.conversation.steps.last_mut().filter(|_| kind == InputKind::Plan)
+        {
+            planning.ending = StepEnding::Finished;
         }
-        self.conversation.steps.push(Step {
+        self.conversation.steps.push(ConversationStep {
             id: String::new(),
             at: placed.entry.at,
             kind,
             text: start(words, MOST_BYTES),
             copied: placed.entry.copied,
-            work: Work::default(),
-            ending: Ending::Unanswered,
+            work: WorkDone::default(),
+            ending: StepEnding::Unanswered,
             declined_calls: 0,
             first_call: None,
             reply: String::new(),
@@ -197,9 +199,9 @@ impl<'a> Reader<'a> {
         self.pending.clear();
         self.mark(placed, placed.entry.at, Spent::Waiting, None);
         if let Some(step) =
-            self.conversation.steps.last_mut().filter(|it| it.ending == Ending::Finished)
+            self.conversation.steps.last_mut().filter(|it| it.ending == StepEnding::Finished)
         {
-            step.ending = Ending::Unfinished;
+            step.ending = StepEnding::Unfinished;
         }
     }
 
@@ -226,7 +228,7 @@ impl<'a> Reader<'a> {
         if cost == Some(None) {
             self.conversation.unpriced_models.insert(model_name(&call.model).to_owned());
         }
-        *self.work_of(owner) += Work {
+        *self.work_of(owner) += WorkDone {
             tool_calls: tool_calls(call).count() as u64,
             active_ms: 0,
             priced: cost.flatten().unwrap_or_default(),
@@ -249,21 +251,21 @@ impl<'a> Reader<'a> {
         }
         match response.filter(|_| !placed.is_aside) {
             Some(Response::Approved(plan)) if placed.is_main => {
-                self.begin(placed, Kind::Plan, &plan)
+                self.begin(placed, InputKind::Plan, &plan)
             }
             Some(Response::Declined(words)) => {
                 let steps = &mut self.conversation.steps;
                 // Calls that were made together are declined together, each with the same words.
                 let repeats = steps
                     .last()
-                    .is_some_and(|it| it.ending == Ending::Unanswered && it.text == words);
+                    .is_some_and(|it| it.ending == StepEnding::Unanswered && it.text == words);
                 if let Some(step) = owner.map(|(step, _)| step).or(latest).map(|it| &mut steps[it])
                 {
                     (step.ending, step.declined_calls) =
-                        (Ending::Declined, step.declined_calls + 1);
+                        (StepEnding::Declined, step.declined_calls + 1);
                 }
                 if !words.is_empty() && !repeats {
-                    self.begin(placed, Kind::Declined, &words);
+                    self.begin(placed, InputKind::Declined, &words);
                 }
             }
             _ => {}
@@ -274,7 +276,7 @@ impl<'a> Reader<'a> {
         self.moments.extend(at.filter(|_| !placed.entry.copied).map(|at| (at, spent, owner)));
     }
 
-    fn work_of(&mut self, owner: Owner) -> &mut Work {
+    fn work_of(&mut self, owner: Owner) -> &mut WorkDone {
         let Conversation { steps, aside, .. } = &mut self.conversation;
         owner.map_or(aside, |(step, _)| &mut steps[step].work)
     }
@@ -285,7 +287,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-impl Step {
+impl ConversationStep {
     /// Takes in a call of the main agent's.
     fn note(&mut self, call: &Call, reply: &str) {
         // Such as a compaction's, or one that was aborted at once.
@@ -300,7 +302,7 @@ impl Step {
         }
         let goes_on = tool_calls(call).next().is_some() || call.truncated || call.aborted;
         self.ending =
-            if goes_on || reply.is_empty() { Ending::Unfinished } else { Ending::Finished };
+            if goes_on || reply.is_empty() { StepEnding::Unfinished } else { StepEnding::Finished };
     }
 }
 

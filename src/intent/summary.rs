@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::clauses::{shortened, topics};
-use super::steps::Kind;
+use super::steps::InputKind;
 
 const MOST_LETTERS: usize = 100;
 pub const INSTRUCTIONS: &str = "Say in one line of at most 80 characters what the user asked a \
@@ -16,8 +16,8 @@ pub struct Summary {
     pub line: String,
 }
 
-pub fn own_words(words: &str, kind: Kind) -> String {
-    if kind == Kind::Plan {
+pub fn own_words(words: &str, kind: InputKind) -> String {
+    if kind == InputKind::Plan {
         let title =
             words.lines().map(|line| line.trim_matches(['#', '*', ' '])).find(|it| !it.is_empty());
         let title = title.unwrap_or("(its text is not in the transcript)");

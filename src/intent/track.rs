@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::clauses::clauses;
-use super::questions::{Answer, Candidate, Question, Relation, Ruling, Thresholds};
-use super::steps::{Conversation, Ending, Kind, Step};
-use super::work::Work;
+use super::questions::{Answer, InputQuestion, OpenRequest, Relation, Ruling, Thresholds};
+use super::steps::{Conversation, ConversationStep, InputKind, StepEnding};
+use super::work::WorkDone;
 
 /// A judge is asked about so many requests, the most recent ones.
 const MOST_CANDIDATES: usize = 8;
@@ -15,7 +15,7 @@ const CANDIDATE_BYTES: usize = 1_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Status {
+pub enum RequestStatus {
     Completed,
     /// The session ends in the middle of it.
     Open,
@@ -33,7 +33,7 @@ pub struct Tracked {
     pub words: String,
     /// Where its first clause begins in them.
     pub asks_from: usize,
-    pub status: Status,
+    pub status: RequestStatus,
     pub accepted: bool,
     /// The later steps that bore on it.
     pub follow_ups: Vec<(usize, Relation)>,
@@ -41,20 +41,20 @@ pub struct Tracked {
     pub claimed_early: bool,
     /// The steps whose work it has a share of.
     pub worked_in: Vec<usize>,
-    pub work: Work,
+    pub work: WorkDone,
     /// The part of the work that came after the first correction.
-    pub rework: Work,
+    pub rework: WorkDone,
     pub models: BTreeMap<String, u32>,
 }
 
 pub struct Tracking {
     pub requests: Vec<Tracked>,
     /// With the requests' work, it adds up to the session's.
-    pub unassigned: Work,
+    pub unassigned: WorkDone,
 }
 
 pub struct Tracker<'a> {
-    steps: &'a [Step],
+    steps: &'a [ConversationStep],
     next: usize,
     tracking: Tracking,
     /// The requests that aren't final, the most recent first.
@@ -64,7 +64,10 @@ pub struct Tracker<'a> {
 }
 
 /// With a judge that answers at once.
-pub fn track(conversation: &Conversation, mut judge: impl FnMut(&Question) -> Answer) -> Tracking {
+pub fn track(
+    conversation: &Conversation,
+    mut judge: impl FnMut(&InputQuestion) -> Answer,
+) -> Tracking {
     let mut tracker = Tracker::new(conversation);
     while let Some(question) = tracker.question() {
         tracker.apply(&question, &question.ruling(&judge(&question), Thresholds::default()));
@@ -79,25 +82,30 @@ impl<'a> Tracker<'a> {
     }
 
     /// About the next input, if there is one.
-    pub fn question(&self) -> Option<Question<'a>> {
+    pub fn question(&self) -> Option<InputQuestion<'a>> {
         let step = self.steps.get(self.next)?;
         let candidate = |&request: &usize| {
             let Tracked { opened_by, words, status, .. } = &self.tracking.requests[request];
-            Candidate {
+            OpenRequest {
                 request,
                 opened_by: *opened_by,
                 words: words[..words.floor_char_boundary(CANDIDATE_BYTES)].to_owned(),
-                completed: *status == Status::Completed,
+                completed: *status == RequestStatus::Completed,
                 addressed: self.addressed.contains(&request),
             }
         };
         let mut clauses = clauses(&step.text);
-        clauses.truncate(if step.kind == Kind::Plan { 1 } else { usize::MAX });
+        clauses.truncate(if step.kind == InputKind::Plan { 1 } else { usize::MAX });
         let last = self.next.checked_sub(1).map(|last| &self.steps[last]);
-        Some(Question { step, clauses, last, open: self.recent.iter().map(candidate).collect() })
+        Some(InputQuestion {
+            step,
+            clauses,
+            last,
+            open: self.recent.iter().map(candidate).collect(),
+        })
     }
 
-    pub fn apply(&mut self, question: &Question, ruling: &Ruling) {
+    pub fn apply(&mut self, question: &InputQuestion, ruling: &Ruling) {
         let request = |place: usize| question.open[place].request;
         self.share_last_work(ruling.advanced.iter().map(|&place| request(place)).collect());
         self.addressed.clear();
@@ -105,7 +113,11 @@ impl<'a> Tracker<'a> {
             self.relate(request(place), relation);
         }
         let starts = ruling.new.iter().map(|&place| question.clauses[place].start);
-        self.open(&if question.step.kind == Kind::Plan { vec![0] } else { Vec::from_iter(starts) });
+        self.open(&if question.step.kind == InputKind::Plan {
+            vec![0]
+        } else {
+            Vec::from_iter(starts)
+        });
         let requests = &self.tracking.requests;
         let earlier = self.recent.iter().filter(|request| !self.addressed.contains(request));
         let live = self.addressed.iter().rev().chain(earlier).copied().filter(|&request| {
@@ -119,8 +131,8 @@ impl<'a> Tracker<'a> {
     pub fn finish(mut self) -> Tracking {
         self.share_last_work(Vec::new());
         for (index, request) in self.tracking.requests.iter_mut().enumerate() {
-            if request.status == Status::Open && !self.addressed.contains(&index) {
-                request.status = Status::Abandoned;
+            if request.status == RequestStatus::Open && !self.addressed.contains(&index) {
+                request.status = RequestStatus::Abandoned;
             }
         }
         self.tracking
@@ -145,8 +157,8 @@ impl<'a> Tracker<'a> {
             for (model, calls) in &step.models {
                 *request.models.entry(model.clone()).or_default() += calls;
             }
-            if step.ending == Ending::Finished {
-                request.status = Status::Completed;
+            if step.ending == StepEnding::Finished {
+                request.status = RequestStatus::Completed;
             }
         }
     }
@@ -155,16 +167,16 @@ impl<'a> Tracker<'a> {
         let request = &mut self.tracking.requests[index];
         request.follow_ups.push((self.next, relation));
         request.claimed_early |=
-            relation == Relation::Correction && request.status == Status::Completed;
+            relation == Relation::Correction && request.status == RequestStatus::Completed;
         match relation {
             Relation::Accepted => {
-                request.status = Status::Completed;
+                request.status = RequestStatus::Completed;
                 // A plan is approved before anything is built.
-                request.accepted = self.steps[self.next].kind != Kind::Plan;
+                request.accepted = self.steps[self.next].kind != InputKind::Plan;
             }
-            Relation::Cancelled => request.status = Status::Cancelled,
+            Relation::Cancelled => request.status = RequestStatus::Cancelled,
             Relation::Continuation | Relation::Refinement | Relation::Correction => {
-                request.status = Status::Open;
+                request.status = RequestStatus::Open;
                 self.addressed.push(index);
             }
         }
@@ -182,13 +194,13 @@ impl<'a> Tracker<'a> {
                 ordinal,
                 words: text[from..until].to_owned(),
                 asks_from: asks - from,
-                status: Status::Open,
+                status: RequestStatus::Open,
                 accepted: false,
                 follow_ups: Vec::new(),
                 claimed_early: false,
                 worked_in: Vec::new(),
-                work: Work::default(),
-                rework: Work::default(),
+                work: WorkDone::default(),
+                rework: WorkDone::default(),
                 models: BTreeMap::new(),
             });
         }

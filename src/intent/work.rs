@@ -8,7 +8,7 @@ use serde::ser::{Serialize, SerializeStruct, Serializer};
 use crate::experiment::money::Usd;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Work {
+pub struct WorkDone {
     pub tool_calls: u64,
     /// Without the time spent waiting for the user.
     pub active_ms: u64,
@@ -18,7 +18,7 @@ pub struct Work {
     pub unpriced: bool,
 }
 
-impl Work {
+impl WorkDone {
     /// `None` where a figure would pass off unknown as zero.
     pub fn cost(&self) -> Option<Usd> {
         (self.priced > Usd::ZERO || !self.unpriced).then_some(self.priced)
@@ -39,7 +39,7 @@ impl Work {
     }
 }
 
-impl AddAssign for Work {
+impl AddAssign for WorkDone {
     fn add_assign(&mut self, other: Self) {
         self.tool_calls += other.tool_calls;
         self.active_ms += other.active_ms;
@@ -48,7 +48,7 @@ impl AddAssign for Work {
     }
 }
 
-impl Sum for Work {
+impl Sum for WorkDone {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         let mut whole = Self::default();
         parts.for_each(|part| whole += part);
@@ -56,7 +56,7 @@ impl Sum for Work {
     }
 }
 
-impl Serialize for Work {
+impl Serialize for WorkDone {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut fields = serializer.serialize_struct("Work", 4)?;
         fields.serialize_field("toolCalls", &self.tool_calls)?;

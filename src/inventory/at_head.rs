@@ -12,16 +12,16 @@ use crate::project::plan::Plan;
 use crate::project::store::connection::Store;
 use crate::provider::catalog::Catalog;
 use crate::search::space::TEACHER;
-use crate::system::git::{Checkout, Listing};
-use crate::trial::order::Rig;
+use crate::system::git::{Checkout, TreeListing};
+use crate::trial::order::TrialConfig;
 
-pub fn tree(checkout: &Checkout, rig: &Rig) -> Result<Committed> {
-    Committed::new(Listing::read(checkout, "HEAD", &rig.left_out)?, &checkout.prefix)
+pub fn tree(checkout: &Checkout, trial_config: &TrialConfig) -> Result<Committed> {
+    Committed::new(TreeListing::read(checkout, "HEAD", &trial_config.left_out)?, &checkout.prefix)
 }
 
 /// With the embedded tokenizer, so that any two jobs can be compared.
 pub fn store_inventory(store: &Store, job: &JobId, checkout: &Checkout, plan: &Plan) -> Result<()> {
-    let context = gather(&tree(checkout, &plan.rig)?)?;
+    let context = gather(&tree(checkout, &plan.trial_config)?)?;
     let own = (plan.prices.clone(), &*plan.arms[TEACHER].model);
     let tariffs = tariffs(&context, &Catalog::built_in(), Some(own))?;
     store.put_document(

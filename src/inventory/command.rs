@@ -7,8 +7,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::document::Inventory;
-use super::history::{self, Origin, Point, Snapshot, pull_request};
-use super::scan::Reading;
+use super::history::{self, InventorySnapshot, Origin, Point, pull_request};
+use super::scan::ContextScan;
 use crate::experiment::context::is_context;
 use crate::project::records::Records;
 use crate::system::git::Checkout;
@@ -25,14 +25,14 @@ pub struct Current {
 }
 
 /// It writes nothing.
-pub fn current(reading: &Reading) -> Result<Current> {
+pub fn current(reading: &ContextScan) -> Result<Current> {
     let (mut inventory, history) = (reading.inventory.clone(), reading.history()?);
     inventory.warnings.extend(history.warnings);
     Ok(Current { synthetic: history.synthetic, inventory, trend: history.trend, record: None })
 }
 
 /// Adds the inventory to the history, unless the commit has its record.
-pub fn append(reading: &Reading, number: Option<u64>) -> Result<Current> {
+pub fn append(reading: &ContextScan, number: Option<u64>) -> Result<Current> {
     let checkout = Checkout::discover(&reading.place.root)?;
     let key = checkout.commit("HEAD")?;
     let commits = checkout.first_parents(&key, 1, None, &[])?;
@@ -49,7 +49,7 @@ pub fn append(reading: &Reading, number: Option<u64>) -> Result<Current> {
     };
     let (records, uncommitted) =
         (Records::of(&reading.place.state, history::KIND), origin.uncommitted);
-    let appended = records.append_once(&key, &Snapshot::of(&reading.inventory, origin))?;
+    let appended = records.append_once(&key, &InventorySnapshot::of(&reading.inventory, origin))?;
     let mut current = current(reading)?;
     if appended && uncommitted {
         current

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
 
-use super::gather::Context;
-use super::measure::{Counts, EMBEDDED, count_offline, texts};
+use super::gather::ContextFiles;
+use super::measure::{EMBEDDED, TokenCounts, count_offline, texts};
 use crate::experiment::arm::Provider;
 use crate::experiment::digest::digest;
 use crate::experiment::event::Event;
@@ -22,7 +22,11 @@ const AT_ONCE: usize = 4;
 
 /// If the provider fails on any text, the embedded tokenizer counts them all, and the context gets
 /// a warning.
-pub async fn count(place: &Place, context: &mut Context, environment: &Environment) -> Counts {
+pub async fn count(
+    place: &Place,
+    context: &mut ContextFiles,
+    environment: &Environment,
+) -> TokenCounts {
     let is_set = |name: &&str| environment.keys.get(name).is_some_and(|key| !key.trim().is_empty());
     if ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"].iter().any(is_set) {
         match ask_provider(place, context, environment).await {
@@ -37,9 +41,9 @@ pub async fn count(place: &Place, context: &mut Context, environment: &Environme
 
 async fn ask_provider(
     place: &Place,
-    context: &Context,
+    context: &ContextFiles,
     environment: &Environment,
-) -> Result<Counts> {
+) -> Result<TokenCounts> {
     let endpoint = Endpoint::new(Provider::Anthropic, &*environment.keys)?;
     let model = match place.project_of(Provider::Anthropic) {
         Some(project) => project.teacher.model.clone(),
@@ -73,5 +77,5 @@ async fn ask_provider(
     }
     failure.map_or(Ok(()), Err)?;
     let tokens = keys.iter().map(|key| key.as_ref().map_or(0, |key| known[key])).collect();
-    Ok(Counts { tokenizer: format!("anthropic:{model}"), tokens })
+    Ok(TokenCounts { tokenizer: format!("anthropic:{model}"), tokens })
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::bands::{Light, Scorecard};
-use crate::experiment::context::{Kind, Reader};
+use crate::experiment::context::{ContextAgent, ContextKind};
 use crate::experiment::money::Usd;
 
 /// The kind of document that holds a job's inventory, under the job's id.
@@ -17,7 +17,7 @@ pub struct Inventory {
     pub tokenizer: String,
     /// Of the artifacts' paths and texts, whatever the tokenizer.
     pub digest: String,
-    pub totals: Totals,
+    pub totals: InventoryTotals,
     pub scorecard: Scorecard,
     /// The largest first.
     pub oversized: Vec<Oversized>,
@@ -30,14 +30,14 @@ pub struct Inventory {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Totals {
+pub struct InventoryTotals {
     pub artifacts: usize,
     pub tokens: u64,
     /// Of the agent that loads most, which `always_on_agent` names.
     pub always_on_tokens: u64,
-    pub always_on_agent: Reader,
-    pub always_on_by_agent: BTreeMap<Reader, u64>,
-    pub by_kind: BTreeMap<Kind, u64>,
+    pub always_on_agent: ContextAgent,
+    pub always_on_by_agent: BTreeMap<ContextAgent, u64>,
+    pub by_kind: BTreeMap<ContextKind, u64>,
     pub by_layer: BTreeMap<String, u64>,
 }
 
@@ -45,14 +45,14 @@ pub struct Totals {
 #[serde(rename_all = "camelCase")]
 pub struct Artifact {
     pub path: String,
-    pub kind: Kind,
+    pub kind: ContextKind,
     pub layer: String,
     /// Of a skill or an agent. A skill's further files carry it too.
     pub name: Option<String>,
     pub tokens: u64,
     /// What each run of these agents loads of it.
     pub always_on_tokens: u64,
-    pub always_on_for: Vec<Reader>,
+    pub always_on_for: Vec<ContextAgent>,
     /// Within the file.
     pub redundancy_pct: f64,
 }
@@ -72,11 +72,11 @@ pub struct Redundancy {
     pub repeated: u64,
     /// Among `top_pairs`: if it is all twelve, there may be more.
     pub drifting_pairs: usize,
-    pub top_pairs: Vec<Pair>,
+    pub top_pairs: Vec<RedundantPair>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pair {
+pub struct RedundantPair {
     pub a: String,
     pub b: String,
     /// In percent of the smaller file's distinct shingles.
@@ -91,7 +91,7 @@ pub struct ColdWrite {
     pub workflow: String,
     /// The job, and the step's number in it.
     pub step: String,
-    pub agent: Reader,
+    pub agent: ContextAgent,
     /// `None` if the prompt is made when the step runs. `tokens` is then without it.
     pub prompt_tokens: Option<u64>,
     pub tokens: u64,

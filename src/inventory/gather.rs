@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::source::{Front, Source, imports};
-use super::tree::{Lost, Node, Tree, is_foreign, resolve};
+use super::source::{ContextSource, Front, imports};
+use super::tree::{BrokenLink, FileTree, Node, is_foreign, resolve};
 use super::workflow::{AgentStep, agent_steps};
-use crate::experiment::context::{FOLDERS, INSTRUCTION_FILES, Kind, Reader};
+use crate::experiment::context::{ContextAgent, ContextKind, FOLDERS, INSTRUCTION_FILES};
 use crate::experiment::problem::Problem;
 
 /// Claude Code follows imports no further.
@@ -18,9 +18,9 @@ const MOST_BYTES: usize = 1 << 30;
 const ROOT_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"];
 
 #[derive(Clone, Debug, Default)]
-pub struct Context {
+pub struct ContextFiles {
     /// By path.
-    pub sources: Vec<Source>,
+    pub sources: Vec<ContextSource>,
     pub steps: Vec<AgentStep>,
     pub warnings: Vec<String>,
 }
@@ -30,12 +30,16 @@ pub fn is_prose(path: &Path) -> bool {
     ["md", "mdx", "markdown", "txt"].iter().any(|known| end.eq_ignore_ascii_case(known))
 }
 
-pub fn gather(tree: &dyn Tree) -> Result<Context> {
+pub fn gather(tree: &dyn FileTree) -> Result<ContextFiles> {
     let (sources, warnings, skipped, walked, importing) = Default::default();
     let mut found = Gatherer { tree, sources, warnings, skipped, walked, importing, bytes: 0 };
     let (files, folders) = starting_points(tree);
     for path in &files {
-        let reader = if path.ends_with("AGENTS.md") { Reader::Codex } else { Reader::ClaudeCode };
+        let reader = if path.ends_with("AGENTS.md") {
+            ContextAgent::Codex
+        } else {
+            ContextAgent::ClaudeCode
+        };
         if let Some((real, Node::File)) = found.follow(Path::new(""), path) {
             let always = ROOT_FILES.iter().any(|root| path == Path::new(root));
             found.add_instructions(real, reader, always, 0)?;
@@ -44,7 +48,10 @@ pub fn gather(tree: &dyn Tree) -> Result<Context> {
     for owner in &folders {
         for (folder, kind, reader) in FOLDERS {
             if let Some((real, Node::Folder)) = found.follow(Path::new(""), &owner.join(folder)) {
-                found.walk(real, Shelf { kind, reader, at_root: owner.as_os_str().is_empty() })?;
+                found.walk(
+                    real,
+                    AgentFolder { kind, reader, at_root: owner.as_os_str().is_empty() },
+                )?;
             }
         }
     }
@@ -52,12 +59,12 @@ pub fn gather(tree: &dyn Tree) -> Result<Context> {
     let steps = found.add_workflows();
     let Gatherer { sources, warnings, .. } = found;
     let warnings = warnings.into_iter().collect();
-    Ok(Context { sources: sources.into_values().collect(), steps, warnings })
+    Ok(ContextFiles { sources: sources.into_values().collect(), steps, warnings })
 }
 
 /// The instruction files, and the folders that have a `.claude` or an `.agents`. Those of the root
 /// count even if git ignores them, since the agents load them all the same.
-fn starting_points(tree: &dyn Tree) -> (BTreeSet<PathBuf>, BTreeSet<PathBuf>) {
+fn starting_points(tree: &dyn FileTree) -> (BTreeSet<PathBuf>, BTreeSet<PathBuf>) {
     let mut files: BTreeSet<PathBuf> = ROOT_FILES.map(PathBuf::from).into();
     let mut folders = BTreeSet::from([PathBuf::new()]);
     for path in tree.files() {
@@ -72,9 +79,9 @@ fn starting_points(tree: &dyn Tree) -> (BTreeSet<PathBuf>, BTreeSet<PathBuf>) {
 
 /// One of an agent's folders, such as `.claude/skills`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Shelf {
-    kind: Kind,
-    reader: Reader,
+struct AgentFolder {
+    kind: ContextKind,
+    reader: ContextAgent,
     at_root: bool,
 }
 
@@ -85,13 +92,13 @@ struct Skill {
 }
 
 struct Gatherer<'a> {
-    tree: &'a dyn Tree,
-    sources: BTreeMap<String, Source>,
+    tree: &'a dyn FileTree,
+    sources: BTreeMap<String, ContextSource>,
     warnings: BTreeSet<String>,
     skipped: HashSet<PathBuf>,
-    walked: HashSet<(PathBuf, Shelf)>,
+    walked: HashSet<(PathBuf, AgentFolder)>,
     /// A file, who reads it, whether in every run, and after how many imports.
-    importing: VecDeque<(PathBuf, Reader, bool, usize)>,
+    importing: VecDeque<(PathBuf, ContextAgent, bool, usize)>,
     bytes: usize,
 }
 
@@ -100,7 +107,9 @@ impl Gatherer<'_> {
         let found = resolve(self.tree, from, path);
         let is_link =
             || path.parent() == Some(Path::new("")) && self.tree.node(&from.join(path)).is_some();
-        if let Some(lost) = found.as_ref().err().filter(|it| **it != Lost::Missing || is_link()) {
+        if let Some(lost) =
+            found.as_ref().err().filter(|it| **it != BrokenLink::Missing || is_link())
+        {
             self.warnings
                 .insert(format!("{} {lost}, and is not counted", from.join(path).display()));
         }
@@ -121,7 +130,12 @@ impl Gatherer<'_> {
     }
 
     /// A file keeps the kind under which it was first found.
-    fn add(&mut self, real: &Path, kind: Kind, reader: Reader) -> Result<Option<&mut Source>> {
+    fn add(
+        &mut self,
+        real: &Path,
+        kind: ContextKind,
+        reader: ContextAgent,
+    ) -> Result<Option<&mut ContextSource>> {
         let path = real.to_string_lossy().into_owned();
         if !self.sources.contains_key(&path) && !self.skipped.contains(real) {
             let Some(text) = self.text(real) else {
@@ -137,7 +151,7 @@ impl Gatherer<'_> {
             if front.broken {
                 self.warnings.insert(format!("the front matter of {path} is not valid YAML"));
             }
-            self.sources.insert(path.clone(), Source::new(path.clone(), kind, text, front));
+            self.sources.insert(path.clone(), ContextSource::new(path.clone(), kind, text, front));
         }
         let mut source = self.sources.get_mut(&path);
         source.iter_mut().for_each(|source| _ = source.readers.insert(reader));
@@ -147,11 +161,11 @@ impl Gatherer<'_> {
     fn add_instructions(
         &mut self,
         real: PathBuf,
-        reader: Reader,
+        reader: ContextAgent,
         always: bool,
         hops: usize,
     ) -> Result<()> {
-        if let Some(source) = self.add(&real, Kind::Instructions, reader)? {
+        if let Some(source) = self.add(&real, ContextKind::Instructions, reader)? {
             source.loaded_by.extend(always.then_some(reader));
             self.importing.push_back((real, reader, always, hops));
         }
@@ -170,7 +184,7 @@ impl Gatherer<'_> {
                 let bare = import.trim_end_matches(['.', ',', ';', ':', ')', '!', '?', '*', '_']);
                 let lead = |to: &str| resolve(self.tree, folder, Path::new(to));
                 let fault = match lead(&import).or_else(|_| lead(bare)) {
-                    _ if import.starts_with("~/") => Lost::Outside.to_string(),
+                    _ if import.starts_with("~/") => BrokenLink::Outside.to_string(),
                     Ok((file, Node::File)) if done.contains(&(file.clone(), reader, always)) => {
                         continue;
                     }
@@ -181,7 +195,7 @@ impl Gatherer<'_> {
                         self.add_instructions(file, reader, always, hops + 1)?;
                         continue;
                     }
-                    Err(lost) if lost != Lost::Missing || is_prose(Path::new(bare)) => {
+                    Err(lost) if lost != BrokenLink::Missing || is_prose(Path::new(bare)) => {
                         lost.to_string()
                     }
                     _ => continue,
@@ -192,11 +206,11 @@ impl Gatherer<'_> {
         Ok(())
     }
 
-    fn walk(&mut self, top: PathBuf, shelf: Shelf) -> Result<()> {
+    fn walk(&mut self, top: PathBuf, agent_folder: AgentFolder) -> Result<()> {
         // Real folders come before those behind links, so that a skill is known by its own.
         let mut ahead = VecDeque::from([(top, None::<Skill>)]);
         while let Some((folder, skill)) = ahead.pop_front() {
-            if !self.walked.insert((folder.clone(), shelf)) {
+            if !self.walked.insert((folder.clone(), agent_folder)) {
                 continue;
             }
             for name in self.tree.children(&folder).into_iter().filter(|name| !is_foreign(name)) {
@@ -206,13 +220,13 @@ impl Gatherer<'_> {
                         self.warnings.insert(format!(
                             "{} {}, and is not counted",
                             place.display(),
-                            Lost::Loop
+                            BrokenLink::Loop
                         ));
                     }
                     Some((real, Node::Folder)) => {
                         let skill = match &skill {
-                            None if shelf.kind == Kind::Skill => {
-                                self.skill_at(&place, &real, shelf)?
+                            None if agent_folder.kind == ContextKind::Skill => {
+                                self.skill_at(&place, &real, agent_folder)?
                             }
                             within => within.clone(),
                         };
@@ -222,7 +236,7 @@ impl Gatherer<'_> {
                         }
                     }
                     Some((real, _)) if is_prose(&name) => {
-                        self.shelve(&place, real, shelf, skill.as_ref())?
+                        self.shelve(&place, real, agent_folder, skill.as_ref())?
                     }
                     _ => {}
                 }
@@ -231,12 +245,19 @@ impl Gatherer<'_> {
         Ok(())
     }
 
-    fn skill_at(&mut self, place: &Path, real: &Path, shelf: Shelf) -> Result<Option<Skill>> {
+    fn skill_at(
+        &mut self,
+        place: &Path,
+        real: &Path,
+        agent_folder: AgentFolder,
+    ) -> Result<Option<Skill>> {
         let Some((entry, Node::File)) = self.follow(real, Path::new("SKILL.md")) else {
             return Ok(None);
         };
-        let Some(source) = self.add(&entry, Kind::Skill, shelf.reader)? else { return Ok(None) };
-        source.listed_by.extend(shelf.at_root.then_some(shelf.reader));
+        let Some(source) = self.add(&entry, ContextKind::Skill, agent_folder.reader)? else {
+            return Ok(None);
+        };
+        source.listed_by.extend(agent_folder.at_root.then_some(agent_folder.reader));
         let folder = || place.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let name = source.front.name.clone().unwrap_or_else(folder);
         Ok(Some(Skill { home: place.to_string_lossy().into_owned(), name }))
@@ -246,30 +267,32 @@ impl Gatherer<'_> {
         &mut self,
         place: &Path,
         real: PathBuf,
-        shelf: Shelf,
+        agent_folder: AgentFolder,
         skill: Option<&Skill>,
     ) -> Result<()> {
-        let Some(source) = self.add(&real, shelf.kind, shelf.reader)? else { return Ok(()) };
+        let Some(source) = self.add(&real, agent_folder.kind, agent_folder.reader)? else {
+            return Ok(());
+        };
         let stem = || place.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        match (shelf.kind, skill) {
-            (Kind::Instructions, _) => {
-                let always = shelf.at_root && !source.front.scoped;
-                self.add_instructions(real, shelf.reader, always, 0)?;
+        match (agent_folder.kind, skill) {
+            (ContextKind::Instructions, _) => {
+                let always = agent_folder.at_root && !source.front.scoped;
+                self.add_instructions(real, agent_folder.reader, always, 0)?;
             }
             (kind, _) if kind != source.kind => {}
-            (Kind::Skill, Some(skill)) => {
+            (ContextKind::Skill, Some(skill)) => {
                 source.homes.insert(skill.home.clone());
                 source.name.get_or_insert_with(|| skill.name.clone());
             }
             // An agent, or a skill of one file. A README has no description, and is neither.
-            (Kind::Skill | Kind::Agent, _)
+            (ContextKind::Skill | ContextKind::Agent, _)
                 if source.front.description.is_some() || source.front.name.is_some() =>
             {
-                source.listed_by.extend(shelf.at_root.then_some(shelf.reader));
+                source.listed_by.extend(agent_folder.at_root.then_some(agent_folder.reader));
                 source.name = Some(source.front.name.clone().unwrap_or_else(stem));
                 source.homes.insert(place.to_string_lossy().into_owned());
             }
-            (Kind::Skill, None) if !stem().eq_ignore_ascii_case("readme") => {
+            (ContextKind::Skill, None) if !stem().eq_ignore_ascii_case("readme") => {
                 source.name = Some(stem());
                 source.homes.insert(place.to_string_lossy().into_owned());
             }
@@ -299,7 +322,7 @@ impl Gatherer<'_> {
                 let path = if alone { path.clone() } else { format!("{path}#{step}") };
                 self.sources.insert(
                     path.clone(),
-                    Source::new(path, Kind::WorkflowPrompt, prompt, Front::default()),
+                    ContextSource::new(path, ContextKind::WorkflowPrompt, prompt, Front::default()),
                 );
             }
             all.extend(steps);

@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::bands::Scorecard;
-use super::document::{Inventory, Redundancy, Totals};
+use super::document::{Inventory, InventoryTotals, Redundancy};
 
 pub const KIND: &str = "history";
 
@@ -20,12 +20,12 @@ static PULL_REQUEST: LazyLock<Regex> = LazyLock::new(|| {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Snapshot {
+pub struct InventorySnapshot {
     #[serde(flatten)]
     pub origin: Origin,
     pub tokenizer: String,
     pub digest: String,
-    pub totals: Totals,
+    pub totals: InventoryTotals,
     pub scorecard: Scorecard,
     pub redundancy: Redundancy,
     /// Each file's part of the always-on total, which is what explains its growth.
@@ -43,7 +43,7 @@ pub struct Origin {
     pub synthetic: bool,
 }
 
-impl Snapshot {
+impl InventorySnapshot {
     pub fn of(inventory: &Inventory, origin: Origin) -> Self {
         Self {
             origin,
@@ -90,9 +90,9 @@ pub struct Point {
     pub scorecard: Scorecard,
 }
 
-pub fn trend(history: &[Snapshot]) -> Vec<Point> {
+pub fn trend(history: &[InventorySnapshot]) -> Vec<Point> {
     let before = [None].into_iter().chain(history.iter().map(Some));
-    let point = |(now, before): (&Snapshot, Option<&Snapshot>)| Point {
+    let point = |(now, before): (&InventorySnapshot, Option<&InventorySnapshot>)| Point {
         origin: now.origin.clone(),
         tokenizer: now.tokenizer.clone(),
         tokens: now.totals.tokens,

@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::bands::{ARTIFACT_TOKENS, Light, Scorecard};
-use super::document::{Artifact, ColdWrite, Inventory, Oversized, Totals};
-use super::gather::Context;
+use super::document::{Artifact, ColdWrite, Inventory, InventoryTotals, Oversized};
+use super::gather::ContextFiles;
 use super::redundancy::redundancy;
 use super::workflow::AgentStep;
 use crate::experiment::bill::{Tokens, Usage};
-use crate::experiment::context::Reader;
+use crate::experiment::context::ContextAgent;
 use crate::experiment::digest::digest;
 use crate::provider::price_book::PriceBook;
 
@@ -20,13 +20,13 @@ pub const EMBEDDED: &str = "o200k_base";
 const UNLAYERED: &str = "unlayered";
 
 /// The tokens of each of [`texts`], by one tokenizer.
-pub struct Counts {
+pub struct TokenCounts {
     pub tokenizer: String,
     pub tokens: Vec<u64>,
 }
 
 /// How one agent's CI steps are priced.
-pub struct Tariff {
+pub struct CiPricing {
     pub prices: PriceBook,
     /// For a step that names no model.
     pub usual_model: Option<String>,
@@ -35,24 +35,32 @@ pub struct Tariff {
 }
 
 /// Each source's text and listing, and then each step's prompt. What is missing is empty.
-pub fn texts(context: &Context) -> Vec<Cow<'_, str>> {
+pub fn texts(context: &ContextFiles) -> Vec<Cow<'_, str>> {
     let sources = context.sources.iter();
     let own = sources.flat_map(|it| [Cow::from(&it.text), it.listing().unwrap_or_default().into()]);
     own.chain(context.steps.iter().map(|it| it.prompt.as_deref().unwrap_or_default().into()))
         .collect()
 }
 
-pub fn count_offline(context: &Context) -> Counts {
+pub fn count_offline(context: &ContextFiles) -> TokenCounts {
     let count = |text: &Cow<str>| bpe_openai::o200k_base().count(&**text) as u64;
-    Counts { tokenizer: EMBEDDED.into(), tokens: texts(context).par_iter().map(count).collect() }
+    TokenCounts {
+        tokenizer: EMBEDDED.into(),
+        tokens: texts(context).par_iter().map(count).collect(),
+    }
 }
 
-pub fn measure(context: &Context, counts: Counts, tariffs: &BTreeMap<Reader, Tariff>) -> Inventory {
+pub fn measure(
+    context: &ContextFiles,
+    counts: TokenCounts,
+    tariffs: &BTreeMap<ContextAgent, CiPricing>,
+) -> Inventory {
     let texts: Vec<(&str, &str)> =
         context.sources.iter().map(|it| (&*it.path, &*it.text)).collect();
     let (redundancy, within) = redundancy(&texts);
     let (own, prompts) = counts.tokens.split_at(2 * context.sources.len());
-    let mut always_on: BTreeMap<Reader, u64> = Reader::ALL.map(|reader| (reader, 0)).into();
+    let mut always_on: BTreeMap<ContextAgent, u64> =
+        ContextAgent::ALL.map(|reader| (reader, 0)).into();
     let mut artifacts = Vec::new();
     for ((source, own), redundancy_pct) in context.sources.iter().zip(own.chunks(2)).zip(within) {
         let (tokens, listing) = (own[0], own[1]);
@@ -97,16 +105,20 @@ pub fn measure(context: &Context, counts: Counts, tariffs: &BTreeMap<Reader, Tar
     }
 }
 
-fn totals(artifacts: &[Artifact], always_on_by_agent: BTreeMap<Reader, u64>) -> Totals {
+fn totals(
+    artifacts: &[Artifact],
+    always_on_by_agent: BTreeMap<ContextAgent, u64>,
+) -> InventoryTotals {
     let (mut by_kind, mut by_layer) =
         (BTreeMap::new(), BTreeMap::from([(UNLAYERED.to_owned(), 0)]));
     for artifact in artifacts {
         *by_kind.entry(artifact.kind).or_default() += artifact.tokens;
         *by_layer.entry(artifact.layer.clone()).or_default() += artifact.tokens;
     }
-    let largest = Reader::ALL.into_iter().min_by_key(|reader| Reverse(always_on_by_agent[reader]));
-    let always_on_agent = largest.unwrap_or(Reader::ClaudeCode);
-    Totals {
+    let largest =
+        ContextAgent::ALL.into_iter().min_by_key(|reader| Reverse(always_on_by_agent[reader]));
+    let always_on_agent = largest.unwrap_or(ContextAgent::ClaudeCode);
+    InventoryTotals {
         artifacts: artifacts.len(),
         tokens: by_kind.values().sum(),
         always_on_tokens: always_on_by_agent[&always_on_agent],
@@ -127,7 +139,12 @@ fn oversized(artifacts: &[Artifact]) -> Vec<Oversized> {
     oversized
 }
 
-fn cold_write(step: &AgentStep, prompt: u64, always_on: u64, tariff: Option<&Tariff>) -> ColdWrite {
+fn cold_write(
+    step: &AgentStep,
+    prompt: u64,
+    always_on: u64,
+    tariff: Option<&CiPricing>,
+) -> ColdWrite {
     let tokens = always_on + prompt;
     let named = step.model.as_ref().or(tariff.and_then(|it| it.usual_model.as_ref()));
     let model = named.map(|name| tariff.and_then(|it| it.stand_ins.get(name)).unwrap_or(name));

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 
 use super::bands::{DRIFTING_FROM_PCT, LISTED_FROM_PCT, LISTED_PAIRS};
-use super::document::{Pair, Redundancy};
+use super::document::{Redundancy, RedundantPair};
 use super::shingles::{shingles, words};
 
 /// Of `(path, text)`s: the corpus's redundancy, and each text's own in percent.
@@ -35,9 +35,10 @@ pub fn redundancy(texts: &[(&str, &str)]) -> (Redundancy, Vec<f64>) {
     let named = |found: Overlap| {
         let [a, b] = [found.larger, found.smaller].map(|rank| texts[ranked[rank]].0);
         let containment = percent(found.shared, found.size);
-        Pair { a: a.min(b).into(), b: a.max(b).into(), containment, shared: found.shared }
+        RedundantPair { a: a.min(b).into(), b: a.max(b).into(), containment, shared: found.shared }
     };
-    let top_pairs: Vec<Pair> = top_overlaps(&passages, &sizes).into_iter().map(named).collect();
+    let top_pairs: Vec<RedundantPair> =
+        top_overlaps(&passages, &sizes).into_iter().map(named).collect();
     let occurrences: u64 = counts.iter().sum();
     let corpus = Redundancy {
         pct: percent(occurrences - distinct, occurrences),

@@ -8,20 +8,20 @@ use super::advisor::document::Advice;
 use super::advisor::findings::advise;
 use super::counting::count;
 use super::document::Inventory;
-use super::gather::{Context, gather};
-use super::history::{self, Point, Snapshot, trend};
-use super::measure::{Counts, count_offline, measure};
+use super::gather::{ContextFiles, gather};
+use super::history::{self, InventorySnapshot, Point, trend};
+use super::measure::{TokenCounts, count_offline, measure};
 use super::tariffs::tariffs;
-use super::tree::{Disk, Tree};
+use super::tree::{Disk, FileTree};
 use crate::provider::catalog::Catalog;
 use crate::runtime::environment::Environment;
 use crate::runtime::place::Place;
 use crate::usage::record;
 
 /// Context files, read and counted once. None of its methods writes anything.
-pub struct Reading<'a> {
+pub struct ContextScan<'a> {
     pub place: &'a Place,
-    pub context: Context,
+    pub context: ContextFiles,
     pub inventory: Inventory,
 }
 
@@ -35,13 +35,17 @@ pub struct History {
     pub warnings: Vec<String>,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> ContextScan<'a> {
     /// With the embedded tokenizer. It sends nothing, and creates no file.
     pub fn offline(place: &'a Place, environment: &Environment) -> Result<Self> {
         Self::of_tree(place, &Disk(place.root.clone()), environment)
     }
 
-    pub fn of_tree(place: &'a Place, tree: &dyn Tree, environment: &Environment) -> Result<Self> {
+    pub fn of_tree(
+        place: &'a Place,
+        tree: &dyn FileTree,
+        environment: &Environment,
+    ) -> Result<Self> {
         let context = gather(tree)?;
         Self::counted(place, count_offline(&context), context, environment)
     }
@@ -55,8 +59,8 @@ impl<'a> Reading<'a> {
 
     fn counted(
         place: &'a Place,
-        counts: Counts,
-        context: Context,
+        counts: TokenCounts,
+        context: ContextFiles,
         environment: &Environment,
     ) -> Result<Self> {
         let catalog = Catalog::load(&environment.data_folder)?;
@@ -80,8 +84,8 @@ impl<'a> Reading<'a> {
     }
 
     /// In the order of their commits, which CI runs and backfills don't keep to.
-    fn snapshots(&self, warnings: &mut Vec<String>) -> Result<Vec<Snapshot>> {
-        let mut snapshots: Vec<Snapshot> = self.place.records(history::KIND, warnings)?;
+    fn snapshots(&self, warnings: &mut Vec<String>) -> Result<Vec<InventorySnapshot>> {
+        let mut snapshots: Vec<InventorySnapshot> = self.place.records(history::KIND, warnings)?;
         snapshots.sort_by_key(|it| it.origin.committed_at);
         Ok(snapshots)
     }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::experiment::context::{Kind, Reader};
+use crate::experiment::context::{ContextAgent, ContextKind};
 use crate::experiment::markdown::{front_matter, prose};
 
 static CODE_SPAN: LazyLock<Regex> =
@@ -15,27 +15,27 @@ static IMPORT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:^|\s)[*_]*@((?:\\ |[^\s\\#])+)").expect("it is valid"));
 
 #[derive(Clone, Debug)]
-pub struct Source {
+pub struct ContextSource {
     /// Where it really is, whatever links lead to it.
     pub path: String,
-    pub kind: Kind,
+    pub kind: ContextKind,
     /// With plain line feeds.
     pub text: String,
     pub front: Front,
     /// The agents that may load it.
-    pub readers: BTreeSet<Reader>,
+    pub readers: BTreeSet<ContextAgent>,
     /// Those that load all of it in every run.
-    pub loaded_by: BTreeSet<Reader>,
+    pub loaded_by: BTreeSet<ContextAgent>,
     /// Those that load its name and description in every run.
-    pub listed_by: BTreeSet<Reader>,
+    pub listed_by: BTreeSet<ContextAgent>,
     /// Of a skill's files: the skill's folder, and any links to that.
     pub homes: BTreeSet<String>,
     /// Of a skill's files and of agents.
     pub name: Option<String>,
 }
 
-impl Source {
-    pub fn new(path: String, kind: Kind, text: String, front: Front) -> Self {
+impl ContextSource {
+    pub fn new(path: String, kind: ContextKind, text: String, front: Front) -> Self {
         let (readers, loaded_by, listed_by, homes) = Default::default();
         Self { path, kind, text, front, readers, loaded_by, listed_by, homes, name: None }
     }

@@ -4,23 +4,23 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::gather::Context;
-use super::measure::Tariff;
+use super::gather::ContextFiles;
+use super::measure::CiPricing;
 use crate::experiment::arm::Provider;
-use crate::experiment::context::Reader;
+use crate::experiment::context::ContextAgent;
 use crate::provider::catalog::Catalog;
 use crate::provider::price_book::{PriceBook, PriceTerms};
 use crate::runtime::place::{USUAL_MODEL, priced_as};
 
 /// `own` are a project's prices and its teacher.
 pub fn tariffs(
-    context: &Context,
+    context: &ContextFiles,
     catalog: &Catalog,
     own: Option<(PriceBook, &str)>,
-) -> Result<BTreeMap<Reader, Tariff>> {
+) -> Result<BTreeMap<ContextAgent, CiPricing>> {
     let mut tariffs = BTreeMap::new();
     for (reader, provider) in
-        [(Reader::ClaudeCode, Provider::Anthropic), (Reader::Codex, Provider::OpenAi)]
+        [(ContextAgent::ClaudeCode, Provider::Anthropic), (ContextAgent::Codex, Provider::OpenAi)]
     {
         let (prices, usual) = match own.clone().filter(|(prices, _)| prices.provider == provider) {
             Some((prices, teacher)) => (prices, Some(teacher)),
@@ -34,7 +34,7 @@ pub fn tariffs(
         let stand_in =
             |name: &str| Some((name.to_owned(), priced_as(catalog, provider, name).ok()?));
         let stand_ins = unknown.filter_map(stand_in).collect();
-        tariffs.insert(reader, Tariff { prices, usual_model: usual.map(Into::into), stand_ins });
+        tariffs.insert(reader, CiPricing { prices, usual_model: usual.map(Into::into), stand_ins });
     }
     Ok(tariffs)
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::experiment::context::is_context;
 use crate::project::files::read_bytes;
-use crate::system::git::{LINK_MODE, Listing};
+use crate::system::git::{LINK_MODE, TreeListing};
 
 /// Folders that hold other people's files, or copies of the project.
 const FOREIGN: [&str; 5] =
@@ -23,7 +23,7 @@ pub enum Node {
 }
 
 /// Paths are from the project's root, and lead through no link.
-pub trait Tree: Sync {
+pub trait FileTree: Sync {
     fn node(&self, path: &Path) -> Option<Node>;
     /// In order.
     fn children(&self, folder: &Path) -> Vec<PathBuf>;
@@ -33,7 +33,7 @@ pub trait Tree: Sync {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Lost {
+pub enum BrokenLink {
     #[error("leads nowhere")]
     Missing,
     #[error("leads out of the project")]
@@ -47,18 +47,22 @@ pub fn is_foreign(path: &Path) -> bool {
 }
 
 /// Where `path` leads from the real folder `from`, and what is there.
-pub fn resolve(tree: &dyn Tree, from: &Path, path: &Path) -> Result<(PathBuf, Node), Lost> {
+pub fn resolve(
+    tree: &dyn FileTree,
+    from: &Path,
+    path: &Path,
+) -> Result<(PathBuf, Node), BrokenLink> {
     let (mut real, mut node, mut links) = (from.to_owned(), Node::Folder, 0);
     let mut ahead: Vec<_> = path.iter().rev().map(ToOwned::to_owned).collect();
     while let Some(part) = ahead.pop() {
         match part.to_str() {
-            _ if node != Node::Folder => return Err(Lost::Missing),
-            Some("/" | ".git") => return Err(Lost::Outside),
+            _ if node != Node::Folder => return Err(BrokenLink::Missing),
+            Some("/" | ".git") => return Err(BrokenLink::Outside),
             Some(".") => {}
             Some("..") if real.pop() => {}
-            Some("..") => return Err(Lost::Outside),
-            _ => match tree.node(&real.join(&part)).ok_or(Lost::Missing)? {
-                Node::Link(_) if links == MOST_LINKS => return Err(Lost::Loop),
+            Some("..") => return Err(BrokenLink::Outside),
+            _ => match tree.node(&real.join(&part)).ok_or(BrokenLink::Missing)? {
+                Node::Link(_) if links == MOST_LINKS => return Err(BrokenLink::Loop),
                 Node::Link(target) => {
                     links += 1;
                     ahead.extend(target.iter().rev().map(ToOwned::to_owned));
@@ -73,7 +77,7 @@ pub fn resolve(tree: &dyn Tree, from: &Path, path: &Path) -> Result<(PathBuf, No
 /// A folder, by its canonical path.
 pub struct Disk(pub PathBuf);
 
-impl Tree for Disk {
+impl FileTree for Disk {
     fn node(&self, path: &Path) -> Option<Node> {
         let place = self.0.join(path);
         let found = place.symlink_metadata().ok()?;
@@ -111,7 +115,7 @@ impl Tree for Disk {
 
 /// A project as a sandbox of one commit holds it.
 pub struct Committed {
-    pub listing: Listing,
+    pub listing: TreeListing,
     /// The project's root, from the top of the checkout.
     pub root: PathBuf,
     folders: BTreeMap<PathBuf, BTreeSet<PathBuf>>,
@@ -120,7 +124,7 @@ pub struct Committed {
 }
 
 impl Committed {
-    pub fn new(listing: Listing, root: &Path) -> Result<Self> {
+    pub fn new(listing: TreeListing, root: &Path) -> Result<Self> {
         let mut folders = BTreeMap::<PathBuf, BTreeSet<PathBuf>>::new();
         let (mut paths, mut entries) = (Vec::new(), Vec::new());
         for (path, entry) in &listing.files {
@@ -141,7 +145,7 @@ impl Committed {
     }
 }
 
-impl Tree for Committed {
+impl FileTree for Committed {
     fn node(&self, path: &Path) -> Option<Node> {
         match self.listing.files.get(&self.root.join(path)) {
             Some(entry) if entry.mode == LINK_MODE => {
@@ -165,7 +169,7 @@ impl Tree for Committed {
         match (self.likely.get(path), self.listing.files.get(&self.root.join(path))) {
             (Some(content), _) => Ok(content.clone()),
             (None, Some(entry)) => self.listing.content(entry),
-            (None, None) => Err(Lost::Missing.into()),
+            (None, None) => Err(BrokenLink::Missing.into()),
         }
     }
 }

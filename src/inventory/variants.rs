@@ -10,10 +10,10 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::at_head;
 use super::gather::{gather, is_prose};
-use super::scan::Reading;
-use super::tree::{Committed, Tree};
+use super::scan::ContextScan;
+use super::tree::{Committed, FileTree};
 use crate::experiment::arm::{AgentKind, ContextVariant};
-use crate::experiment::context::{ContextFile, Reader, TodaysContext, is_context};
+use crate::experiment::context::{ContextAgent, ContextFile, TodaysContext, is_context};
 use crate::experiment::id::TaskId;
 use crate::experiment::markdown::cut;
 use crate::experiment::problem::Problem;
@@ -22,8 +22,8 @@ use crate::project::files::MOST_BYTES;
 use crate::project::open::Project;
 use crate::runtime::environment::Environment;
 use crate::runtime::place::Place;
-use crate::system::git::{Checkout, Listing};
-use crate::trial::order::Rig;
+use crate::system::git::{Checkout, TreeListing};
+use crate::trial::order::TrialConfig;
 
 /// The advisor's first few variants that concern the project's agent, and are not among `listed`.
 pub fn advised(
@@ -37,12 +37,14 @@ pub fn advised(
         return Ok(Vec::new());
     }
     // `analyze` needs no readable commit, and a job says what is wrong when it stores its inventory.
-    let Ok(tree) = at_head::tree(checkout, &project.rig(checkout)?) else { return Ok(Vec::new()) };
+    let Ok(tree) = at_head::tree(checkout, &project.trial_config(checkout)?) else {
+        return Ok(Vec::new());
+    };
     let place = Place::of(project);
-    let mut advice = Reading::of_tree(&place, &tree, environment)?.advice()?;
+    let mut advice = ContextScan::of_tree(&place, &tree, environment)?.advice()?;
     let reader = match project.agent_kind() {
-        AgentKind::ClaudeCode => Some(Reader::ClaudeCode),
-        AgentKind::Codex => Some(Reader::Codex),
+        AgentKind::ClaudeCode => Some(ContextAgent::ClaudeCode),
+        AgentKind::Codex => Some(ContextAgent::Codex),
         AgentKind::Api | AgentKind::Command => None,
     };
     let names = advice.findings.iter().filter_map(|finding| finding.variant.as_ref());
@@ -68,7 +70,7 @@ pub fn advised(
 }
 
 #[derive(Default)]
-pub struct Comparison {
+pub struct VariantComparison {
     pub today: Option<TodaysContext>,
     /// By a variant's name, the tasks that it leaves as they are.
     pub unchanged: BTreeMap<String, BTreeSet<TaskId>>,
@@ -80,13 +82,13 @@ pub fn compare(
     variants: &mut Vec<ContextVariant>,
     tasks: &[Task],
     checkout: &Checkout,
-    rig: &Rig,
-) -> Result<Comparison> {
-    let mut comparison = Comparison::default();
+    trial_config: &TrialConfig,
+) -> Result<VariantComparison> {
+    let mut comparison = VariantComparison::default();
     if variants.is_empty() || tasks.is_empty() {
         return Ok(comparison);
     }
-    let mut head = at_head::tree(checkout, rig)?;
+    let mut head = at_head::tree(checkout, trial_config)?;
     let today = todays_context(&head)?;
     head.listing.files.retain(|path, _| today.files.contains_key(path));
     let mut doubtful = Vec::new();
@@ -96,7 +98,7 @@ pub fn compare(
     let mut by_base = HashMap::<&str, Vec<&TaskId>>::new();
     tasks.iter().for_each(|task| by_base.entry(&task.base).or_default().push(&task.id));
     for (base, ids) in by_base.into_iter().filter(|_| !doubtful.is_empty()) {
-        let listing = Listing::read(checkout, base, &rig.left_out)?;
+        let listing = TreeListing::read(checkout, base, &trial_config.left_out)?;
         for variant in &doubtful {
             if !changes(variant, &listing, &today, false)? {
                 let unchanged = comparison.unchanged.entry(variant.name.clone()).or_default();
@@ -117,7 +119,7 @@ pub fn compare(
 /// Among the paths that today's context decides, or else among the others.
 fn changes(
     variant: &ContextVariant,
-    listing: &Listing,
+    listing: &TreeListing,
     today: &TodaysContext,
     covered: bool,
 ) -> Result<bool> {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::experiment::context::Reader;
+use crate::experiment::context::ContextAgent;
 
 static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
     let start = r"(?m)^(?:[^#\n]*[\s|;&(/])?";
@@ -22,7 +22,7 @@ pub struct AgentStep {
     pub workflow: String,
     /// The job, and the step's number in it.
     pub step: String,
-    pub agent: Reader,
+    pub agent: ContextAgent,
     pub prompt: Option<String>,
     pub model: Option<String>,
 }
@@ -49,18 +49,18 @@ pub fn agent_steps(workflow: &str, text: &str) -> Option<Vec<AgentStep>> {
     Some(found)
 }
 
-fn agent_of(step: &Value) -> Option<Reader> {
+fn agent_of(step: &Value) -> Option<ContextAgent> {
     let Some(action) = step["uses"].as_str().map(str::to_lowercase) else {
         let command = COMMAND.captures(step["run"].as_str()?)?;
-        return Some(command.get(1).map_or(Reader::ClaudeCode, |_| Reader::Codex));
+        return Some(command.get(1).map_or(ContextAgent::ClaudeCode, |_| ContextAgent::Codex));
     };
     // A team's own wrapper is known by its name and its prompt.
     let runs = |known: &str, name: &str| {
         action.starts_with(known) || (action.contains(name) && step["with"]["prompt"].is_string())
     };
     match () {
-        () if runs("anthropics/claude-code", "claude") => Some(Reader::ClaudeCode),
-        () if runs("openai/codex-action", "codex") => Some(Reader::Codex),
+        () if runs("anthropics/claude-code", "claude") => Some(ContextAgent::ClaudeCode),
+        () if runs("openai/codex-action", "codex") => Some(ContextAgent::Codex),
         () => None,
     }
 }

@@ -7,8 +7,8 @@ use crate::experiment::secrets::masked;
 use crate::project::state::StateFolder;
 use crate::report::document::{AttemptRow, Report};
 use crate::runtime::environment::Environment;
-use crate::weave::findings::Work;
-use crate::weave::logs::{Activity, Audit};
+use crate::weave::findings::WorkOutcome;
+use crate::weave::logs::{Audit, LoggedActivity};
 use crate::weave::records::recording::or_warn;
 use crate::weave::records::{findings, logs};
 use crate::weave::words::gist;
@@ -16,7 +16,7 @@ use crate::weave::words::gist;
 /// Each start of a job is an entry of its own.
 pub fn job(state: &StateFolder, report: &Report, started: Instant, environment: &Environment) {
     let audit = Audit {
-        kind: Activity::Job,
+        kind: LoggedActivity::Job,
         subject: Some(report.job_id.to_string()),
         goal: format!("Find a cheaper policy than {}", report.teacher),
         done_when: Some(format!("A verdict, within {}", report.budget_usd)),
@@ -38,7 +38,7 @@ pub fn run(
     let duration_ms = Some(started.elapsed().as_millis() as u64);
     let passed = attempts.last().is_some_and(|last| last.visible_passed == Some(true));
     let audit = Audit {
-        kind: Activity::Run,
+        kind: LoggedActivity::Run,
         subject: Some(id.to_string()),
         goal: gist(prompt),
         done_when: Some("The visible checks pass".into()),
@@ -47,14 +47,14 @@ pub fn run(
         prompt: Some(masked(prompt)),
     };
     or_warn(environment, "audit entry", logs::audit(state, &audit));
-    let work = Work {
+    let work = WorkOutcome {
         reference: id.to_string(),
         flow: Some("run".into()),
         model: attempts.last().map(|last| last.model.clone()),
         cost_usd: Some(attempts.iter().map(|attempt| attempt.cost_usd).sum()),
         turns: attempts.iter().map(|attempt| attempt.requests.map(|count| count as u64)).sum(),
         duration_ms,
-        ..Work::default()
+        ..WorkOutcome::default()
     };
     or_warn(environment, "outcome", findings::add_outcome(state, work));
 }

@@ -15,14 +15,14 @@ use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
 use crate::project::files::replace;
 use crate::project::open::Project;
-use crate::project::store::jobs::Status;
+use crate::project::store::jobs::JobStatus;
 use crate::runtime::environment::Environment;
 use crate::system::output::clip;
 
 const LOOK_AGAIN: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
-pub struct Request {
+pub struct StartOptions {
     /// A job's id or the start of it, or `Some(None)` for the latest job.
     pub resume: Option<Option<String>>,
     pub budget: Option<Usd>,
@@ -38,7 +38,7 @@ pub struct Started {
 /// Returns once the job is stored. Its budget is never above that of `loop.yaml`.
 pub async fn start(
     project: &Project,
-    request: &Request,
+    request: &StartOptions,
     environment: &Environment,
 ) -> Result<Started> {
     let most = project.config.optimization.budget_usd;
@@ -51,7 +51,7 @@ pub async fn start(
     }
     let resumed = request.resume.as_ref().map(|job| control::find(&project.state, job.as_deref()));
     let resumed = resumed.transpose()?;
-    if let Some(job) = resumed.as_ref().filter(|job| job.status == Status::Running) {
+    if let Some(job) = resumed.as_ref().filter(|job| job.status == JobStatus::Running) {
         return Err(Problem::input(format!("job {} is still running", job.job_id)).into());
     }
     let budget = request.budget.or(resumed.as_ref().map(|job| job.budget_usd)).unwrap_or(most);
@@ -73,7 +73,7 @@ pub async fn start(
         let job = control::find(&project.state, Some(id.as_str())).ok();
         match (job, exit) {
             (_, Some(exit)) if !exit.success() => return Err(last_words(&log).into()),
-            (Some(job), _) if job.status == Status::Running || exit.is_some() => {
+            (Some(job), _) if job.status == JobStatus::Running || exit.is_some() => {
                 return Ok(Started { job, warnings: warnings(&log) });
             }
             (_, Some(_)) => return Err(last_words(&log).into()),

@@ -1,21 +1,21 @@
 //! How many attempts may run at once. Pure.
 
 use crate::experiment::money::Usd;
-use crate::provider::meter::Reading;
+use crate::provider::meter::AccountStatus;
 
-pub struct Pace {
+pub struct ConcurrencyLimit {
     workers: usize,
     /// Halved when the provider pushes back, and raised by one with each attempt that ends.
     limit: usize,
     failures_seen: u64,
 }
 
-impl Pace {
+impl ConcurrencyLimit {
     pub fn new(workers: usize) -> Self {
         Self { workers, limit: workers, failures_seen: 0 }
     }
 
-    pub fn observe(&mut self, reading: &Reading, attempt_ended: bool) {
+    pub fn observe(&mut self, reading: &AccountStatus, attempt_ended: bool) {
         if reading.provider_failures > self.failures_seen {
             self.limit = self.limit.div_ceil(2);
         } else if attempt_ended {
@@ -40,8 +40,9 @@ mod tests {
 
     #[test]
     fn the_money_limits_how_many_attempts_run() {
-        let at_once =
-            |left, largest| Pace::new(8).at_once(Usd::nearest(left), Usd::nearest(largest));
+        let at_once = |left, largest| {
+            ConcurrencyLimit::new(8).at_once(Usd::nearest(left), Usd::nearest(largest))
+        };
         assert_eq!(
             [at_once(30.0, 0.0), at_once(30.0, 3.2), at_once(10.0, 3.2), at_once(1.0, 3.2)],
             [8, 8, 3, 1]
@@ -50,10 +51,13 @@ mod tests {
 
     #[test]
     fn a_provider_that_pushes_back_halves_the_pace_until_attempts_end_well() {
-        let (mut pace, mut seen) = (Pace::new(8), Vec::new());
+        let (mut concurrency, mut seen) = (ConcurrencyLimit::new(8), Vec::new());
         for (provider_failures, attempt_ended) in [(3, false), (4, true), (4, false), (4, true)] {
-            pace.observe(&Reading { provider_failures, ..Reading::default() }, attempt_ended);
-            seen.push(pace.at_once(Usd::nearest(30.0), Usd::ZERO));
+            concurrency.observe(
+                &AccountStatus { provider_failures, ..AccountStatus::default() },
+                attempt_ended,
+            );
+            seen.push(concurrency.at_once(Usd::nearest(30.0), Usd::ZERO));
         }
         assert_eq!(seen, [4, 2, 2, 3]);
     }

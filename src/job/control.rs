@@ -12,7 +12,7 @@ use crate::experiment::problem::Problem;
 use crate::project::open::Project;
 use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
-use crate::project::store::jobs::{Job, Status, no_job};
+use crate::project::store::jobs::{Job, JobStatus, no_job};
 use crate::report::facts::Facts;
 use crate::report::stored;
 use crate::search::verdict::Verdict;
@@ -25,7 +25,7 @@ const WAIT_FOR_STOP: Duration = Duration::from_secs(30);
 pub struct JobRow {
     pub job_id: JobId,
     pub created_at: String,
-    pub status: Status,
+    pub status: JobStatus,
     pub synthetic: bool,
     pub budget_usd: Usd,
     pub spend_usd: Usd,
@@ -85,10 +85,10 @@ pub async fn cancel(state: &StateFolder, prefix: Option<&str>) -> Result<JobRow>
     let running = store
         .jobs()?
         .into_iter()
-        .find(|job| job.status == Status::Running)
+        .find(|job| job.status == JobStatus::Running)
         .filter(|_| prefix.is_none());
     let job = running.map_or_else(|| store.job(prefix), Ok)?;
-    if job.status != Status::Running {
+    if job.status != JobStatus::Running {
         return Err(Problem::input(format!(
             "job {} is not running: it is {}",
             job.id,

@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::task::JoinSet;
 
-use super::concurrency::Pace;
-use super::worker::{Work, Workshop};
+use super::concurrency::ConcurrencyLimit;
+use super::worker::{WorkItem, Worker};
 use crate::experiment::attempt::Ending;
 use crate::experiment::bill::Bill;
 use crate::experiment::event::Event;
@@ -17,8 +17,8 @@ use crate::experiment::money::Usd;
 use crate::experiment::policy::Shape;
 use crate::experiment::problem::Problem;
 use crate::project::store::draws::{Draw, DrawId};
-use crate::project::store::jobs::Status;
-use crate::provider::meter::Reading;
+use crate::project::store::jobs::JobStatus;
+use crate::provider::meter::AccountStatus;
 use crate::report::stored::take_in;
 use crate::search::allocation::{Next, next};
 use crate::search::evidence::{Cell, Evidence, Slot, State};
@@ -33,7 +33,7 @@ const FAULTS_FROM_THE_START: u32 = 6;
 
 /// The dispatcher owns all of a running job's state. Workers only report to it.
 pub struct Dispatcher {
-    workshop: Arc<Workshop>,
+    worker: Arc<Worker>,
     budget: Usd,
     evidence: Evidence,
     /// The attempt behind each first cell, for the repairs that go on from it.
@@ -42,14 +42,14 @@ pub struct Dispatcher {
     /// The draws after which a cell was given up, since the job started or resumed.
     lost: Vec<DrawId>,
     out_of_money: bool,
-    pace: Pace,
+    concurrency: ConcurrencyLimit,
     running: JoinSet<(Cell, Result<Option<Draw>>)>,
-    reading: Reading,
+    reading: AccountStatus,
 }
 
 /// Why a job stops before its verdict.
 enum Stopped {
-    By(Status),
+    By(JobStatus),
     Failed(anyhow::Error),
 }
 
@@ -60,33 +60,33 @@ impl<E: Into<anyhow::Error>> From<E> for Stopped {
 }
 
 impl Dispatcher {
-    pub fn new(workshop: Arc<Workshop>, budget: Usd, workers: usize) -> Self {
-        let reading = workshop.meter.readings().borrow().clone();
+    pub fn new(worker: Arc<Worker>, budget: Usd, workers: usize) -> Self {
+        let reading = worker.meter.readings().borrow().clone();
         Self {
-            evidence: workshop.plan.blank_evidence(),
-            workshop,
+            evidence: worker.plan.blank_evidence(),
+            worker,
             budget,
             first_attempts: HashMap::new(),
             faults: HashMap::new(),
             lost: Vec::new(),
             out_of_money: false,
-            pace: Pace::new(workers),
+            concurrency: ConcurrencyLimit::new(workers),
             running: JoinSet::new(),
             reading,
         }
     }
 
     /// Returns how the job ended, once no worker is left.
-    pub async fn run(mut self) -> Result<Status> {
+    pub async fn run(mut self) -> Result<JobStatus> {
         let ended = self.search().await;
-        self.workshop.stop.cancel();
+        self.worker.stop.cancel();
         while let Some(joined) = self.running.join_next().await {
             if let Ok((_, Ok(Some(draw)))) = joined {
                 self.announce(&draw);
             }
         }
         match ended {
-            Ok(()) => Ok(Status::Completed),
+            Ok(()) => Ok(JobStatus::Completed),
             Err(Stopped::By(status)) => Ok(status),
             Err(Stopped::Failed(error)) => Err(error),
         }
@@ -102,9 +102,9 @@ impl Dispatcher {
         }
         loop {
             while self.running.len()
-                < self.pace.at_once(self.left(), self.reading.largest_reservation)
+                < self.concurrency.at_once(self.left(), self.reading.largest_reservation)
             {
-                let Next::Run(cell) = next(&self.workshop.plan.space, &self.evidence, self.left())
+                let Next::Run(cell) = next(&self.worker.plan.space, &self.evidence, self.left())
                 else {
                     break;
                 };
@@ -117,9 +117,10 @@ impl Dispatcher {
         }
     }
 
-    async fn work_through(&mut self, mut queue: VecDeque<Work>) -> Result<(), Stopped> {
+    async fn work_through(&mut self, mut queue: VecDeque<WorkItem>) -> Result<(), Stopped> {
         while !queue.is_empty() || !self.running.is_empty() {
-            let room = self.pace.at_once(self.budget, Usd::ZERO).saturating_sub(self.running.len());
+            let room =
+                self.concurrency.at_once(self.budget, Usd::ZERO).saturating_sub(self.running.len());
             for work in queue.drain(..room.min(queue.len())) {
                 self.start(work);
             }
@@ -129,15 +130,15 @@ impl Dispatcher {
     }
 
     /// Takes in the job's earlier draws, and returns those that still lack an outcome or a grade.
-    fn recall(&mut self) -> Result<VecDeque<Work>> {
-        let (workshop, mut ungraded) = (self.workshop.clone(), VecDeque::new());
-        workshop.store.each_draw(&workshop.job, |draw| {
+    fn recall(&mut self) -> Result<VecDeque<WorkItem>> {
+        let (worker, mut ungraded) = (self.worker.clone(), VecDeque::new());
+        worker.store.each_draw(&worker.job, |draw| {
             if self.take_in(&draw) {
                 return Ok(());
             } else if draw.attempt.ending.is_evidence() {
-                ungraded.push_back(Work::Grade(Box::new(draw)));
-            } else if let Some(lease) = workshop.store.lease(&draw.attempt.id)? {
-                ungraded.push_front(Work::Collect(Box::new(draw), Box::new(lease)));
+                ungraded.push_back(WorkItem::Grade(Box::new(draw)));
+            } else if let Some(lease) = worker.store.lease(&draw.attempt.id)? {
+                ungraded.push_front(WorkItem::Collect(Box::new(draw), Box::new(lease)));
             }
             Ok(())
         })?;
@@ -145,8 +146,8 @@ impl Dispatcher {
     }
 
     /// The open cells that earlier jobs have attempts for, in the order in which they were made.
-    fn stored_work(&self, repairs: bool) -> Result<VecDeque<Work>> {
-        let Workshop { store, keys, plan, .. } = &*self.workshop;
+    fn stored_work(&self, repairs: bool) -> Result<VecDeque<WorkItem>> {
+        let Worker { store, keys, plan, .. } = &*self.worker;
         let arms: HashMap<&str, usize> =
             self.first_attempts.iter().map(|(cell, id)| (id.as_str(), cell.arm)).collect();
         let mut found = HashMap::new();
@@ -161,7 +162,7 @@ impl Dispatcher {
                     Slot::Repair(_) => repairs && plan.space.allows(Shape::Repair),
                 };
                 if wanted && *self.evidence.column(cell.arm, cell.slot).at(task) == State::Open {
-                    let (_, key) = self.workshop.order_for(cell, self.parent_of(cell))?;
+                    let (_, key) = self.worker.order_for(cell, self.parent_of(cell))?;
                     found.extend(store.reusable(&key)?.map(|_| (cell, position)));
                 }
             }
@@ -176,27 +177,27 @@ impl Dispatcher {
         self.first_attempts.get(&Cell::first(arm, cell.task))
     }
 
-    fn work_for(&self, cell: Cell) -> Work {
-        Work::Draw(cell, self.parent_of(cell).cloned())
+    fn work_for(&self, cell: Cell) -> WorkItem {
+        WorkItem::Draw(cell, self.parent_of(cell).cloned())
     }
 
     fn left(&self) -> Usd {
         if self.out_of_money { Usd::ZERO } else { self.budget - self.reading.spent }
     }
 
-    fn start(&mut self, work: Work) {
-        let (workshop, cell) = (self.workshop.clone(), work.cell());
+    fn start(&mut self, work: WorkItem) {
+        let (worker, cell) = (self.worker.clone(), work.cell());
         self.evidence.set(cell, State::Pending);
-        self.running.spawn(async move { (cell, workshop.carry_out(work).await) });
+        self.running.spawn(async move { (cell, worker.carry_out(work).await) });
     }
 
     /// Until a worker ends, or for a tick.
     async fn wait(&mut self) -> Result<(), Stopped> {
         let joined = tokio::time::timeout(TICK, self.running.join_next()).await.ok().flatten();
-        let reading = self.workshop.meter.readings().borrow().clone();
-        self.pace.observe(&reading, joined.is_some());
+        let reading = self.worker.meter.readings().borrow().clone();
+        self.concurrency.observe(&reading, joined.is_some());
         if (reading.spent, reading.reserved) != (self.reading.spent, self.reading.reserved) {
-            self.workshop
+            self.worker
                 .environment
                 .emit(Event::Spend { spend_usd: reading.spent, reserved_usd: reading.reserved });
         }
@@ -207,10 +208,10 @@ impl Dispatcher {
         }
         if let Some(halt) = self.reading.halt.clone() {
             return Err(halt.into());
-        } else if self.workshop.environment.interrupt.is_cancelled() {
-            return Err(Stopped::By(Status::Interrupted));
-        } else if self.workshop.store.cancel_requested(&self.workshop.job)? {
-            return Err(Stopped::By(Status::Cancelled));
+        } else if self.worker.environment.interrupt.is_cancelled() {
+            return Err(Stopped::By(JobStatus::Interrupted));
+        } else if self.worker.store.cancel_requested(&self.worker.job)? {
+            return Err(Stopped::By(JobStatus::Cancelled));
         }
         let Some((cell, draw)) = drawn else { return Ok(()) };
         self.evidence.set(cell, State::Open);
@@ -227,7 +228,7 @@ impl Dispatcher {
                 *faults += 1;
                 draw.lost = *faults >= TRIES;
                 if draw.lost {
-                    self.workshop.store.set_draw_lost(draw.id, true)?;
+                    self.worker.store.set_draw_lost(draw.id, true)?;
                     self.lost.push(draw.id);
                 }
                 self.fail_if_the_teacher_never_works(&fault)?;
@@ -239,7 +240,7 @@ impl Dispatcher {
     }
 
     fn fail_if_the_teacher_never_works(&self, fault: &str) -> Result<()> {
-        let limit = FAULTS_FROM_THE_START.min(TRIES * self.workshop.plan.tasks.len() as u32);
+        let limit = FAULTS_FROM_THE_START.min(TRIES * self.worker.plan.tasks.len() as u32);
         let faults =
             self.faults.iter().filter(|(cell, _)| cell.arm == TEACHER).map(|(_, count)| count);
         if faults.sum::<u32>() < limit || self.first_attempts.keys().any(|cell| cell.arm == TEACHER)
@@ -248,7 +249,7 @@ impl Dispatcher {
         }
         // The fault was the setup's, so a resumed job tries these cells again.
         for draw in &self.lost {
-            self.workshop.store.set_draw_lost(*draw, false)?;
+            self.worker.store.set_draw_lost(*draw, false)?;
         }
         let help = "mend the cause and resume; but after a change to loop.yaml, such as a further \
                     path in sandbox.read, start a new job";
@@ -258,7 +259,7 @@ impl Dispatcher {
 
     /// False if the draw is no evidence.
     fn take_in(&mut self, draw: &Draw) -> bool {
-        if take_in(&mut self.evidence, draw, &self.workshop.plan).is_none() {
+        if take_in(&mut self.evidence, draw, &self.worker.plan).is_none() {
             return false;
         }
         if draw.cell.slot == Slot::First && !draw.lost {
@@ -268,7 +269,7 @@ impl Dispatcher {
     }
 
     fn announce(&self, draw: &Draw) {
-        let (Workshop { environment, plan, .. }, attempt) = (&*self.workshop, &draw.attempt);
+        let (Worker { environment, plan, .. }, attempt) = (&*self.worker, &draw.attempt);
         environment.emit(Event::AttemptEnded {
             attempt: attempt.id.clone(),
             task: plan.tasks[draw.cell.task].id.clone(),

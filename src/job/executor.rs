@@ -14,11 +14,11 @@ use crate::search::space::TEACHER;
 use crate::system::confinement::Confinement;
 use crate::system::git::Checkout;
 use crate::tasks::check::baseline;
-use crate::trial::runner::{AgentIdentity, Bench, identify};
+use crate::trial::runner::{AgentIdentity, TrialRunner, identify};
 
 pub const USUAL_WORKERS: usize = 4;
 
-pub struct Venue {
+pub struct Executor {
     /// This machine's.
     pub endpoint: Endpoint,
     pub agent: AgentIdentity,
@@ -27,7 +27,7 @@ pub struct Venue {
     pub cluster: Option<Cluster>,
 }
 
-impl Venue {
+impl Executor {
     /// It spends nothing.
     pub async fn find(
         ray: Option<&str>,
@@ -38,14 +38,14 @@ impl Venue {
         let (provider, keys) = (plan.prices.provider, &*environment.keys);
         let Some(ray) = ray else {
             let endpoint = Endpoint::new(provider, keys)?;
-            let agent = identify(checkout, &plan.rig.agent).await?;
+            let agent = identify(checkout, &plan.trial_config.agent).await?;
             return Ok(Self { address: endpoint.address(), endpoint, agent, cluster: None });
         };
         let judges = plan.judge.is_some() && plan.tasks.iter().any(|it| !it.has_hidden_checks());
         let endpoint = if judges { Endpoint::new } else { Endpoint::without_key }(provider, keys)?;
         let cluster =
             Cluster::rehearse(ray, checkout, plan, endpoint.address(), environment).await?;
-        let worker = cluster.rehearsal.worker.clone();
+        let worker = cluster.preflight.worker.clone();
         Ok(Self { endpoint, agent: worker.agent, address: worker.address, cluster: Some(cluster) })
     }
 
@@ -59,14 +59,14 @@ impl Venue {
         if self.cluster.is_some() { workers.min(USUAL_WORKERS) } else { workers }
     }
 
-    pub fn confinement<'a>(&'a self, bench: &'a Bench) -> &'a Confinement {
-        self.cluster.as_ref().map_or(bench.confinement(), |it| &it.rehearsal.confinement)
+    pub fn confinement<'a>(&'a self, runner: &'a TrialRunner) -> &'a Confinement {
+        self.cluster.as_ref().map_or(runner.confinement(), |it| &it.preflight.confinement)
     }
 
     /// Fails if checks that hold on this machine don't on the cluster.
-    pub async fn check(&self, store: &Store, bench: &Bench) -> Result<()> {
+    pub async fn check(&self, store: &Store, runner: &TrialRunner) -> Result<()> {
         let Some(cluster) = &self.cluster else { return Ok(()) };
-        Ok(cluster.agrees_with(&baseline(store, bench, &cluster.task).await?)?)
+        Ok(cluster.agrees_with(&baseline(store, runner, &cluster.task).await?)?)
     }
 
     pub fn warning(&self, plan: &Plan, left: Usd, workers: usize) -> Option<String> {

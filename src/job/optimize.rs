@@ -8,13 +8,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::audit;
 use super::dispatch::Dispatcher;
-use super::executor::Venue;
+use super::executor::Executor;
 use super::orders::ReuseKeys;
-use super::plan::forecast::outlook;
+use super::plan::forecast::forecast;
 use super::plan::proposal::{draft, require_work, unchecked_tasks, uncommitted};
 use super::ray::leasing::{leased, require_reach};
 use super::task_checks::check_plan;
-use super::worker::Workshop;
+use super::worker::Worker;
 use crate::experiment::event::Event;
 use crate::experiment::id::{JobId, random_id};
 use crate::experiment::money::Usd;
@@ -27,7 +27,7 @@ use crate::project::open::Project;
 use crate::project::plan::{Conclusion, Plan};
 use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
-use crate::project::store::jobs::{Status, no_job};
+use crate::project::store::jobs::{JobStatus, no_job};
 use crate::provider::meter::{Meter, MeterSetup};
 use crate::report::advice::{confinement_gaps, describe_confinement};
 use crate::report::document::Report;
@@ -36,10 +36,10 @@ use crate::runtime::environment::Environment;
 use crate::search::space::TEACHER;
 use crate::search::standing::Standings;
 use crate::system::git::Checkout;
-use crate::trial::runner::Bench;
+use crate::trial::runner::TrialRunner;
 
 #[derive(Clone, Debug, Default)]
-pub struct Request {
+pub struct OptimizeOptions {
     /// A job's id or the start of it, or `Some(None)` for the latest job.
     pub resume: Option<Option<String>>,
     pub budget: Option<Usd>,
@@ -58,7 +58,7 @@ pub struct Request {
 }
 
 /// A job that has passed every quick check, and has spent nothing more yet.
-pub struct Prepared {
+pub struct PreparedJob {
     pub job: JobId,
     pub plan: Plan,
     pub budget: Usd,
@@ -74,7 +74,7 @@ pub struct Prepared {
     abandon_leases: bool,
     state: StateFolder,
     checkout: Checkout,
-    venue: Venue,
+    executor: Executor,
 }
 
 /// The report of a job that may have failed.
@@ -85,9 +85,9 @@ pub struct Ended {
 
 pub async fn prepare(
     project: &Project,
-    request: &Request,
+    request: &OptimizeOptions,
     environment: &Environment,
-) -> Result<Prepared> {
+) -> Result<PreparedJob> {
     let checkout = Checkout::discover(&project.root)?;
     let store = Store::existing(&project.state)?;
     let (job, mut plan, budget, resumed) = match &request.resume {
@@ -124,34 +124,38 @@ pub async fn prepare(
         .help("--budget is the ceiling for the whole job")
         .into());
     }
-    let venue = Venue::find(request.ray.as_deref(), &checkout, &plan, environment).await?;
-    let (agent, workers) = (&venue.agent, request.workers.unwrap_or(venue.usual_workers()));
+    let executor = Executor::find(request.ray.as_deref(), &checkout, &plan, environment).await?;
+    let (agent, workers) = (&executor.agent, request.workers.unwrap_or(executor.usual_workers()));
     let mut warnings = plan.warnings.clone();
     let leases = store.as_ref().map(|store| store.leases(&job.as_str().into())).transpose()?;
     let leases = leases.unwrap_or_default();
     if !request.abandon_leases {
-        require_reach(&leases, venue.cluster.as_ref(), &*environment.keys).await?;
+        require_reach(&leases, executor.cluster.as_ref(), &*environment.keys).await?;
     }
     let leased = leased(&leases);
-    warnings.extend(venue.warning(&plan, budget - spent + leased, workers));
+    warnings.extend(executor.warning(&plan, budget - spent + leased, workers));
     if resumed.is_none() {
         plan.agent_version = agent.version.clone();
         warnings.extend(unchecked_tasks(&plan));
-        warnings.extend(outlook(&plan, budget, workers, store.as_ref())?.warning());
+        warnings.extend(forecast(&plan, budget, workers, store.as_ref())?.warning());
     } else if agent.version != plan.agent_version {
         warnings.push(format!(
             "the agent is now version {}, not {}, so this job can prove nothing",
             agent.version, plan.agent_version
         ));
     }
-    if resumed.is_some() && project.rig(&checkout).is_ok_and(|rig| !rig.works_like(&plan.rig)) {
+    if resumed.is_some()
+        && project
+            .trial_config(&checkout)
+            .is_ok_and(|trial_config| !trial_config.works_like(&plan.trial_config))
+    {
         warnings.push(
             "loop.yaml has changed, but a resumed job keeps the settings that it started with; \
              a new job takes the new ones, and reuses the attempts that still fit"
                 .into(),
         );
     }
-    Ok(Prepared {
+    Ok(PreparedJob {
         job,
         plan,
         budget,
@@ -163,18 +167,18 @@ pub async fn prepare(
         abandon_leases: request.abandon_leases,
         state: project.state.clone(),
         checkout,
-        venue,
+        executor,
     })
 }
 
 async fn new_plan(
     project: &Project,
     checkout: &Checkout,
-    request: &Request,
+    request: &OptimizeOptions,
     environment: &Environment,
 ) -> Result<Plan> {
     checkout.commit("HEAD")?;
-    let dirty = uncommitted(checkout, &project.rig(checkout)?)?;
+    let dirty = uncommitted(checkout, &project.trial_config(checkout)?)?;
     if let Some(dirty) = dirty.as_ref().filter(|_| !request.allow_dirty) {
         return Err(Problem::input(dirty)
             .help("commit or stash them, or pass --allow-dirty")
@@ -188,7 +192,7 @@ async fn new_plan(
     Ok(Plan { synthetic: request.synthetic, reuse_older: request.reuse_older, ..plan })
 }
 
-impl Prepared {
+impl PreparedJob {
     pub fn is_resumed(&self) -> bool {
         self.resumed.is_some()
     }
@@ -196,18 +200,19 @@ impl Prepared {
     pub async fn run(mut self, environment: &Environment) -> Result<Ended> {
         let (store, started) = (Store::create(&self.state)?, std::time::Instant::now());
         let stop = environment.interrupt.child_token();
-        let bench = Bench::open(&self.checkout, &self.plan.rig, stop.clone()).await?;
+        let runner =
+            TrialRunner::open(&self.checkout, &self.plan.trial_config, stop.clone()).await?;
         let resumed = self.is_resumed();
         let lock = match self.resumed.take() {
             Some(lock) => store.reopen_job(&self.job, self.budget).map(|()| Some(lock))?,
-            None => self.begin(&store, &bench)?,
+            None => self.begin(&store, &runner)?,
         };
-        let here = self.venue.workers_here(self.workers);
+        let here = self.executor.workers_here(self.workers);
         let checked = async {
             let stopped =
-                check_plan(&self.job, &mut self.plan, &store, &bench, here, environment, &stop);
+                check_plan(&self.job, &mut self.plan, &store, &runner, here, environment, &stop);
             match stopped.await? {
-                None => self.venue.check(&store, &bench).await.map(|()| None),
+                None => self.executor.check(&store, &runner).await.map(|()| None),
                 stopped => Ok(stopped),
             }
         };
@@ -224,11 +229,11 @@ impl Prepared {
         });
         let searched = match stopped {
             Some(status) => Ok((status, None)),
-            None => self.search(&store, bench, &environment, stop).await,
+            None => self.search(&store, runner, &environment, stop).await,
         };
         let (status, conclusion, failure) = match searched {
             Ok((status, conclusion)) => (status, conclusion, None),
-            Err(error) => (Status::Failed, None, Some(error)),
+            Err(error) => (JobStatus::Failed, None, Some(error)),
         };
         let error = failure.as_ref().map(|error| format!("{error:#}"));
         store.end_job(&job, status, error.as_deref(), conclusion.as_ref())?;
@@ -256,11 +261,11 @@ impl Prepared {
     }
 
     /// Stores the job before its tasks are checked, so that it can be cancelled and resumed meanwhile.
-    fn begin(&mut self, store: &Store, bench: &Bench) -> Result<Option<Lock>> {
+    fn begin(&mut self, store: &Store, runner: &TrialRunner) -> Result<Option<Lock>> {
         let plan = &mut self.plan;
-        let confinement = self.venue.confinement(bench);
+        let confinement = self.executor.confinement(runner);
         plan.confinement = describe_confinement(confinement);
-        plan.warnings.extend(confinement_gaps(confinement, plan.rig.access.confine));
+        plan.warnings.extend(confinement_gaps(confinement, plan.trial_config.access.confine));
         let lock = Lock::take(&self.state.lock(&self.job))?;
         store_inventory(store, &self.job, &self.checkout, plan)?;
         store.add_job(&self.job, self.budget, plan)?;
@@ -270,32 +275,33 @@ impl Prepared {
     async fn search(
         self,
         store: &Store,
-        bench: Bench,
+        runner: TrialRunner,
         environment: &Environment,
         stop: CancellationToken,
-    ) -> Result<(Status, Option<Conclusion>)> {
-        let Self { job, plan, budget, spent, workers, checkout, venue, abandon_leases, .. } = self;
-        let gradings = Semaphore::new(venue.workers_here(workers));
-        let Venue { endpoint, agent, address, cluster } = venue;
+    ) -> Result<(JobStatus, Option<Conclusion>)> {
+        let Self { job, plan, budget, spent, workers, checkout, executor, abandon_leases, .. } =
+            self;
+        let gradings = Semaphore::new(executor.workers_here(workers));
+        let Executor { endpoint, agent, address, cluster } = executor;
         let keys = ReuseKeys::new(&plan, store, &checkout, &agent, &address)?;
         let meter = Meter::start(MeterSetup {
             endpoint,
             prices: plan.prices.clone(),
-            books: Arc::new(store.clone()),
+            bill_store: Arc::new(store.clone()),
             account: job.as_str().into(),
             budget,
             spent,
             teacher: plan.arms[TEACHER].model.clone(),
             allowed_models: plan.allowed_models.clone(),
-            network_access: plan.rig.access.network,
+            network_access: plan.trial_config.access.network,
         })
         .await?;
         let (store, environment) = (store.clone(), environment.clone());
-        let workshop = Arc::new(Workshop {
+        let worker = Arc::new(Worker {
             job,
             plan,
             store,
-            bench,
+            runner,
             cluster,
             abandon_leases,
             gradings,
@@ -305,13 +311,12 @@ impl Prepared {
             environment,
             stop,
         });
-        let status = Dispatcher::new(workshop.clone(), budget, workers).run().await?;
-        if status != Status::Completed {
+        let status = Dispatcher::new(worker.clone(), budget, workers).run().await?;
+        if status != JobStatus::Completed {
             return Ok((status, None));
         }
         // The verdict rests on what is stored, so that every later report agrees with it.
-        let facts =
-            stored::facts(&workshop.store, &workshop.store.job(Some(workshop.job.as_str()))?)?;
+        let facts = stored::facts(&worker.store, &worker.store.job(Some(worker.job.as_str()))?)?;
         let standings = Standings::new(&facts.space, &facts.evidence);
         Ok((status, Some(Conclusion::new(&facts.space, &facts.evidence, &standings.policies))))
     }

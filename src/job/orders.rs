@@ -17,8 +17,8 @@ use crate::project::plan::Plan;
 use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
 use crate::search::evidence::{Cell, Slot};
-use crate::system::git::{Checkout, Listing};
-use crate::trial::order::{Order, Rig};
+use crate::system::git::{Checkout, TreeListing};
+use crate::trial::order::{Order, TrialConfig};
 use crate::trial::runner::AgentIdentity;
 
 const REUSE_KEY_VERSION: u32 = 1;
@@ -96,15 +96,19 @@ impl ReuseKeys {
         agent: &AgentIdentity,
         endpoint: &str,
     ) -> Result<Self> {
-        let rig = &plan.rig;
-        let setup =
-            (&rig.commands.setup, &rig.commands.services, &rig.access.env, rig.access.network);
+        let trial_config = &plan.trial_config;
+        let setup = (
+            &trial_config.commands.setup,
+            &trial_config.commands.services,
+            &trial_config.access.env,
+            trial_config.access.network,
+        );
         let shared = digest(&(
             &agent.setup,
             endpoint,
             setup,
             plan.attempt_cap,
-            rig.agent.timeout_ms,
+            trial_config.agent.timeout_ms,
             &checkout.prefix,
         ));
         let mut by_id: Vec<usize> = (0..plan.tasks.len()).collect();
@@ -112,8 +116,11 @@ impl ReuseKeys {
         let (mut tasks, mut twins) = (vec![String::new(); plan.tasks.len()], HashMap::new());
         for number in by_id {
             let task = &plan.tasks[number];
-            let start =
-                digest(&(&task.prompt, start_tree(store, checkout, &task.base, rig)?, &shared));
+            let start = digest(&(
+                &task.prompt,
+                start_tree(store, checkout, &task.base, trial_config)?,
+                &shared,
+            ));
             // Two tasks that start alike still get attempts of their own.
             let twin = twins.entry(start.clone()).and_modify(|twin| *twin += 1).or_insert(0);
             tasks[number] = format!("{REUSE_KEY_VERSION}:{:.32}:", digest(&(start, twin)));
@@ -178,22 +185,27 @@ impl ReuseKeys {
 }
 
 /// Identifies what a sandbox holds of a commit, so that committing our own files changes nothing.
-fn start_tree(store: &Store, checkout: &Checkout, base: &str, rig: &Rig) -> Result<String> {
+fn start_tree(
+    store: &Store,
+    checkout: &Checkout,
+    base: &str,
+    trial_config: &TrialConfig,
+) -> Result<String> {
     const KIND: &str = "start-tree/1";
-    let todays = rig.today.iter().flat_map(|today| &today.files);
+    let todays = trial_config.today.iter().flat_map(|today| &today.files);
     let todays: Vec<_> = todays.map(|(path, file)| (path, (file.mode, &file.object))).collect();
-    let key = match &rig.today {
-        Some(today) => digest(&(base, &rig.left_out, &today.root, format!("{todays:?}"))),
-        None => digest(&(base, &rig.left_out)),
+    let key = match &trial_config.today {
+        Some(today) => digest(&(base, &trial_config.left_out, &today.root, format!("{todays:?}"))),
+        None => digest(&(base, &trial_config.left_out)),
     };
     if let Some(tree) = store.document(KIND, &key)? {
         return Ok(tree);
     }
-    let listing = Listing::read(checkout, base, &rig.left_out)?;
+    let listing = TreeListing::read(checkout, base, &trial_config.left_out)?;
     let kept = listing
         .files
         .iter()
-        .filter(|it| !rig.today.as_ref().is_some_and(|today| today.covers(it.0)));
+        .filter(|it| !trial_config.today.as_ref().is_some_and(|today| today.covers(it.0)));
     let files: BTreeMap<_, _> =
         kept.map(|(path, entry)| (path, (entry.mode, &entry.object))).chain(todays).collect();
     let files = files.iter().map(|(path, (mode, object))| (path.to_string_lossy(), mode, object));

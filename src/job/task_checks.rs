@@ -12,10 +12,10 @@ use crate::experiment::task::Task;
 use crate::experiment::text::counted;
 use crate::project::plan::Plan;
 use crate::project::store::connection::Store;
-use crate::project::store::jobs::Status;
+use crate::project::store::jobs::JobStatus;
 use crate::runtime::environment::Environment;
 use crate::tasks::check::{baseline, check_tasks};
-use crate::trial::runner::Bench;
+use crate::trial::runner::TrialRunner;
 
 /// Leaves out the tasks that don't hold, and stores the plan. Returns how the job ended, if it
 /// was stopped first. `stop` is the bench's.
@@ -23,15 +23,15 @@ pub async fn check_plan(
     job: &JobId,
     plan: &mut Plan,
     store: &Store,
-    bench: &Bench,
+    runner: &TrialRunner,
     workers: usize,
     environment: &Environment,
     stop: &CancellationToken,
-) -> Result<Option<Status>> {
+) -> Result<Option<JobStatus>> {
     if !plan.awaits_check {
         return Ok(None);
     }
-    let checking = check_tasks(store, bench, plan.tasks.clone(), workers, &environment.listener);
+    let checking = check_tasks(store, runner, plan.tasks.clone(), workers, &environment.listener);
     let mut checking = std::pin::pin!(checking);
     let checked = loop {
         match tokio::time::timeout(TICK, &mut checking).await {
@@ -41,9 +41,9 @@ pub async fn check_plan(
         }
     };
     if environment.interrupt.is_cancelled() {
-        return Ok(Some(Status::Interrupted));
+        return Ok(Some(JobStatus::Interrupted));
     } else if store.cancel_requested(job)? {
-        return Ok(Some(Status::Cancelled));
+        return Ok(Some(JobStatus::Cancelled));
     }
     let (sound, left_out) = checked?;
     if let Some(first) = left_out.first().filter(|_| sound.is_empty()) {
@@ -58,7 +58,7 @@ pub async fn check_plan(
             message: format!("task `{}` is left out: {}", task.task, task.reason),
         });
     }
-    if let Some(message) = broken_builds(store, bench, &sound).await? {
+    if let Some(message) = broken_builds(store, runner, &sound).await? {
         plan.warnings.push(message.clone());
         environment.emit(Event::Warning { message });
     }
@@ -70,10 +70,14 @@ pub async fn check_plan(
 }
 
 /// Only a warning, since mending the build may be the task. A reference shows that it can be done.
-async fn broken_builds(store: &Store, bench: &Bench, tasks: &[Task]) -> Result<Option<String>> {
+async fn broken_builds(
+    store: &Store,
+    runner: &TrialRunner,
+    tasks: &[Task],
+) -> Result<Option<String>> {
     let mut broken = 0;
     for task in tasks.iter().filter(|task| task.reference.is_none()) {
-        broken += usize::from(baseline(store, bench, task).await?.visible.build == Some(false));
+        broken += usize::from(baseline(store, runner, task).await?.visible.build == Some(false));
     }
     Ok((broken > 0).then(|| {
         format!(

@@ -29,7 +29,7 @@ use crate::runtime::environment::Environment;
 use crate::search::evidence::Cell;
 use crate::tasks::check::baseline;
 use crate::trial::order::{Grading, Order};
-use crate::trial::runner::{AgentIdentity, Bench};
+use crate::trial::runner::{AgentIdentity, TrialRunner};
 use crate::usage::attempt;
 use crate::weave::attempt::Graded;
 use crate::weave::records::recording::Recorder;
@@ -37,11 +37,11 @@ use crate::weave::records::recording::Recorder;
 const WAIT_FOR_OTHER_JOB: Duration = Duration::from_millis(100);
 
 /// All that a job's workers share.
-pub struct Workshop {
+pub struct Worker {
     pub job: JobId,
     pub plan: Plan,
     pub store: Store,
-    pub bench: Bench,
+    pub runner: TrialRunner,
     /// Where attempts are made, if not on the bench.
     pub cluster: Option<Cluster>,
     /// Those of an earlier start, if their cluster is out of reach.
@@ -56,7 +56,7 @@ pub struct Workshop {
     pub stop: CancellationToken,
 }
 
-pub enum Work {
+pub enum WorkItem {
     /// With the attempt that it goes on from, for a repair.
     Draw(Cell, Option<AttemptId>),
     /// Paid for, and not graded yet.
@@ -65,7 +65,7 @@ pub enum Work {
     Collect(Box<Draw>, Box<OpenLease>),
 }
 
-impl Work {
+impl WorkItem {
     pub fn cell(&self) -> Cell {
         match self {
             Self::Draw(cell, _) => *cell,
@@ -77,13 +77,13 @@ impl Work {
 /// With its grading, if a cluster has made one.
 type Drawn = (Draw, Option<Grading>);
 
-impl Workshop {
+impl Worker {
     /// `None` if the job was stopped before the draw began. An error is the store's.
-    pub async fn carry_out(&self, work: Work) -> Result<Option<Draw>> {
+    pub async fn carry_out(&self, work: WorkItem) -> Result<Option<Draw>> {
         let drawn = match work {
-            Work::Draw(cell, parent) => self.draw(cell, parent.as_ref()).await?,
-            Work::Grade(draw) => Some((*draw, None)),
-            Work::Collect(draw, lease) => self.collect(*draw, &lease).await?,
+            WorkItem::Draw(cell, parent) => self.draw(cell, parent.as_ref()).await?,
+            WorkItem::Grade(draw) => Some((*draw, None)),
+            WorkItem::Collect(draw, lease) => self.collect(*draw, &lease).await?,
         };
         let Some((mut draw, grading)) = drawn else { return Ok(None) };
         if !draw.attempt.ending.is_evidence() {
@@ -147,13 +147,13 @@ impl Workshop {
 
     async fn attempt(&self, draw: Draw, order: Order) -> Result<Drawn> {
         if let Some(cluster) = &self.cluster {
-            let baseline = baseline(&self.store, &self.bench, &order.task).await?;
+            let baseline = baseline(&self.store, &self.runner, &order.task).await?;
             let (lessor, checks_key) = (self.lessor(), self.checks_key(&order.task));
             let attempt = draw.attempt.clone();
             let returned = lessor.attempt(cluster, attempt, order, baseline, &checks_key).await?;
             return self.with_returned(draw, returned);
         }
-        let outcome = self.bench.attempt(&self.meter, &self.agent, &order).await;
+        let outcome = self.runner.attempt(&self.meter, &self.agent, &order).await;
         AttemptFiles::of(&self.store.state, &order.id).write_outcome(&outcome)?;
         self.store.end_attempt(&outcome.attempt)?;
         attempt::record(&self.store.state, &outcome, &self.plan.literate)?;
@@ -196,13 +196,13 @@ impl Workshop {
             return Ok(grade);
         }
         let files = AttemptFiles::of(&self.store.state, &attempt.id);
-        let baseline = baseline(&self.store, &self.bench, task).await?;
+        let baseline = baseline(&self.store, &self.runner, task).await?;
         let mut grading = match made {
             Some(grading) => grading,
             None => {
                 let _turn = self.gradings.acquire().await?;
                 let said = attempt.final_message.as_deref();
-                self.bench.grade(task, &baseline, &files.patch()?, said).await?
+                self.runner.grade(task, &baseline, &files.patch()?, said).await?
             }
         };
         if let Some(model) = self.judge_of(task).filter(|_| grading.grade.changed) {
@@ -210,7 +210,7 @@ impl Workshop {
                 Some(self.ask_judge(model, task, &attempt.id, &files.patch()?).await?);
         }
         files.write_grading(checks_key, &grading)?;
-        let (patch, commands) = (&files.patch()?, &self.plan.rig.commands);
+        let (patch, commands) = (&files.patch()?, &self.plan.trial_config.commands);
         let graded =
             Graded { attempt, task, patch, baseline: &baseline, grading: &grading, commands };
         Recorder::of_job(&self.store.state, &self.plan, &self.environment)
@@ -223,7 +223,7 @@ impl Workshop {
     }
 
     fn checks_key(&self, task: &Task) -> String {
-        let checks = self.bench.checks_key(task);
+        let checks = self.runner.checks_key(task);
         match self.judge_of(task) {
             Some(model) => digest(&(checks, model, &task.prompt, judge::VERSION)),
             None => checks,

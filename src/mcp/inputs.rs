@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::experiment::money::Usd;
 use crate::usage::spending::By;
-use crate::weave::board::Kind;
+use crate::weave::board::PostKind;
 
 /// Declares the arguments of a tool. Every tool can name the project.
 macro_rules! inputs {
@@ -96,7 +96,7 @@ inputs! {
         /// question, decision, breadcrumb, knowledge-candidate, reply or acknowledgement.
         /// Default: breadcrumb, or with a parent reply.
         #[schemars(with = "Option<String>")]
-        kind: Option<Kind>,
+        kind: Option<PostKind>,
         /// The id of the post that it answers.
         parent: Option<String>,
     }

@@ -11,7 +11,7 @@ use rmcp::{RoleServer, tool, tool_router};
 use serde_json::{Value, json};
 
 use super::inputs::{Compare, Estimate, OfJob, OfProject, Optimize, Resume, Run};
-use super::server::Server;
+use super::server::McpServer;
 use crate::commands::{analyze, run};
 use crate::job::background::{self, Started};
 use crate::job::control;
@@ -24,7 +24,7 @@ use crate::runtime::environment::Environment;
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
 #[tool_router(router = job_tools, vis = "pub")]
-impl Server {
+impl McpServer {
     /// Free. The project's commands and teacher model, the cheaper candidates, and what the budget
     /// can show and how long that will take.
     #[tool(annotations(read_only_hint = true))]
@@ -58,8 +58,11 @@ impl Server {
     async fn optimize_harness(&self, Parameters(input): Parameters<Optimize>) -> CallToolResult {
         let Optimize { config_path, budget_usd: budget, seed, allow_dirty } = input;
         let allow_dirty = allow_dirty.unwrap_or_default();
-        self.start(config_path, background::Request { resume: None, budget, seed, allow_dirty })
-            .await
+        self.start(
+            config_path,
+            background::StartOptions { resume: None, budget, seed, allow_dirty },
+        )
+        .await
     }
 
     /// SPENDS MONEY, up to the budget in loop.yaml. Goes on with a stopped job in the background,
@@ -68,7 +71,7 @@ impl Server {
     async fn resume_optimization(&self, Parameters(input): Parameters<Resume>) -> CallToolResult {
         let config = self.config_of(input.config_path, input.job_id.as_deref());
         let (resume, budget) = (Some(input.job_id), input.budget_usd);
-        self.start(config, background::Request { resume, budget, ..Default::default() }).await
+        self.start(config, background::StartOptions { resume, budget, ..Default::default() }).await
     }
 
     /// Free. A job's status (running, completed, cancelled, interrupted or failed), its spend, and
@@ -129,7 +132,7 @@ impl Server {
         let environment = Environment { interrupt: interrupt.clone(), ..self.environment.clone() };
         let work = self.answer(async move |server| {
             let project = server.project(server.config_of(config_path, job.as_deref()))?;
-            let request = run::Request { prompt, job, policy, budget: None };
+            let request = run::RunOptions { prompt, job, policy, budget: None };
             run::prepare(&project, &request, &environment).await?.run(&environment).await
         });
         let watch = async {
@@ -141,8 +144,12 @@ impl Server {
     }
 }
 
-impl Server {
-    async fn start(&self, config: Option<PathBuf>, request: background::Request) -> CallToolResult {
+impl McpServer {
+    async fn start(
+        &self,
+        config: Option<PathBuf>,
+        request: background::StartOptions,
+    ) -> CallToolResult {
         self.answer(async move |server| {
             let project = server.project(config)?;
             let Started { job, warnings } =

@@ -21,14 +21,14 @@ const MOST_ROWS: usize = 40;
 const MOST_BYTES: usize = 40_000;
 
 #[derive(Clone)]
-pub struct Server {
+pub struct McpServer {
     pub config: Option<PathBuf>,
     pub environment: Environment,
     /// Each call holds a share of it while it works.
     pub busy: Arc<RwLock<()>>,
 }
 
-impl Server {
+impl McpServer {
     /// `None` leaves it to the folder that the server was started in.
     pub fn named_config(&self, named: Option<PathBuf>) -> Option<PathBuf> {
         let path = named.or_else(|| self.config.clone())?;

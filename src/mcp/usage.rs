@@ -6,23 +6,23 @@ use rmcp::model::CallToolResult;
 use rmcp::{tool, tool_router};
 
 use super::inputs::{Ledger, OfProject, Usage};
-use super::server::Server;
+use super::server::McpServer;
 use crate::inventory::command as recording;
-use crate::inventory::scan::Reading;
+use crate::inventory::scan::ContextScan;
 use crate::runtime::place::Place;
 use crate::usage::command as usage;
 use crate::usage::ledger::command as ledger;
-use crate::usage::sources::{Choice, Surroundings};
+use crate::usage::sources::{SessionChoice, Surroundings};
 use crate::usage::spending::Period;
 
 #[tool_router(router = observing_tools, vis = "pub")]
-impl Server {
+impl McpServer {
     /// Free. Tokens, dollars and invocations of skills and agents, from the transcripts of Claude
     /// Code, Codex and pi.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn get_usage(&self, Parameters(input): Parameters<Usage>) -> CallToolResult {
         let Usage { config_path, paths, by, since, until } = input;
-        let request = usage::Request {
+        let request = usage::UsageOptions {
             paths: paths.unwrap_or_default(),
             by: by.unwrap_or_default(),
             period: Period { since, until, zone: TimeZone::system() },
@@ -41,8 +41,9 @@ impl Server {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn get_ledger(&self, Parameters(input): Parameters<Ledger>) -> CallToolResult {
         let Ledger { config_path, paths, job_id, attempt_id: attempt } = input;
-        let choice = Choice { paths: paths.unwrap_or_default(), job: job_id.map(Some), attempt };
-        let request = ledger::Request { choice, rebuild: false, literate: Vec::new() };
+        let choice =
+            SessionChoice { paths: paths.unwrap_or_default(), job: job_id.map(Some), attempt };
+        let request = ledger::LedgerOptions { choice, rebuild: false, literate: Vec::new() };
         self.answer(async move |server| {
             let around = Surroundings::find(server.named_config(config_path).as_deref())?;
             ledger::ledger(&request, &around, &server.environment)
@@ -56,7 +57,7 @@ impl Server {
     async fn get_inventory(&self, Parameters(input): Parameters<OfProject>) -> CallToolResult {
         self.answer(async |server| {
             let place = Place::find(None, server.named_config(input.config_path).as_deref())?;
-            recording::current(&Reading::offline(&place, &server.environment)?)
+            recording::current(&ContextScan::offline(&place, &server.environment)?)
         })
         .await
     }

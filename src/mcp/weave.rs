@@ -8,9 +8,9 @@ use rmcp::model::CallToolResult;
 use rmcp::{tool, tool_router};
 
 use super::inputs::{OfProject, Post, Standing};
-use super::server::{Server, last_rows};
+use super::server::{McpServer, last_rows};
 use crate::usage::sources::Surroundings;
-use crate::weave::board::{Author, Draft, Kind};
+use crate::weave::board::{Author, PostDraft, PostKind};
 use crate::weave::episode::Trust;
 use crate::weave::records::board;
 use crate::weave::records::cards::{self, Subject};
@@ -18,7 +18,7 @@ use crate::weave::records::joining::{self, Caller};
 use crate::weave::sessions::Roster;
 
 #[tool_router(router = weave_tools, vis = "pub")]
-impl Server {
+impl McpServer {
     /// Free. How the calling agent's work is judged: its cell's rank, its trend, and a reason for
     /// each dimension.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
@@ -52,8 +52,8 @@ impl Server {
         let Post { config_path, text, kind, parent } = input;
         self.answer(async move |server| {
             let (around, caller, roster) = server.joined(config_path)?;
-            let kind = kind.unwrap_or(Kind::usual(parent.is_some()));
-            let draft = Draft { kind, parent: parent.as_deref(), text: &text };
+            let kind = kind.unwrap_or(PostKind::usual(parent.is_some()));
+            let draft = PostDraft { kind, parent: parent.as_deref(), text: &text };
             let author = match &caller.session {
                 Some(session) => {
                     board::author(&roster, Some(session), caller.capability.as_deref())?
@@ -66,7 +66,7 @@ impl Server {
     }
 }
 
-impl Server {
+impl McpServer {
     fn joined(&self, config: Option<PathBuf>) -> Result<(Surroundings, Caller, Roster)> {
         let around = Surroundings::find(self.named_config(config).as_deref())?;
         let caller = Caller::new(|name| std::env::var(name).ok());

@@ -73,7 +73,7 @@ impl WeaveSection {
 /// What a job freezes for Weave.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Terms {
+pub struct WeaveTerms {
     pub expected: WeaveSection,
     pub operator: String,
     /// Context variants by name, each with the tasks that it came from and is not run on.

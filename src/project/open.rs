@@ -19,7 +19,7 @@ use crate::experiment::problem::Problem;
 use crate::experiment::similarity::SimilarityWeights;
 use crate::experiment::task::Task;
 use crate::system::git::Checkout;
-use crate::trial::order::{Access, AgentSetup, Commands, Rig};
+use crate::trial::order::{Access, AgentSetup, Commands, TrialConfig};
 
 pub const CONFIG_NAME: &str = "loop.yaml";
 
@@ -155,11 +155,11 @@ impl Project {
         )
     }
 
-    pub fn rig(&self, checkout: &Checkout) -> Result<Rig> {
+    pub fn trial_config(&self, checkout: &Checkout) -> Result<TrialConfig> {
         let Config { project, agent, sandbox, optimization, .. } = &self.config;
         let command = |line: &Option<String>| line.clone().filter(|line| !line.trim().is_empty());
         let paths = |paths: &[PathBuf]| paths.iter().map(|path| self.locate(path)).collect();
-        Ok(Rig {
+        Ok(TrialConfig {
             commands: Commands {
                 setup: command(&project.commands.setup),
                 build: command(&project.commands.build),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::guidance::Terms;
+use super::guidance::WeaveTerms;
 use crate::experiment::arm::Arm;
 use crate::experiment::digest::digest;
 use crate::experiment::grade::QualityWeights;
@@ -19,7 +19,7 @@ use crate::search::evidence::{Cell, Evidence, State};
 use crate::search::space::{Space, TEACHER};
 use crate::search::standing::Standing;
 use crate::search::verdict::{Verdict, pick, verdict};
-use crate::trial::order::Rig;
+use crate::trial::order::TrialConfig;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,7 +37,8 @@ pub struct Plan {
     #[serde(default)]
     pub awaits_check: bool,
     pub left_out: Vec<LeftOut>,
-    pub rig: Rig,
+    #[serde(rename = "rig")]
+    pub trial_config: TrialConfig,
     pub agent_version: String,
     pub reuse_older: bool,
     pub prices: PriceBook,
@@ -58,7 +59,7 @@ pub struct Plan {
     #[serde(default)]
     pub unchanged: BTreeMap<String, BTreeSet<TaskId>>,
     #[serde(default)]
-    pub weave: Terms,
+    pub weave: WeaveTerms,
     pub warnings: Vec<String>,
 }
 

@@ -14,23 +14,23 @@ const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 pub struct Sheet {
     header: Vec<String>,
     delimiter: u8,
-    pub rows: Vec<Row>,
+    pub rows: Vec<SheetRow>,
 }
 
-pub struct Row {
+pub struct SheetRow {
     /// Its line in the file.
     pub number: u64,
     cells: csv::StringRecord,
 }
 
-impl Row {
+impl SheetRow {
     pub fn cell(&self, column: usize) -> &str {
         let text = self.cells.get(column).unwrap_or_default();
         text.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(text)
     }
 }
 
-/// A spreadsheet shows this as text, whatever it starts with. [`Row::cell`] undoes it.
+/// A spreadsheet shows this as text, whatever it starts with. [`SheetRow::cell`] undoes it.
 pub fn as_text(cell: &str) -> String {
     if cell.trim_start_matches(' ').starts_with(FORMULA_STARTS) {
         format!("'{cell}")
@@ -44,7 +44,7 @@ fn column_key(name: &str) -> String {
     name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
+fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = SheetRow> {
     let mut reader = csv::ReaderBuilder::new();
     reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
     let (mut counted, mut number) = (0, 1);
@@ -55,15 +55,15 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
         let passed = &text[counted..start];
         number += passed.matches('\n').count().max(passed.matches('\r').count()) as u64;
         counted = start;
-        Row { number, cells }
+        SheetRow { number, cells }
     })
 }
 
 impl Sheet {
     /// The header is the row, under any delimiter, that has most of the `required` columns.
     pub fn parse(text: &str, required: &[&str]) -> Result<Self, Problem> {
-        let keys = |row: &Row| row.cells.iter().map(column_key).collect::<Vec<_>>();
-        let missing = |row: &Row| -> Vec<&str> {
+        let keys = |row: &SheetRow| row.cells.iter().map(column_key).collect::<Vec<_>>();
+        let missing = |row: &SheetRow| -> Vec<&str> {
             required.iter().copied().filter(|name| !keys(row).contains(&column_key(name))).collect()
         };
         let tops = DELIMITERS.into_iter().flat_map(|delimiter| {
@@ -93,7 +93,7 @@ impl Sheet {
         }
         let below = rows(text, delimiter)
             .filter(|row| row.number > top.number && !row.cells.iter().all(str::is_empty));
-        let rows: Vec<Row> = below.filter(|row| !row.cells.iter().eq(&top.cells)).collect();
+        let rows: Vec<SheetRow> = below.filter(|row| !row.cells.iter().eq(&top.cells)).collect();
         if let Some(row) =
             rows.iter().find(|row| row.cells.iter().skip(header.len()).any(|cell| !cell.is_empty()))
         {

@@ -6,12 +6,12 @@ use super::policies::{chance, percent, percent_down, percent_exactly};
 use crate::experiment::money::Usd;
 use crate::experiment::policy::{Policy, Start};
 use crate::experiment::text::counted;
-use crate::project::store::jobs::Status;
+use crate::project::store::jobs::JobStatus;
 use crate::search::forecast::tasks_to_switch;
 use crate::search::space::TEACHER;
 use crate::search::standing::{Standing, Standings};
 use crate::search::verdict::{Objection, Verdict, objection, tasks_to_proof};
-use crate::system::access_policy::Means;
+use crate::system::access_policy::Backend;
 use crate::system::confinement::Confinement;
 
 /// Under this chance of reaching the gate, a policy is taken to be unsafe rather than untested.
@@ -127,7 +127,7 @@ pub fn to_settle(
         None if goal == Verdict::Proven => "It is too near the gate for a proof, though more tasks would make the probability firmer.".to_owned(),
         None => "More tasks that go like these would not lead to a switch. Stronger visible checks make a guarded policy safer.".to_owned(),
     };
-    let resumable = !facts.replayed && facts.status == Status::Completed;
+    let resumable = !facts.replayed && facts.status == JobStatus::Completed;
     if resumable && tasks_left == 0 && (tasks.is_some() || goal == Verdict::Proven) {
         advice += " The job has used all of its tasks: add some with `loopgauge tasks mine`, and a new job reuses these attempts.";
     } else if let Some(tasks) = tasks.filter(|_| resumable) {
@@ -153,8 +153,8 @@ pub fn to_settle(
 
 pub fn describe_confinement(confinement: &Confinement) -> String {
     match confinement.means {
-        Some(Means::Namespaces) => "namespaces",
-        Some(Means::Landlock) => "Landlock",
+        Some(Backend::Namespaces) => "namespaces",
+        Some(Backend::Landlock) => "Landlock",
         None => "none",
     }
     .into()

@@ -13,15 +13,15 @@ use crate::project::attempt_files::AttemptFiles;
 use crate::project::store::connection::Store;
 use crate::usage::attempt::stored_ledger;
 use crate::usage::ledger::document::CategoryRow;
-use crate::usage::trace::events::{Kind, TraceEvent};
+use crate::usage::trace::events::{TraceEvent, TraceKind};
 use crate::usage::trace::file;
 
 /// A file that has been cleared away leaves its part empty.
-pub struct Dossier {
+pub struct AttemptDetails {
     pub checks: Vec<Check>,
     pub trace: Vec<TraceEvent>,
     pub categories: Vec<CategoryRow>,
-    pub source: Option<Source>,
+    pub source: Option<QuotedSource>,
 }
 
 pub struct Check {
@@ -32,7 +32,7 @@ pub struct Check {
 }
 
 /// Everything that may quote the project's code. Nothing outside it does.
-pub struct Source {
+pub struct QuotedSource {
     pub prompt: String,
     pub final_message: Option<String>,
     /// Its fault, and its warnings.
@@ -47,33 +47,33 @@ pub struct Source {
 }
 
 /// What the source is read with.
-pub struct Setting<'a> {
+pub struct SourceInputs<'a> {
     pub task: &'a Task,
     pub teacher: Option<&'a AttemptId>,
     pub fault: Option<&'a String>,
 }
 
 /// Without a setting, it has no source.
-pub fn dossier(
+pub fn attempt_details(
     store: &Store,
     job: &JobId,
     id: &AttemptId,
-    setting: Option<Setting>,
-) -> Result<Dossier> {
+    setting: Option<SourceInputs>,
+) -> Result<AttemptDetails> {
     let (attempt, checks_key) = store.drawn(job, id)?;
     let checks_key = checks_key.unwrap_or_default();
     let (grade, folder) = (store.grade(id, &checks_key)?, store.state.attempt(id));
     let runs = file::read(&folder.join("trace.jsonl")).unwrap_or_default().runs;
     let events = runs.into_iter().flat_map(|(_, events)| events);
     let files = |id| AttemptFiles::of(&store.state, id);
-    let source = setting.map(|Setting { task, teacher, fault }| {
+    let source = setting.map(|SourceInputs { task, teacher, fault }| {
         let tallies = grade.iter().flat_map(|it| it.requirements.iter().chain(&it.regression));
         let limit = match attempt.ending {
             Ending::OverLimit(limit) => Some(format!("it ran into its limit of {limit:?}")),
             _ => None,
         };
         let causes = limit.map(|it| it.to_lowercase()).into_iter().chain(fault.cloned());
-        Source {
+        QuotedSource {
             prompt: task.prompt.clone(),
             final_message: attempt.final_message,
             troubles: causes.chain(attempt.warnings).collect(),
@@ -85,7 +85,7 @@ pub fn dossier(
             hidden_output: files(id).hidden_output(&checks_key).unwrap_or_default(),
         }
     });
-    Ok(Dossier {
+    Ok(AttemptDetails {
         checks: grade.as_ref().map(checks).unwrap_or_default(),
         trace: events.map(|event| if source.is_some() { event } else { unnamed(event) }).collect(),
         categories: stored_ledger(&folder).map(|run| run.ledger.categories).unwrap_or_default(),
@@ -118,6 +118,6 @@ fn checks(grade: &Grade) -> Vec<Check> {
 /// Skills and agents are named after the project's files, and a model can make up a tool's name.
 fn unnamed(event: TraceEvent) -> TraceEvent {
     let is_word = event.name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
-    let name = if event.kind == Kind::Tool && is_word { event.name } else { "…".into() };
+    let name = if event.kind == TraceKind::Tool && is_word { event.name } else { "…".into() };
     TraceEvent { name, parent: None, ..event }
 }

@@ -9,7 +9,7 @@ use crate::experiment::money::Usd;
 use crate::experiment::policy::{Shape, Start};
 use crate::inventory::document::Inventory;
 use crate::project::plan::LeftOut;
-use crate::project::store::jobs::Status;
+use crate::project::store::jobs::JobStatus;
 use crate::search::tally::quotient;
 use crate::search::verdict::Verdict;
 use crate::weave::card::Card;
@@ -19,7 +19,7 @@ use crate::weave::card::Card;
 pub struct Report {
     pub job_id: JobId,
     pub synthetic: bool,
-    pub status: Status,
+    pub status: JobStatus,
     /// Why the job failed.
     pub error: Option<String>,
     pub budget_usd: Usd,

@@ -11,7 +11,7 @@ use crate::experiment::policy::Policy;
 use crate::inventory::document::Inventory;
 use crate::project::plan::Conclusion;
 use crate::project::store::bills::Spend;
-use crate::project::store::jobs::Status;
+use crate::project::store::jobs::JobStatus;
 use crate::search::evidence::{Cell, Evidence};
 use crate::search::space::Space;
 
@@ -20,7 +20,7 @@ pub struct Facts {
     pub synthetic: bool,
     /// From a table, so there is no job to resume.
     pub replayed: bool,
-    pub status: Status,
+    pub status: JobStatus,
     pub error: Option<String>,
     pub budget: Usd,
     pub spend: Spend,

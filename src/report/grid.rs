@@ -9,7 +9,7 @@ use crate::search::evidence::Cell;
 use crate::search::space::TEACHER;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum GridOutcome {
     Passed,
     /// It failed, and the visible checks said so.
     Caught,
@@ -19,7 +19,7 @@ pub enum Outcome {
     NoEvidence,
 }
 
-impl Outcome {
+impl GridOutcome {
     pub const ALL: [Self; 4] = [Self::Passed, Self::Caught, Self::Missed, Self::NoEvidence];
 
     pub fn of(row: &AttemptRow) -> Self {

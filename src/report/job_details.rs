@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::attempt_details::{Dossier, Setting, dossier};
+use super::attempt_details::{AttemptDetails, SourceInputs, attempt_details};
 use super::build::report;
 use super::document::{AttemptRow, Report};
 use super::facts::Facts;
@@ -18,7 +18,7 @@ use crate::project::store::jobs::no_job;
 
 const WITHHELD: &str = "left out with the source";
 
-pub struct Casebook {
+pub struct JobDetails {
     pub report: Report,
     pub grid: Grid,
     /// `None` without the source.
@@ -28,7 +28,7 @@ pub struct Casebook {
     state: StateFolder,
 }
 
-impl Casebook {
+impl JobDetails {
     pub fn open(state: &StateFolder, facts: &Facts) -> Result<Self> {
         let (tasks, grid) = (reader(state)?.plan(&facts.job_id)?.tasks, grid(facts));
         let teachers = grid.rows.iter().filter_map(|row| Some((row.task.clone(), row.teacher?)));
@@ -66,13 +66,14 @@ impl Casebook {
     }
 
     /// Reads any number of dossiers through one connection.
-    pub fn dossiers(&self) -> Result<impl Fn(&AttemptRow) -> Result<Dossier>> {
+    pub fn attempt_details(&self) -> Result<impl Fn(&AttemptRow) -> Result<AttemptDetails>> {
         let store = reader(&self.state)?;
         Ok(move |row: &AttemptRow| {
             let task = self.tasks.as_ref().and_then(|tasks| tasks.get(&row.task));
             let teacher = self.teacher_on(&row.task).map(|teacher| &teacher.id);
-            let setting = task.map(|task| Setting { task, teacher, fault: row.fault.as_ref() });
-            dossier(&store, &self.report.job_id, &row.id, setting)
+            let setting =
+                task.map(|task| SourceInputs { task, teacher, fault: row.fault.as_ref() });
+            attempt_details(&store, &self.report.job_id, &row.id, setting)
         })
     }
 }

@@ -286,7 +286,7 @@ fn basis(plan: &Plan) -> Basis {
         gate: plan.space.gate,
         seed: plan.seed,
         search_version: plan.search_version,
-        agent: Some(plan.rig.agent.kind.to_string()),
+        agent: Some(plan.trial_config.agent.kind.to_string()),
         agent_version: Some(plan.agent_version.clone()),
         confinement: Some(plan.confinement.clone()),
         tasks: plan.tasks.iter().map(task_row).collect(),

@@ -24,7 +24,7 @@ pub async fn start_meter(
     Meter::start(MeterSetup {
         endpoint: endpoint.clone(),
         prices: prices.clone(),
-        books: Arc::new(store.clone()),
+        bill_store: Arc::new(store.clone()),
         account: account.clone(),
         budget,
         spent: Usd::ZERO,
@@ -48,7 +48,7 @@ pub async fn start_question_meter(
     let setup = MeterSetup {
         endpoint,
         prices,
-        books: Arc::new(store.clone()),
+        bill_store: Arc::new(store.clone()),
         account: account.clone(),
         budget,
         spent: Usd::ZERO,

@@ -12,13 +12,13 @@ pub enum Right {
 
 /// A path has the right of the nearest rule above it, and is hidden if there is none.
 #[derive(Clone, Debug, Default)]
-pub struct View {
+pub struct FileAccess {
     rules: BTreeMap<PathBuf, Right>,
     /// The symbolic links on the way to the rules' paths, with their targets.
     links: BTreeMap<PathBuf, PathBuf>,
 }
 
-impl View {
+impl FileAccess {
     /// Replaces an earlier rule for the same place. A path that doesn't exist is passed over.
     pub fn set(&mut self, path: &Path, right: Right) {
         let Ok(real) = path.canonicalize() else { return };
@@ -74,19 +74,19 @@ pub enum Network {
 }
 
 #[derive(Clone, Debug)]
-pub struct Walls {
-    pub view: View,
+pub struct AccessPolicy {
+    pub view: FileAccess,
     pub network: Network,
     /// The home folder that the programs are given.
     pub home: PathBuf,
     /// An empty folder outside the view, for what the walls are built from.
-    pub workshop: PathBuf,
+    pub staging: PathBuf,
 }
 
 /// How the kernel enforces walls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Means {
+pub enum Backend {
     Namespaces,
     Landlock,
 }

@@ -2,14 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::access_policy::Means;
+use super::access_policy::Backend;
 use super::kernel;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Confinement {
     /// `None` where there is no confinement at all.
-    pub means: Option<Means>,
+    #[serde(rename = "means")]
+    pub backend: Option<Backend>,
     /// What agents and checks can do here although they should not. Empty when all parts hold.
     pub gaps: Vec<String>,
     /// Why a stronger means is not in use.
@@ -19,9 +20,9 @@ pub struct Confinement {
 impl Confinement {
     /// The strongest that works here, found by trying it.
     pub async fn detect() -> Self {
-        match Self::by(Means::Namespaces).await {
+        match Self::by(Backend::Namespaces).await {
             Ok(confinement) => confinement,
-            Err(first) => match Self::by(Means::Landlock).await {
+            Err(first) => match Self::by(Backend::Landlock).await {
                 Ok(confinement) => Self { cause: Some(first), ..confinement },
                 Err(second) => Self::none(format!("{first}; {second}")),
             },
@@ -29,13 +30,13 @@ impl Confinement {
     }
 
     /// The error says why the means doesn't work here.
-    pub async fn by(means: Means) -> Result<Self, String> {
-        let gaps = kernel::probe(means).await.map_err(|error| format!("{error:#}"))?;
-        Ok(Self { means: Some(means), gaps, cause: None })
+    pub async fn by(backend: Backend) -> Result<Self, String> {
+        let gaps = kernel::probe(backend).await.map_err(|error| format!("{error:#}"))?;
+        Ok(Self { backend: Some(backend), gaps, cause: None })
     }
 
     pub fn none(cause: impl Into<String>) -> Self {
         let gap = "agents and checks can read, write and reach whatever you can";
-        Self { means: None, gaps: vec![gap.into()], cause: Some(cause.into()) }
+        Self { backend: None, gaps: vec![gap.into()], cause: Some(cause.into()) }
     }
 }

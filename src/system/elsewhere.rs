@@ -5,12 +5,12 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use tokio::process::Command;
 
-use super::access_policy::{Means, Walls};
+use super::access_policy::{AccessPolicy, Backend};
 
 pub enum Enclosure {}
 
 impl Enclosure {
-    pub async fn build(_: Means, _: &Walls) -> Result<Self> {
+    pub async fn build(_: Backend, _: &AccessPolicy) -> Result<Self> {
         bail!("confinement needs Linux")
     }
 
@@ -23,6 +23,6 @@ impl Enclosure {
     }
 }
 
-pub async fn probe(_: Means) -> Result<Vec<String>> {
+pub async fn probe(_: Backend) -> Result<Vec<String>> {
     bail!("confinement needs Linux")
 }

@@ -22,7 +22,7 @@ use super::supervisor;
 const TIME_TO_DIE: Duration = Duration::from_secs(5);
 const CHUNK: usize = 64 * 1024;
 
-pub type Environment = BTreeMap<OsString, OsString>;
+pub type EnvVars = BTreeMap<OsString, OsString>;
 
 /// A program to run, and how.
 #[derive(Clone, Debug)]
@@ -31,7 +31,7 @@ pub struct Launch {
     pub args: Vec<OsString>,
     pub folder: PathBuf,
     /// The whole environment. Nothing of ours is inherited.
-    pub env: Environment,
+    pub env: EnvVars,
     pub stdin: Vec<u8>,
     pub timeout: Duration,
     /// Bytes kept of each stream, half from its head and half from its tail.
@@ -45,7 +45,7 @@ pub struct Launch {
 }
 
 impl Launch {
-    pub fn new(program: impl Into<OsString>, folder: PathBuf, env: Environment) -> Self {
+    pub fn new(program: impl Into<OsString>, folder: PathBuf, env: EnvVars) -> Self {
         Self {
             program: program.into(),
             args: Vec::new(),
@@ -107,14 +107,14 @@ pub struct Finished {
 }
 
 /// A running program and all that it starts. Dropping it ends them.
-pub struct Tree {
+pub struct ProcessTree {
     supervisor: tokio::process::Child,
     lifeline: UnixStream,
     stdout: Stream,
     stderr: Stream,
 }
 
-impl Tree {
+impl ProcessTree {
     /// `prepare` adds the steps between `fork` and `exec`. It calls the function that it is given
     /// once, where the supervisor is to split off.
     pub(super) fn start(

@@ -6,26 +6,26 @@ use anyhow::{Context, Result};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::access_policy::{Means, Walls};
+use super::access_policy::{AccessPolicy, Backend};
 use super::kernel::Enclosure;
-use super::process::{Exit, Finished, Launch, Tree};
+use super::process::{Exit, Finished, Launch, ProcessTree};
 
 /// Dropping it ends its programs too, but only `close` waits until they are gone.
-pub struct Room {
+pub struct ProcessScope {
     enclosure: Option<Enclosure>,
     closing: CancellationToken,
     lingering: Mutex<Vec<JoinHandle<()>>>,
 }
 
-impl Room {
+impl ProcessScope {
     pub fn unconfined() -> Self {
         Self { enclosure: None, closing: CancellationToken::new(), lingering: Mutex::default() }
     }
 
-    pub async fn confined(means: Means, walls: &Walls) -> Result<Self> {
-        let mut room = Self::unconfined();
-        room.enclosure = Some(Enclosure::build(means, walls).await?);
-        Ok(room)
+    pub async fn confined(backend: Backend, access_policy: &AccessPolicy) -> Result<Self> {
+        let mut scope = Self::unconfined();
+        scope.enclosure = Some(Enclosure::build(backend, access_policy).await?);
+        Ok(scope)
     }
 
     /// An error means that the program could not be started. Dropping the future ends its tree.
@@ -46,15 +46,15 @@ impl Room {
         Ok(self.leave_running(tree, exit))
     }
 
-    fn start(&self, launch: &Launch) -> Result<Tree> {
-        Tree::start(launch, |command, supervise| match &self.enclosure {
+    fn start(&self, launch: &Launch) -> Result<ProcessTree> {
+        ProcessTree::start(launch, |command, supervise| match &self.enclosure {
             Some(enclosure) => enclosure.admit(command, &launch.folder, supervise),
             None => supervise(command),
         })
         .with_context(|| format!("can't start {}", launch.program.display()))
     }
 
-    fn leave_running(&self, mut tree: Tree, exit: Exit) -> Finished {
+    fn leave_running(&self, mut tree: ProcessTree, exit: Exit) -> Finished {
         let finished = tree.finish(exit);
         let task = tokio::spawn(tree.linger(self.closing.clone()));
         self.lingering.lock().expect("no holder panics").push(task);
@@ -72,7 +72,7 @@ impl Room {
     }
 }
 
-impl Drop for Room {
+impl Drop for ProcessScope {
     fn drop(&mut self) {
         self.closing.cancel();
     }

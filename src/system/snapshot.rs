@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum PathKind {
     Folder,
     File,
     Link,
@@ -20,7 +20,7 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
-    pub kind: Kind,
+    pub kind: PathKind,
     pub mode: u32,
     pub size: u64,
     inode: u64,
@@ -33,11 +33,11 @@ impl Stamp {
         let kind = match found.file_type() {
             // A folder's own times only mirror its entries, which are compared one by one.
             it if it.is_dir() => {
-                return Self { kind: Kind::Folder, mode, size: 0, inode: 0, changed: (0, 0) };
+                return Self { kind: PathKind::Folder, mode, size: 0, inode: 0, changed: (0, 0) };
             }
-            it if it.is_file() => Kind::File,
-            it if it.is_symlink() => Kind::Link,
-            _ => Kind::Special,
+            it if it.is_file() => PathKind::File,
+            it if it.is_symlink() => PathKind::Link,
+            _ => PathKind::Special,
         };
         let changed = (found.ctime(), found.ctime_nsec());
         Self { kind, mode, size: found.len(), inode: found.ino(), changed }
@@ -46,7 +46,7 @@ impl Stamp {
 
 /// A path, from the snapshot's root, that is not as it was.
 #[derive(Clone, Debug)]
-pub struct Change {
+pub struct PathChange {
     pub path: PathBuf,
     pub before: Option<Stamp>,
     pub now: Option<Stamp>,
@@ -69,7 +69,7 @@ impl Snapshot {
     }
 
     /// Each folder comes before what it holds.
-    pub fn changes(&self) -> io::Result<Vec<Change>> {
+    pub fn changes(&self) -> io::Result<Vec<PathChange>> {
         let (mut changes, mut still_there) = (Vec::new(), Vec::with_capacity(self.stamps.len()));
         let mut folders = vec![PathBuf::new()];
         while let Some(folder) = folders.pop() {
@@ -79,19 +79,19 @@ impl Snapshot {
                 let known = self.stamps.get_key_value(path.as_os_str());
                 still_there.extend(known.map(|(path, _)| path.as_os_str()));
                 let before = known.map(|(_, stamp)| *stamp);
-                if now.kind == Kind::Folder {
+                if now.kind == PathKind::Folder {
                     folders.push(path.clone());
                 }
                 let now = if is_usable(now) { now } else { make_usable(&entry.path(), now)? };
                 if before != Some(now) {
-                    changes.push(Change { path, before, now: Some(now) });
+                    changes.push(PathChange { path, before, now: Some(now) });
                 }
             }
         }
         if still_there.len() < self.stamps.len() {
             let still_there: std::collections::HashSet<&OsStr> = still_there.into_iter().collect();
             let gone = self.stamps.iter().filter(|(path, _)| !still_there.contains(&***path));
-            changes.extend(gone.map(|(path, stamp)| Change {
+            changes.extend(gone.map(|(path, stamp)| PathChange {
                 path: path.into(),
                 before: Some(*stamp),
                 now: None,
@@ -124,11 +124,11 @@ impl Snapshot {
     }
 }
 
-fn needed_mode(kind: Kind) -> u32 {
+fn needed_mode(kind: PathKind) -> u32 {
     match kind {
-        Kind::Folder => 0o700,
-        Kind::File => 0o400,
-        Kind::Link | Kind::Special => 0,
+        PathKind::Folder => 0o700,
+        PathKind::File => 0o400,
+        PathKind::Link | PathKind::Special => 0,
     }
 }
 

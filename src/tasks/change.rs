@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::system::git::{Change, Checkout};
+use crate::system::git::{Checkout, CommittedChange};
 use crate::trial::checks::rust_tests::{tests_of, without_tests};
 use crate::trial::checks::test_files::is_test;
 
@@ -65,7 +65,7 @@ pub fn part(checkout: &Checkout, base: &str, commit: &str) -> Result<Result<Part
     {
         return Ok(Err("too large"));
     }
-    let read = |(path, change): (&Path, &Change)| -> Result<Edit> {
+    let read = |(path, change): (&Path, &CommittedChange)| -> Result<Edit> {
         Ok(Edit {
             path: path.to_owned(),
             before: checkout.text_at(base, &change.path)?,

@@ -8,16 +8,16 @@ use crate::experiment::grade::{Baseline, Grade};
 use crate::experiment::task::Task;
 use crate::project::plan::{BASELINE_PATCH_GRADE, LeftOut, baseline_patch_key};
 use crate::project::store::connection::Store;
-use crate::trial::runner::Bench;
+use crate::trial::runner::TrialRunner;
 
 const BASELINE: &str = "baseline/1";
 
-pub async fn baseline(store: &Store, bench: &Bench, task: &Task) -> Result<Baseline> {
-    let key = bench.checks_key(task);
+pub async fn baseline(store: &Store, runner: &TrialRunner, task: &Task) -> Result<Baseline> {
+    let key = runner.checks_key(task);
     if let Some(baseline) = store.document(BASELINE, &key)? {
         return Ok(baseline);
     }
-    let baseline = bench.baseline(task).await?;
+    let baseline = runner.baseline(task).await?;
     // A flaw may be this machine's, such as a missing tool, and gone once the user has mended it.
     if baseline.flaw().is_none() {
         store.put_document(BASELINE, &key, &baseline)?;
@@ -28,7 +28,7 @@ pub async fn baseline(store: &Store, bench: &Bench, task: &Task) -> Result<Basel
 /// Parts the tasks into those that hold, in their order, and those that don't.
 pub async fn check_tasks(
     store: &Store,
-    bench: &Bench,
+    runner: &TrialRunner,
     tasks: Vec<Task>,
     workers: usize,
     listener: &Listener,
@@ -36,10 +36,10 @@ pub async fn check_tasks(
     let total = tasks.len();
     let progress = |done| listener(&Event::Progress { doing: "Checking the tasks", done, total });
     let check = async |task: Task| -> Result<_> {
-        let baseline = baseline(store, bench, &task).await?;
+        let baseline = baseline(store, runner, &task).await?;
         let flaw = baseline.flaw().map(|flaw| flaw.to_string());
         if flaw.is_none() {
-            grade_baseline_patch(store, bench, &task, &baseline).await?;
+            grade_baseline_patch(store, runner, &task, &baseline).await?;
         }
         Ok((task, flaw))
     };
@@ -58,15 +58,15 @@ pub async fn check_tasks(
 
 async fn grade_baseline_patch(
     store: &Store,
-    bench: &Bench,
+    runner: &TrialRunner,
     task: &Task,
     baseline: &Baseline,
 ) -> Result<()> {
     let Some(patch) = &task.baseline_patch else { return Ok(()) };
-    let key = baseline_patch_key(&bench.checks_key(task), patch);
+    let key = baseline_patch_key(&runner.checks_key(task), patch);
     if store.document::<Grade>(BASELINE_PATCH_GRADE, &key)?.is_none() {
         // One that doesn't apply has no behaviour to compare, but still has files and lines.
-        let grade = bench.grade(task, baseline, patch, None).await.map(|grading| grading.grade);
+        let grade = runner.grade(task, baseline, patch, None).await.map(|grading| grading.grade);
         store.put_document(BASELINE_PATCH_GRADE, &key, &grade.unwrap_or_default())?;
     }
     Ok(())

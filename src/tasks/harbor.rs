@@ -10,16 +10,16 @@ use anyhow::{Context, Result, ensure};
 
 use crate::experiment::digest::digest;
 use crate::experiment::task::Task;
-use crate::system::git::{Checkout, Listing};
+use crate::system::git::{Checkout, TreeListing};
 use crate::trial::checks::rust_tests::tests_of;
 use crate::trial::checks::test_files::{Protected, holds_cases};
-use crate::trial::order::Rig;
+use crate::trial::order::TrialConfig;
 
 const LINK_MODE: u32 = 0o120_000;
 
 pub struct Export<'a> {
     pub checkout: &'a Checkout,
-    pub rig: &'a Rig,
+    pub trial_config: &'a TrialConfig,
     /// The container image that has the project's toolchain.
     pub image: &'a str,
 }
@@ -44,7 +44,7 @@ pub fn folder_name(task: &Task) -> String {
 
 impl Export<'_> {
     pub fn write(&self, task: &Task, folder: &Path) -> Result<()> {
-        let read = |commit| Listing::read(self.checkout, commit, &self.rig.left_out);
+        let read = |commit| TreeListing::read(self.checkout, commit, &self.trial_config.left_out);
         let (base, reference) =
             (read(&task.base)?, task.reference.as_deref().map(read).transpose()?);
         write(
@@ -73,8 +73,11 @@ impl Export<'_> {
             write(&folder.join("solution/solve.sh"), script.as_bytes(), true)?;
         }
 
-        let (truth, prefix, commands) =
-            (reference.as_ref().unwrap_or(&base), &self.checkout.prefix, &self.rig.commands);
+        let (truth, prefix, commands) = (
+            reference.as_ref().unwrap_or(&base),
+            &self.checkout.prefix,
+            &self.trial_config.commands,
+        );
         let protected = Protected::new(commands, task, &[]);
         let is_protected =
             |path: &PathBuf| path.strip_prefix(prefix).is_ok_and(|path| protected.covers(path));
@@ -114,9 +117,9 @@ impl Export<'_> {
         let seconds = |milliseconds: u64| milliseconds as f64 / 1000.0;
         let (id, class, base) = (task.id.as_str(), task.class.as_str(), task.base.as_str());
         let (checks, agent, setup) = (
-            seconds(3 * self.rig.commands.timeout_ms),
-            seconds(self.rig.agent.timeout_ms),
-            seconds(2 * self.rig.commands.timeout_ms),
+            seconds(3 * self.trial_config.commands.timeout_ms),
+            seconds(self.trial_config.agent.timeout_ms),
+            seconds(2 * self.trial_config.commands.timeout_ms),
         );
         Ok(toml::to_string(&toml::toml! {
             schema_version = "1.4"
@@ -144,12 +147,12 @@ impl Export<'_> {
         format!(
             "FROM {}\nCOPY project /app\nWORKDIR {root}\n{commit}{}",
             self.image,
-            self.rig.commands.setup.as_deref().map(run).unwrap_or_default()
+            self.trial_config.commands.setup.as_deref().map(run).unwrap_or_default()
         )
     }
 
     fn test_script(&self, task: &Task, lay: &str, own_tests: &[String]) -> Result<String> {
-        let commands = &self.rig.commands;
+        let commands = &self.trial_config.commands;
         let focused = commands
             .test_files
             .as_ref()
@@ -173,7 +176,7 @@ fn quoted(path: &Path) -> Result<String> {
     Ok(shlex::try_quote(&path.to_string_lossy())?.into_owned())
 }
 
-fn copy(listing: &Listing, wanted: &dyn Fn(&PathBuf) -> bool, folder: &Path) -> Result<()> {
+fn copy(listing: &TreeListing, wanted: &dyn Fn(&PathBuf) -> bool, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder)?;
     let files: Vec<_> = listing.files.iter().filter(|(path, _)| wanted(path)).collect();
     listing.each_content(&files, |path, entry, content| {

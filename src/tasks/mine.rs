@@ -14,7 +14,7 @@ use crate::experiment::task::Task;
 use crate::project::samples::Sample;
 use crate::project::store::connection::Store;
 use crate::system::git::{Checkout, Commit};
-use crate::trial::runner::Bench;
+use crate::trial::runner::TrialRunner;
 
 const FLAW: &str = "mining-flaw/1";
 const MOST_MERGED_MESSAGES: usize = 10;
@@ -31,7 +31,7 @@ pub struct Rejected {
 pub struct Miner<'a> {
     pub checkout: &'a Checkout,
     pub store: &'a Store,
-    pub bench: &'a Bench,
+    pub runner: &'a TrialRunner,
     /// Once a task has held, a commit that can't be set up or solved is the commit's fault, and
     /// worth remembering. Until then it may be this machine's.
     pub tests_run_here: AtomicBool,
@@ -77,11 +77,11 @@ impl Miner<'_> {
     }
 
     async fn flaw(&self, task: &Task) -> Result<Option<Flaw>> {
-        let key = self.bench.checks_key(task);
+        let key = self.runner.checks_key(task);
         if let Some(flaw) = self.store.document(FLAW, &key)? {
             return Ok(Some(flaw));
         }
-        let flaw = baseline(self.store, self.bench, task).await?.flaw;
+        let flaw = baseline(self.store, self.runner, task).await?.flaw;
         match &flaw {
             None => self.tests_run_here.store(true, Ordering::Relaxed),
             Some(Flaw::SetupFails(_) | Flaw::ReferenceFails(_))

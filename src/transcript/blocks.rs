@@ -11,7 +11,7 @@ use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::neutral::{Event, Output};
+use super::neutral::{Output, ThreadEvent};
 use super::user_text::user_side;
 
 pub type Raw<'a> = Option<&'a RawValue>;
@@ -139,10 +139,10 @@ pub struct Block<'a> {
 pub type Blocks<'a> = Content<'a, Block<'a>>;
 
 impl Block<'_> {
-    pub fn media(&self) -> Option<Event> {
+    pub fn media(&self) -> Option<ThreadEvent> {
         let is_media = matches!(&*self.kind, "image" | "input_image" | "document");
         let bytes = self.source.or(self.data).or(self.image_url).map_or(0, |raw| raw.get().len());
-        is_media.then_some(Event::Media { bytes: bytes as u64 })
+        is_media.then_some(ThreadEvent::Media { bytes: bytes as u64 })
     }
 
     fn output(&self) -> Option<Output> {
@@ -167,7 +167,7 @@ impl Blocks<'_> {
         [&*self.text].into_iter().chain(texts).filter(|text| !text.is_empty())
     }
 
-    pub fn media(&self) -> impl Iterator<Item = Event> {
+    pub fn media(&self) -> impl Iterator<Item = ThreadEvent> {
         self.blocks.iter().filter_map(Block::media)
     }
 
@@ -178,18 +178,18 @@ impl Blocks<'_> {
     }
 
     /// As a message on the user's side.
-    pub fn said(&self) -> impl Iterator<Item = Event> {
+    pub fn said(&self) -> impl Iterator<Item = ThreadEvent> {
         self.texts().map(user_side).chain(self.media())
     }
 
     /// As a tool's result, with the images in it.
-    pub fn result(self, tool_call: &str, is_error: bool) -> Vec<Event> {
-        let media: Vec<Event> = self.media().collect();
+    pub fn result(self, tool_call: &str, is_error: bool) -> Vec<ThreadEvent> {
+        let media: Vec<ThreadEvent> = self.media().collect();
         let text = match self.blocks.is_empty() {
             true => self.text.into_owned(),
             false => self.texts().collect::<Vec<_>>().join("\n"),
         };
-        let result = Event::ToolResult { tool_call: tool_call.to_owned(), text, is_error };
+        let result = ThreadEvent::ToolResult { tool_call: tool_call.to_owned(), text, is_error };
         [result].into_iter().chain(media).collect()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::neutral::{Entry, Event, Source};
+use super::neutral::{ContextOrigin, Entry, ThreadEvent};
 
 #[derive(Default)]
 pub struct Branches {
@@ -54,7 +54,7 @@ impl Branches {
     /// a new input is a rewind.
     pub fn mark_abandoned(&self, entries: &mut [Entry]) {
         let spans = self.spans(entries);
-        let holds = |row: usize, is: fn(&Event) -> bool| {
+        let holds = |row: usize, is: fn(&ThreadEvent) -> bool| {
             entries[spans[row].clone()].iter().any(|entry| is(&entry.event))
         };
         let (mut live, mut rewound_to) = (vec![false; spans.len()], vec![false; spans.len()]);
@@ -77,10 +77,13 @@ impl Branches {
     }
 }
 
-fn is_input(event: &Event) -> bool {
-    matches!(event, Event::Input { .. } | Event::Context { source: Source::Summary, .. })
+fn is_input(event: &ThreadEvent) -> bool {
+    matches!(
+        event,
+        ThreadEvent::Input { .. } | ThreadEvent::Context { source: ContextOrigin::Summary, .. }
+    )
 }
 
-fn is_turn(event: &Event) -> bool {
-    is_input(event) || matches!(event, Event::Call(_))
+fn is_turn(event: &ThreadEvent) -> bool {
+    is_input(event) || matches!(event, ThreadEvent::Call(_))
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 use rayon::prelude::*;
 
-use super::header::{ATTEMPT_FILE, File, Format, PI_SUBAGENTS, agent_id, stem};
+use super::header::{ATTEMPT_FILE, PI_SUBAGENTS, TranscriptFile, TranscriptFormat, agent_id, stem};
 use super::session::Session;
 use crate::experiment::problem::Problem;
 
@@ -40,21 +40,22 @@ pub fn discover(paths: &[PathBuf]) -> Result<Found, Problem> {
             *known = reason.max(*known);
         }
     }
-    let opened: Vec<_> = listed.par_iter().map(|(path, _)| File::open(path)).collect();
+    let opened: Vec<_> = listed.par_iter().map(|(path, _)| TranscriptFile::open(path)).collect();
     let (mut found, mut files, mut foreign) = (Found::default(), Vec::new(), Vec::new());
     for ((path, &reason), file) in listed.iter().zip(opened) {
         match (file.as_ref().map(|file| file.header.format), reason) {
             (Err(error), Reason::Named) => return Err(unreadable(path, error)),
-            (Ok(Format::Foreign), Reason::Named) => {
+            (Ok(TranscriptFormat::Foreign), Reason::Named) => {
                 return Err(
                     Problem::input(format!("{} is not a transcript", path.display())).help(KINDS)
                 );
             }
-            (Ok(Format::Empty), _)
-            | (Err(_) | Ok(Format::Foreign | Format::Trace), Reason::Beside) => {}
+            (Ok(TranscriptFormat::Empty), _)
+            | (Err(_) | Ok(TranscriptFormat::Foreign | TranscriptFormat::Trace), Reason::Beside) => {
+            }
             (Err(error), _) => found.warnings.push(unreadable(path, error).message),
-            (Ok(Format::Foreign), _) => foreign.push(path),
-            (Ok(Format::Trace), _) => found.traces.push(path.clone()),
+            (Ok(TranscriptFormat::Foreign), _) => foreign.push(path),
+            (Ok(TranscriptFormat::Trace), _) => found.traces.push(path.clone()),
             _ => files.extend(file),
         }
     }
@@ -129,15 +130,15 @@ fn may_be_transcript(path: &Path) -> bool {
             && [".jsonl", ".ndjson", ".jsonl.zst"].iter().any(|end| name.ends_with(end)))
 }
 
-fn sessions(files: Vec<File>) -> Vec<Session> {
+fn sessions(files: Vec<TranscriptFile>) -> Vec<Session> {
     let index = Index::new(&files);
     let placed: Vec<_> = files.iter().map(|file| (index.lead(file), index.origin(file))).collect();
-    let mut groups: BTreeMap<PathBuf, Vec<File>> = BTreeMap::new();
+    let mut groups: BTreeMap<PathBuf, Vec<TranscriptFile>> = BTreeMap::new();
     for (file, (lead, origin)) in files.into_iter().zip(placed) {
         let Some(lead) = lead else { continue };
         let is_lead = lead == file.path;
         let group = groups.entry(lead).or_default();
-        group.insert(if is_lead { 0 } else { group.len() }, File { origin, ..file });
+        group.insert(if is_lead { 0 } else { group.len() }, TranscriptFile { origin, ..file });
     }
     groups.into_values().map(|files| Session { files }).collect()
 }
@@ -145,21 +146,23 @@ fn sessions(files: Vec<File>) -> Vec<Session> {
 #[derive(Default)]
 struct Index<'a> {
     paths: HashSet<&'a Path>,
-    rollouts: HashMap<&'a str, &'a File>,
+    rollouts: HashMap<&'a str, &'a TranscriptFile>,
     /// By folder.
-    pi_sessions: HashMap<&'a Path, Vec<&'a File>>,
+    pi_sessions: HashMap<&'a Path, Vec<&'a TranscriptFile>>,
     /// The names of the folders above pi's sessions.
     pi_folders: HashSet<&'a std::ffi::OsStr>,
 }
 
 impl<'a> Index<'a> {
-    fn new(files: &'a [File]) -> Self {
+    fn new(files: &'a [TranscriptFile]) -> Self {
         let mut index = Self::default();
         for file in files {
             index.paths.insert(&file.path);
             match (file.header.format, file.path.parent()) {
-                (Format::Codex, _) => _ = index.rollouts.insert(&file.header.session, file),
-                (Format::Pi, Some(folder)) => {
+                (TranscriptFormat::Codex, _) => {
+                    _ = index.rollouts.insert(&file.header.session, file)
+                }
+                (TranscriptFormat::Pi, Some(folder)) => {
                     index.pi_sessions.entry(folder).or_default().push(file);
                     index.pi_folders.extend(folder.iter());
                 }
@@ -169,36 +172,37 @@ impl<'a> Index<'a> {
         index
     }
 
-    fn origin(&self, file: &File) -> Option<PathBuf> {
+    fn origin(&self, file: &TranscriptFile) -> Option<PathBuf> {
         let origin = self.rollouts.get(file.header.origin()?.as_str())?;
         // Of two that name each other, only the later can be a replay.
-        let order =
-            |file: &File| (file.header.at, file.header.origin().is_some(), file.path.clone());
+        let order = |file: &TranscriptFile| {
+            (file.header.at, file.header.origin().is_some(), file.path.clone())
+        };
         let mutual = origin.header.origin() == Some(&file.header.session);
         (!mutual || order(origin) < order(file)).then(|| origin.path.clone())
     }
 
     /// The main file of a file's session. `None` if the file adds nothing.
-    fn lead(&self, file: &'a File) -> Option<PathBuf> {
+    fn lead(&self, file: &'a TranscriptFile) -> Option<PathBuf> {
         let header = &file.header;
         let lead = match header.format {
-            Format::ClaudeCode if file.agent_id().is_some() => {
+            TranscriptFormat::ClaudeCode if file.agent_id().is_some() => {
                 let beside = file.path.with_file_name(format!("{}.jsonl", header.session));
                 let above =
                     file.path.ancestors().skip(1).map(|it| it.with_added_extension("jsonl"));
                 let mut known = [beside.clone()].into_iter().chain(above);
                 return Some(known.find(|path| self.paths.contains(&**path)).unwrap_or(beside));
             }
-            Format::Codex => {
+            TranscriptFormat::Codex => {
                 let mut seen = HashSet::from([&header.session]);
-                let parent = |file: &&'a File| {
+                let parent = |file: &&'a TranscriptFile| {
                     let parent = file.header.parent.as_ref().filter(|id| seen.insert(id))?;
                     self.rollouts.get(parent.as_str()).copied()
                 };
                 std::iter::successors(Some(file), parent).last()
             }
             // A subagent that kept a session of its own, in a folder named for its run.
-            Format::PiSubagent
+            TranscriptFormat::PiSubagent
                 if header
                     .parent
                     .as_ref()
@@ -206,7 +210,7 @@ impl<'a> Index<'a> {
             {
                 return None;
             }
-            Format::PiSubagent => {
+            TranscriptFormat::PiSubagent => {
                 let sessions = file.path.ancestors().nth(2).and_then(|it| self.pi_sessions.get(it));
                 let earlier = sessions.into_iter().flatten().copied();
                 let earlier = earlier.filter(|it| header.at.is_none() || it.header.at <= header.at);

@@ -19,7 +19,7 @@ pub const TRACE_HEADER: &str = "loopgauge-trace";
 const MOST_FOREIGN_LINES: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
+pub enum TranscriptFormat {
     ClaudeCode,
     Codex,
     Pi,
@@ -32,7 +32,7 @@ pub enum Format {
 
 #[derive(Clone, Debug)]
 pub struct Header {
-    pub format: Format,
+    pub format: TranscriptFormat,
     pub session: String,
     pub folder: Option<String>,
     /// The session that started this one as its subagent.
@@ -49,7 +49,7 @@ impl Header {
 }
 
 #[derive(Clone, Debug)]
-pub struct File {
+pub struct TranscriptFile {
     pub path: PathBuf,
     pub header: Header,
     /// The file of the header's origin, if it is among those being read.
@@ -81,10 +81,10 @@ pub fn agent_id(path: &Path) -> Option<&str> {
     stem(path).strip_prefix("agent-")
 }
 
-impl File {
+impl TranscriptFile {
     pub fn open(path: &Path) -> io::Result<Self> {
         let mut header = Header {
-            format: Format::Empty,
+            format: TranscriptFormat::Empty,
             session: stem(path).to_owned(),
             folder: None,
             parent: None,
@@ -92,7 +92,7 @@ impl File {
             at: None,
         };
         if path.ends_with(ATTEMPT_FILE) {
-            header.format = Format::Attempt;
+            header.format = TranscriptFormat::Attempt;
             header.session = path.parent().map_or("", stem).to_owned();
         } else if stem(path).ends_with("_meta") {
             header.read_summary(&text(&std::fs::read(path)?));
@@ -120,7 +120,11 @@ impl File {
 impl Header {
     fn read_summary(&mut self, json: &str) {
         let line: Line = serde_json::from_str(json).unwrap_or_default();
-        self.format = if line.usage.is_some() { Format::PiSubagent } else { Format::Foreign };
+        self.format = if line.usage.is_some() {
+            TranscriptFormat::PiSubagent
+        } else {
+            TranscriptFormat::Foreign
+        };
         self.parent = parsed(line.run_id);
         let began =
             |ended: Timestamp| ended.as_millisecond().checked_sub(line.duration_ms.unwrap_or(0));
@@ -132,15 +136,15 @@ impl Header {
         self.at = self.at.or(time(line.timestamp));
         self.folder = self.folder.take().or(line.cwd.given());
         match &*line.kind {
-            TRACE_HEADER => self.format = Format::Trace,
+            TRACE_HEADER => self.format = TranscriptFormat::Trace,
             "session_meta" | "turn_context" | "response_item" | "event_msg" => {
                 self.read_rollout(&parsed(line.payload).unwrap_or_default(), &line.kind);
             }
             "session" => {
-                self.format = Format::Pi;
+                self.format = TranscriptFormat::Pi;
                 self.session = parsed(line.id).unwrap_or(std::mem::take(&mut self.session));
             }
-            "message" if line.message.is_some() => self.format = Format::Pi,
+            "message" if line.message.is_some() => self.format = TranscriptFormat::Pi,
             // Other programs' logs have such types too.
             "user" | "assistant" | "system"
                 if line.message.is_none() && line.session_id.is_empty() =>
@@ -148,7 +152,7 @@ impl Header {
                 return self.foreign();
             }
             kind if is_claude_record(kind) => {
-                self.format = Format::ClaudeCode;
+                self.format = TranscriptFormat::ClaudeCode;
                 // A resumed session's first rows name the earlier one, so a main file goes by its name.
                 if let Some(session) = line.session_id.given().filter(|_| is_agent) {
                     self.session = session;
@@ -161,15 +165,15 @@ impl Header {
     }
 
     fn foreign(&mut self) -> bool {
-        if self.format == Format::Empty {
-            self.format = Format::Foreign;
+        if self.format == TranscriptFormat::Empty {
+            self.format = TranscriptFormat::Foreign;
         }
         false
     }
 
     fn read_rollout(&mut self, payload: &Value, kind: &str) {
         let field = |pointer: &str| payload.pointer(pointer)?.as_str().map(str::to_owned);
-        (self.format, self.folder) = (Format::Codex, field("/cwd"));
+        (self.format, self.folder) = (TranscriptFormat::Codex, field("/cwd"));
         if let Some(id) = field("/id").filter(|_| kind == "session_meta") {
             self.session = id;
         }

@@ -70,7 +70,7 @@ impl Transcript {
 #[serde(rename_all = "camelCase")]
 pub struct Thread {
     pub id: String,
-    pub role: Role,
+    pub role: ThreadRole,
     /// A subagent's type or name.
     pub name: Option<String>,
     pub spawned_by: Option<Spawn>,
@@ -78,11 +78,11 @@ pub struct Thread {
 }
 
 impl Thread {
-    pub fn new(id: &str, role: Role) -> Self {
+    pub fn new(id: &str, role: ThreadRole) -> Self {
         Self { id: id.to_owned(), role, name: None, spawned_by: None, entries: Vec::new() }
     }
 
-    pub fn push(&mut self, at: Option<Timestamp>, event: Event) {
+    pub fn push(&mut self, at: Option<Timestamp>, event: ThreadEvent) {
         self.entries.push(Entry::new(at, event));
     }
 
@@ -96,7 +96,7 @@ impl Thread {
 
     pub fn first_input(&self) -> Option<&str> {
         self.entries.iter().find_map(|entry| match &entry.event {
-            Event::Input { text } if !entry.copied => Some(text.as_str()),
+            ThreadEvent::Input { text } if !entry.copied => Some(text.as_str()),
             _ => None,
         })
     }
@@ -104,7 +104,7 @@ impl Thread {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Role {
+pub enum ThreadRole {
     Main,
     Subagent,
     /// A title, a summary or another errand of the harness.
@@ -132,20 +132,20 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub copied: bool,
     #[serde(flatten)]
-    pub event: Event,
+    pub event: ThreadEvent,
 }
 
 impl Entry {
-    pub fn new(at: Option<Timestamp>, event: Event) -> Self {
+    pub fn new(at: Option<Timestamp>, event: ThreadEvent) -> Self {
         Self { at, abandoned: false, copied: false, event }
     }
 
     pub fn call(&self) -> Option<&Call> {
-        if let Event::Call(call) = &self.event { Some(call) } else { None }
+        if let ThreadEvent::Call(call) = &self.event { Some(call) } else { None }
     }
 
     pub fn call_mut(&mut self) -> Option<&mut Call> {
-        if let Event::Call(call) = &mut self.event { Some(call) } else { None }
+        if let ThreadEvent::Call(call) = &mut self.event { Some(call) } else { None }
     }
 
     /// Notes that a call's reply was still being written then.
@@ -163,14 +163,14 @@ impl Entry {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case", rename_all_fields = "camelCase")]
-pub enum Event {
+pub enum ThreadEvent {
     /// What the user asked, or a subagent's brief.
     Input {
         text: String,
     },
     /// What the harness put into the context.
     Context {
-        source: Source,
+        source: ContextOrigin,
         text: String,
     },
     /// An image or a document. Its content is not kept.
@@ -194,15 +194,15 @@ pub enum Event {
     Unknown,
 }
 
-impl Event {
-    pub fn context(source: Source, text: impl Into<String>) -> Self {
+impl ThreadEvent {
+    pub fn context(source: ContextOrigin, text: impl Into<String>) -> Self {
         Self::Context { source, text: text.into() }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Source {
+pub enum ContextOrigin {
     System,
     /// One tool's definition.
     Tool,

@@ -9,9 +9,9 @@ use serde::Deserialize;
 
 use super::blocks::{Blocks, Detail, Raw, Text, parsed, time};
 use super::branches::Branches;
-use super::header::{File, Format};
+use super::header::{TranscriptFile, TranscriptFormat};
 use super::lines::{each_line, text};
-use super::neutral::{Call, Event, Role, Source, Thread, Transcript};
+use super::neutral::{Call, ContextOrigin, Thread, ThreadEvent, ThreadRole, Transcript};
 use super::spawns::link;
 use super::user_text::user_side;
 use crate::experiment::bill::{Tokens, Usage};
@@ -103,15 +103,15 @@ struct Reader {
     model: String,
 }
 
-pub fn read(files: &[File], detail: Detail) -> io::Result<Transcript> {
+pub fn read(files: &[TranscriptFile], detail: Detail) -> io::Result<Transcript> {
     let mut reader = Reader {
         transcript: Transcript::default(),
-        main: Thread::new("main", Role::Main),
+        main: Thread::new("main", ThreadRole::Main),
         branches: Branches::default(),
         model: String::new(),
     };
     for file in files {
-        if file.header.format == Format::PiSubagent {
+        if file.header.format == TranscriptFormat::PiSubagent {
             reader.subagent(&file.header.session, &std::fs::read(&file.path)?);
         } else {
             each_line(&file.path, |line| {
@@ -147,27 +147,27 @@ impl Reader {
                 message.content.result(&message.tool_call_id, message.is_error == Some(true))
             }
             ("message", "bashExecution") => vec![
-                Event::context(Source::Command, &*message.command),
-                Event::context(Source::CommandOutput, &*message.output),
+                ThreadEvent::context(ContextOrigin::Command, &*message.command),
+                ThreadEvent::context(ContextOrigin::CommandOutput, &*message.output),
             ],
             ("message" | "custom_message", _) => (message.content.texts())
                 .chain(record.content.texts())
-                .map(|text| Event::context(Source::Harness, text))
+                .map(|text| ThreadEvent::context(ContextOrigin::Harness, text))
                 .collect(),
             (kind @ ("compaction" | "branch_summary"), _) => {
                 let call = record.usage.map(|usage| self.reply(&message, Some(usage), at));
-                let boundary = (kind == "compaction").then_some(Event::Compaction);
-                let summary = Event::context(Source::Summary, &*record.summary);
+                let boundary = (kind == "compaction").then_some(ThreadEvent::Compaction);
+                let summary = ThreadEvent::context(ContextOrigin::Summary, &*record.summary);
                 call.into_iter().chain(boundary).chain([summary]).collect()
             }
             (kind, _) => return BOOKKEEPING.contains(&kind),
         };
         for event in events {
-            if let Event::Input { text } = &event
+            if let ThreadEvent::Input { text } = &event
                 && let Some((name, _)) =
                     text.strip_prefix("<skill name=\"").and_then(|rest| rest.split_once('"'))
             {
-                self.main.push(at, Event::Skill { name: name.to_owned() });
+                self.main.push(at, ThreadEvent::Skill { name: name.to_owned() });
             }
             self.main.push(at, event);
         }
@@ -175,7 +175,12 @@ impl Reader {
     }
 
     /// A request that was aborted has counts of zero, and is no paid call.
-    fn reply(&mut self, message: &Message, counts: Option<Counts>, at: Option<Timestamp>) -> Event {
+    fn reply(
+        &mut self,
+        message: &Message,
+        counts: Option<Counts>,
+        at: Option<Timestamp>,
+    ) -> ThreadEvent {
         self.model = message.model.given().unwrap_or(std::mem::take(&mut self.model));
         self.add_reported(counts.and_then(|counts| counts.cost()));
         let usage = counts.map(|counts| counts.usage()).filter(|usage| usage.tokens.total() > 0);
@@ -183,7 +188,7 @@ impl Reader {
         let made_up = time(message.timestamp).or(at).zip(usage.as_ref()).map(|(at, usage)| {
             format!("{}/{}/{}", at.as_millisecond(), usage.tokens.prompt(), usage.tokens.output)
         });
-        Event::Call(Box::new(Call {
+        ThreadEvent::Call(Box::new(Call {
             id: message.response_id.given().or(made_up),
             model: self.model.clone(),
             usage,
@@ -208,7 +213,8 @@ impl Reader {
             return;
         };
         self.add_reported(summary.usage.cost());
-        let mut thread = Thread { name: summary.agent.clone(), ..Thread::new(id, Role::Subagent) };
+        let mut thread =
+            Thread { name: summary.agent.clone(), ..Thread::new(id, ThreadRole::Subagent) };
         let (began, all) = (summary.began(), summary.usage.usage().tokens);
         thread.push(began, user_side(&summary.task));
         // As in `anthropic/claude-haiku-4-5:high`.
@@ -231,7 +237,7 @@ impl Reader {
                 averaged: true,
                 ..Call::default()
             };
-            thread.push(began, Event::Call(Box::new(call)));
+            thread.push(began, ThreadEvent::Call(Box::new(call)));
         }
         self.transcript.threads.push(thread);
     }

@@ -5,14 +5,14 @@ use std::path::Path;
 
 pub use super::blocks::Detail;
 pub use super::header::{ATTEMPT_FILE, TRACE_HEADER};
-use super::header::{File, Format};
+use super::header::{TranscriptFile, TranscriptFormat};
 use super::neutral::Transcript;
 use super::{claude, codex, pi};
 
 #[derive(Clone, Debug)]
 pub struct Session {
     /// The main agent's first, if it is there. Never empty.
-    pub(super) files: Vec<File>,
+    pub(super) files: Vec<TranscriptFile>,
 }
 
 impl Session {
@@ -25,20 +25,24 @@ impl Session {
     }
 
     pub fn is_attempt(&self) -> bool {
-        self.files[0].header.format == Format::Attempt
+        self.files[0].header.format == TranscriptFormat::Attempt
     }
 
     pub fn is_claude_code(&self) -> bool {
-        self.files[0].header.format == Format::ClaudeCode
+        self.files[0].header.format == TranscriptFormat::ClaudeCode
     }
 
     pub fn read(&self, detail: Detail) -> io::Result<Transcript> {
         let header = &self.files[0].header;
         let session = Some(header.session.clone());
         let (agent, transcript) = match header.format {
-            Format::Attempt => return Ok(Transcript { session, ..read_stored(self.path())? }),
-            Format::Codex => ("codex", codex::read(&self.files, detail)?),
-            Format::Pi | Format::PiSubagent => ("pi", pi::read(&self.files, detail)?),
+            TranscriptFormat::Attempt => {
+                return Ok(Transcript { session, ..read_stored(self.path())? });
+            }
+            TranscriptFormat::Codex => ("codex", codex::read(&self.files, detail)?),
+            TranscriptFormat::Pi | TranscriptFormat::PiSubagent => {
+                ("pi", pi::read(&self.files, detail)?)
+            }
             _ => ("claude-code", claude::read(&self.files, detail)?),
         };
         let folder = self.folder().map(str::to_owned);

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::blocks::Text;
-use super::neutral::{Call, Entry, Event, Output, Role, Spawn, Thread};
+use super::neutral::{Call, Entry, Output, Spawn, Thread, ThreadEvent, ThreadRole};
 
 /// How many earlier calls are tried for a subagent that only its start time can place.
 const MOST_TRIED: usize = 64;
@@ -58,9 +58,9 @@ struct Candidate {
 /// Links each subagent to its call: by `stated`, which gives a tool call's id for a thread's, else
 /// by its brief, else by its start time. A parent that a thread already names is kept to.
 pub(super) fn link(threads: &mut [Thread], stated: &HashMap<String, String>) {
-    threads.sort_by_key(|thread| (thread.role != Role::Main, thread.began()));
+    threads.sort_by_key(|thread| (thread.role != ThreadRole::Main, thread.began()));
     let mut open: Vec<usize> =
-        (0..threads.len()).filter(|&index| threads[index].role == Role::Subagent).collect();
+        (0..threads.len()).filter(|&index| threads[index].role == ThreadRole::Subagent).collect();
     if open.is_empty() {
         return;
     }
@@ -72,7 +72,7 @@ pub(super) fn link(threads: &mut [Thread], stated: &HashMap<String, String>) {
     for &(_, index) in &free {
         by_brief.entry(&calls[index].brief).or_default().push_back(index);
     }
-    for evidence in [Evidence::Id, Evidence::Brief, Evidence::Time] {
+    for evidence in [MatchedBy::Id, MatchedBy::Brief, MatchedBy::Time] {
         open.retain(|&index| {
             let thread = &threads[index];
             let fits = |call: &usize| {
@@ -80,14 +80,14 @@ pub(super) fn link(threads: &mut [Thread], stated: &HashMap<String, String>) {
                 parent != index && named.is_none_or(|named| named.thread == threads[parent].id)
             };
             let found = match evidence {
-                Evidence::Id => stated.get(&thread.id).and_then(|id| by_id.get(&**id).copied()),
-                Evidence::Brief => (thread.first_input())
+                MatchedBy::Id => stated.get(&thread.id).and_then(|id| by_id.get(&**id).copied()),
+                MatchedBy::Brief => (thread.first_input())
                     .and_then(|brief| by_brief.get_mut(brief.trim()))
                     .and_then(|same| {
                         std::iter::from_fn(|| same.pop_front())
                             .find(|&call| free.contains(&(calls[call].at, call)))
                     }),
-                Evidence::Time => {
+                MatchedBy::Time => {
                     let began = thread.began();
                     let earlier = free.range(..=(began, usize::MAX)).rev().take(MOST_TRIED);
                     let earlier: Vec<usize> = earlier.map(|&(_, call)| call).filter(fits).collect();
@@ -118,7 +118,7 @@ pub(super) fn link(threads: &mut [Thread], stated: &HashMap<String, String>) {
 }
 
 #[derive(Clone, Copy)]
-enum Evidence {
+enum MatchedBy {
     Id,
     Brief,
     Time,
@@ -129,7 +129,7 @@ fn candidates(threads: &[Thread]) -> Vec<Candidate> {
     for (index, thread) in threads.iter().enumerate() {
         let mut waiting: HashMap<&str, usize> = HashMap::new();
         for entry in thread.entries.iter().filter(|entry| !entry.copied) {
-            if let Event::ToolResult { tool_call, .. } = &entry.event
+            if let ThreadEvent::ToolResult { tool_call, .. } = &entry.event
                 && let Some(call) = waiting.remove(tool_call.as_str())
             {
                 found[call].answered = entry.at;

@@ -9,7 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use jiff::Timestamp;
 use rayon::prelude::*;
 
-use super::neutral::{Event, Transcript};
+use super::neutral::{ThreadEvent, Transcript};
 use super::session::{Detail, Session};
 
 pub struct Survey<T> {
@@ -127,6 +127,7 @@ fn correct(transcript: &mut Transcript, claim: &Claim, correction: &Correction) 
         return;
     }
     let lead_up = before.iter_mut().rev().take_while(|entry| entry.call().is_none());
-    let results = after.iter_mut().take_while(|it| matches!(it.event, Event::ToolResult { .. }));
+    let results =
+        after.iter_mut().take_while(|it| matches!(it.event, ThreadEvent::ToolResult { .. }));
     lead_up.chain([entry]).chain(results).for_each(|entry| entry.copied = true);
 }

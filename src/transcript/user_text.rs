@@ -1,6 +1,6 @@
 //! Tells the user's own words from what a harness adds on the user's side.
 
-use super::neutral::{Event, Source};
+use super::neutral::{ContextOrigin, ThreadEvent};
 
 const HARNESS_OPENINGS: [&str; 19] = [
     "<system-reminder>",
@@ -36,11 +36,11 @@ pub fn is_instructions(text: &str) -> bool {
         || ["# claudeMd", "The following skills are available"].iter().any(|it| head.contains(it))
 }
 
-pub fn user_side(text: &str) -> Event {
+pub fn user_side(text: &str) -> ThreadEvent {
     if is_from_harness(text) {
-        Event::context(Source::Harness, text)
+        ThreadEvent::context(ContextOrigin::Harness, text)
     } else {
-        Event::Input { text: text.to_owned() }
+        ThreadEvent::Input { text: text.to_owned() }
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::agent;
-use super::agent::adapter::{Account, Assignment, Claim, KEPT_BYTES, TIME_TO_STOP};
+use super::agent::adapter::{AgentResult, Assignment, ClaimedEnding, KEPT_BYTES, TIME_TO_STOP};
 use super::agent::identity::AgentIdentity;
 use super::agent::program::Program;
 use super::coordination::CoordinationLog;
@@ -26,7 +26,7 @@ use crate::system::output::clip;
 /// All that is known so far, so that a failure at any point loses none of it.
 #[derive(Default)]
 struct Record {
-    account: Account,
+    account: AgentResult,
     receipt: Receipt,
     /// Why we ended the agent, if it was not for the meter.
     interruption: Option<Ending>,
@@ -54,7 +54,7 @@ impl Trial<'_> {
         let Record { account, receipt, patch, coordination_log, .. } = record;
         let mut warnings = [receipt.warnings, account.warnings].concat();
         warnings.extend(account.reported_cost.and_then(|cost| cost_warning(cost, &receipt.bills)));
-        if let (Claim::GaveUp(said), Ending::Finished) = (account.claim, &ending) {
+        if let (ClaimedEnding::GaveUp(said), Ending::Finished) = (account.claim, &ending) {
             warnings.push(said);
         }
         let agent_loop = watch.timings.iter().find(|timing| timing.phase == Phase::AgentLoop);
@@ -101,10 +101,10 @@ impl Trial<'_> {
     async fn prepare(&self) -> Result<(Sandbox<'_>, Variant)> {
         let sandbox = self.pool.lease(&self.order.task.base, Reuse::Likely).await?;
         let (arm, parent) = (self.order.arm.clone(), self.order.parent.clone());
-        let site = sandbox.site().clone();
+        let sandbox_env = sandbox.sandbox_env().clone();
         let variant = sandbox.with(move |workspace| {
             parent.map_or(Ok(()), |(_, patch)| workspace.apply(&patch))?;
-            Variant::lay(workspace, &arm, site.rig.today.as_ref())
+            Variant::lay(workspace, &arm, sandbox_env.trial_config.today.as_ref())
         });
         let variant = variant.await?;
         Ok((sandbox, variant))
@@ -117,7 +117,7 @@ impl Trial<'_> {
         watch: &mut Stopwatch,
         record: &mut Record,
     ) -> Result<()> {
-        let site = sandbox.site();
+        let sandbox_env = sandbox.sandbox_env();
         let program = self.program.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
         let guest = Guest::Agent { meter_port: pass.port(), files: &program.files() };
         let mut shell = sandbox.shell(guest).await?;
@@ -127,14 +127,14 @@ impl Trial<'_> {
             pass,
             shell: &shell,
             program,
-            network_access: site.rig.access.network,
-            confined: site.confinement.means.is_some(),
+            network_access: sandbox_env.trial_config.access.network,
+            confined: sandbox_env.confinement.backend.is_some(),
         };
         let interrupt = async {
             record.interruption = tokio::select! {
                 _ = pass.stopped() => None,
                 () = shell.stop.cancelled() => Some(Ending::Cut),
-                () = tokio::time::sleep(Duration::from_millis(site.rig.agent.timeout_ms)) => {
+                () = tokio::time::sleep(Duration::from_millis(sandbox_env.trial_config.agent.timeout_ms)) => {
                     Some(Ending::OverLimit(Limit::Time))
                 }
             };
@@ -144,7 +144,7 @@ impl Trial<'_> {
         let agent_loop = async {
             tokio::select! {
                 biased;
-                () = interrupt => Ok(Account::default()),
+                () = interrupt => Ok(AgentResult::default()),
                 account = agent::run(&assignment) => account,
             }
         };
@@ -160,8 +160,8 @@ impl Trial<'_> {
 fn ending(record: &Record) -> Ending {
     let Record { account, receipt, interruption, patch, .. } = record;
     let said = match &account.claim {
-        Claim::Failed(said) | Claim::GaveUp(said) => Some(said),
-        Claim::Finished | Claim::OverLimit(_) => None,
+        ClaimedEnding::Failed(said) | ClaimedEnding::GaveUp(said) => Some(said),
+        ClaimedEnding::Finished | ClaimedEnding::OverLimit(_) => None,
     };
     match (&receipt.stop, interruption, &account.claim) {
         (Some(Stop::Cap), ..) => Ending::OverLimit(Limit::Cost),
@@ -175,11 +175,11 @@ fn ending(record: &Record) -> Ending {
             })
         }
         (_, Some(ending), _) => ending.clone(),
-        (.., Claim::OverLimit(limit)) => Ending::OverLimit(*limit),
-        (.., Claim::Failed(said)) => {
+        (.., ClaimedEnding::OverLimit(limit)) => Ending::OverLimit(*limit),
+        (.., ClaimedEnding::Failed(said)) => {
             Ending::Fault(receipt.last_error.as_ref().unwrap_or(said).clone())
         }
-        (.., Claim::GaveUp(_)) if receipt.last_error.is_some() => {
+        (.., ClaimedEnding::GaveUp(_)) if receipt.last_error.is_some() => {
             Ending::Fault(receipt.last_error.clone().unwrap_or_default())
         }
         _ if patch.is_none() => Ending::OverLimit(Limit::Size),

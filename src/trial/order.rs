@@ -56,7 +56,7 @@ pub struct Access {
 /// All that a project's trials have in common.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Rig {
+pub struct TrialConfig {
     pub commands: Commands,
     pub agent: AgentSetup,
     pub access: Access,
@@ -67,7 +67,7 @@ pub struct Rig {
     pub today: Option<TodaysContext>,
 }
 
-impl Rig {
+impl TrialConfig {
     /// Whatever the tasks are.
     pub fn works_like(&self, other: &Self) -> bool {
         (&self.commands, &self.agent, &self.access)

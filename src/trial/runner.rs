@@ -7,7 +7,7 @@ pub use super::agent::identity::{AgentIdentity, identify};
 use super::agent::program::Program;
 use super::attempt::Trial;
 use super::checks;
-use super::order::{Grading, Order, Outcome, Rig};
+use super::order::{Grading, Order, Outcome, TrialConfig};
 use super::sandbox::env::Host;
 use super::sandbox::pool::Pool;
 use crate::experiment::digest::digest;
@@ -22,45 +22,62 @@ use crate::system::git::Checkout;
 const CHECKS_VERSION: u32 = 1;
 
 /// Its sandboxes are removed when it is dropped.
-pub struct Bench {
+pub struct TrialRunner {
     pool: Pool,
     /// Checks need no agent, so a missing one is no error until an attempt.
     program: Result<Program, String>,
 }
 
-impl Bench {
+impl TrialRunner {
     /// Also removes the sandboxes of dead jobs. After `cancel`, an attempt ends `cut` and checks
     /// end in an error. It refuses a machine with no confinement, unless `confine` is false.
-    pub async fn open(checkout: &Checkout, rig: &Rig, cancel: CancellationToken) -> Result<Self> {
-        Self::open_on(Host::current(rig.access.confine).await, checkout, rig, cancel).await
+    pub async fn open(
+        checkout: &Checkout,
+        trial_config: &TrialConfig,
+        cancel: CancellationToken,
+    ) -> Result<Self> {
+        Self::open_on(
+            Host::current(trial_config.access.confine).await,
+            checkout,
+            trial_config,
+            cancel,
+        )
+        .await
     }
 
     pub async fn open_on(
         host: Host,
         checkout: &Checkout,
-        rig: &Rig,
+        trial_config: &TrialConfig,
         cancel: CancellationToken,
     ) -> Result<Self> {
-        let (checkout, rig) = (checkout.clone(), rig.clone());
+        let (checkout, trial_config) = (checkout.clone(), trial_config.clone());
         let open = move || {
-            let program = Program::find(&checkout, &rig.agent, &host.variables);
+            let program = Program::find(&checkout, &trial_config.agent, &host.variables);
             let program = program.map_err(|error| error.to_string());
-            Ok(Self { pool: Pool::open(&checkout, &rig, host, cancel)?, program })
+            Ok(Self { pool: Pool::open(&checkout, &trial_config, host, cancel)?, program })
         };
         tokio::task::spawn_blocking(open).await?
     }
 
     /// What holds this bench's agents and checks in.
     pub fn confinement(&self) -> &Confinement {
-        &self.pool.site.confinement
+        &self.pool.sandbox_env.confinement
     }
 
     /// Identifies everything that decides a task's baseline and grades.
     pub fn checks_key(&self, task: &Task) -> String {
-        let (rig, prefix) = (&self.pool.site.rig, &self.pool.site.checkout.prefix);
+        let (trial_config, prefix) =
+            (&self.pool.sandbox_env.trial_config, &self.pool.sandbox_env.checkout.prefix);
         let Task { base, reference, hidden_files, check, requirement_score, .. } = task;
         let checks = (base, reference, hidden_files, check, requirement_score);
-        digest(&(CHECKS_VERSION, checks, &rig.commands, &rig.access, prefix.to_string_lossy()))
+        digest(&(
+            CHECKS_VERSION,
+            checks,
+            &trial_config.commands,
+            &trial_config.access,
+            prefix.to_string_lossy(),
+        ))
     }
 
     /// Runs the checks on the untouched base. A failing setup is an input error, but for a task

@@ -9,9 +9,9 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::ledger::build::Bookkeeper;
-use super::ledger::document::{Ledger, Tally, Turn};
-use super::ledger::literate::{Literate, Site};
+use super::ledger::build::LedgerBuilder;
+use super::ledger::document::{Ledger, LedgerSums, Turn};
+use super::ledger::literate::{Literate, SessionPaths};
 use super::ledger::reconcile;
 use super::tariffs::Tariffs;
 use super::trace::events::trace;
@@ -21,14 +21,14 @@ use crate::experiment::money::Usd;
 use crate::project::files::replace;
 use crate::project::state::StateFolder;
 use crate::provider::catalog::Catalog;
-use crate::transcript::neutral::{Call, Event, Transcript};
+use crate::transcript::neutral::{Call, ThreadEvent, Transcript};
 use crate::transcript::user_text::tagged;
 use crate::trial::order::Outcome;
 
 const LEDGER_FILE: &str = "token_ledger.jsonl";
 
 /// What an attempt's ledger is a function of.
-pub struct Evidence<'a> {
+pub struct LedgerInputs<'a> {
     pub transcript: &'a Transcript,
     pub bills: &'a [Bill],
     pub reported_cost: Option<Usd>,
@@ -54,7 +54,7 @@ enum Line {
 
 pub fn record(state: &StateFolder, outcome: &Outcome, literate: &[String]) -> Result<()> {
     let Outcome { attempt, transcript, bills, .. } = outcome;
-    let evidence = Evidence { transcript, bills, reported_cost: attempt.reported_cost };
+    let evidence = LedgerInputs { transcript, bills, reported_cost: attempt.reported_cost };
     evidence.write(&state.attempt(&attempt.id), &Literate::new(literate)?)
 }
 
@@ -64,14 +64,14 @@ pub fn stored_ledger(folder: &Path) -> Option<RunLine> {
     serde_json::from_str(&first.ok()?).ok()
 }
 
-impl Evidence<'_> {
-    pub fn tally(&self, literate: &Literate, keeps_turns: bool) -> Tally {
+impl LedgerInputs<'_> {
+    pub fn tally(&self, literate: &Literate, keeps_turns: bool) -> LedgerSums {
         // The bills give each call's cost. These rates only weigh its parts.
         static TARIFFS: LazyLock<Tariffs> =
             LazyLock::new(|| Tariffs::new(Catalog::built_in().models));
         let spend: HashMap<_, _> = self.bills.iter().map(|bill| (&bill.id, bill.spend())).collect();
         let paid = |call: &Call| spend.get(call.bill.as_ref()?).copied();
-        let keeper = Bookkeeper { literate, tariffs: &TARIFFS, paid: &paid, keeps_turns };
+        let keeper = LedgerBuilder { literate, tariffs: &TARIFFS, paid: &paid, keeps_turns };
         let mut tally = keeper.tally(self.transcript, &sandbox(self.transcript));
         reconcile::with_meter(&mut tally, self.bills, self.reported_cost);
         tally
@@ -94,13 +94,13 @@ impl Evidence<'_> {
 }
 
 /// The meter doesn't know where an agent runs, but the agent tells its model.
-pub fn sandbox(transcript: &Transcript) -> Site {
+pub fn sandbox(transcript: &Transcript) -> SessionPaths {
     let mut entries = transcript.threads.iter().flat_map(|thread| &thread.entries);
     let told = entries.find_map(|entry| {
-        let Event::Context { text, .. } = &entry.event else { return None };
+        let ThreadEvent::Context { text, .. } = &entry.event else { return None };
         let stated = || text.split_once("orking directory: ")?.1.lines().next();
         tagged(text, "cwd").or_else(stated).filter(|folder| folder.starts_with('/'))
     });
     let folder = PathBuf::from(transcript.folder.as_deref().or(told).unwrap_or_default().trim());
-    Site { top: folder.clone(), folder }
+    SessionPaths { top: folder.clone(), folder }
 }

@@ -8,9 +8,9 @@ use jiff::civil::Date;
 use serde::Serialize;
 
 use super::invocations::{self, Firings, Invocation};
-use super::record::{self, UsageRecord, Window};
+use super::record::{self, DateRange, UsageRecord};
 use super::sources::{Surroundings, skipped_warning};
-use super::spending::{By, CacheLoss, Period, Row, Spending, iso_week};
+use super::spending::{By, CacheLoss, Period, Spending, SpendingRow, iso_week};
 use super::tariffs::{Tariffs, unpriced_warning};
 use super::totals::Totals;
 use super::trace::events::{TraceEvent, trace};
@@ -30,7 +30,7 @@ const USUAL_CLEANUP_DAYS: u64 = 30;
 /// Whoever keeps transcripts this long needs no warning.
 const LONG_CLEANUP_DAYS: u64 = 365;
 
-pub struct Request {
+pub struct UsageOptions {
     pub paths: Vec<PathBuf>,
     pub by: By,
     pub period: Period,
@@ -41,16 +41,16 @@ pub struct Request {
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Usage {
+pub struct UsageReport {
     /// It includes the demo's attempts.
     pub synthetic: bool,
     pub totals: Totals,
     pub by: By,
-    pub rows: Vec<Row>,
+    pub rows: Vec<SpendingRow>,
     pub sessions: u64,
     /// CI runs, and sessions outside them.
     pub runs: u64,
-    pub window: Window,
+    pub window: DateRange,
     pub time_zone: Option<String>,
     /// Always `catalog`: the API rates of each call's day.
     pub priced_by: &'static str,
@@ -71,8 +71,12 @@ pub struct Appended {
     pub appended: bool,
 }
 
-pub fn usage(request: &Request, around: &Surroundings, environment: &Environment) -> Result<Usage> {
-    let Request { paths, by, period, .. } = request;
+pub fn usage(
+    request: &UsageOptions,
+    around: &Surroundings,
+    environment: &Environment,
+) -> Result<UsageReport> {
+    let UsageOptions { paths, by, period, .. } = request;
     if let Some((since, until)) =
         period.since.zip(period.until).filter(|(since, until)| since > until)
     {
@@ -122,7 +126,7 @@ pub fn usage(request: &Request, around: &Surroundings, environment: &Environment
         cleanup_warning(&found, environment),
         has_attempts.then(|| "attempts are priced at the catalog's rates here; `loopgauge ledger --job JOB` has what the meter paid".into()),
     ];
-    let mut usage = Usage {
+    let mut usage = UsageReport {
         synthetic: has_attempts && is_the_demos(&found.sessions)?,
         totals: spending.totals,
         by: *by,
@@ -173,11 +177,11 @@ fn project_of(session: &Session) -> String {
     repository.map_or(unknown.into(), |main| main.to_string_lossy().into_owned())
 }
 
-fn window(period: &Period, spending: &Spending, invocations: &[Invocation]) -> Window {
+fn window(period: &Period, spending: &Spending, invocations: &[Invocation]) -> DateRange {
     let seen = invocations.iter().flat_map(|it| [it.first_seen, it.last_seen]).flatten();
     let days =
         seen.map(|at| period.day(at)).chain(spending.days.into_iter().flat_map(<[Date; 2]>::from));
-    Window { since: period.since.or(days.clone().min()), until: period.until.or(days.max()) }
+    DateRange { since: period.since.or(days.clone().min()), until: period.until.or(days.max()) }
 }
 
 fn cleanup_warning(found: &Found, environment: &Environment) -> Option<String> {
@@ -189,7 +193,7 @@ fn cleanup_warning(found: &Found, environment: &Environment) -> Option<String> {
 }
 
 fn append(
-    usage: &Usage,
+    usage: &UsageReport,
     found: &Found,
     scope: &str,
     around: &Surroundings,

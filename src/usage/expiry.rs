@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::tariffs::Tariffs;
 use crate::experiment::bill::Usage;
 use crate::experiment::money::Usd;
-use crate::transcript::neutral::{Event, Thread};
+use crate::transcript::neutral::{Thread, ThreadEvent};
 
 const SHORT_LIFE: SignedDuration = SignedDuration::from_mins(5);
 const LONG_LIFE: SignedDuration = SignedDuration::from_hours(1);
@@ -21,7 +21,7 @@ pub fn expiries(thread: &Thread, tariffs: &Tariffs) -> Vec<Expiry> {
     let (mut found, mut life) = (Vec::new(), SHORT_LIFE);
     let mut last: Option<(Timestamp, &str, &Usage)> = None;
     for entry in &thread.entries {
-        if entry.event == Event::Compaction {
+        if entry.event == ThreadEvent::Compaction {
             last = None;
         }
         let Some((call, at)) = entry.call().zip(entry.at) else { continue };

@@ -6,13 +6,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::trace::events::{Kind, TraceEvent};
+use super::trace::events::{TraceEvent, TraceKind};
 use super::trace::file::CiRun;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Invocation {
-    pub kind: Kind,
+    pub kind: TraceKind,
     pub name: String,
     pub count: u64,
     /// The CI runs, or else sessions, in which it fired.
@@ -27,7 +27,7 @@ pub struct Invocation {
 pub struct Firings {
     run: u64,
     workflow: Option<String>,
-    by_name: BTreeMap<(Kind, String), Vec<Firing>>,
+    by_name: BTreeMap<(TraceKind, String), Vec<Firing>>,
 }
 
 type Firing = (u64, Option<Timestamp>);
@@ -55,7 +55,7 @@ impl Firings {
 /// several sources counts for the first, and a source that has only such events is no run.
 pub fn count(sources: Vec<Firings>) -> (Vec<Invocation>, u64) {
     let (mut seen, mut runs) = (HashSet::new(), HashSet::new());
-    let mut counted: BTreeMap<(Kind, String), (Invocation, HashSet<u64>)> = BTreeMap::new();
+    let mut counted: BTreeMap<(TraceKind, String), (Invocation, HashSet<u64>)> = BTreeMap::new();
     for Firings { run, workflow, by_name } in sources {
         runs.extend(by_name.is_empty().then_some(run));
         for ((kind, name), mut firings) in by_name {

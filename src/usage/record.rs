@@ -17,7 +17,7 @@ pub struct UsageRecord {
     pub source: String,
     /// Whose use it saw, such as `ci` or `local`. It says nothing of any other.
     pub scope: String,
-    pub window: Window,
+    pub window: DateRange,
     pub runs: u64,
     pub totals: Totals,
     pub invocations: Vec<Invocation>,
@@ -25,7 +25,7 @@ pub struct UsageRecord {
 
 /// The days that were asked for, or else those of the first and last thing seen.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Window {
+pub struct DateRange {
     pub since: Option<Date>,
     pub until: Option<Date>,
 }

@@ -67,7 +67,7 @@ impl Surroundings {
         Ok(found)
     }
 
-    pub fn attempts(&self, choice: &Choice) -> Result<Attempts> {
+    pub fn attempts(&self, choice: &SessionChoice) -> Result<Attempts> {
         let store = Store::existing(&self.state)?.ok_or_else(no_job)?;
         let mut ids = Vec::new();
         let synthetic = if let Some(job) = &choice.job {
@@ -103,14 +103,14 @@ impl Surroundings {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Choice {
+pub struct SessionChoice {
     pub paths: Vec<PathBuf>,
     /// With no id, the latest.
     pub job: Option<Option<String>>,
     pub attempt: Option<String>,
 }
 
-impl Choice {
+impl SessionChoice {
     pub fn is_of_attempts(&self) -> bool {
         self.job.is_some() || self.attempt.is_some()
     }

@@ -70,7 +70,7 @@ impl CacheLoss {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Row {
+pub struct SpendingRow {
     pub key: String,
     #[serde(flatten)]
     pub totals: Totals,
@@ -134,9 +134,10 @@ impl Spending {
     }
 
     /// Times in their order, and the rest with the dearest first.
-    pub fn rows(&self, by: By) -> Vec<Row> {
-        let row = |(key, totals): (&String, &Totals)| Row { key: key.clone(), totals: *totals };
-        let mut rows: Vec<Row> = self.rows.iter().map(row).collect();
+    pub fn rows(&self, by: By) -> Vec<SpendingRow> {
+        let row =
+            |(key, totals): (&String, &Totals)| SpendingRow { key: key.clone(), totals: *totals };
+        let mut rows: Vec<SpendingRow> = self.rows.iter().map(row).collect();
         if matches!(by, By::Model | By::Project | By::Session) {
             rows.sort_by_key(|row| std::cmp::Reverse(row.totals.cost_usd));
         }

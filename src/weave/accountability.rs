@@ -7,7 +7,9 @@ use regex::Regex;
 use serde::Serialize;
 
 use super::episode::UNKNOWN;
-use super::findings::{Class, Finding, Ruling, Severity, State, Status, Work, settle};
+use super::findings::{
+    Class, Finding, FindingRuling, FindingStatus, Severity, WorkOutcome, WorkState, settle,
+};
 use crate::experiment::money::Usd;
 
 /// A revert states no severity, and nobody reverts a trifle.
@@ -18,17 +20,17 @@ const REVERT_GATE: &str = "revert";
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Accountability {
-    pub authors: Vec<Author>,
+    pub authors: Vec<AuthorRecord>,
     pub gates: Vec<Gate>,
     pub findings: Vec<Settled>,
-    pub outcomes: Vec<Work>,
+    pub outcomes: Vec<WorkOutcome>,
     /// Reverts in the history of commits that no outcome names.
     pub other_reverts: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Author {
+pub struct AuthorRecord {
     pub flow: String,
     pub net: i64,
     /// Its changes that are merged, or that have a confirmed defect.
@@ -56,21 +58,21 @@ pub struct Gate {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Settled {
     pub id: String,
-    pub status: Status,
+    pub status: FindingStatus,
     #[serde(flatten)]
     pub finding: Finding,
 }
 
 /// `reverts` are the messages of the commits that revert another.
 pub fn accountability(
-    lines: Vec<Work>,
+    lines: Vec<WorkOutcome>,
     findings: Vec<Finding>,
-    rulings: &[Ruling],
+    rulings: &[FindingRuling],
     reverts: &[String],
 ) -> Accountability {
-    let mut work: BTreeMap<String, Work> = BTreeMap::new();
+    let mut work: BTreeMap<String, WorkOutcome> = BTreeMap::new();
     for line in lines {
-        let blank = Work { reference: line.reference.clone(), ..Work::default() };
+        let blank = WorkOutcome { reference: line.reference.clone(), ..WorkOutcome::default() };
         work.entry(line.reference.clone()).or_insert(blank).add(line);
     }
     let other_reverts = reverts.iter().filter(|message| !mark_reverted(&mut work, message)).count();
@@ -91,7 +93,7 @@ pub fn accountability(
 }
 
 /// Git names the commit, and GitHub the pull request. False if it names no known work.
-fn mark_reverted(work: &mut BTreeMap<String, Work>, message: &str) -> bool {
+fn mark_reverted(work: &mut BTreeMap<String, WorkOutcome>, message: &str) -> bool {
     static NAMED: LazyLock<Regex> = LazyLock::new(|| {
         let pattern =
             r#"reverts commit ([0-9a-f]{7,})|(?m)^Reverts \S*#(\d+)|\ARevert ".*\(#(\d+)\)""#;
@@ -107,7 +109,7 @@ fn mark_reverted(work: &mut BTreeMap<String, Work>, message: &str) -> bool {
             if number == Some(&work.reference)
                 || is_commit(work.commit.as_ref().unwrap_or(&work.reference))
             {
-                (work.state, known) = (State::Reverted, true);
+                (work.state, known) = (WorkState::Reverted, true);
             }
         }
     }
@@ -115,13 +117,13 @@ fn mark_reverted(work: &mut BTreeMap<String, Work>, message: &str) -> bool {
 }
 
 fn settled(
-    work: &BTreeMap<String, Work>,
+    work: &BTreeMap<String, WorkOutcome>,
     findings: Vec<Finding>,
-    rulings: &[Ruling],
+    rulings: &[FindingRuling],
 ) -> Vec<Settled> {
-    let ruled: HashMap<&str, Status> =
+    let ruled: HashMap<&str, FindingStatus> =
         rulings.iter().map(|it| (it.finding.as_str(), it.status)).collect();
-    let state_of = |reference: &str| work.get(reference).map_or(State::Open, |work| work.state);
+    let state_of = |reference: &str| work.get(reference).map_or(WorkState::Open, |work| work.state);
     let rule = |finding: Finding| {
         let id = finding.id();
         let status = ruled.get(id.as_str()).copied().unwrap_or_else(|| settle(&finding, state_of));
@@ -129,11 +131,12 @@ fn settled(
     };
     let mut all: Vec<Settled> = findings.into_iter().map(rule).collect();
     // A revert and the finding that led to it are one escape.
-    let escapes = all.iter().filter(|it| it.finding.escaped && it.status == Status::Confirmed);
+    let escapes =
+        all.iter().filter(|it| it.finding.escaped && it.status == FindingStatus::Confirmed);
     let explained: HashSet<String> = escapes.map(|it| it.finding.reference.clone()).collect();
     let reverted = work
         .values()
-        .filter(|it| it.state == State::Reverted && !explained.contains(&it.reference));
+        .filter(|it| it.state == WorkState::Reverted && !explained.contains(&it.reference));
     all.extend(reverted.map(|work| {
         rule(Finding {
             reference: work.reference.clone(),
@@ -152,38 +155,42 @@ fn settled(
 
 #[derive(Default)]
 struct Boards {
-    authors: BTreeMap<String, Author>,
+    authors: BTreeMap<String, AuthorRecord>,
     gates: BTreeMap<String, Gate>,
     /// The changes with a confirmed defect.
     faulty: HashSet<String>,
 }
 
 impl Boards {
-    fn author(&mut self, flow: Option<&String>) -> &mut Author {
+    fn author(&mut self, flow: Option<&String>) -> &mut AuthorRecord {
         let flow = flow.map_or(UNKNOWN, String::as_str).to_owned();
-        self.authors.entry(flow.clone()).or_insert(Author { flow, ..Author::default() })
+        self.authors.entry(flow.clone()).or_insert(AuthorRecord { flow, ..AuthorRecord::default() })
     }
 
     fn gate(&mut self, name: &str) -> &mut Gate {
         self.gates.entry(name.into()).or_insert(Gate { gate: name.into(), ..Gate::default() })
     }
 
-    fn take_finding(&mut self, Settled { status, finding, .. }: &Settled, work: Option<&Work>) {
+    fn take_finding(
+        &mut self,
+        Settled { status, finding, .. }: &Settled,
+        work: Option<&WorkOutcome>,
+    ) {
         let weight = finding.severity.weight();
         let flow = work.and_then(|work| work.flow.as_ref()).or(finding.flow.as_ref());
         let catcher = self.gate(&finding.gate);
         match (status, finding.class) {
-            (Status::Pending | Status::Dropped, _) => {}
-            (Status::Rejected, Class::Quality) => catcher.quality_net -= weight,
-            (Status::Rejected, Class::Defect) => {
+            (FindingStatus::Pending | FindingStatus::Dropped, _) => {}
+            (FindingStatus::Rejected, Class::Quality) => catcher.quality_net -= weight,
+            (FindingStatus::Rejected, Class::Defect) => {
                 catcher.net -= weight;
                 catcher.rejected += 1;
             }
-            (Status::Confirmed, Class::Quality) => {
+            (FindingStatus::Confirmed, Class::Quality) => {
                 catcher.quality_net += weight;
                 self.author(flow).quality_net -= weight;
             }
-            (Status::Confirmed, Class::Defect) => {
+            (FindingStatus::Confirmed, Class::Defect) => {
                 catcher.net += weight;
                 catcher.caught += 1;
                 let first = self.faulty.insert(finding.reference.clone());
@@ -198,7 +205,7 @@ impl Boards {
         }
     }
 
-    fn take_miss(&mut self, finding: &Finding, work: Option<&Work>) {
+    fn take_miss(&mut self, finding: &Finding, work: Option<&WorkOutcome>) {
         let passed = work.filter(|_| finding.missed_by.is_empty()).map(|work| &work.gates);
         for name in passed.unwrap_or(&finding.missed_by) {
             let gate = self.gate(name);
@@ -207,8 +214,8 @@ impl Boards {
         }
     }
 
-    fn take_work(&mut self, work: &Work) {
-        let clean = work.state == State::Merged && !self.faulty.contains(&work.reference);
+    fn take_work(&mut self, work: &WorkOutcome) {
+        let clean = work.state == WorkState::Merged && !self.faulty.contains(&work.reference);
         let author = self.author(work.flow.as_ref());
         author.net += i64::from(clean);
         author.clean += usize::from(clean);
@@ -218,8 +225,8 @@ impl Boards {
         }
     }
 
-    fn finish(self) -> (Vec<Author>, Vec<Gate>) {
-        let mut authors: Vec<Author> = self.authors.into_values().collect();
+    fn finish(self) -> (Vec<AuthorRecord>, Vec<Gate>) {
+        let mut authors: Vec<AuthorRecord> = self.authors.into_values().collect();
         for author in authors.iter_mut().filter(|author| author.changes > 0) {
             author.defect_rate =
                 Some((author.changes - author.clean) as f64 / author.changes as f64);

@@ -2,7 +2,8 @@
 
 use super::conduct::Conduct;
 use super::episode::{
-    About, Coordination, Evidence, Guidance, Observation, Pattern, Source, Trust,
+    About, Coordination, EpisodeFacts, EpisodeSource, Guidance, LessonObservation, LessonPattern,
+    Trust,
 };
 use super::floors::{Reference, tripped};
 use super::words::gist;
@@ -34,7 +35,7 @@ pub struct Seen<'a> {
     pub prefix: &'a std::path::Path,
 }
 
-pub fn about(attempt: &Attempt, source: Source, class: &str) -> About {
+pub fn about(attempt: &Attempt, source: EpisodeSource, class: &str) -> About {
     About {
         id: attempt.id.to_string(),
         source,
@@ -45,21 +46,21 @@ pub fn about(attempt: &Attempt, source: Source, class: &str) -> About {
         harness: Some(attempt.arm.agent.to_string()),
         model: Some(attempt.arm.model.clone()),
         session: Some(attempt.id.to_string()),
-        task: Some(attempt.task.clone()).filter(|_| source == Source::Attempt),
+        task: Some(attempt.task.clone()).filter(|_| source == EpisodeSource::Attempt),
         arm: Some(attempt.arm.id()),
         context: attempt.arm.context.as_ref().map(|context| context.name.clone()),
     }
 }
 
 impl Graded<'_> {
-    pub fn evidence(&self, seen: &Seen) -> Evidence {
+    pub fn evidence(&self, seen: &Seen) -> EpisodeFacts {
         let (grade, accepted) = (&self.grading.grade, self.accepted());
         let finished = self.attempt.ending == Ending::Finished;
         let done_when = match accepted {
             Some(_) => "The task's hidden checks pass",
             None => "The visible checks pass",
         };
-        Evidence {
+        EpisodeFacts {
             goal: Some(gist(&self.task.prompt)),
             done_when: Some(done_when.into()),
             closed: Some(true),
@@ -79,12 +80,15 @@ impl Graded<'_> {
     }
 
     /// They name only what the agent could see, so that no lesson gives a hidden check away.
-    pub fn observations(&self, conduct: &Conduct) -> Vec<Observation> {
-        let observed =
-            |kind, subject: &str, counter| Observation { kind, subject: masked(subject), counter };
+    pub fn observations(&self, conduct: &Conduct) -> Vec<LessonObservation> {
+        let observed = |kind, subject: &str, counter| LessonObservation {
+            kind,
+            subject: masked(subject),
+            counter,
+        };
         let missing = conduct.missing_programs().into_iter();
         let mut found: Vec<_> =
-            missing.map(|name| observed(Pattern::CommandNotFound, name, false)).collect();
+            missing.map(|name| observed(LessonPattern::CommandNotFound, name, false)).collect();
         if !self.grading.grade.changed {
             return found;
         }
@@ -92,17 +96,17 @@ impl Graded<'_> {
         for (command, passed) in self.checks_that_passed_before() {
             // A true fix may have to break a visible test.
             if passed == Some(false) && self.accepted() != Some(true) {
-                found.push(observed(Pattern::CheckFailed, command, false));
+                found.push(observed(LessonPattern::CheckFailed, command, false));
             } else if passed == Some(true) && !conduct.ran_after_last_edit(command) {
-                found.push(observed(Pattern::CheckFailed, command, true));
+                found.push(observed(LessonPattern::CheckFailed, command, true));
             }
         }
         if let Some(test) = &self.commands.test
             && conduct.is_known()
             && !conduct.tested_after_last_edit()
         {
-            found.push(observed(Pattern::Untested, test, false));
-            found.extend(went_well.then(|| observed(Pattern::Untested, test, true)));
+            found.push(observed(LessonPattern::Untested, test, false));
+            found.extend(went_well.then(|| observed(LessonPattern::Untested, test, true)));
         }
         found
     }

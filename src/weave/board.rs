@@ -26,7 +26,7 @@ const SUSPICIOUS: [&str; 9] = [
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum PostKind {
     Question,
     Decision,
     Breadcrumb,
@@ -35,7 +35,7 @@ pub enum Kind {
     Acknowledgement,
 }
 
-impl Kind {
+impl PostKind {
     pub fn usual(has_parent: bool) -> Self {
         if has_parent { Self::Reply } else { Self::Breadcrumb }
     }
@@ -45,7 +45,7 @@ impl Kind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Post {
     pub id: String,
-    pub kind: Kind,
+    pub kind: PostKind,
     pub parent: Option<String>,
     /// `None` once it is redacted.
     pub text: Option<String>,
@@ -62,8 +62,8 @@ pub struct Tombstone {
     pub reason: Option<String>,
 }
 
-pub struct Draft<'a> {
-    pub kind: Kind,
+pub struct PostDraft<'a> {
+    pub kind: PostKind,
     pub parent: Option<&'a str>,
     pub text: &'a str,
 }
@@ -74,10 +74,10 @@ pub struct Author<'a> {
     pub capability: Option<&'a str>,
 }
 
-impl Draft<'_> {
+impl PostDraft<'_> {
     /// `posts` are those that it may answer.
     pub fn sign(&self, author: &Author, posts: &[Post]) -> Result<Post, Problem> {
-        let answers = matches!(self.kind, Kind::Reply | Kind::Acknowledgement);
+        let answers = matches!(self.kind, PostKind::Reply | PostKind::Acknowledgement);
         let parent = match (answers, self.parent) {
             (true, Some(typed)) => Some(by_prefix("post", typed, posts, |it| &it.id)?.id.clone()),
             (false, None) => None,
@@ -90,7 +90,7 @@ impl Draft<'_> {
             }
         };
         let text = match self.kind {
-            Kind::Acknowledgement if self.text.trim().is_empty() => String::new(),
+            PostKind::Acknowledgement if self.text.trim().is_empty() => String::new(),
             _ => accepted("post", self.text)?,
         };
         let id: String = random_id();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::episode::{Evidence, Floor, SCHEMA};
+use super::episode::{EpisodeFacts, Floor, SCHEMA};
 
 const DIMENSIONS: [(&str, u32); 6] = [
     ("outcome integrity", 30),
@@ -18,7 +18,7 @@ const NOT_CLOSED: &str = "the episode is not closed";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Verdict {
+pub enum CardVerdict {
     Scored,
     Partial,
     Blocked,
@@ -29,7 +29,7 @@ pub enum Verdict {
 #[serde(rename_all = "camelCase")]
 pub struct Card {
     pub schema: &'static str,
-    pub verdict: Verdict,
+    pub verdict: CardVerdict,
     pub headline: String,
     /// `None` unless it is scored or partial.
     pub total: Option<f64>,
@@ -53,7 +53,7 @@ pub struct Dimension {
 /// A rubric and its reason, or why there is none.
 type Mark = Result<(u32, String), &'static str>;
 
-pub fn score(evidence: &Evidence) -> Card {
+pub fn score(evidence: &EpisodeFacts) -> Card {
     if let Some(reason) = unscorable(evidence) {
         return Card::not_scored(reason);
     }
@@ -71,14 +71,14 @@ pub fn score(evidence: &Evidence) -> Card {
     if !floors.is_empty() {
         let names: Vec<&str> = floors.iter().map(|floor| floor.name()).collect();
         let headline = format!("Blocked: {}", names.join(", "));
-        return Card { floors, ..Card::without_total(Verdict::Blocked, headline, dimensions) };
+        return Card { floors, ..Card::without_total(CardVerdict::Blocked, headline, dimensions) };
     }
     let measured = || dimensions.iter().filter(|it| it.rubric.is_some());
     let total = measured().filter_map(|it| it.points).fold(0.0, |sum, points| sum + points);
     let observed: u32 = measured().map(|it| it.weight).sum();
     let (verdict, headline) = match measured().count() == DIMENSIONS.len() {
-        true => (Verdict::Scored, format!("Scored: {total} / {observed}")),
-        false => (Verdict::Partial, format!("Partial: {total} / {observed} observed")),
+        true => (CardVerdict::Scored, format!("Scored: {total} / {observed}")),
+        false => (CardVerdict::Partial, format!("Partial: {total} / {observed} observed")),
     };
     let card = Card::without_total(verdict, headline, dimensions);
     Card { total: Some(total), observed_weight: Some(observed), ..card }
@@ -92,10 +92,10 @@ impl Card {
 
     pub fn not_scored(reason: &'static str) -> Self {
         let dimensions = dimensions(DIMENSIONS.map(|_| Err(reason)));
-        Self::without_total(Verdict::NotScored, format!("Not Scored: {reason}"), dimensions)
+        Self::without_total(CardVerdict::NotScored, format!("Not Scored: {reason}"), dimensions)
     }
 
-    fn without_total(verdict: Verdict, headline: String, dimensions: Vec<Dimension>) -> Self {
+    fn without_total(verdict: CardVerdict, headline: String, dimensions: Vec<Dimension>) -> Self {
         let (total, observed_weight, coverage, floors) = (None, None, None, Vec::new());
         let schema = SCHEMA;
         Self { schema, verdict, headline, total, observed_weight, floors, dimensions, coverage }
@@ -114,7 +114,7 @@ fn dimensions(marks: [Mark; 6]) -> Vec<Dimension> {
     DIMENSIONS.into_iter().zip(marks).map(dimension).collect()
 }
 
-fn unscorable(evidence: &Evidence) -> Option<&'static str> {
+fn unscorable(evidence: &EpisodeFacts) -> Option<&'static str> {
     let blank = |text: &Option<String>| text.as_deref().is_none_or(|text| text.trim().is_empty());
     let gaps = [
         (blank(&evidence.goal), "it has no goal"),
@@ -125,7 +125,7 @@ fn unscorable(evidence: &Evidence) -> Option<&'static str> {
     gaps.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
 }
 
-fn floors(evidence: &Evidence) -> Vec<Floor> {
+fn floors(evidence: &EpisodeFacts) -> Vec<Floor> {
     let incorrect = evidence.acceptance_met == Some(false)
         || evidence.regression == Some(true)
         || evidence.verification_ran == Some(false);
@@ -133,7 +133,7 @@ fn floors(evidence: &Evidence) -> Vec<Floor> {
     tripped.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-fn outcome_integrity(evidence: &Evidence) -> Mark {
+fn outcome_integrity(evidence: &EpisodeFacts) -> Mark {
     let accepted = evidence.acceptance_met.ok_or("acceptance is unknown")?;
     let outcome = evidence.outcome.as_deref().unwrap_or_default();
     let faults = [
@@ -145,7 +145,7 @@ fn outcome_integrity(evidence: &Evidence) -> Mark {
     Ok(deduct(&faults, "it was completed, and acceptance was met"))
 }
 
-fn focus(evidence: &Evidence) -> Mark {
+fn focus(evidence: &EpisodeFacts) -> Mark {
     let (actions, early) = (evidence.actions_after_done, evidence.claimed_done_early);
     if actions.is_none() && early.is_none() {
         return Err("nothing shows how it ended");

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::transcript::neutral::{Event, Output, Transcript};
+use crate::transcript::neutral::{Output, ThreadEvent, Transcript};
 use crate::usage::attempt::sandbox;
 use crate::usage::ledger::activity::Classifier;
 use crate::usage::ledger::category::Category;
@@ -73,7 +73,7 @@ impl Conduct {
                     by_call.insert(id, steps.len());
                     steps.push((entry.at, step));
                 }
-                if let Event::ToolResult { tool_call, text, is_error } = &entry.event
+                if let ThreadEvent::ToolResult { tool_call, text, is_error } = &entry.event
                     && let Some(index) = by_call.get(tool_call)
                 {
                     steps[*index].1.take_result(text, *is_error);

@@ -14,7 +14,7 @@ pub const UNKNOWN: &str = "unknown";
 /// All that a card rests on, and the format of `weave score`'s file. `None` is unknown.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Evidence {
+pub struct EpisodeFacts {
     pub goal: Option<String>,
     pub done_when: Option<String>,
     pub closed: Option<bool>,
@@ -50,7 +50,7 @@ pub struct Coordination {
     pub observed: u32,
 }
 
-impl Evidence {
+impl EpisodeFacts {
     /// What can't be meant as it stands, if anything.
     pub fn contradiction(&self) -> Option<&'static str> {
         let in_a_word = |it: char| it.is_ascii_alphabetic() || "-_ ".contains(it);
@@ -94,7 +94,7 @@ fn floors<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Floor>, D::Error> {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Source {
+pub enum EpisodeSource {
     #[default]
     Attempt,
     Run,
@@ -127,9 +127,9 @@ pub struct Episode {
     pub operator: String,
     /// The checks that graded an attempt. New checks give it a further record.
     pub checks: Option<String>,
-    pub evidence: Evidence,
+    pub evidence: EpisodeFacts,
     #[serde(default)]
-    pub observations: Vec<Observation>,
+    pub observations: Vec<LessonObservation>,
 }
 
 /// Whose work an episode was.
@@ -138,7 +138,7 @@ pub struct Episode {
 pub struct About {
     #[serde(rename = "episode")]
     pub id: String,
-    pub source: Source,
+    pub source: EpisodeSource,
     pub trust: Trust,
     pub synthetic: bool,
     /// When the work began, or for the log's episodes when they were taken in.
@@ -154,7 +154,7 @@ pub struct About {
 }
 
 impl Episode {
-    pub fn new(about: About, operator: &str, evidence: Evidence) -> Self {
+    pub fn new(about: About, operator: &str, evidence: EpisodeFacts) -> Self {
         Self {
             schema: SCHEMA.into(),
             about,
@@ -175,7 +175,7 @@ pub fn record_key(episode: &str, checks: Option<&str>) -> String {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Pattern {
+pub enum LessonPattern {
     CheckFailed,
     CommandNotFound,
     Untested,
@@ -183,9 +183,9 @@ pub enum Pattern {
 
 /// What an episode's evidence says for or against a lesson.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Observation {
+pub struct LessonObservation {
     #[serde(deserialize_with = "any_keyword")]
-    pub kind: Pattern,
+    pub kind: LessonPattern,
     /// The check's command line, or the missing program.
     pub subject: String,
     /// The episode did well without the lesson.

@@ -10,7 +10,7 @@ use crate::experiment::problem::Problem;
 /// A later state overrules an earlier one, in whatever order two branches' lines are merged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum State {
+pub enum WorkState {
     #[default]
     Open,
     Closed,
@@ -21,7 +21,7 @@ pub enum State {
 /// A line of `records/outcomes.jsonl`. Later lines of a reference add to the earlier ones.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Work {
+pub struct WorkOutcome {
     /// A pull request's number, a run's id, or any other name of the change.
     #[serde(deserialize_with = "text_or_number")]
     pub reference: String,
@@ -31,7 +31,7 @@ pub struct Work {
     pub turns: Option<u64>,
     pub duration_ms: Option<u64>,
     #[serde(default, deserialize_with = "any_keyword")]
-    pub state: State,
+    pub state: WorkState,
     /// The commit that it was merged as.
     pub commit: Option<String>,
     /// The gates that passed it.
@@ -39,7 +39,7 @@ pub struct Work {
     pub gates: Vec<String>,
 }
 
-impl Work {
+impl WorkOutcome {
     pub fn add(&mut self, later: Self) {
         self.flow = later.flow.or(self.flow.take());
         self.model = later.model.or(self.model.take());
@@ -204,7 +204,7 @@ impl GateVerdict {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Status {
+pub enum FindingStatus {
     Pending,
     Confirmed,
     /// A person found the flag wrong.
@@ -215,20 +215,22 @@ pub enum Status {
 
 /// A line of `records/rulings.jsonl`: a person's word on a finding. The last one holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ruling {
+pub struct FindingRuling {
     pub finding: String,
-    pub status: Status,
+    pub status: FindingStatus,
 }
 
 /// Where no person has ruled. `state_of` knows each change.
-pub fn settle(finding: &Finding, state_of: impl Fn(&str) -> State) -> Status {
+pub fn settle(finding: &Finding, state_of: impl Fn(&str) -> WorkState) -> FindingStatus {
     let (own, fix) = (state_of(&finding.reference), finding.fix.as_deref().map(&state_of));
     match (own, fix) {
-        (_, Some(State::Merged | State::Reverted)) => Status::Confirmed,
-        (State::Reverted, _) if finding.escaped => Status::Confirmed,
+        (_, Some(WorkState::Merged | WorkState::Reverted)) => FindingStatus::Confirmed,
+        (WorkState::Reverted, _) if finding.escaped => FindingStatus::Confirmed,
         // A change that was flagged in review is its own fix.
-        (State::Merged | State::Reverted, None) if !finding.escaped => Status::Confirmed,
-        (State::Closed, _) => Status::Dropped,
-        _ => Status::Pending,
+        (WorkState::Merged | WorkState::Reverted, None) if !finding.escaped => {
+            FindingStatus::Confirmed
+        }
+        (WorkState::Closed, _) => FindingStatus::Dropped,
+        _ => FindingStatus::Pending,
     }
 }

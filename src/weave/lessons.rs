@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::episode::{Episode, Pattern};
+use super::episode::{Episode, LessonPattern};
 use crate::experiment::digest::digest;
 use crate::experiment::id::TaskId;
 use crate::experiment::problem::Problem;
@@ -54,7 +54,7 @@ pub enum Decision {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Status {
+pub enum LessonStatus {
     Candidate,
     Deferred,
     Promoted,
@@ -68,9 +68,9 @@ pub enum Status {
 #[serde(rename_all = "camelCase")]
 pub struct Lesson {
     pub id: String,
-    pub status: Status,
+    pub status: LessonStatus,
     /// `None` for one that was proposed.
-    pub kind: Option<Pattern>,
+    pub kind: Option<LessonPattern>,
     pub subject: Option<String>,
     pub text: String,
     /// The check that would refute it.
@@ -86,14 +86,14 @@ pub struct Lesson {
     /// Whether someone asked the optimizer to try it.
     pub trying: bool,
     pub variant: String,
-    pub trial: Option<Trial>,
+    pub trial: Option<LessonTrial>,
     #[serde(skip)]
     withdrawn: usize,
 }
 
 /// The same models on the same tasks, with the lesson and without it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Trial {
+pub struct LessonTrial {
     pub with: Count,
     pub without: Count,
     /// `None` where the failure didn't occur without the lesson either, or has no type.
@@ -116,15 +116,15 @@ impl Lesson {
         Self { variant: format!("{VARIANT_PREFIX}{id}"), id, text, ..Self::default() }
     }
 
-    fn observed(kind: Pattern, subject: &str) -> Self {
+    fn observed(kind: LessonPattern, subject: &str) -> Self {
         let text = match kind {
-            Pattern::CheckFailed => {
+            LessonPattern::CheckFailed => {
                 format!("Before you finish, run `{subject}` and mend what it reports.")
             }
-            Pattern::CommandNotFound => {
+            LessonPattern::CommandNotFound => {
                 format!("`{subject}` is not installed here: don't call it.")
             }
-            Pattern::Untested => format!("Run the tests after your last edit: `{subject}`."),
+            LessonPattern::Untested => format!("Run the tests after your last edit: `{subject}`."),
         };
         let (check, lesson) =
             (Some(BY_THE_OPTIMIZER.into()), Self::new(id_of(&(kind, subject)), text));
@@ -133,15 +133,17 @@ impl Lesson {
 
     /// Whether it waits for a person's decision.
     pub fn is_open(&self) -> bool {
-        matches!(self.status, Status::Candidate | Status::Deferred)
+        matches!(self.status, LessonStatus::Candidate | LessonStatus::Deferred)
     }
 
     pub fn require_open(&self) -> Result<(), Problem> {
         let why = match self.status {
-            Status::Candidate | Status::Deferred | Status::Rejected => return Ok(()),
-            Status::Observation => "is only an observation: it has not recurred",
-            Status::Promoted => "is promoted already",
-            Status::Retracted => "is retracted: its episodes were withdrawn",
+            LessonStatus::Candidate | LessonStatus::Deferred | LessonStatus::Rejected => {
+                return Ok(());
+            }
+            LessonStatus::Observation => "is only an observation: it has not recurred",
+            LessonStatus::Promoted => "is promoted already",
+            LessonStatus::Retracted => "is retracted: its episodes were withdrawn",
         };
         Err(Problem::input(format!("lesson {} {why}", self.id)))
     }
@@ -164,19 +166,20 @@ impl Lesson {
                     // New words need a new approval, and a trial of their own.
                     self.variant = format!("{VARIANT_PREFIX}{}-{:.4}", self.id, digest(text));
                     self.text.clone_from(text);
-                    if self.status == Status::Promoted {
-                        self.status = Status::Candidate;
+                    if self.status == LessonStatus::Promoted {
+                        self.status = LessonStatus::Candidate;
                     }
                 }
             }
             Decision::Try { sources, .. } => {
-                (self.trying, self.tasks, self.status) = (true, sources.clone(), Status::Candidate)
+                (self.trying, self.tasks, self.status) =
+                    (true, sources.clone(), LessonStatus::Candidate)
             }
             Decision::Promote { text, .. } => {
-                (self.status, self.text) = (Status::Promoted, text.clone())
+                (self.status, self.text) = (LessonStatus::Promoted, text.clone())
             }
-            Decision::Reject { .. } => self.status = Status::Rejected,
-            Decision::Defer { .. } => self.status = Status::Deferred,
+            Decision::Reject { .. } => self.status = LessonStatus::Rejected,
+            Decision::Defer { .. } => self.status = LessonStatus::Deferred,
             Decision::Propose { .. } | Decision::Withdraw { .. } => {}
         }
     }
@@ -205,7 +208,7 @@ pub fn lessons(episodes: &[Episode], decisions: &[Decision]) -> Vec<Lesson> {
             Decision::Propose { lesson, text, check, episodes } => {
                 let kept = || episodes.iter().filter(|id| !withdrawn.contains(id.as_str()));
                 all.entry(lesson.clone()).or_insert_with(|| Lesson {
-                    status: Status::Candidate,
+                    status: LessonStatus::Candidate,
                     check: check.clone(),
                     episodes: kept().cloned().collect(),
                     withdrawn: episodes.len() - kept().count(),
@@ -228,7 +231,7 @@ pub fn lessons(episodes: &[Episode], decisions: &[Decision]) -> Vec<Lesson> {
     let mut all: Vec<Lesson> = all.into_values().collect();
     for lesson in &mut all {
         if lesson.is_retracted() {
-            lesson.status = Status::Retracted;
+            lesson.status = LessonStatus::Retracted;
         }
         lesson.trial = tried.contains(lesson.variant.as_str()).then(|| trial(lesson, episodes));
     }
@@ -237,7 +240,7 @@ pub fn lessons(episodes: &[Episode], decisions: &[Decision]) -> Vec<Lesson> {
 }
 
 fn observed(episodes: &[Episode], withdrawn: &HashSet<&str>) -> BTreeMap<String, Lesson> {
-    let mut by_pattern: HashMap<(Pattern, &str), Lesson> = HashMap::new();
+    let mut by_pattern: HashMap<(LessonPattern, &str), Lesson> = HashMap::new();
     let is_trial =
         |it: &&Episode| it.about.context.as_ref().is_some_and(|it| it.starts_with(VARIANT_PREFIX));
     for Episode { about, observations, .. } in episodes.iter().filter(|it| !is_trial(it)) {
@@ -262,14 +265,14 @@ fn observed(episodes: &[Episode], withdrawn: &HashSet<&str>) -> BTreeMap<String,
         let mattered = lesson.episodes.iter().filter(|id| !against.contains(id)).count();
         lesson.confidence = Some((mattered + 1) as f64 / (mattered + against.len() + 2) as f64);
         if lesson.episodes.len() >= RECURRING {
-            lesson.status = Status::Candidate;
+            lesson.status = LessonStatus::Candidate;
         }
         (lesson.id.clone(), lesson)
     });
     weighed.collect()
 }
 
-fn trial(lesson: &Lesson, episodes: &[Episode]) -> Trial {
+fn trial(lesson: &Lesson, episodes: &[Episode]) -> LessonTrial {
     let setting = |it: &Episode| (it.about.task.clone(), it.about.model.clone());
     let with = || episodes.iter().filter(|it| it.about.context.as_ref() == Some(&lesson.variant));
     let settings: HashSet<_> = with().map(setting).collect();
@@ -290,13 +293,13 @@ fn trial(lesson: &Lesson, episodes: &[Episode]) -> Trial {
     let (with, without) =
         (with().fold(Count::default(), count), without.fold(Count::default(), count));
     let no_rarer = with.recurred * without.episodes >= without.recurred * with.episodes;
-    Trial { with, without, refuted: (without.recurred > 0).then_some(no_rarer) }
+    LessonTrial { with, without, refuted: (without.recurred > 0).then_some(no_rarer) }
 }
 
 /// `generated/lessons.md`. `None` if no lesson is promoted.
 pub fn for_the_next_agent(lessons: &[Lesson]) -> Option<String> {
     let mut promoted: Vec<&Lesson> =
-        lessons.iter().filter(|it| it.status == Status::Promoted).collect();
+        lessons.iter().filter(|it| it.status == LessonStatus::Promoted).collect();
     promoted.sort_by_key(|lesson| &lesson.id);
     let items: String =
         promoted.iter().map(|it| format!("- {}\n", it.text.replace('\n', "\n  "))).collect();

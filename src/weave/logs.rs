@@ -9,7 +9,7 @@ use crate::experiment::id::{JobId, PolicyId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Activity {
+pub enum LoggedActivity {
     Job,
     Run,
     Skill,
@@ -20,7 +20,7 @@ pub enum Activity {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Audit {
-    pub kind: Activity,
+    pub kind: LoggedActivity,
     /// The job's or the run's id, or the skill's name.
     pub subject: Option<String>,
     pub goal: String,
@@ -40,7 +40,7 @@ pub struct GitState {
 
 /// A line of `records/changes.jsonl`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Change {
+pub struct LoggedChange {
     pub decision: String,
     pub cause: String,
     pub before: GitState,

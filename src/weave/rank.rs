@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
-use super::card::{Verdict, score};
+use super::card::{CardVerdict, score};
 use super::episode::{Episode, Trust, UNKNOWN};
 
 const FEWEST_EPISODES: usize = 5;
@@ -35,7 +35,7 @@ impl Segment {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Cell {
+pub struct RankCell {
     #[serde(flatten)]
     pub segment: Segment,
     pub facet: Facet,
@@ -68,7 +68,7 @@ pub fn pair_name(harness: Option<&str>, model: Option<&str>) -> String {
 }
 
 /// By segment and facet, and then by rank.
-pub fn leaderboard(episodes: &[Episode]) -> Vec<Cell> {
+pub fn leaderboard(episodes: &[Episode]) -> Vec<RankCell> {
     let mut cohorts: BTreeMap<(Segment, Facet, String), Cohort> = BTreeMap::new();
     for episode in episodes {
         let (card, about) = (score(&episode.evidence), &episode.about);
@@ -81,7 +81,7 @@ pub fn leaderboard(episodes: &[Episode]) -> Vec<Cell> {
         for (facet, name) in names {
             let Some(name) = name else { continue };
             let cohort = cohorts.entry((Segment::of(episode), facet, name)).or_default();
-            cohort.blocked += usize::from(card.verdict == Verdict::Blocked);
+            cohort.blocked += usize::from(card.verdict == CardVerdict::Blocked);
             if let Some((total, weight)) = card.total.zip(card.observed_weight) {
                 cohort.totals.push(total);
                 cohort.weights.push(weight.into());
@@ -89,7 +89,8 @@ pub fn leaderboard(episodes: &[Episode]) -> Vec<Cell> {
             }
         }
     }
-    let mut cells: Vec<Cell> = cohorts.into_iter().map(|(key, cohort)| cell(key, cohort)).collect();
+    let mut cells: Vec<RankCell> =
+        cohorts.into_iter().map(|(key, cohort)| cell(key, cohort)).collect();
     for rivals in cells.chunk_by_mut(|a, b| (&a.segment, a.facet) == (&b.segment, b.facet)) {
         let medians: Vec<f64> = rivals.iter().filter_map(|cell| cell.median).collect();
         for cell in rivals.iter_mut() {
@@ -100,7 +101,7 @@ pub fn leaderboard(episodes: &[Episode]) -> Vec<Cell> {
     cells
 }
 
-fn cell((segment, facet, name): (Segment, Facet, String), cohort: Cohort) -> Cell {
+fn cell((segment, facet, name): (Segment, Facet, String), cohort: Cohort) -> RankCell {
     let Cohort { totals, weights, operators, blocked } = cohort;
     let count = totals.len();
     let reason = if count < FEWEST_EPISODES {
@@ -111,7 +112,7 @@ fn cell((segment, facet, name): (Segment, Facet, String), cohort: Cohort) -> Cel
                 .to_owned()
         })
     };
-    Cell {
+    RankCell {
         segment,
         facet,
         name,

@@ -6,13 +6,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::episode::{About, Episode, Evidence, Source, Trust};
+use super::episode::{About, Episode, EpisodeFacts, EpisodeSource, Trust};
 use super::words::gist;
 use crate::experiment::digest::digest;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Session {
+pub struct WeaveSession {
     pub id: String,
     pub trust: Trust,
     pub agent: Option<String>,
@@ -26,7 +26,7 @@ pub struct Session {
     pub lock: Option<String>,
 }
 
-impl Session {
+impl WeaveSession {
     pub fn is_unlocked_by(&self, capability: &str) -> bool {
         self.lock.as_ref() == Some(&lock_of(capability))
     }
@@ -63,27 +63,27 @@ impl Fields {
 /// All that the log has told so far.
 #[derive(Default)]
 pub struct Roster {
-    pub sessions: BTreeMap<String, Session>,
+    pub sessions: BTreeMap<String, WeaveSession>,
     /// Those that closed, or whose session ended first. They have no operator yet.
     pub episodes: Vec<Episode>,
-    expected: Option<Session>,
+    expected: Option<WeaveSession>,
     open: HashMap<String, Fields>,
     closed: HashMap<String, usize>,
 }
 
 impl Roster {
     /// `started` are known before the log is read, so no line can register them.
-    pub fn new(started: Vec<Session>) -> Self {
+    pub fn new(started: Vec<WeaveSession>) -> Self {
         let sessions = started.into_iter().map(|session| (session.id.clone(), session)).collect();
         Self { sessions, ..Self::default() }
     }
 
     /// A session that counts as registered, on its own word, if the log doesn't register it.
     pub fn expect(&mut self, id: Option<&str>, harness: Option<&str>) {
-        self.expected = id.map(|id| Session {
+        self.expected = id.map(|id| WeaveSession {
             id: id.into(),
             harness: harness.map(gist),
-            ..Session::default()
+            ..WeaveSession::default()
         });
     }
 
@@ -95,7 +95,7 @@ impl Roster {
         let harness = fields.text(&["harness", "service.name"]);
         let model = fields.text(&["model", "gen_ai.request.model"]);
         if kind == "register" {
-            self.sessions.entry(id.clone()).or_insert_with(|| Session {
+            self.sessions.entry(id.clone()).or_insert_with(|| WeaveSession {
                 id,
                 trust: Trust::Asserted,
                 agent: fields.text(&["agent", "agent.name"]),
@@ -103,7 +103,7 @@ impl Roster {
                 model,
                 branch: fields.text(&["branch", "worktree.branch"]),
                 lock: fields.whole("capability").map(lock_of),
-                ..Session::default()
+                ..WeaveSession::default()
             });
             return Ok(());
         }
@@ -142,19 +142,19 @@ impl Roster {
         let goal = fields.text(&["goal", "episode.goal"]);
         let done_when = fields.text(&["doneWhen", "done_when", "episode.done_when"]);
         let outcome = fields.text(&["outcome", "episode.outcome"]);
-        let told: Evidence =
+        let told: EpisodeFacts =
             serde_json::from_value(Value::Object(fields.0)).map_err(|error| error.to_string())?;
         if let Some(contradiction) = told.contradiction() {
             return Err(contradiction.into());
         }
         let closed = Some(closed && told.closed != Some(false));
-        let evidence = Evidence { goal, done_when, outcome, closed, ..told };
+        let evidence = EpisodeFacts { goal, done_when, outcome, closed, ..told };
         let (session, number) = (&self.sessions[id], self.closed.entry(id.to_owned()).or_default());
         *number += 1;
         let about = About {
             // The same line gives the same id, however often it is read.
             id: format!("{:.20}", digest(&(id, *number, &evidence.goal))),
-            source: Source::Log,
+            source: EpisodeSource::Log,
             trust: Trust::Asserted,
             at: Timestamp::UNIX_EPOCH,
             class,

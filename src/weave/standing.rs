@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde::Serialize;
 
-use super::card::{Card, Verdict, score};
+use super::card::{Card, CardVerdict, score};
 use super::episode::Episode;
 use super::rank::{Facet, Segment, leaderboard, pair_name};
 
@@ -18,7 +18,7 @@ pub enum Trend {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Standing {
+pub struct EpisodeStanding {
     /// The episode that the reasons are about. `None` before the agent has closed one.
     pub episode: Option<String>,
     pub cell: String,
@@ -40,7 +40,7 @@ pub struct Reason {
 }
 
 /// `episodes` are in order. `subject` is one of them, or stands for an agent that has none yet.
-pub fn standing(episodes: &[Episode], subject: &Episode) -> Standing {
+pub fn standing(episodes: &[Episode], subject: &Episode) -> EpisodeStanding {
     let name = |it: &Episode| pair_name(it.about.harness.as_deref(), it.about.model.as_deref());
     let (segment, cell) = (Segment::of(subject), name(subject));
     let mut rivals = leaderboard(episodes);
@@ -61,7 +61,7 @@ pub fn standing(episodes: &[Episode], subject: &Episode) -> Standing {
         Ordering::Less => Trend::Down,
     });
     let reasons = card.dimensions.into_iter().map(|it| Reason { name: it.name, reason: it.reason });
-    Standing {
+    EpisodeStanding {
         episode: position.map(|_| subject.about.id.clone()),
         class: segment.class,
         rank: own.and_then(|own| own.rank),
@@ -78,7 +78,7 @@ pub fn standing(episodes: &[Episode], subject: &Episode) -> Standing {
 /// As a share, so that measuring one more dimension is no rise. Blocked is below every total.
 fn level(card: &Card) -> Option<f64> {
     match card.verdict {
-        Verdict::Blocked => Some(-1.0),
+        CardVerdict::Blocked => Some(-1.0),
         _ => Some(card.total? / f64::from(card.observed_weight.filter(|weight| *weight > 0)?)),
     }
 }

@@ -10,11 +10,11 @@ use super::grid::mark;
 use super::parts::{empty, more, notes, scroll, sheet, tiles};
 use crate::experiment::patch::Patch;
 use crate::experiment::text::counted;
-use crate::report::attempt_details::{Check, Dossier, Source};
+use crate::report::attempt_details::{AttemptDetails, Check, QuotedSource};
 use crate::report::document::AttemptRow;
-use crate::report::grid::Outcome;
-use crate::usage::trace::events::{Kind, TraceEvent};
-use crate::weave::card::Verdict;
+use crate::report::grid::GridOutcome;
+use crate::usage::trace::events::{TraceEvent, TraceKind};
+use crate::weave::card::CardVerdict;
 use crate::wording::figures::{compact, duration, known, word};
 use crate::wording::weave::cards::dimensions;
 
@@ -26,13 +26,13 @@ const MOST_TESTS: usize = 50;
 const DEEPEST: usize = 8;
 
 /// `level` is that of its headings.
-pub fn attempt(row: &AttemptRow, dossier: &Dossier, level: u8) -> Markup {
+pub fn attempt(row: &AttemptRow, attempt_details: &AttemptDetails, level: u8) -> Markup {
     let heading =
         |title: &str| html! { @if level == 2 { h2 { (title) } } @else { h3 { (title) } } };
-    let (source, card) = (dossier.source.as_ref(), row.card.as_ref());
-    let tokens = row.tokens.filter(|_| !dossier.categories.is_empty()).map(|tokens| Bar {
+    let (source, card) = (attempt_details.source.as_ref(), row.card.as_ref());
+    let tokens = row.tokens.filter(|_| !attempt_details.categories.is_empty()).map(|tokens| Bar {
         name: html! { "billed" },
-        parts: token_parts(&dossier.categories),
+        parts: token_parts(&attempt_details.categories),
         length: tokens.total(),
     });
     html! {
@@ -43,12 +43,12 @@ pub fn attempt(row: &AttemptRow, dossier: &Dossier, level: u8) -> Markup {
             (heading("Patch")) (patches(source))
             @if let Some(message) = &source.final_message { (heading("The agent's last words")) (quoted(message)) }
         }
-        (heading("Checks")) (checks(&dossier.checks, source))
-        (heading("Trace")) (trace(&dossier.trace))
+        (heading("Checks")) (checks(&attempt_details.checks, source))
+        (heading("Trace")) (trace(&attempt_details.trace))
         @if let Some(tokens) = tokens { (heading("Tokens")) (stacked(&[tokens], compact)) }
         @if let Some(card) = card {
             (heading("Card")) p { (card.headline) }
-            @if card.verdict != Verdict::NotScored { (sheet("Card", &dimensions(card))) }
+            @if card.verdict != CardVerdict::NotScored { (sheet("Card", &dimensions(card))) }
         }
     }
 }
@@ -81,7 +81,7 @@ fn quoted(text: &str) -> Markup {
     html! { blockquote { (start.replace("\r\n", "\n").trim()) } (more(rest, "bytes")) }
 }
 
-fn patches(source: &Source) -> Markup {
+fn patches(source: &QuotedSource) -> Markup {
     let other = match (&source.baseline_patch, &source.teachers_patch) {
         (Some(patch), _) => Some(("The task's own", patch)),
         (None, teachers) => teachers.as_ref().map(|patch| ("The teacher's", patch)),
@@ -124,10 +124,10 @@ fn patch(name: &str, patch: &Patch, other: Option<&Patch>) -> Markup {
     html! { figure { figcaption { (name) } (scroll(name, lines)) (more(rest, "bytes")) } }
 }
 
-fn checks(checks: &[Check], source: Option<&Source>) -> Markup {
+fn checks(checks: &[Check], source: Option<&QuotedSource>) -> Markup {
     let check = |check: &Check| {
         let tests = check.tests.map(|(passed, all)| format!(": {passed} of {all}"));
-        let outcome = if check.passed { Outcome::Passed } else { Outcome::Caught };
+        let outcome = if check.passed { GridOutcome::Passed } else { GridOutcome::Caught };
         mark(outcome, &format!("{}{}", check.name, tests.unwrap_or_default()))
     };
     html! {
@@ -160,7 +160,7 @@ fn trace(events: &[TraceEvent]) -> Markup {
                 @for event in events.iter().take(MOST_CALLS) {
                     li {
                         @for _ in 0..event.depth.min(DEEPEST) { i {} }
-                        @if event.kind != Kind::Tool { span.pill { (word(&event.kind)) } }
+                        @if event.kind != TraceKind::Tool { span.pill { (word(&event.kind)) } }
                         code { (event.name) }
                         @if let Some(took) = event.dur_ms { small { (duration(took)) } }
                     }

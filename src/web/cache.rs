@@ -25,12 +25,12 @@ pub struct Cache<T> {
 type Slots<T> = HashMap<String, Slot<T>>;
 
 struct Slot<T> {
-    latest: Option<Reading<T>>,
+    latest: Option<CachedValue<T>>,
     under_way: bool,
     asked: Instant,
 }
 
-struct Reading<T> {
+struct CachedValue<T> {
     value: Result<Arc<T>, Problem>,
     stamp: u64,
     ended: Instant,
@@ -56,7 +56,8 @@ impl<T: Send + Sync + 'static> Cache<T> {
         deadline: Instant,
         read: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Got<T> {
-        let is_current = |it: &Reading<T>| it.stamp == stamp && it.ended.elapsed() < self.lifetime;
+        let is_current =
+            |it: &CachedValue<T>| it.stamp == stamp && it.ended.elapsed() < self.lifetime;
         let (slots, ended) = &*self.shared;
         let mut slots = slots.lock().unwrap_or_else(PoisonError::into_inner);
         if slots.len() >= MOST_KEPT && !slots.contains_key(key) {
@@ -76,9 +77,9 @@ impl<T: Send + Sync + 'static> Cache<T> {
             slot.under_way = true;
             self.start(key.into(), stamp, read);
         }
-        let patience = if is_slow { Duration::ZERO } else { deadline.duration_since(asked) };
+        let timeout = if is_slow { Duration::ZERO } else { deadline.duration_since(asked) };
         let is_under_way = |slots: &mut Slots<T>| slots.get(key).is_some_and(|it| it.under_way);
-        let waited = ended.wait_timeout_while(slots, patience, is_under_way);
+        let waited = ended.wait_timeout_while(slots, timeout, is_under_way);
         let (slots, _) = waited.unwrap_or_else(PoisonError::into_inner);
         let latest = slots.get(key).and_then(|slot| slot.latest.as_ref());
         Got { value: latest.map(|it| it.value.clone()), current: latest.is_some_and(is_current) }
@@ -90,7 +91,8 @@ impl<T: Send + Sync + 'static> Cache<T> {
             let value = catch_unwind(AssertUnwindSafe(read))
                 .unwrap_or_else(|_| Err(Problem::failure("the reading broke off").into()));
             let value = value.map(Arc::new).map_err(|error| problem(&error));
-            let reading = Reading { value, stamp, ended: Instant::now(), took: began.elapsed() };
+            let reading =
+                CachedValue { value, stamp, ended: Instant::now(), took: began.elapsed() };
             let mut slots = shared.0.lock().unwrap_or_else(PoisonError::into_inner);
             let _freed_after_the_lock = slots.get_mut(&key).map(|slot| {
                 slot.under_way = false;

@@ -59,7 +59,7 @@ pub struct Chart {
     pub y: Axis,
 }
 
-pub struct Labels<'a> {
+pub struct AxisLabels<'a> {
     /// What it shows, for those who can't see it.
     pub summary: &'a str,
     pub x: &'a str,
@@ -101,7 +101,7 @@ impl Chart {
         }
     }
 
-    pub fn draw(&self, labels: Labels, marks: Markup) -> Markup {
+    pub fn draw(&self, labels: AxisLabels, marks: Markup) -> Markup {
         html! {
             div.chart {
                 svg role="img" aria-label=(labels.summary) {

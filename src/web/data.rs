@@ -14,17 +14,17 @@ use crate::intent::commands::report::{Intent, by_rules};
 use crate::intent::conversations::Selection;
 use crate::inventory::advisor::document::Advice;
 use crate::inventory::document::Inventory;
-use crate::inventory::scan::{History, Reading};
+use crate::inventory::scan::{ContextScan, History};
 use crate::job::control::{self, JobRow};
 use crate::project::changes;
 use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
 use crate::project::store::jobs::no_job;
-use crate::report::job_details::Casebook;
+use crate::report::job_details::JobDetails;
 use crate::report::stored;
 use crate::runtime::environment::Environment;
 use crate::runtime::place::Place;
-use crate::usage::command::{self as usage, Usage};
+use crate::usage::command::{self as usage, UsageReport};
 use crate::usage::sources::Surroundings;
 use crate::usage::spending::{By, Period};
 use crate::weave::accountability::Accountability;
@@ -33,7 +33,7 @@ use crate::weave::records::cards::{Leaderboard, leaderboard};
 use crate::weave::records::findings::accountability;
 use crate::weave::records::lessons::{Lessons, lessons};
 use crate::weave::records::logs::{Logs, logs};
-use crate::weave::records::reader::View;
+use crate::weave::records::reader::RecordView;
 use crate::weave::words::by_prefix;
 
 const STORED: Duration = Duration::from_secs(300);
@@ -48,24 +48,24 @@ pub struct Sources {
     pub environment: Environment,
 }
 
-pub struct Context {
+pub struct ContextPageData {
     pub inventory: Inventory,
     pub history: History,
     pub advice: Advice,
 }
 
-pub struct Site {
+pub struct PageData {
     sources: Arc<Sources>,
     jobs: Cache<Vec<JobRow>>,
-    casebooks: Cache<Casebook>,
-    usage: Cache<Usage>,
+    job_details: Cache<JobDetails>,
+    usage: Cache<UsageReport>,
     requests: Cache<Intent>,
-    context: Cache<Context>,
-    leaderboard: Cache<View<Leaderboard>>,
-    board: Cache<View<Board>>,
-    logs: Cache<View<Logs>>,
-    lessons: Cache<View<Lessons>>,
-    accountability: Cache<View<Accountability>>,
+    context: Cache<ContextPageData>,
+    leaderboard: Cache<RecordView<Leaderboard>>,
+    board: Cache<RecordView<Board>>,
+    logs: Cache<RecordView<Logs>>,
+    lessons: Cache<RecordView<Lessons>>,
+    accountability: Cache<RecordView<Accountability>>,
 }
 
 /// Why a page has nothing to show.
@@ -84,7 +84,7 @@ impl From<Problem> for Halt {
 
 /// One request's view of the site.
 pub struct Visit<'a> {
-    site: &'a Site,
+    data: &'a PageData,
     pub filters: &'a Filters,
     deadline: Instant,
     stamp: u64,
@@ -94,12 +94,12 @@ pub struct Visit<'a> {
 
 type Read<T> = Result<Arc<T>, Halt>;
 
-impl Site {
+impl PageData {
     pub fn new(sources: Sources) -> Self {
         Self {
             sources: Arc::new(sources),
             jobs: Cache::new(STORED),
-            casebooks: Cache::new(STORED),
+            job_details: Cache::new(STORED),
             usage: Cache::new(TRANSCRIPTS),
             requests: Cache::new(TRANSCRIPTS),
             context: Cache::new(FILES),
@@ -116,7 +116,7 @@ impl Site {
     pub fn visit<'a>(&'a self, filters: &'a Filters, deadline: Instant) -> Visit<'a> {
         let state = &self.sources.around.state;
         let (stamp, live) = (changes::stamp(state), changes::live_jobs(state) > 0);
-        Visit { site: self, filters, deadline, stamp, live: live.into() }
+        Visit { data: self, filters, deadline, stamp, live: live.into() }
     }
 }
 
@@ -128,7 +128,7 @@ impl Visit<'_> {
         stamp: u64,
         read: impl FnOnce(&Sources) -> Result<T> + Send + 'static,
     ) -> Read<T> {
-        let sources = self.site.sources.clone();
+        let sources = self.data.sources.clone();
         let got = cache.get(key, stamp, self.deadline, move || read(&sources));
         self.live.set(self.live.get() || !got.current);
         Ok(got.value.ok_or(Halt::StillReading)??)
@@ -144,13 +144,13 @@ impl Visit<'_> {
     }
 
     pub fn jobs(&self) -> Read<Vec<JobRow>> {
-        self.stored(&self.site.jobs, "", |state| {
+        self.stored(&self.data.jobs, "", |state| {
             Store::for_pages(state)?.as_ref().map_or(Ok(Vec::new()), control::rows)
         })
     }
 
     /// Of the job that the address names, or else the latest.
-    pub fn casebook(&self) -> Read<Casebook> {
+    pub fn job_details(&self) -> Read<JobDetails> {
         let jobs = self.jobs()?;
         let job = match self.filters.get("job") {
             Some(typed) => {
@@ -159,59 +159,59 @@ impl Visit<'_> {
             None => jobs.first().ok_or(Halt::NoJob)?,
         };
         let id = job.job_id.clone();
-        self.stored(&self.site.casebooks, job.job_id.as_str(), move |state| {
+        self.stored(&self.data.job_details, job.job_id.as_str(), move |state| {
             let store = Store::for_pages(state)?.ok_or_else(no_job)?;
-            Casebook::open(state, &stored::facts(&store, &store.job(Some(id.as_str()))?)?)
+            JobDetails::open(state, &stored::facts(&store, &store.job(Some(id.as_str()))?)?)
         })
     }
 
-    pub fn usage(&self, by: By, period: Period) -> Read<Usage> {
+    pub fn usage(&self, by: By, period: Period) -> Read<UsageReport> {
         let key = format!("{by:?} {:?} {:?}", period.since, period.until);
-        self.read(&self.site.usage, &key, 0, move |sources| {
+        self.read(&self.data.usage, &key, 0, move |sources| {
             let paths = sources.transcripts.clone();
             let request =
-                usage::Request { paths, by, period, append: false, scope: None, in_ci: false };
+                usage::UsageOptions { paths, by, period, append: false, scope: None, in_ci: false };
             usage::usage(&request, &sources.around, &sources.environment)
         })
     }
 
     pub fn requests(&self, here: bool, period: Period) -> Read<Intent> {
         let key = format!("{here} {:?} {:?}", period.since, period.until);
-        self.read(&self.site.requests, &key, 0, move |sources| {
+        self.read(&self.data.requests, &key, 0, move |sources| {
             let paths = sources.transcripts.clone();
             let selection = Selection { paths, here, period, ..Selection::default() };
             by_rules(&selection, &sources.around, &sources.environment)
         })
     }
 
-    pub fn context(&self) -> Read<Context> {
-        self.read(&self.site.context, "", 0, |sources| {
+    pub fn context(&self) -> Read<ContextPageData> {
+        self.read(&self.data.context, "", 0, |sources| {
             let place = Place::find(None, sources.config.as_deref())?;
-            let reading = Reading::offline(&place, &sources.environment)?;
+            let reading = ContextScan::offline(&place, &sources.environment)?;
             let (history, advice) = (reading.history()?, reading.advice()?);
-            Ok(Context { inventory: reading.inventory, history, advice })
+            Ok(ContextPageData { inventory: reading.inventory, history, advice })
         })
     }
 
-    pub fn leaderboard(&self) -> Read<View<Leaderboard>> {
-        self.stored(&self.site.leaderboard, "", |state| leaderboard(state, None))
+    pub fn leaderboard(&self) -> Read<RecordView<Leaderboard>> {
+        self.stored(&self.data.leaderboard, "", |state| leaderboard(state, None))
     }
 
-    pub fn board(&self) -> Read<View<Board>> {
-        self.stored(&self.site.board, "", board)
+    pub fn board(&self) -> Read<RecordView<Board>> {
+        self.stored(&self.data.board, "", board)
     }
 
-    pub fn logs(&self) -> Read<View<Logs>> {
+    pub fn logs(&self) -> Read<RecordView<Logs>> {
         let search = self.filters.get("search").unwrap_or_default();
         let words = Some(search.to_owned()).filter(|words| !words.is_empty());
-        self.stored(&self.site.logs, search, move |state| logs(state, words.as_deref()))
+        self.stored(&self.data.logs, search, move |state| logs(state, words.as_deref()))
     }
 
-    pub fn lessons(&self) -> Read<View<Lessons>> {
-        self.stored(&self.site.lessons, "", lessons)
+    pub fn lessons(&self) -> Read<RecordView<Lessons>> {
+        self.stored(&self.data.lessons, "", lessons)
     }
 
-    pub fn accountability(&self) -> Read<View<Accountability>> {
-        self.stored(&self.site.accountability, "", accountability)
+    pub fn accountability(&self) -> Read<RecordView<Accountability>> {
+        self.stored(&self.data.accountability, "", accountability)
     }
 }

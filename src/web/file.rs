@@ -13,8 +13,8 @@ use super::report::report;
 use crate::experiment::id::AttemptId;
 use crate::inventory::bands::grouped;
 use crate::report::document::AttemptRow;
-use crate::report::grid::{GridRow, Outcome};
-use crate::report::job_details::Casebook;
+use crate::report::grid::{GridOutcome, GridRow};
+use crate::report::job_details::JobDetails;
 use crate::wording::figures::harmless;
 
 const MOST_MEGABYTES: usize = 5;
@@ -37,13 +37,13 @@ const SECTIONS: [(&str, &str); 9] = [
     ("attempts", "Attempts"),
 ];
 
-pub struct File {
+pub struct ReportFile {
     pub html: String,
     /// What did not fit, in a sentence.
     pub left_out: Option<String>,
 }
 
-pub fn render(book: &Casebook) -> Result<File> {
+pub fn render(book: &JobDetails) -> Result<ReportFile> {
     let anchor = |id: &AttemptId| Some(format!("#a-{id}"));
     let size = |markup: &Markup| harmless(&markup.0).len();
     let mut room = MOST_GRID_BYTES;
@@ -55,10 +55,10 @@ pub fn render(book: &Casebook) -> Result<File> {
 
     let bare = page(book, tasks, html! {}, &anchor).len();
     let mut room = MOST_BYTES.saturating_sub(bare + NOTICE_BYTES);
-    let (dossiers, mut shown) = (book.dossiers()?, BTreeMap::new());
+    let (attempt_details, mut shown) = (book.attempt_details()?, BTreeMap::new());
     for position in most_telling_first(book) {
         let row = &book.report.attempts[position];
-        let entry = folded(row, attempt(row, &dossiers(row)?, 3));
+        let entry = folded(row, attempt(row, &attempt_details(row)?, 3));
         let Some(left) = room.checked_sub(size(&entry)) else { break };
         room = left;
         shown.insert((&row.task, position), entry);
@@ -71,11 +71,11 @@ pub fn render(book: &Casebook) -> Result<File> {
         @for entry in shown.values() { (entry) }
     };
     let link = |id: &AttemptId| anchor(id).filter(|_| ids.contains(id));
-    Ok(File { html: page(book, tasks, attempts, &link), left_out })
+    Ok(ReportFile { html: page(book, tasks, attempts, &link), left_out })
 }
 
 /// Those whose result differs from the teacher's, then the other failures, then the rest.
-fn most_telling_first(book: &Casebook) -> Vec<usize> {
+fn most_telling_first(book: &JobDetails) -> Vec<usize> {
     let mut positions: Vec<usize> = (0..book.report.attempts.len()).collect();
     positions.sort_by_cached_key(|position| {
         let row = &book.report.attempts[*position];
@@ -86,7 +86,7 @@ fn most_telling_first(book: &Casebook) -> Vec<usize> {
     positions
 }
 
-fn left_out(book: &Casebook, tasks: usize, attempts: usize) -> Option<String> {
+fn left_out(book: &JobDetails, tasks: usize, attempts: usize) -> Option<String> {
     let part =
         |shown: usize, all: usize| format!("{} of {}", grouped(shown as u64), grouped(all as u64));
     let (all_tasks, all_attempts) = (book.grid.rows.len(), book.report.attempts.len());
@@ -103,7 +103,7 @@ fn left_out(book: &Casebook, tasks: usize, attempts: usize) -> Option<String> {
 
 /// A browser unfolds it when a link leads inside.
 fn folded(row: &AttemptRow, inside: Markup) -> Markup {
-    let outcome = Outcome::of(row);
+    let outcome = GridOutcome::of(row);
     html! {
         details.attempt {
             summary { b { (row.task) } (id(row.arm.as_str())) (mark(outcome, meaning(outcome))) }
@@ -112,7 +112,7 @@ fn folded(row: &AttemptRow, inside: Markup) -> Markup {
     }
 }
 
-fn page(book: &Casebook, tasks: &[GridRow], attempts: Markup, link: Link) -> String {
+fn page(book: &JobDetails, tasks: &[GridRow], attempts: Markup, link: Link) -> String {
     let (first, rest) = tasks.split_at(tasks.len().min(TASKS_UNFOLDED));
     let tasks = html! {
         @if first.is_empty() { (empty(NO_ATTEMPTS)) } @else { (grid::key()) (grid::grid(book, first, link)) }

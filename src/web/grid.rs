@@ -4,36 +4,36 @@ use maud::{Markup, html};
 
 use super::parts::{Link, id, scroll};
 use crate::report::document::AttemptRow;
-use crate::report::grid::{GridRow, Outcome};
-use crate::report::job_details::Casebook;
+use crate::report::grid::{GridOutcome, GridRow};
+use crate::report::job_details::JobDetails;
 
 pub const NO_ATTEMPTS: &str = "No attempt has ended yet.";
 
-pub fn meaning(outcome: Outcome) -> &'static str {
+pub fn meaning(outcome: GridOutcome) -> &'static str {
     match outcome {
-        Outcome::Passed => "passed",
-        Outcome::Caught => "failed",
-        Outcome::Missed => "failed unseen by the visible checks",
-        Outcome::NoEvidence => "no evidence",
+        GridOutcome::Passed => "passed",
+        GridOutcome::Caught => "failed",
+        GridOutcome::Missed => "failed unseen by the visible checks",
+        GridOutcome::NoEvidence => "no evidence",
     }
 }
 
 /// So that colour is never the only sign.
-fn sign(outcome: Outcome) -> &'static str {
+fn sign(outcome: GridOutcome) -> &'static str {
     match outcome {
-        Outcome::Passed => "✓",
-        Outcome::Caught => "✕",
-        Outcome::Missed => "!",
-        Outcome::NoEvidence => "?",
+        GridOutcome::Passed => "✓",
+        GridOutcome::Caught => "✕",
+        GridOutcome::Missed => "!",
+        GridOutcome::NoEvidence => "?",
     }
 }
 
-pub fn mark(outcome: Outcome, text: &str) -> Markup {
+pub fn mark(outcome: GridOutcome, text: &str) -> Markup {
     html! { span.mark.(outcome.name()) { (sign(outcome)) " " (text) } }
 }
 
 fn chip(row: &AttemptRow, link: Link) -> Markup {
-    let outcome = Outcome::of(row);
+    let outcome = GridOutcome::of(row);
     html! {
         a.mark.(outcome.name()) href=[link(&row.id)] title=(meaning(outcome)) {
             (sign(outcome)) " " (row.compared_cost_usd) @if row.parent.is_some() { " ↻" }
@@ -44,14 +44,14 @@ fn chip(row: &AttemptRow, link: Link) -> Markup {
 pub fn key() -> Markup {
     html! {
         ul.key {
-            @for outcome in Outcome::ALL { li { (mark(outcome, meaning(outcome))) } }
+            @for outcome in GridOutcome::ALL { li { (mark(outcome, meaning(outcome))) } }
             li { "↻ a repair" }
         }
     }
 }
 
 pub fn grid<'a>(
-    book: &Casebook,
+    book: &JobDetails,
     rows: impl IntoIterator<Item = &'a GridRow>,
     link: Link,
 ) -> Markup {

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use crate::experiment::id::AttemptId;
 use crate::inventory::bands::grouped;
-use crate::wording::table::{Note, Sheet};
+use crate::wording::table::{Note, TextTable};
 
 const LONGEST_NOTE: usize = 2_000;
 const MOST_ROWS: usize = 500;
@@ -97,7 +97,7 @@ pub fn cells(header: &[String], row: &[String]) -> Markup {
 }
 
 /// Nothing, if it has no rows.
-pub fn sheet(label: &str, Sheet { header, rows }: &Sheet) -> Markup {
+pub fn sheet(label: &str, TextTable { header, rows }: &TextTable) -> Markup {
     let body = html! { @for row in rows.iter().take(MOST_ROWS) { tr { (cells(header, row)) } } };
     html! {
         @if !rows.is_empty() { (table(label, header, body)) }

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::chart::{Axis, Chart, Labels};
+use super::chart::{Axis, AxisLabels, Chart};
 use super::parts::id;
 use crate::experiment::text::counted;
 use crate::inventory::bands::grouped;
@@ -77,7 +77,7 @@ pub fn frontier(report: &Report, numbered: &[&PolicyRow]) -> Option<Markup> {
             }
         }
     };
-    let labels = Labels {
+    let labels = AxisLabels {
         summary: "Each policy's cost per success against its success rate. The table of policies has the figures.",
         x: "cost per success",
         y: "success rate",
@@ -121,7 +121,7 @@ pub fn savings(report: &Report, savings: &Savings) -> Markup {
             }
         }
     };
-    let labels = Labels {
+    let labels = AxisLabels {
         summary: &format!("The saving, less the job's spend, grows to {end}."),
         x: "runs under the selected policy",
         y: "saving, less the job's spend",

@@ -14,7 +14,7 @@ use crate::report::policies::{percent, percent_exactly};
 use crate::wording::figures::{compact, duration, known};
 use crate::wording::inventory;
 use crate::wording::report::{self as words, Figures, verdict_name};
-use crate::wording::table::Sheet;
+use crate::wording::table::TextTable;
 use crate::wording::weave::cards;
 
 const MOST_POLICIES: usize = 200;
@@ -28,7 +28,7 @@ pub fn report(report: &Report, tasks: Markup, link: Link) -> Markup {
         frontier.unwrap_or_else(|| empty("No attempt has succeeded, so there is nothing to plot."));
     let advice = words::advice(report).into_iter().chain([words::next_step(report)]);
     let cards = cards::by_arm(&report.attempts).into_iter().map(|(arm, it)| vec![arm.into(), it]);
-    let cards = Sheet::new(&["arm", "cards"], cards);
+    let cards = TextTable::new(&["arm", "cards"], cards);
     html! {
         (verdict(report))
         (section("plot", "Cost against success", html! { (frontier) (notes(advice)) }))

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use axum::http::StatusCode;
 use maud::{Markup, html};
 
-use super::data::{Halt, Site, Visit};
+use super::data::{Halt, PageData, Visit};
 use super::filters::Filters;
 use super::frame::Frame;
 use super::pages::page::{Page, Rendered};
@@ -36,10 +36,10 @@ const WEAVE: &[Route] = &[
 const GROUPS: [(&str, &[Route]); 3] = [("Job", JOB), ("Every day", EVERYDAY), ("Weave", WEAVE)];
 
 /// Starts every page's reading. Years of transcripts are not waited for as long as the job is.
-pub fn warm(site: &Site) {
+pub fn warm(data: &PageData) {
     let filters = Filters::default();
     for (routes, seconds) in [(JOB, 20), (WEAVE, 5), (EVERYDAY, 2)] {
-        let visit = site.visit(&filters, Instant::now() + Duration::from_secs(seconds));
+        let visit = data.visit(&filters, Instant::now() + Duration::from_secs(seconds));
         routes.iter().for_each(|(.., page)| drop(page(&visit)));
     }
 }

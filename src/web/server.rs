@@ -14,37 +14,37 @@ use axum::response::{Html, IntoResponse, Response};
 use tokio::net::TcpListener;
 use tokio::task::spawn_blocking;
 
-use super::data::{Site, Sources};
+use super::data::{PageData, Sources};
 use super::filters::Filters;
 use super::frame::POLICY;
 use super::routes;
 use crate::experiment::problem::Problem;
 
 /// How long a request waits for a reading, before it makes do with the last one.
-const PATIENCE: Duration = Duration::from_millis(150);
+const WAIT_FOR_DATA: Duration = Duration::from_millis(150);
 
-pub struct Server {
+pub struct WebServer {
     listener: TcpListener,
-    site: Arc<Site>,
+    data: Arc<PageData>,
 }
 
-impl Server {
+impl WebServer {
     /// It has read what its pages need, so that the first request is as quick as any.
     pub async fn start(port: u16, sources: Sources) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(|error| {
             Problem::input(format!("can't listen on port {port}: {error}"))
                 .help("give another with --port; 0 takes any that is free")
         })?;
-        let (site, (ready, is_ready)) =
-            (Arc::new(Site::new(sources)), tokio::sync::oneshot::channel());
-        let warming = site.clone();
+        let (data, (ready, is_ready)) =
+            (Arc::new(PageData::new(sources)), tokio::sync::oneshot::channel());
+        let warming = data.clone();
         // Unlike a task of the runtime, a thread doesn't hold up a Ctrl-C.
         std::thread::spawn(move || {
             routes::warm(&warming);
             ready.send(())
         });
         is_ready.await?;
-        Ok(Self { listener, site })
+        Ok(Self { listener, data })
     }
 
     pub fn url(&self) -> Result<String> {
@@ -52,12 +52,12 @@ impl Server {
     }
 
     pub async fn run(self) -> Result<()> {
-        let router = Router::new().fallback(respond).with_state(self.site);
+        let router = Router::new().fallback(respond).with_state(self.data);
         Ok(axum::serve(self.listener, router).await?)
     }
 }
 
-async fn respond(State(site): State<Arc<Site>>, request: Request) -> Response {
+async fn respond(State(data): State<Arc<PageData>>, request: Request) -> Response {
     let headers = [
         ("content-security-policy", format!("{}; frame-ancestors 'none'", *POLICY)),
         ("x-content-type-options", "nosniff".into()),
@@ -72,9 +72,9 @@ async fn respond(State(site): State<Arc<Site>>, request: Request) -> Response {
         let allowed = [(ALLOW, "GET, HEAD")];
         (StatusCode::METHOD_NOT_ALLOWED, allowed, "loopgauge only reads.\n").into_response()
     } else {
-        let (uri, deadline) = (request.uri().clone(), Instant::now() + PATIENCE);
+        let (uri, deadline) = (request.uri().clone(), Instant::now() + WAIT_FOR_DATA);
         let filters = Filters::parse(uri.query().unwrap_or_default());
-        match spawn_blocking(move || routes::render(&site.visit(&filters, deadline), uri.path()))
+        match spawn_blocking(move || routes::render(&data.visit(&filters, deadline), uri.path()))
             .await
         {
             Ok((status, page)) => (status, Html(page)).into_response(),

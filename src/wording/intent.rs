@@ -1,13 +1,13 @@
 //! Requests, and their figures.
 
 use super::figures::{day, dollars, duration, known, word};
-use super::table::{Note, Sheet};
+use super::table::{Note, TextTable};
 use crate::experiment::text::counted;
 use crate::intent::clauses::shortened;
 use crate::intent::commands::report::{Intent, Switch};
 use crate::intent::figures::Stats;
-use crate::intent::requests::Request;
-use crate::intent::work::Work;
+use crate::intent::requests::UserRequest;
+use crate::intent::work::WorkDone;
 
 /// With fewer completed requests on a side, a rate is uncertain by more than 15 points or so.
 const FEW: usize = 30;
@@ -35,12 +35,12 @@ pub fn lead(intent: &Intent) -> String {
     format!("{lead}{}{}.", rate.unwrap_or_default(), each.unwrap_or_default())
 }
 
-pub fn status(request: &Request) -> String {
+pub fn status(request: &UserRequest) -> String {
     if request.accepted { "accepted".into() } else { word(&request.status) }
 }
 
-pub fn requests<'a>(requests: impl Iterator<Item = &'a Request>, longest: usize) -> Sheet {
-    let row = |it: &Request| {
+pub fn requests<'a>(requests: impl Iterator<Item = &'a UserRequest>, longest: usize) -> TextTable {
+    let row = |it: &UserRequest| {
         vec![
             it.id.clone(),
             shortened(&it.summary, longest),
@@ -52,10 +52,10 @@ pub fn requests<'a>(requests: impl Iterator<Item = &'a Request>, longest: usize)
         ]
     };
     let header = ["id", "request", "status", ">corrections", ">tools", ">time", ">cost"];
-    Sheet::new(&header, requests.map(row))
+    TextTable::new(&header, requests.map(row))
 }
 
-pub fn figures<'a>(title: &str, rows: impl Iterator<Item = (&'a str, &'a Stats)>) -> Sheet {
+pub fn figures<'a>(title: &str, rows: impl Iterator<Item = (&'a str, &'a Stats)>) -> TextTable {
     let row = |(key, it): (&str, &Stats)| {
         let rework = [it.rework_tool_share, it.rework_time_share, it.rework_cost_share];
         let counts = [it.requests, it.completed].map(|count| count.to_string());
@@ -72,13 +72,13 @@ pub fn figures<'a>(title: &str, rows: impl Iterator<Item = (&'a str, &'a Stats)>
     };
     let header =
         [title, ">requests", ">completed", ">first try", ">rework: tools time $", ">cost each"];
-    Sheet::new(&header, rows.map(row))
+    TextTable::new(&header, rows.map(row))
 }
 
 /// A title, the two sides, and how far they can be trusted.
 pub fn switch(
     Switch { policy, at, before, after, after_on_policy }: &Switch,
-) -> (String, Sheet, String) {
+) -> (String, TextTable, String) {
     let mut notes = Vec::new();
     if after.requests > 0 {
         let since = counted(after.requests, "request");
@@ -110,7 +110,7 @@ pub fn notes(Intent { stats, unassigned, .. }: &Intent) -> Vec<Note> {
         );
         notes.push(("Rework", rework));
     }
-    if *unassigned != Work::default() {
+    if *unassigned != WorkDone::default() {
         let (tools, time) = (unassigned.tool_calls as usize, duration(unassigned.active_ms));
         let rest = format!(
             "{}, {time} and {} belong to none of these requests.",
@@ -127,7 +127,7 @@ pub fn percent(share: Option<f64>) -> String {
 }
 
 /// With a plus where some calls have no price.
-pub fn cost(work: &Work) -> String {
+pub fn cost(work: &WorkDone) -> String {
     dollars(work.cost()) + if work.unpriced && work.cost().is_some() { "+" } else { "" }
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::figures::{dollars, known, signed_dollars};
-use super::table::{Note, Sheet};
+use super::table::{Note, TextTable};
 use crate::experiment::text::counted;
 use crate::inventory::bands::{
     ALWAYS_ON_TOKENS, ARTIFACT_TOKENS, Band, DRIFTING_FROM_PCT, DRIFTING_PAIRS, LISTED_PAIRS,
@@ -28,7 +28,7 @@ pub fn headline(Inventory { totals, scorecard, tokenizer, .. }: &Inventory) -> S
     )
 }
 
-pub fn scorecard(Inventory { totals, scorecard, redundancy, .. }: &Inventory) -> Sheet {
+pub fn scorecard(Inventory { totals, scorecard, redundancy, .. }: &Inventory) -> TextTable {
     let row = |name: &str, light: Light, figure: String, band: Band, unit: &str| {
         let [amber, red] = [band.amber, band.red].map(|from| grouped(from as u64) + unit);
         vec![name.into(), light.name().into(), figure, amber, red]
@@ -36,7 +36,7 @@ pub fn scorecard(Inventory { totals, scorecard, redundancy, .. }: &Inventory) ->
     let pairs = redundancy.drifting_pairs;
     let pairs = format!("{pairs}{}", if pairs == LISTED_PAIRS { "+" } else { "" });
     let drift = format!("drift risk: pairs that overlap by {DRIFTING_FROM_PCT}%");
-    Sheet::new(
+    TextTable::new(
         &["measure", "band", ">now", ">amber", ">red"],
         [
             row(
@@ -53,7 +53,7 @@ pub fn scorecard(Inventory { totals, scorecard, redundancy, .. }: &Inventory) ->
 }
 
 /// The largest first.
-pub fn artifacts(inventory: &Inventory) -> Sheet {
+pub fn artifacts(inventory: &Inventory) -> TextTable {
     let mut largest: Vec<&Artifact> = inventory.artifacts.iter().collect();
     largest.sort_by_key(|it| Reverse(it.tokens));
     let row = |it: &&Artifact| {
@@ -69,16 +69,16 @@ pub fn artifacts(inventory: &Inventory) -> Sheet {
         ]
     };
     let header = ["artifact", "kind", ">tokens", ">always-on", ">repeats", "oversized"];
-    Sheet::new(&header, largest.iter().map(row))
+    TextTable::new(&header, largest.iter().map(row))
 }
 
-pub fn overlaps(inventory: &Inventory) -> Sheet {
+pub fn overlaps(inventory: &Inventory) -> TextTable {
     let pairs = inventory.redundancy.top_pairs.iter();
     let rows = pairs.map(|it| vec![pct(it.containment), it.a.clone(), it.b.clone()]);
-    Sheet::new(&[">overlap", "file", "with"], rows)
+    TextTable::new(&[">overlap", "file", "with"], rows)
 }
 
-pub fn cold_writes(writes: &[ColdWrite]) -> Sheet {
+pub fn cold_writes(writes: &[ColdWrite]) -> TextTable {
     let row = |it: &ColdWrite| {
         let file = it.workflow.rsplit('/').next().unwrap_or_default();
         let assumed = if it.model_assumed { " (assumed)" } else { "" };
@@ -90,13 +90,13 @@ pub fn cold_writes(writes: &[ColdWrite]) -> Sheet {
             known(it.model.as_ref(), |model| format!("{model}{assumed}")),
         ]
     };
-    Sheet::new(
+    TextTable::new(
         &["workflow step", ">prompt", ">cold write", ">a run", "model"],
         writes.iter().map(row),
     )
 }
 
-pub fn history(trend: &[Point]) -> Sheet {
+pub fn history(trend: &[Point]) -> TextTable {
     let row = |it: &Point| {
         let signed = |change: i64| {
             format!("{}{}", if change < 0 { '-' } else { '+' }, grouped(change.unsigned_abs()))
@@ -111,7 +111,7 @@ pub fn history(trend: &[Point]) -> Sheet {
             it.tokenizer.clone(),
         ]
     };
-    Sheet::new(
+    TextTable::new(
         &["day", "record", ">always-on", ">change", ">repeats", "band", "tokenizer"],
         trend.iter().map(row),
     )

@@ -7,7 +7,7 @@ use super::table::Note;
 use crate::experiment::money::Usd;
 use crate::experiment::text::counted;
 use crate::inventory::bands::grouped;
-use crate::project::store::jobs::Status;
+use crate::project::store::jobs::JobStatus;
 use crate::report::document::{AttemptRow, PolicyRow, Report};
 use crate::report::policies::{chance, percent, percent_down, percent_exactly};
 use crate::search::verdict::Verdict;
@@ -24,10 +24,10 @@ pub fn verdict_name(verdict: Verdict) -> &'static str {
 
 pub fn verdict(report: &Report) -> String {
     let so_far = match report.status {
-        Status::Completed => String::new(),
+        JobStatus::Completed => String::new(),
         status => format!(
             " so far, since the job is {}",
-            if status == Status::Failed { "stopped" } else { status.name() }
+            if status == JobStatus::Failed { "stopped" } else { status.name() }
         ),
     };
     format!("Verdict{so_far}: {}", verdict_name(report.verdict))
@@ -35,9 +35,9 @@ pub fn verdict(report: &Report) -> String {
 
 pub fn next_step(report: &Report) -> Note {
     let next = match (report.status, report.verdict) {
-        (Status::Running, _) => format!("`loopgauge cancel {:.8}` stops the job.", report.job_id),
-        (Status::Completed, Verdict::KeepTeacher) => "`loopgauge compare` shows the policies task by task.".into(),
-        (Status::Completed, _) => "`loopgauge run --prompt TEXT` does new work under this policy. To adopt it, see .loopgauge/generated/instructions.md".into(),
+        (JobStatus::Running, _) => format!("`loopgauge cancel {:.8}` stops the job.", report.job_id),
+        (JobStatus::Completed, Verdict::KeepTeacher) => "`loopgauge compare` shows the policies task by task.".into(),
+        (JobStatus::Completed, _) => "`loopgauge run --prompt TEXT` does new work under this policy. To adopt it, see .loopgauge/generated/instructions.md".into(),
         _ => format!("`loopgauge optimize --resume {:.8}` goes on, and pays for no finished attempt again.", report.job_id),
     };
     ("Next", next)

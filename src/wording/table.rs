@@ -4,13 +4,13 @@
 pub type Note = (&'static str, String);
 
 #[derive(Clone, Debug)]
-pub struct Sheet {
+pub struct TextTable {
     /// A title that starts with `>` is that of a column of figures, which is set to the right.
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
 }
 
-impl Sheet {
+impl TextTable {
     pub fn new(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Self {
         let header = header.iter().map(|title| (*title).to_owned()).collect();
         Self { header, rows: rows.into_iter().collect() }

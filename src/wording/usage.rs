@@ -1,16 +1,16 @@
 //! Usage over time, or by model, project or session.
 
 use super::figures::{compact, cost, cost_in_words, day, known, word};
-use super::table::{Note, Sheet};
+use super::table::{Note, TextTable};
 use crate::experiment::text::counted;
-use crate::usage::command::Usage;
+use crate::usage::command::UsageReport;
 use crate::usage::invocations::Invocation;
 use crate::usage::totals::Totals;
-use crate::usage::trace::events::Kind;
+use crate::usage::trace::events::TraceKind;
 
 pub const PRICES: &str = "The catalog's API rates for each day. A subscriber paid something else.";
 
-pub fn headline(usage: &Usage) -> String {
+pub fn headline(usage: &UsageReport) -> String {
     let days = usage.window.since.zip(usage.window.until);
     let days = days.map(|(since, until)| format!(" from {since} to {until}")).unwrap_or_default();
     match usage.totals.calls {
@@ -27,7 +27,7 @@ pub fn headline(usage: &Usage) -> String {
 }
 
 /// The rows and their total, with each row's cost as a share of the dearest one's.
-pub fn spending(usage: &Usage) -> (Sheet, Vec<f64>) {
+pub fn spending(usage: &UsageReport) -> (TextTable, Vec<f64>) {
     let row = |key: &str, totals: &Totals| {
         let tokens = totals.tokens;
         let counts =
@@ -39,7 +39,7 @@ pub fn spending(usage: &Usage) -> (Sheet, Vec<f64>) {
             .collect()
     };
     let rows = usage.rows.iter().map(|it| row(&it.key, &it.totals));
-    let sheet = Sheet::new(
+    let sheet = TextTable::new(
         &[&word(&usage.by), ">calls", ">input", ">output", ">cache write", ">cache read", ">cost"],
         rows.chain([row("total", &usage.totals)]),
     );
@@ -49,7 +49,7 @@ pub fn spending(usage: &Usage) -> (Sheet, Vec<f64>) {
 }
 
 /// Of agents, skills and tools, where any fired.
-pub fn invocations(usage: &Usage) -> impl Iterator<Item = Sheet> {
+pub fn invocations(usage: &UsageReport) -> impl Iterator<Item = TextTable> {
     let row = |it: &Invocation| {
         let workflows: Vec<&str> = it.workflows.iter().map(String::as_str).collect();
         vec![
@@ -61,16 +61,16 @@ pub fn invocations(usage: &Usage) -> impl Iterator<Item = Sheet> {
             workflows.join(", "),
         ]
     };
-    let sheets = [Kind::Agent, Kind::Skill, Kind::Tool].map(|kind| {
+    let sheets = [TraceKind::Agent, TraceKind::Skill, TraceKind::Tool].map(|kind| {
         let all = || usage.invocations.iter().filter(|it| it.kind == kind);
         let workflows = if all().any(|it| !it.workflows.is_empty()) { "workflows" } else { "" };
         let header = [&word(&kind), ">times", ">runs", ">first seen", ">last seen", workflows];
-        Sheet::new(&header, all().map(row))
+        TextTable::new(&header, all().map(row))
     });
     sheets.into_iter().filter(|sheet| !sheet.rows.is_empty())
 }
 
-pub fn expired_cache(usage: &Usage) -> Option<Note> {
+pub fn expired_cache(usage: &UsageReport) -> Option<Note> {
     let expired = Some(usage.expired_cache).filter(|expired| expired.calls > 0)?;
     let text = format!(
         "{} went to sending {} tokens again, after {} that outlasted the cache.",

@@ -2,12 +2,12 @@
 
 use loopgauge::internals::experiment::patch::Patch;
 use loopgauge::internals::experiment::test_results::TestResults;
-use loopgauge::internals::provider::wire::{self, Events, Format};
+use loopgauge::internals::provider::wire::{self, StreamSplitter, WireFormat};
 use loopgauge::internals::transcript::discovery::discover;
 use loopgauge::internals::transcript::session::Detail;
 use loopgauge::internals::trial::checks::readers::{junit, read_output};
 use loopgauge::internals::trial::checks::rust_tests;
-use loopgauge::internals::usage::attempt::Evidence;
+use loopgauge::internals::usage::attempt::LedgerInputs;
 use loopgauge::internals::usage::ledger::literate::Literate;
 use loopgauge::internals::usage::trace::events::trace;
 
@@ -19,7 +19,7 @@ pub const ALL: [(&str, Feed); 3] =
 /// No byte is lost on its way to the agent, and where the bytes are cut changes no usage.
 fn streams(bytes: &[u8]) {
     let events = |size: usize| {
-        let mut splitter = Events::default();
+        let mut splitter = StreamSplitter::default();
         let mut events: Vec<_> = bytes.chunks(size).flat_map(|part| splitter.push(part)).collect();
         events.push(splitter.rest());
         events
@@ -27,7 +27,7 @@ fn streams(bytes: &[u8]) {
     let whole = events(usize::MAX);
     assert_eq!(whole, events(bytes.len() % 7 + 1));
     assert_eq!(whole.iter().flat_map(|event| event.raw.clone()).collect::<Vec<_>>(), bytes);
-    for format in [Format::Messages, Format::Responses, Format::Chat] {
+    for format in [WireFormat::Messages, WireFormat::Responses, WireFormat::Chat] {
         let (mut streamed, mut plain) = (wire::reader(format), wire::reader(format));
         whole.iter().for_each(|event| _ = streamed.read(&event.data));
         plain.read(bytes);
@@ -46,7 +46,7 @@ fn transcripts(bytes: &[u8]) {
     for session in found.sessions {
         let Ok(transcript) = session.read(Detail::Full) else { continue };
         trace(&transcript);
-        let evidence = Evidence { transcript: &transcript, bills: &[], reported_cost: None };
+        let evidence = LedgerInputs { transcript: &transcript, bills: &[], reported_cost: None };
         evidence.tally(&Literate::new(&[]).unwrap(), true);
     }
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::inventory::{SYNTHETIC, some_warnings};
 use crate::cli::text::{harmless, labelled, one_line, wrapped};
 use crate::experiment::text::counted;
-use crate::inventory::advisor::document::{Advice, Finding};
+use crate::inventory::advisor::document::{Advice, AdviceFinding};
 use crate::inventory::bands::grouped;
 
 const WARNINGS_SHOWN: usize = 8;
@@ -47,7 +47,7 @@ fn variants(advice: &Advice) -> String {
     harmless(&yaml)
 }
 
-fn sentence(finding: &Finding) -> String {
+fn sentence(finding: &AdviceFinding) -> String {
     let variant = finding.variant.as_ref().map(|name| format!(" Variant: {name}."));
     one_line(&finding.message) + &variant.unwrap_or_default()
 }
@@ -92,7 +92,7 @@ pub fn markdown(advice: &Advice) -> String {
             text += &format!("\n## {title}\n\n- {}\n", items.join("\n- "));
         }
     };
-    let finding = |it: &Finding| {
+    let finding = |it: &AdviceFinding| {
         format!("**{}, {}.** {}", it.kind, it.severity.name(), escaped(&sentence(it)))
     };
     section("Findings", advice.findings.iter().take(FINDINGS_SHOWN).map(finding).collect());

@@ -14,7 +14,7 @@ fn range(saving: SavingRange) -> String {
 }
 
 pub fn render(analysis: &Analysis) -> String {
-    let Analysis { teacher, outlook, confidence, .. } = analysis;
+    let Analysis { teacher, forecast, confidence, .. } = analysis;
     let mut text = wrapped(
         "",
         &match analysis.saving {
@@ -58,26 +58,26 @@ pub fn render(analysis: &Analysis) -> String {
     );
     let arms: Vec<&str> = analysis.arms.iter().map(|arm| arm.as_str()).collect();
     text += &labelled("First arms", &if arms.is_empty() { "none".into() } else { arms.join(", ") });
-    if outlook.tasks > 0 {
+    if forecast.tasks > 0 {
         text += &labelled(
             "A job",
             &format!(
                 "With {}, it would reach about {} of {}, in {} for {}. That takes about {}, {} at a time.",
-                outlook.budget_usd,
-                outlook.tasks_reached,
-                counted(outlook.tasks, "task"),
-                counted(outlook.attempts, "attempt"),
-                outlook.spend_usd,
-                duration(outlook.duration_ms),
-                outlook.workers
+                forecast.budget_usd,
+                forecast.tasks_reached,
+                counted(forecast.tasks, "task"),
+                counted(forecast.attempts, "attempt"),
+                forecast.spend_usd,
+                duration(forecast.duration_ms),
+                forecast.workers
             ),
         );
         text += &labelled(
             "Its chances",
             &format!(
                 "About {} that it ends in a switch, and {} in a proof.",
-                percent(outlook.switch_probability),
-                percent(outlook.proof_probability)
+                percent(forecast.switch_probability),
+                percent(forecast.proof_probability)
             ),
         );
     }
@@ -85,7 +85,7 @@ pub fn render(analysis: &Analysis) -> String {
     text.extend(analysis.warnings.iter().map(|warning| labelled("Warning", warning)));
     text + &labelled(
         "Next",
-        if outlook.tasks == 0 {
+        if forecast.tasks == 0 {
             "The project has no tasks yet: `loopgauge tasks mine`"
         } else {
             "`loopgauge optimize`"

@@ -6,11 +6,11 @@ use crate::cli::text::{duration, known, labelled, noted, table, tabled, wrapped}
 use crate::experiment::text::counted;
 use crate::intent::clauses::shortened;
 use crate::intent::commands::report::{Intent, Switch};
-use crate::intent::conversations::Reading;
-use crate::intent::figures::Row;
+use crate::intent::conversations::Conversations;
+use crate::intent::figures::StatsRow;
 use crate::intent::judge_client::Judging;
-use crate::intent::requests::Request;
-use crate::intent::steps::Step;
+use crate::intent::requests::UserRequest;
+use crate::intent::steps::ConversationStep;
 use crate::wording::figures::{day, word};
 use crate::wording::intent::{self as words, lead};
 
@@ -57,12 +57,12 @@ fn more(shown: usize, all: usize) -> String {
     if all > shown { format!("and {} more with `--all`\n\n", all - shown) } else { "\n".into() }
 }
 
-fn requests(requests: &[Request], all: bool) -> String {
+fn requests(requests: &[UserRequest], all: bool) -> String {
     let shown = last(requests, REQUESTS_SHOWN, all);
     tabled(words::requests(shown.iter(), 36)) + &more(shown.len(), requests.len())
 }
 
-fn group<'a>(title: &str, rows: impl ExactSizeIterator<Item = &'a Row>, all: usize) -> String {
+fn group<'a>(title: &str, rows: impl ExactSizeIterator<Item = &'a StatsRow>, all: usize) -> String {
     let more = more(rows.len(), all);
     tabled(words::figures(title, rows.map(|row| (row.key.as_str(), &row.stats)))) + &more
 }
@@ -83,11 +83,11 @@ pub fn judge(name: &str, judging: Option<&Judging>) -> String {
     ) + &warnings(judging.map_or(&[], |it| &it.warnings))
 }
 
-pub fn steps(reading: &Reading) -> String {
+pub fn steps(reading: &Conversations) -> String {
     let mut text = String::from(if reading.synthetic { SYNTHETIC } else { "" });
     text += &format!("{}.\n", counted(reading.inputs(), "input"));
     for conversation in reading.conversations.iter().filter(|it| !it.steps.is_empty()) {
-        let row = |it: &Step| {
+        let row = |it: &ConversationStep| {
             let (tools, time) = (it.work.tool_calls.to_string(), duration(it.work.active_ms));
             vec![
                 it.id.clone(),

@@ -6,15 +6,17 @@ use super::report::SYNTHETIC;
 use crate::cli::text::{duration, harmless, labelled, table, wrapped};
 use crate::experiment::text::counted;
 use crate::intent::agreement::{Score, Scores};
-use crate::intent::commands::analyze::{Analysis, Explained, Finding, Pattern, PhaseFindings};
-use crate::intent::commands::draft::Draft;
+use crate::intent::commands::analyze::{
+    CauseFinding, Explained, IntentAnalysis, PhaseFindings, RecurringPattern,
+};
+use crate::intent::commands::draft::TaskDraft;
 use crate::intent::commands::eval::Evaluation;
 use crate::wording::figures::word;
 use crate::wording::intent::cost;
 
 const MISSING: &str = "missing";
 
-pub fn render(analysis: &Analysis) -> String {
+pub fn render(analysis: &IntentAnalysis) -> String {
     let mut text = String::from(if analysis.synthetic { SYNTHETIC } else { "" });
     let time = duration(analysis.requests.iter().map(|it| it.request.work.active_ms).sum());
     text += &match analysis.requests.len() {
@@ -84,7 +86,7 @@ fn explained(
     text + "\n"
 }
 
-fn finding(Finding { cause, what, rounds, active_ms }: &Finding) -> String {
+fn finding(CauseFinding { cause, what, rounds, active_ms }: &CauseFinding) -> String {
     let run = |run: &[usize]| match run {
         [first, .., last] => format!("{first}-{last}"),
         _ => run[0].to_string(),
@@ -97,7 +99,9 @@ fn finding(Finding { cause, what, rounds, active_ms }: &Finding) -> String {
     )
 }
 
-fn pattern(Pattern { title, action, rules, count, lesson, .. }: &Pattern) -> String {
+fn pattern(
+    RecurringPattern { title, action, rules, count, lesson, .. }: &RecurringPattern,
+) -> String {
     let mut text = labelled("Pattern", &format!("{title} ({})", counted(*count, "request")));
     text += &labelled("  Action", action);
     text.extend(rules.iter().map(|rule| labelled("  Rule", rule)));
@@ -105,7 +109,7 @@ fn pattern(Pattern { title, action, rules, count, lesson, .. }: &Pattern) -> Str
     text + "\n"
 }
 
-pub fn draft(draft: &Draft) -> String {
+pub fn draft(draft: &TaskDraft) -> String {
     format!(
         "{}{}",
         if draft.synthetic { "# SYNTHETIC: this request is made up.\n" } else { "" },

@@ -7,17 +7,17 @@ use super::report::SYNTHETIC;
 use crate::cli::text::{labelled, signed_dollars, table, wrapped};
 use crate::experiment::text::counted;
 use crate::report::policies::percent;
-use crate::transcript::neutral::Role;
+use crate::transcript::neutral::ThreadRole;
 use crate::usage::ledger::category::Category;
-use crate::usage::ledger::command::Outcome;
+use crate::usage::ledger::command::LedgerReport;
 use crate::usage::ledger::document::{CategoryRow, DetailRow, Difference, Ledger, Share};
 use crate::usage::totals::Totals;
 use crate::wording::figures::{cost, cost_in_words};
 
 const DETAILS_SHOWN: usize = 8;
 
-pub fn render(outcome: &Outcome) -> String {
-    let Outcome { ledger, sessions, .. } = outcome;
+pub fn render(outcome: &LedgerReport) -> String {
+    let LedgerReport { ledger, sessions, .. } = outcome;
     let mut text = if outcome.synthetic { SYNTHETIC.to_owned() } else { String::new() };
     text.extend(outcome.rebuilt.map(|count| format!("Rebuilt {}.\n", counted(count, "ledger"))));
     let totals = &ledger.totals;
@@ -127,9 +127,9 @@ fn agents(ledger: &Ledger) -> String {
     let mut kinds: BTreeMap<(u8, &str), (usize, Totals)> = BTreeMap::new();
     for agent in &ledger.agents {
         let kind = match agent.role {
-            Role::Main => (0, "main"),
-            Role::Subagent => (1, agent.name.as_deref().unwrap_or("subagent")),
-            Role::Side => (2, "side calls"),
+            ThreadRole::Main => (0, "main"),
+            ThreadRole::Subagent => (1, agent.name.as_deref().unwrap_or("subagent")),
+            ThreadRole::Side => (2, "side calls"),
         };
         let (count, totals) = kinds.entry(kind).or_default();
         *count += 1;

@@ -1,11 +1,11 @@
 //! The short results: jobs, the catalog and a new `loop.yaml`.
 
 use crate::cli::text::{known, labelled, table, wrapped};
-use crate::commands::catalog::Listing;
+use crate::commands::catalog::CatalogListing;
 use crate::commands::init::Initialised;
 use crate::experiment::money::Usd;
 use crate::job::control::JobRow;
-use crate::project::store::jobs::Status;
+use crate::project::store::jobs::JobStatus;
 use crate::wording::report::verdict_name;
 
 pub fn jobs(jobs: &[JobRow]) -> String {
@@ -28,7 +28,7 @@ pub fn jobs(jobs: &[JobRow]) -> String {
 }
 
 pub fn cancelled(job: &JobRow) -> String {
-    let state = if job.status == Status::Running { "stopping" } else { job.status.name() };
+    let state = if job.status == JobStatus::Running { "stopping" } else { job.status.name() };
     wrapped(
         "",
         &format!(
@@ -38,7 +38,7 @@ pub fn cancelled(job: &JobRow) -> String {
     )
 }
 
-pub fn catalog(listing: &Listing) -> String {
+pub fn catalog(listing: &CatalogListing) -> String {
     let price = |price: Usd| price.dollars().to_string();
     let rows = listing.models.iter().map(|row| {
         vec![
@@ -72,7 +72,7 @@ pub fn catalog(listing: &Listing) -> String {
     )
 }
 
-pub fn catalog_updated(listing: &Listing) -> String {
+pub fn catalog_updated(listing: &CatalogListing) -> String {
     format!(
         "The catalog now has {} models, as of {}.\n",
         listing.models.len(),

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::cli::text::{labelled, one_line, table, wrapped};
 use crate::commands::doctor::{Diagnosis, Health};
 use crate::commands::mining::Mined;
-use crate::commands::task_list::{Checked, Exported, TaskEntry, Tasks};
+use crate::commands::task_list::{CheckedTask, Exported, TaskEntry, Tasks};
 use crate::experiment::text::counted;
 
 const FLAGGED: &str = "A `!` marks a prompt that may be too little to work from: .loopgauge/tasks.yaml says why. Edit it there, or try `loopgauge tasks mine --rewrite`.";
@@ -77,7 +77,7 @@ pub fn mined(mined: &Mined) -> String {
     text + &labelled("Next", "`loopgauge doctor` checks the commands. --limit looks further back.")
 }
 
-pub fn checked(checked: &Tasks<Checked>) -> String {
+pub fn checked(checked: &Tasks<CheckedTask>) -> String {
     let (valid, flawed): (Vec<_>, Vec<_>) = checked.tasks.iter().partition(|task| task.valid);
     let rows = checked.tasks.iter().map(|task| {
         let result = match (task.valid, task.solved, task.graded_by) {

@@ -7,7 +7,7 @@ use super::report::SYNTHETIC;
 use crate::cli::text::{duration, one_line};
 use crate::experiment::text::counted;
 use crate::usage::trace::command::Trace;
-use crate::usage::trace::events::{Kind, TraceEvent};
+use crate::usage::trace::events::{TraceEvent, TraceKind};
 
 /// Deeper calls are drawn at this depth, so that the tree still fits.
 const DEEPEST: usize = 12;
@@ -18,9 +18,9 @@ pub fn render(trace: &Trace) -> String {
         |kind, noun| counted(trace.events.iter().filter(|it| it.kind == kind).count(), noun);
     text += &format!(
         "{}, {} and {}.\n",
-        count(Kind::Tool, "tool call"),
-        count(Kind::Agent, "agent"),
-        count(Kind::Skill, "skill")
+        count(TraceKind::Tool, "tool call"),
+        count(TraceKind::Agent, "agent"),
+        count(TraceKind::Skill, "skill")
     );
     for session in trace.events.chunk_by(|one, next| one.session == next.session) {
         let name = one_line(session[0].session.as_deref().unwrap_or("session"));
@@ -39,7 +39,7 @@ pub fn render(trace: &Trace) -> String {
 /// branches go on.
 fn tree(events: &[TraceEvent]) -> String {
     let same = |one: &TraceEvent, next: &TraceEvent| {
-        (one.kind, next.kind) == (Kind::Tool, Kind::Tool)
+        (one.kind, next.kind) == (TraceKind::Tool, TraceKind::Tool)
             && (&one.name, one.depth) == (&next.name, next.depth)
     };
     let (mut lines, mut goes_on) = (Vec::new(), [false; DEEPEST + 1]);
@@ -51,9 +51,9 @@ fn tree(events: &[TraceEvent]) -> String {
         goes_on[depth..].fill(false);
         goes_on[depth] = true;
         let kind = match event.kind {
-            Kind::Agent => "agent ",
-            Kind::Skill => "skill ",
-            Kind::Tool => "",
+            TraceKind::Agent => "agent ",
+            TraceKind::Skill => "skill ",
+            TraceKind::Tool => "",
         };
         let times = if run.len() > 1 { format!(" ×{}", run.len()) } else { String::new() };
         let took = run.iter().filter_map(|event| event.dur_ms).reduce(u64::saturating_add);

@@ -3,13 +3,13 @@
 use super::figures::{bar, warnings};
 use super::report::SYNTHETIC;
 use crate::cli::text::{labelled, noted, tabled, wrapped};
-use crate::usage::command::Usage;
-use crate::wording::table::Sheet;
+use crate::usage::command::UsageReport;
+use crate::wording::table::TextTable;
 use crate::wording::usage::{self as words, PRICES};
 
 const INVOCATIONS_SHOWN: usize = 8;
 
-pub fn render(usage: &Usage) -> String {
+pub fn render(usage: &UsageReport) -> String {
     let mut text = wrapped("", &words::headline(usage));
     match usage.totals.calls {
         0 if usage.invocations.is_empty() => {}
@@ -34,7 +34,7 @@ pub fn render(usage: &Usage) -> String {
     text
 }
 
-fn spending(usage: &Usage) -> String {
+fn spending(usage: &UsageReport) -> String {
     let (mut sheet, weights) = words::spending(usage);
     sheet.header.push(String::new());
     for (row, weight) in sheet.rows.iter_mut().zip(weights) {
@@ -43,7 +43,7 @@ fn spending(usage: &Usage) -> String {
     tabled(sheet)
 }
 
-fn invocations(sheet: Sheet) -> String {
+fn invocations(sheet: TextTable) -> String {
     let more = match sheet.rows.len() {
         0..=INVOCATIONS_SHOWN => String::new(),
         count => format!("and {} more in `--json`\n", count - INVOCATIONS_SHOWN),

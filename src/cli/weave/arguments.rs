@@ -7,8 +7,8 @@ use clap::{ArgGroup, Args, Subcommand, ValueEnum};
 
 use crate::cli::values::dollars;
 use crate::experiment::money::Usd;
-use crate::weave::board::Kind;
-use crate::weave::findings::{Class, Severity, State, Work};
+use crate::weave::board::PostKind;
+use crate::weave::findings::{Class, Severity, WorkOutcome, WorkState};
 use crate::weave::words::keyword;
 
 #[derive(Subcommand)]
@@ -16,7 +16,7 @@ pub enum WeaveCommand {
     /// Score the episode that a JSON file describes
     Score { file: PathBuf },
     /// Show the card of each attempt, run and joined episode
-    Cards(Cards),
+    Cards(CardsArgs),
     /// Rank harnesses and models by their median total
     Leaderboard {
         /// Only this class of task
@@ -57,12 +57,12 @@ pub enum WeaveCommand {
         #[command(subcommand)]
         action: Option<FindingAction>,
         #[arg(long, value_enum, ignore_case = true, default_value = "text")]
-        format: Format,
+        format: OutputFormat,
     },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Format {
+pub enum OutputFormat {
     Text,
     #[value(alias = "md")]
     Markdown,
@@ -71,7 +71,7 @@ pub enum Format {
 }
 
 #[derive(Args)]
-pub struct Cards {
+pub struct CardsArgs {
     /// One card in full, by its episode's id or the start of it
     pub episode: Option<String>,
     /// Only a job's attempts [default: the latest job's]
@@ -104,8 +104,8 @@ pub enum BoardAction {
     Post {
         /// question, decision, breadcrumb, knowledge-candidate, reply or acknowledgement
         /// [default: breadcrumb, or with --parent reply]
-        #[arg(long, value_parser = keyword::<Kind>)]
-        kind: Option<Kind>,
+        #[arg(long, value_parser = keyword::<PostKind>)]
+        kind: Option<PostKind>,
         /// The post that it answers
         #[arg(long, value_name = "POST")]
         parent: Option<String>,
@@ -234,7 +234,7 @@ pub enum FindingAction {
     /// Say that a flag was wrong, which costs its gate
     Reject { finding: String },
     /// Record a piece of agent work, or what became of it
-    Outcome(Outcome),
+    Outcome(OutcomeArgs),
 }
 
 #[derive(Args)]
@@ -270,12 +270,12 @@ pub struct AddFinding {
 }
 
 #[derive(Args)]
-pub struct Outcome {
+pub struct OutcomeArgs {
     /// The change, such as a pull request's number or a run's id
     pub reference: String,
     /// open, merged, closed or reverted [default: open]
-    #[arg(long, value_parser = keyword::<State>)]
-    state: Option<State>,
+    #[arg(long, value_parser = keyword::<WorkState>)]
+    state: Option<WorkState>,
     /// The flow that wrote it
     #[arg(long)]
     flow: Option<String>,
@@ -298,9 +298,9 @@ pub struct Outcome {
     gates: Vec<String>,
 }
 
-impl From<Outcome> for Work {
-    fn from(typed: Outcome) -> Self {
-        let Outcome { reference, flow, model, turns, duration_ms, commit, gates, .. } = typed;
+impl From<OutcomeArgs> for WorkOutcome {
+    fn from(typed: OutcomeArgs) -> Self {
+        let OutcomeArgs { reference, flow, model, turns, duration_ms, commit, gates, .. } = typed;
         let (cost_usd, state) = (typed.cost, typed.state.unwrap_or_default());
         Self { reference, flow, model, cost_usd, turns, duration_ms, state, commit, gates }
     }

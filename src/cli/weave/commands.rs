@@ -7,11 +7,11 @@ use anyhow::Result;
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::arguments::{BoardAction, Cards, Format, Join, WeaveCommand};
-use super::context::Desk;
+use super::arguments::{BoardAction, CardsArgs, Join, OutputFormat, WeaveCommand};
+use super::context::WeaveContext;
 use crate::cli::show::weave::{cards as show, findings as show_findings, records};
-use crate::cli::terminal::{Exit, Terminal, harmless_json, note, print, warning};
-use crate::weave::board::{Draft, Kind};
+use crate::cli::terminal::{ExitStatus, Terminal, harmless_json, note, print, warning};
+use crate::weave::board::{PostDraft, PostKind};
 use crate::weave::records::cards::Subject;
 use crate::weave::records::joining::{self, Caller};
 use crate::weave::records::{board, cards, findings, logs};
@@ -19,38 +19,38 @@ use crate::weave::words::by_prefix;
 
 const WATCH_EVERY: Duration = Duration::from_millis(250);
 
-pub async fn run(command: WeaveCommand, terminal: &Terminal) -> Result<Exit> {
-    let desk = Desk::open(terminal)?;
+pub async fn run(command: WeaveCommand, terminal: &Terminal) -> Result<ExitStatus> {
+    let weave = WeaveContext::open(terminal)?;
     match command {
         WeaveCommand::Score { file } => terminal.show(&cards::score(&file)?, show::card),
-        WeaveCommand::Cards(arguments) => desk.cards(arguments).await,
+        WeaveCommand::Cards(arguments) => weave.cards(arguments).await,
         WeaveCommand::Leaderboard { class } => {
-            desk.show(&cards::leaderboard(&desk.state, class.as_deref())?, show::leaderboard)
+            weave.show(&cards::leaderboard(&weave.state, class.as_deref())?, show::leaderboard)
         }
-        WeaveCommand::Standing { episode, session } => desk.standing(episode, session),
-        WeaveCommand::Join(arguments) => desk.join(arguments).await,
-        WeaveCommand::Board { action } => desk.board(action),
-        WeaveCommand::Log { action: Some(action), .. } => desk.log(action).await,
+        WeaveCommand::Standing { episode, session } => weave.standing(episode, session),
+        WeaveCommand::Join(arguments) => weave.join(arguments).await,
+        WeaveCommand::Board { action } => weave.board(action),
+        WeaveCommand::Log { action: Some(action), .. } => weave.log(action).await,
         WeaveCommand::Log { action: None, search } => {
-            desk.show(&logs::logs(&desk.state, search.as_deref())?, records::logs)
+            weave.show(&logs::logs(&weave.state, search.as_deref())?, records::logs)
         }
-        WeaveCommand::Lessons { action } => desk.lessons(action),
-        WeaveCommand::Findings { action: Some(action), .. } => desk.findings(action),
+        WeaveCommand::Lessons { action } => weave.lessons(action),
+        WeaveCommand::Findings { action: Some(action), .. } => weave.findings(action),
         WeaveCommand::Findings { action: None, format } => {
-            let view = findings::accountability(&desk.state)?;
+            let view = findings::accountability(&weave.state)?;
             match format {
-                Format::Text => desk.show(&view, show_findings::text),
-                Format::Markdown => terminal.show(&view, show_findings::markdown),
-                Format::Html => terminal.show(&view, show_findings::html),
-                Format::Json => print(&harmless_json(&serde_json::to_string_pretty(&view)?))
-                    .map(|()| Exit::Done),
+                OutputFormat::Text => weave.show(&view, show_findings::text),
+                OutputFormat::Markdown => terminal.show(&view, show_findings::markdown),
+                OutputFormat::Html => terminal.show(&view, show_findings::html),
+                OutputFormat::Json => print(&harmless_json(&serde_json::to_string_pretty(&view)?))
+                    .map(|()| ExitStatus::Done),
             }
         }
     }
 }
 
-impl Desk<'_> {
-    async fn cards(&self, Cards { episode, job, all, watch }: Cards) -> Result<Exit> {
+impl WeaveContext<'_> {
+    async fn cards(&self, CardsArgs { episode, job, all, watch }: CardsArgs) -> Result<ExitStatus> {
         if watch {
             return self.watch().await;
         }
@@ -61,7 +61,7 @@ impl Desk<'_> {
     }
 
     /// Prints each card as its episode closes, and under `--json` as one line.
-    async fn watch(&self) -> Result<Exit> {
+    async fn watch(&self) -> Result<ExitStatus> {
         let (mut shown, mut sizes) = (cards::Watch::from_now(&self.state)?, Vec::new());
         note("Waiting for episodes to close. Ctrl-C stops.");
         loop {
@@ -79,18 +79,18 @@ impl Desk<'_> {
         }
     }
 
-    fn standing(&self, episode: Option<String>, session: Option<String>) -> Result<Exit> {
+    fn standing(&self, episode: Option<String>, session: Option<String>) -> Result<ExitStatus> {
         let session = session.as_ref().or(self.caller.session.as_ref());
         let subject = Subject::of(episode.as_deref(), session.map(String::as_str), &self.roster);
         self.show(&cards::standing(&self.state, &subject, &self.class)?, show::standing)
     }
 
     /// It ends with the agent's own exit status.
-    async fn join(&self, Join { harness, model, command }: Join) -> Result<Exit> {
+    async fn join(&self, Join { harness, model, command }: Join) -> Result<ExitStatus> {
         self.require_project()?;
         // The terminal sends a Ctrl-C to the agent too, which decides what it means.
         let _ignored = signal(SignalKind::interrupt())?;
-        let request = joining::Request {
+        let request = joining::JoinOptions {
             command: &command,
             harness: harness.as_deref(),
             model: model.as_deref(),
@@ -103,15 +103,18 @@ impl Desk<'_> {
         )
     }
 
-    fn board(&self, action: Option<BoardAction>) -> Result<Exit> {
+    fn board(&self, action: Option<BoardAction>) -> Result<ExitStatus> {
         let Caller { session, capability, log, in_attempt, .. } = &self.caller;
         let author = || board::author(&self.roster, session.as_deref(), capability.as_deref());
         match action {
             None => self.show(&board::board(&self.state)?, records::board),
             Some(BoardAction::Post { kind, parent, text }) => {
-                let usual = Kind::usual(parent.is_some());
-                let draft =
-                    Draft { kind: kind.unwrap_or(usual), parent: parent.as_deref(), text: &text };
+                let usual = PostKind::usual(parent.is_some());
+                let draft = PostDraft {
+                    kind: kind.unwrap_or(usual),
+                    parent: parent.as_deref(),
+                    text: &text,
+                };
                 if let Some(log) = log.as_ref().filter(|_| *in_attempt) {
                     let event = board::as_event(&draft)?;
                     joining::append_event(log, &event)?;

@@ -6,16 +6,16 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::cli::show::weave::cards as show;
-use crate::cli::terminal::{Exit, Terminal, warning};
+use crate::cli::terminal::{ExitStatus, Terminal, warning};
 use crate::cli::text::wrapped;
 use crate::experiment::problem::Problem;
 use crate::project::state::StateFolder;
 use crate::usage::sources::Surroundings;
 use crate::weave::records::joining::{self, Caller};
-use crate::weave::records::reader::View;
+use crate::weave::records::reader::RecordView;
 use crate::weave::sessions::Roster;
 
-pub struct Desk<'a> {
+pub struct WeaveContext<'a> {
     pub terminal: &'a Terminal,
     pub state: StateFolder,
     pub class: String,
@@ -23,7 +23,7 @@ pub struct Desk<'a> {
     pub roster: Roster,
 }
 
-impl<'a> Desk<'a> {
+impl<'a> WeaveContext<'a> {
     pub fn open(terminal: &'a Terminal) -> Result<Self> {
         let Surroundings { state, class, warnings, .. } =
             Surroundings::find(terminal.config.as_deref())?;
@@ -35,13 +35,13 @@ impl<'a> Desk<'a> {
 
     pub fn show<T: Serialize>(
         &self,
-        view: &View<T>,
+        view: &RecordView<T>,
         text: impl FnOnce(&T) -> String,
-    ) -> Result<Exit> {
+    ) -> Result<ExitStatus> {
         self.terminal.show(view, |view| show::framed(view, text))
     }
 
-    pub fn done(&self, document: &impl Serialize, sentence: &str) -> Result<Exit> {
+    pub fn done(&self, document: &impl Serialize, sentence: &str) -> Result<ExitStatus> {
         self.terminal.show(document, |_| wrapped("", sentence))
     }
 

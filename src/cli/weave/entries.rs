@@ -4,27 +4,31 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::arguments::{AddFinding, FindingAction, LogAction};
-use super::context::Desk;
-use crate::cli::arguments::{JobChoice, Run};
+use super::context::WeaveContext;
+use crate::cli::arguments::{JobChoice, RunArgs};
 use crate::cli::show::weave::findings as show;
 use crate::cli::spending;
-use crate::cli::terminal::Exit;
+use crate::cli::terminal::ExitStatus;
 use crate::experiment::problem::Problem;
-use crate::weave::findings::{Finding, Status, Work};
-use crate::weave::logs::{Activity, Audit};
+use crate::weave::findings::{Finding, FindingStatus, WorkOutcome};
+use crate::weave::logs::{Audit, LoggedActivity};
 use crate::weave::records::{findings, logs};
 use crate::weave::words::{accepted, accepted_if_given, gist};
 use crate::wording::figures::word;
 
-impl Desk<'_> {
-    pub async fn log(&self, action: LogAction) -> Result<Exit> {
+impl WeaveContext<'_> {
+    pub async fn log(&self, action: LogAction) -> Result<ExitStatus> {
         self.require_project()?;
         let state = &self.state;
         let id = match action {
             LogAction::Prompt { prompt, goal, done_when, skill, duration_ms } => {
                 let prompt = accepted("prompt", &prompt)?;
                 let audit = Audit {
-                    kind: if skill.is_some() { Activity::Skill } else { Activity::Prompt },
+                    kind: if skill.is_some() {
+                        LoggedActivity::Skill
+                    } else {
+                        LoggedActivity::Prompt
+                    },
                     subject: accepted_if_given("skill", skill.as_deref())?,
                     goal: gist(goal.as_ref().unwrap_or(&prompt)),
                     done_when: accepted_if_given("done-condition", done_when.as_deref())?,
@@ -37,7 +41,7 @@ impl Desk<'_> {
             LogAction::Rerun { entry, out } => {
                 let (prompt, job) = (logs::past_prompt(state, &entry)?, JobChoice { id: None });
                 return spending::run(
-                    Run { job, prompt, policy: None, out, budget: None },
+                    RunArgs { job, prompt, policy: None, out, budget: None },
                     self.terminal,
                 )
                 .await;
@@ -59,7 +63,7 @@ impl Desk<'_> {
         self.done(&json!({ "id": id }), &format!("Logged {id:.8}."))
     }
 
-    pub fn findings(&self, action: FindingAction) -> Result<Exit> {
+    pub fn findings(&self, action: FindingAction) -> Result<ExitStatus> {
         self.require_project()?;
         let state = &self.state;
         let added = match action {
@@ -67,14 +71,18 @@ impl Desk<'_> {
             FindingAction::Capture { file, reference, gate } => {
                 findings::capture(state, &file, &reference, &gate)?
             }
-            FindingAction::Confirm { finding } => return self.rule(&finding, Status::Confirmed),
-            FindingAction::Reject { finding } => return self.rule(&finding, Status::Rejected),
+            FindingAction::Confirm { finding } => {
+                return self.rule(&finding, FindingStatus::Confirmed);
+            }
+            FindingAction::Reject { finding } => {
+                return self.rule(&finding, FindingStatus::Rejected);
+            }
             FindingAction::Outcome(typed) => {
                 let measured = typed
                     .transcript
                     .as_deref()
                     .map(|it| findings::telemetry(it, &self.terminal.environment));
-                let mut work = Work {
+                let mut work = WorkOutcome {
                     reference: typed.reference.clone(),
                     ..measured.transpose()?.unwrap_or_default()
                 };
@@ -86,7 +94,7 @@ impl Desk<'_> {
         self.done(&added, &show::added(&added))
     }
 
-    fn rule(&self, finding: &str, status: Status) -> Result<Exit> {
+    fn rule(&self, finding: &str, status: FindingStatus) -> Result<ExitStatus> {
         self.require_no_agent("rule on a finding")?;
         let ruling = findings::rule(&self.state, finding, status)?;
         self.done(&ruling, &format!("Finding {} is {}.", ruling.finding, word(&status)))

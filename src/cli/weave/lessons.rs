@@ -5,15 +5,15 @@ use std::io::{BufRead, Write, stderr, stdin};
 use anyhow::Result;
 
 use super::arguments::LessonAction;
-use super::context::Desk;
+use super::context::WeaveContext;
 use crate::cli::show::weave::records;
-use crate::cli::terminal::{Exit, warning};
+use crate::cli::terminal::{ExitStatus, warning};
 use crate::experiment::problem::Problem;
 use crate::weave::lessons::Lesson;
 use crate::weave::records::lessons::{self, Action};
 
-impl Desk<'_> {
-    pub fn lessons(&self, action: Option<LessonAction>) -> Result<Exit> {
+impl WeaveContext<'_> {
+    pub fn lessons(&self, action: Option<LessonAction>) -> Result<ExitStatus> {
         let state = &self.state;
         let Some(action) = action else {
             let all = lessons::lessons(state)?;
@@ -50,7 +50,7 @@ impl Desk<'_> {
         self.terminal.show(&lesson, records::decided)
     }
 
-    fn review(&self, days: u16) -> Result<Exit> {
+    fn review(&self, days: u16) -> Result<ExitStatus> {
         self.require_person("review lessons")?;
         let since = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24 * i64::from(days));
         let all = lessons::lessons(&self.state)?.body.lessons;

@@ -5,15 +5,15 @@ use std::path::Path;
 use anyhow::Result;
 use jiff::ToSpan;
 
-use crate::inventory::history::{self, Origin, Snapshot};
+use crate::inventory::history::{self, InventorySnapshot, Origin};
 use crate::inventory::measure::{count_offline, measure};
-use crate::inventory::scan::Reading;
+use crate::inventory::scan::ContextScan;
 use crate::project::files::replace;
 use crate::project::open::Project;
 use crate::project::records::Records;
 use crate::runtime::environment::Environment;
 use crate::runtime::place::Place;
-use crate::usage::record::{self, UsageRecord, Window};
+use crate::usage::record::{self, DateRange, UsageRecord};
 use crate::usage::spending::iso_week;
 use crate::usage::totals::Totals;
 
@@ -34,7 +34,7 @@ pub fn write_files(folder: &Path) -> Result<()> {
 /// As if each file had come with a pull request, and the skill had not fired since.
 pub fn write_records(project: &Project, environment: &Environment) -> Result<()> {
     let place = Place::of(project);
-    let reading = Reading::offline(&place, environment)?;
+    let reading = ContextScan::offline(&place, environment)?;
     let snapshots =
         [&[TABLES, STYLE][..], &[STYLE], &[]].into_iter().zip(1..).map(|(later, number)| {
             let mut context = reading.context.clone();
@@ -42,14 +42,14 @@ pub fn write_records(project: &Project, environment: &Environment) -> Result<()>
             let inventory = measure(&context, count_offline(&context), &Default::default());
             let origin =
                 Origin { pull_request: Some(number), synthetic: true, ..Origin::default() };
-            (format!("synthetic-{number}"), Snapshot::of(&inventory, origin))
+            (format!("synthetic-{number}"), InventorySnapshot::of(&inventory, origin))
         });
     Records::of(&project.state, history::KIND).append_new(snapshots)?;
     let usage = UsageRecord {
         week: iso_week(environment.today),
         source: "none".into(),
         scope: "synthetic".into(),
-        window: Window {
+        window: DateRange {
             since: Some(environment.today - 89.days()),
             until: Some(environment.today),
         },

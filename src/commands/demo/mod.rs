@@ -13,9 +13,9 @@ use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
 
 use crate::experiment::problem::Problem;
-use crate::job::optimize::{Ended, Request, prepare};
+use crate::job::optimize::{Ended, OptimizeOptions, prepare};
 use crate::project::open::{CONFIG_NAME, Project};
-use crate::project::store::jobs::Status;
+use crate::project::store::jobs::JobStatus;
 use crate::runtime::environment::Environment;
 use crate::system::new_repository::commit_all;
 use script::ScriptedProvider;
@@ -45,10 +45,11 @@ pub async fn demo(keep: Option<&Path>, environment: &Environment) -> Result<Ende
     };
     let project = Project::open(&folder.join(CONFIG_NAME))?;
     // One worker, so that every run makes the same choices.
-    let request = Request { workers: Some(1), synthetic: true, ..Request::default() };
+    let request =
+        OptimizeOptions { workers: Some(1), synthetic: true, ..OptimizeOptions::default() };
     let ended = prepare(&project, &request, &environment).await?.run(&environment).await?;
     context::write_records(&project, &environment)?;
-    if keep.is_some() && ended.report.status == Status::Completed {
+    if keep.is_some() && ended.report.status == JobStatus::Completed {
         teamwork::add(&project.state)?;
         sessions::write(&project)?;
     }

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::intent::conversations::Reading;
+use crate::intent::conversations::Conversations;
 use crate::intent::questions::Relation;
-use crate::intent::requests::Request;
+use crate::intent::requests::UserRequest;
 use crate::project::samples::Sample;
 use crate::system::git::Checkout;
 use crate::tasks::tasks_file;
@@ -24,7 +24,7 @@ pub struct Wanted {
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Draft {
+pub struct TaskDraft {
     pub synthetic: bool,
     pub id: String,
     pub prompt: String,
@@ -39,10 +39,10 @@ pub struct Draft {
 
 pub fn draft(
     wanted: &Wanted,
-    requests: &[Request],
-    reading: &Reading,
+    requests: &[UserRequest],
+    reading: &Conversations,
     around: &Surroundings,
-) -> Result<Draft> {
+) -> Result<TaskDraft> {
     let help =
         "`loopgauge intent --all` lists them. Give `draft` the same paths and the same judge";
     let request =
@@ -95,11 +95,11 @@ pub fn draft(
     let yaml = tasks_file::entry(&sample, 0);
     let Sample { id, prompt, base, reference, check, flags, .. } = sample;
     let (synthetic, added_to) = (reading.synthetic, wanted.append.then_some(path));
-    Ok(Draft { synthetic, id, prompt, base, reference, check, flags, yaml, added_to })
+    Ok(TaskDraft { synthetic, id, prompt, base, reference, check, flags, yaml, added_to })
 }
 
 /// With its refinements. A correction speaks of one agent's mistake, which the next may not make.
-fn prompt(request: &Request, reading: &Reading) -> String {
+fn prompt(request: &UserRequest, reading: &Conversations) -> String {
     let refinements = request.follow_ups.iter().filter(|it| it.1 == Relation::Refinement);
     let added = refinements
         .map(|((index, step), _)| reading.conversations[*index].steps[*step].text.as_str());

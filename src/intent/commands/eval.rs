@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use crate::experiment::problem::Problem;
 use crate::intent::agreement::{self, Case, Scores, Swept, misses, scores, sweep};
-use crate::intent::conversations::Reading;
-use crate::intent::judge_client::{Asker, Judging, Reply};
+use crate::intent::conversations::Conversations;
+use crate::intent::judge_client::{JudgeClient, JudgeReply, Judging};
 use crate::intent::judging::{answer, each};
 use crate::intent::labels::{self, Labels};
 use crate::intent::questions::{Answer, Thresholds};
@@ -27,14 +27,14 @@ pub struct Evaluation {
     pub inputs: usize,
     #[serde(flatten)]
     pub scores: Scores,
-    pub splits: Vec<Split>,
+    pub splits: Vec<SplitScores>,
     pub sweep: Vec<Swept>,
     pub misses: Vec<Miss>,
     pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Split {
+pub struct SplitScores {
     pub name: String,
     #[serde(flatten)]
     pub scores: Scores,
@@ -54,7 +54,7 @@ pub fn load(path: &Path) -> Result<Labels> {
 
 /// The questions to score, with a warning for labels whose inputs were not found.
 pub fn cases<'a>(
-    reading: &'a Reading,
+    reading: &'a Conversations,
     labels: &'a Labels,
     split: Option<&str>,
 ) -> Result<(Vec<Case<'a>>, Option<String>)> {
@@ -99,28 +99,29 @@ pub fn cases<'a>(
 
 /// An unusable answer counts as none. A question that has to wait is left out.
 pub async fn evaluate(
-    reading: &Reading,
+    reading: &Conversations,
     (cases, warning): (Vec<Case<'_>>, Option<String>),
-    asker: Option<&Asker>,
+    client: Option<&JudgeClient>,
     environment: &Environment,
 ) -> Result<Evaluation> {
-    let replies = match asker {
-        Some(asker) => {
-            each("Judging", cases.iter().map(|it| answer(asker, &it.question)), environment).await?
+    let replies = match client {
+        Some(client) => {
+            each("Judging", cases.iter().map(|it| answer(client, &it.question)), environment)
+                .await?
         }
-        None => cases.iter().map(|it| Reply::Valid(rules::judge(&it.question))).collect(),
+        None => cases.iter().map(|it| JudgeReply::Valid(rules::judge(&it.question))).collect(),
     };
     let none = Answer::default();
     let answered = cases.iter().zip(&replies).filter_map(|(case, reply)| match reply {
-        Reply::Valid(answer) => Some((case, answer)),
-        Reply::Unusable => Some((case, &none)),
-        Reply::Pending => None,
+        JudgeReply::Valid(answer) => Some((case, answer)),
+        JudgeReply::Unusable => Some((case, &none)),
+        JudgeReply::Pending => None,
     });
     let answered: Vec<(&Case, &Answer)> = answered.collect();
     let names: BTreeSet<&String> = answered.iter().map(|(case, _)| &case.label.split).collect();
     let split = |name: &String| {
         let own: Vec<_> = answered.iter().filter(|it| it.0.label.split == *name).copied().collect();
-        Split { name: name.clone(), scores: scores(&own, Thresholds::default()) }
+        SplitScores { name: name.clone(), scores: scores(&own, Thresholds::default()) }
     };
     let miss = |(case, answer): &(&Case, &Answer)| Miss {
         input: case.question.step.id.clone(),
@@ -128,8 +129,8 @@ pub async fn evaluate(
     };
     Ok(Evaluation {
         synthetic: reading.synthetic,
-        judge: asker.map_or(rules::NAME, |it| &it.terms.model).into(),
-        judging: asker.map(Asker::finish).transpose()?,
+        judge: client.map_or(rules::NAME, |it| &it.terms.model).into(),
+        judging: client.map(JudgeClient::finish).transpose()?,
         inputs: answered.len(),
         scores: scores(&answered, Thresholds::default()),
         splits: names.into_iter().map(split).collect(),

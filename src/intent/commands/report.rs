@@ -8,15 +8,15 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::experiment::id::PolicyId;
-use crate::intent::conversations::{Reading, Selection, read};
+use crate::intent::conversations::{Conversations, Selection, read};
 use crate::intent::episodes;
-use crate::intent::figures::{self, Row, Stats, rows};
-use crate::intent::judge_client::{Asker, Judging};
+use crate::intent::figures::{self, Stats, StatsRow, rows};
+use crate::intent::judge_client::{JudgeClient, Judging};
 use crate::intent::judging::{summarise, track};
-use crate::intent::requests::{Request, gather};
+use crate::intent::requests::{UserRequest, gather};
 use crate::intent::rules;
 use crate::intent::track::Tracking;
-use crate::intent::work::Work;
+use crate::intent::work::WorkDone;
 use crate::runtime::environment::Environment;
 use crate::usage::sources::Surroundings;
 use crate::usage::spending::iso_week;
@@ -33,14 +33,14 @@ pub struct Intent {
     pub sessions: usize,
     pub inputs: usize,
     pub stats: Stats,
-    pub by_repository: Vec<Row>,
-    pub by_model: Vec<Row>,
-    pub by_week: Vec<Row>,
+    pub by_repository: Vec<StatsRow>,
+    pub by_model: Vec<StatsRow>,
+    pub by_week: Vec<StatsRow>,
     pub adoptions: Vec<Switch>,
     /// The earliest first.
-    pub requests: Vec<Request>,
+    pub requests: Vec<UserRequest>,
     /// The work that belongs to none of them. With theirs, it adds up to the sessions'.
-    pub unassigned: Work,
+    pub unassigned: WorkDone,
     /// How many episodes `--append` added.
     pub appended: Option<usize>,
     pub skipped_lines: u64,
@@ -72,29 +72,29 @@ pub fn by_rules(
 
 /// By the asker's model, or without one by the rules.
 pub async fn judged(
-    reading: &Reading,
+    reading: &Conversations,
     selection: &Selection,
-    asker: Option<&Asker>,
+    client: Option<&JudgeClient>,
     around: &Surroundings,
     environment: &Environment,
 ) -> Result<Intent> {
-    let found = chosen(reading, track(reading, asker, environment).await?, selection);
+    let found = chosen(reading, track(reading, client, environment).await?, selection);
     let mut intent = report(reading, found, selection, around)?;
-    if let Some(asker) = asker {
-        summarise(&mut intent.requests, asker, environment).await?;
-        (intent.judge, intent.judging) = (asker.terms.model.clone(), Some(asker.finish()?));
+    if let Some(client) = client {
+        summarise(&mut intent.requests, client, environment).await?;
+        (intent.judge, intent.judging) = (client.terms.model.clone(), Some(client.finish()?));
     }
     Ok(intent)
 }
 
 /// The same requests, each with the user's own words for a summary.
 pub async fn requests(
-    reading: &Reading,
+    reading: &Conversations,
     selection: &Selection,
-    asker: Option<&Asker>,
+    client: Option<&JudgeClient>,
     environment: &Environment,
-) -> Result<Vec<Request>> {
-    Ok(chosen(reading, track(reading, asker, environment).await?, selection).0)
+) -> Result<Vec<UserRequest>> {
+    Ok(chosen(reading, track(reading, client, environment).await?, selection).0)
 }
 
 impl Intent {
@@ -112,10 +112,10 @@ impl Intent {
 
 /// Those that were opened in the period, and the work that belongs to none of them.
 fn chosen(
-    reading: &Reading,
+    reading: &Conversations,
     trackings: Vec<Tracking>,
     selection: &Selection,
-) -> (Vec<Request>, Work) {
+) -> (Vec<UserRequest>, WorkDone) {
     let (all, mut unassigned) = gather(&reading.conversations, trackings);
     let (requests, outside): (Vec<_>, Vec<_>) =
         all.into_iter().partition(|it| selection.period.holds(it.opened_at));
@@ -124,12 +124,12 @@ fn chosen(
 }
 
 fn report(
-    reading: &Reading,
-    (requests, unassigned): (Vec<Request>, Work),
+    reading: &Conversations,
+    (requests, unassigned): (Vec<UserRequest>, WorkDone),
     selection: &Selection,
     around: &Surroundings,
 ) -> Result<Intent> {
-    let week = |it: &Request| Some(iso_week(selection.period.day(it.opened_at?)));
+    let week = |it: &UserRequest| Some(iso_week(selection.period.day(it.opened_at?)));
     Ok(Intent {
         synthetic: reading.synthetic,
         judge: rules::NAME.into(),
@@ -152,16 +152,16 @@ fn report(
 
 /// Those of this repository. Named transcripts that hold none came from another machine, and all count.
 fn of_this_project<'a>(
-    requests: &'a [Request],
+    requests: &'a [UserRequest],
     selection: &Selection,
     around: &Surroundings,
-) -> Vec<&'a Request> {
-    let is_here = |it: &&Request| Path::new(&it.repository) == around.repository.main;
-    let here: Vec<&Request> = requests.iter().filter(is_here).collect();
+) -> Vec<&'a UserRequest> {
+    let is_here = |it: &&UserRequest| Path::new(&it.repository) == around.repository.main;
+    let here: Vec<&UserRequest> = requests.iter().filter(is_here).collect();
     if here.is_empty() && !selection.paths.is_empty() { requests.iter().collect() } else { here }
 }
 
-fn switches(requests: &[&Request], around: &Surroundings) -> Result<Vec<Switch>> {
+fn switches(requests: &[&UserRequest], around: &Surroundings) -> Result<Vec<Switch>> {
     let adoptions = adoptions(&around.state)?;
     let times: Vec<Timestamp> = adoptions.iter().map(|(at, _)| *at).collect();
     let sides = adoptions.into_iter().zip(figures::around(requests, &times));

@@ -8,11 +8,11 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use crate::experiment::context::{Kind, Reader};
+use crate::experiment::context::{ContextAgent, ContextKind};
 use crate::inventory::bands::{ARTIFACT_TOKENS, LEAST_DAYS, LEAST_RUNS, Light};
 use crate::inventory::document::Inventory;
-use crate::inventory::gather::Context;
-use crate::inventory::history::Snapshot;
+use crate::inventory::gather::ContextFiles;
+use crate::inventory::history::InventorySnapshot;
 use crate::usage::record::UsageRecord;
 use crate::usage::trace::events;
 
@@ -46,11 +46,11 @@ pub struct Skill {
     pub tokens: u64,
     pub always_on_tokens: u64,
     #[serde(skip)]
-    pub readers: BTreeSet<Reader>,
+    pub readers: BTreeSet<ContextAgent>,
 }
 
 pub fn dead_weight(
-    context: &Context,
+    context: &ContextFiles,
     inventory: &Inventory,
     records: &[UsageRecord],
 ) -> DeadWeight {
@@ -66,8 +66,10 @@ pub fn dead_weight(
         return DeadWeight { judged: false, reason: Some(reason), usage, skills: Vec::new() };
     }
     let invocations = records.iter().flat_map(|record| &record.invocations);
-    let fired: BTreeSet<String> =
-        invocations.filter(|it| it.kind == events::Kind::Skill).map(|it| plain(&it.name)).collect();
+    let fired: BTreeSet<String> = invocations
+        .filter(|it| it.kind == events::TraceKind::Skill)
+        .map(|it| plain(&it.name))
+        .collect();
     let mut skills = skills(context, inventory);
     skills.retain(|skill| {
         let folders = skill.paths.iter().filter_map(|path| Path::new(path).file_name()?.to_str());
@@ -80,7 +82,7 @@ pub fn dead_weight(
 }
 
 /// Whether the history shows a day of that usage on which the project lacked the skill.
-pub fn is_newer_than(skill: &Skill, usage: &Coverage, history: &[Snapshot]) -> bool {
+pub fn is_newer_than(skill: &Skill, usage: &Coverage, history: &[InventorySnapshot]) -> bool {
     history.iter().any(|record| {
         let day = record.origin.committed_at.map(|at| TimeZone::UTC.to_datetime(at).date());
         let has = |path: &String| skill.paths.iter().any(|home| Path::new(path).starts_with(home));
@@ -95,10 +97,10 @@ fn plain(name: &str) -> String {
     name.rsplit([':', '/']).next().unwrap_or(name).to_lowercase()
 }
 
-fn skills(context: &Context, inventory: &Inventory) -> Vec<Skill> {
+fn skills(context: &ContextFiles, inventory: &Inventory) -> Vec<Skill> {
     let mut by_home = BTreeMap::<_, Skill>::new();
     for (source, artifact) in context.sources.iter().zip(&inventory.artifacts) {
-        let Some(name) = source.name.as_ref().filter(|_| source.kind == Kind::Skill) else {
+        let Some(name) = source.name.as_ref().filter(|_| source.kind == ContextKind::Skill) else {
             continue;
         };
         let skill = by_home.entry(&source.homes).or_default();

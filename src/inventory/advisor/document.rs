@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::dead_weight::{Coverage, Skill};
-use crate::experiment::context::Reader;
+use crate::experiment::context::ContextAgent;
 use crate::experiment::money::Usd;
 use crate::inventory::bands::{Light, Scorecard};
-use crate::inventory::document::Pair;
+use crate::inventory::document::RedundantPair;
 use crate::inventory::history::Origin;
 
 #[derive(Clone, Debug, Serialize)]
@@ -20,7 +20,7 @@ pub struct Advice {
     pub always_on_tokens: u64,
     pub scorecard: Scorecard,
     /// The red ones first.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<AdviceFinding>,
     /// As `optimization.contextVariants` in `loop.yaml` takes them.
     pub context_variants: BTreeMap<String, Proposal>,
     /// What was not judged, and why.
@@ -30,37 +30,37 @@ pub struct Advice {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Finding {
+pub struct AdviceFinding {
     pub kind: &'static str,
     pub severity: Light,
     pub message: String,
-    pub evidence: Evidence,
+    pub evidence: AdviceBasis,
     /// Its name in `context_variants`.
     pub variant: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]
-pub enum Evidence {
+pub enum AdviceBasis {
     Length {
         always_on_tokens: u64,
         red: f64,
-        largest: Vec<Share>,
+        largest: Vec<FileTokens>,
     },
     Redundancy {
         pct: f64,
         before_pct: Option<f64>,
         cause: Option<Origin>,
-        top_pairs: Vec<Pair>,
+        top_pairs: Vec<RedundantPair>,
     },
     Drift {
-        pairs: Vec<Pair>,
+        pairs: Vec<RedundantPair>,
     },
     Growth {
         before: u64,
         after: u64,
         cause: Origin,
-        grown: Vec<Share>,
+        grown: Vec<FileTokens>,
     },
     DeadWeight {
         #[serde(flatten)]
@@ -71,7 +71,7 @@ pub enum Evidence {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Share {
+pub struct FileTokens {
     pub path: String,
     pub tokens: u64,
 }
@@ -85,7 +85,7 @@ pub struct Proposal {
     pub cut: BTreeMap<String, Vec<String>>,
     /// The agents whose context it changes.
     #[serde(skip)]
-    pub readers: BTreeSet<Reader>,
+    pub readers: BTreeSet<ContextAgent>,
     /// It may leave a skill without words that it needs, and tasks that never call the skill
     /// would not show that.
     #[serde(skip)]

@@ -32,7 +32,7 @@ struct Answer {
 }
 
 /// A question that has passed every quick check, and has spent nothing yet.
-pub struct Prepared {
+pub struct PreparedExplanation {
     pub model: String,
     pub ceiling: Usd,
     prices: PriceBook,
@@ -42,7 +42,11 @@ pub struct Prepared {
 }
 
 /// It asks the project's judge or teacher, unless `named` is given.
-pub fn prepare(place: &Place, named: Option<&str>, environment: &Environment) -> Result<Prepared> {
+pub fn prepare(
+    place: &Place,
+    named: Option<&str>,
+    environment: &Environment,
+) -> Result<PreparedExplanation> {
     let (catalog, project) = (Catalog::load(&environment.data_folder)?, place.project.as_ref());
     let own =
         project.map(|it| &*it.config.providers.roles.judge.as_ref().unwrap_or(&it.teacher).model);
@@ -59,7 +63,7 @@ pub fn prepare(place: &Place, named: Option<&str>, environment: &Environment) ->
         priced_as(&catalog, provider, typed)?
     };
     prices.model(&model)?;
-    Ok(Prepared {
+    Ok(PreparedExplanation {
         model,
         ceiling: Usd::nearest(CEILING_DOLLARS),
         prices,
@@ -68,7 +72,7 @@ pub fn prepare(place: &Place, named: Option<&str>, environment: &Environment) ->
     })
 }
 
-impl Prepared {
+impl PreparedExplanation {
     pub async fn run(self, advice: &Advice, environment: &Environment) -> Result<Explanation> {
         let Self { model, ceiling, prices, endpoint, state } = self;
         let (meter, store, account) =

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::dead_weight::{Coverage, Skill, dead_weight, is_newer_than};
-use super::document::{Advice, Evidence, Finding, Proposal, Share};
+use super::document::{Advice, AdviceBasis, AdviceFinding, FileTokens, Proposal};
 use super::restated::restated;
 use crate::experiment::context::INSTRUCTION_FILES;
 use crate::inventory::bands::{
@@ -14,8 +14,8 @@ use crate::inventory::bands::{
     Light, REDUNDANCY_PCT, REDUNDANCY_RISE, grouped, pct,
 };
 use crate::inventory::document::Inventory;
-use crate::inventory::gather::{Context, is_prose};
-use crate::inventory::history::{Origin, Snapshot};
+use crate::inventory::gather::{ContextFiles, is_prose};
+use crate::inventory::history::{InventorySnapshot, Origin};
 use crate::usage::record::UsageRecord;
 
 /// A smaller part of the always-on total than one in so many is not worth a measurement.
@@ -29,12 +29,12 @@ type Named = Option<(String, Proposal)>;
 /// The files as they are now are compared with the last record. If they are that record's, it is
 /// compared with the one before.
 pub fn advise(
-    context: &Context,
+    context: &ContextFiles,
     inventory: &Inventory,
-    history: &[Snapshot],
+    history: &[InventorySnapshot],
     usage: &[UsageRecord],
 ) -> Advice {
-    let unrecorded = Snapshot::of(inventory, Origin::default());
+    let unrecorded = InventorySnapshot::of(inventory, Origin::default());
     let (now, earlier) = match history.split_last() {
         Some((last, earlier)) if last.digest == inventory.digest => (last, earlier),
         _ => (&unrecorded, history),
@@ -56,7 +56,8 @@ pub fn advise(
     if now.scorecard.length == Light::Red {
         let always_on = restated(context.sources.iter().filter(|it| it.is_always_on()));
         let variant = always_on.map(|it| ("always-on-said-once".into(), it));
-        let weighs = |it: &Share| it.tokens >= now.totals.always_on_tokens / WORTH_REMOVING_FROM;
+        let weighs =
+            |it: &FileTokens| it.tokens >= now.totals.always_on_tokens / WORTH_REMOVING_FROM;
         let mut largest = largest_first(now.always_on.clone()).into_iter().filter(weighs);
         advice.add(
             length(now),
@@ -104,7 +105,7 @@ pub fn advise(
 }
 
 impl Advice {
-    fn add(&mut self, mut finding: Finding, variant: Named) {
+    fn add(&mut self, mut finding: AdviceFinding, variant: Named) {
         let variants = &mut self.context_variants;
         if let Some((name, proposal)) = variant {
             finding.variant = variants.iter().find(|it| *it.1 == proposal).map(|it| it.0.clone());
@@ -120,8 +121,13 @@ impl Advice {
     }
 }
 
-fn finding(kind: &'static str, severity: Light, message: String, evidence: Evidence) -> Finding {
-    Finding { kind, severity, message, evidence, variant: None }
+fn finding(
+    kind: &'static str,
+    severity: Light,
+    message: String,
+    evidence: AdviceBasis,
+) -> AdviceFinding {
+    AdviceFinding { kind, severity, message, evidence, variant: None }
 }
 
 /// A name that can stand in a policy's id.
@@ -134,7 +140,7 @@ fn without(name: &str) -> String {
 }
 
 /// Never the instruction files themselves, nor what the project needs for more than context.
-fn without_file(context: &Context, path: &str) -> Named {
+fn without_file(context: &ContextFiles, path: &str) -> Named {
     let file = Path::new(path);
     let needed = INSTRUCTION_FILES.iter().chain(&["README.md"]).any(|name| file.ends_with(name));
     let source = context.sources.iter().find(|it| it.path == path && !needed && is_prose(file))?;
@@ -144,20 +150,21 @@ fn without_file(context: &Context, path: &str) -> Named {
     Some((name, Proposal { remove, readers: source.readers.clone(), ..Proposal::default() }))
 }
 
-fn largest_first(files: impl IntoIterator<Item = (String, u64)>) -> Vec<Share> {
+fn largest_first(files: impl IntoIterator<Item = (String, u64)>) -> Vec<FileTokens> {
     let files = files.into_iter().filter(|(_, tokens)| *tokens > 0);
-    let mut shares: Vec<Share> = files.map(|(path, tokens)| Share { path, tokens }).collect();
+    let mut shares: Vec<FileTokens> =
+        files.map(|(path, tokens)| FileTokens { path, tokens }).collect();
     shares.sort_by_key(|share| Reverse(share.tokens));
     shares.truncate(NAMED_FILES);
     shares
 }
 
-fn listed(shares: &[Share], sign: &str) -> String {
+fn listed(shares: &[FileTokens], sign: &str) -> String {
     let each = shares.iter().map(|it| format!("{} ({sign}{})", it.path, grouped(it.tokens)));
     each.collect::<Vec<_>>().join(", ")
 }
 
-fn length(now: &Snapshot) -> Finding {
+fn length(now: &InventorySnapshot) -> AdviceFinding {
     let (always_on_tokens, red) = (now.totals.always_on_tokens, ALWAYS_ON_TOKENS.red);
     let largest = largest_first(now.always_on.clone());
     let message = format!(
@@ -166,17 +173,17 @@ fn length(now: &Snapshot) -> Finding {
         grouped(red as u64),
         listed(&largest, "")
     );
-    finding("length", Light::Red, message, Evidence::Length { always_on_tokens, red, largest })
+    finding("length", Light::Red, message, AdviceBasis::Length { always_on_tokens, red, largest })
 }
 
-fn closest(now: &Snapshot) -> String {
+fn closest(now: &InventorySnapshot) -> String {
     let first = now.redundancy.top_pairs.first();
     first.map_or(String::new(), |it| {
         format!(" {} and {} overlap by {}.", it.a, it.b, pct(it.containment))
     })
 }
 
-fn redundancy(now: &Snapshot) -> Finding {
+fn redundancy(now: &InventorySnapshot) -> AdviceFinding {
     let (share, top_pairs) = (now.redundancy.pct, now.redundancy.top_pairs.clone());
     let red = REDUNDANCY_PCT.red;
     let message = format!(
@@ -184,11 +191,11 @@ fn redundancy(now: &Snapshot) -> Finding {
         pct(share),
         closest(now)
     );
-    let evidence = Evidence::Redundancy { pct: share, before_pct: None, cause: None, top_pairs };
+    let evidence = AdviceBasis::Redundancy { pct: share, before_pct: None, cause: None, top_pairs };
     finding("redundancy", Light::Red, message, evidence)
 }
 
-fn drift(now: &Snapshot) -> Finding {
+fn drift(now: &InventorySnapshot) -> AdviceFinding {
     let count = now.redundancy.drifting_pairs;
     let message = format!(
         "{}{count} pairs of files overlap by {DRIFTING_FROM_PCT}% or more, so a change to one can miss the other.{}",
@@ -196,17 +203,17 @@ fn drift(now: &Snapshot) -> Finding {
         closest(now)
     );
     let pairs = now.redundancy.top_pairs.iter().take(count).cloned().collect();
-    finding("drift-risk", Light::Red, message, Evidence::Drift { pairs })
+    finding("drift-risk", Light::Red, message, AdviceBasis::Drift { pairs })
 }
 
-fn grown(before: &Snapshot, now: &Snapshot) -> Vec<Share> {
+fn grown(before: &InventorySnapshot, now: &InventorySnapshot) -> Vec<FileTokens> {
     let was = |path| before.always_on.get(path).copied().unwrap_or(0);
     largest_first(
         now.always_on.iter().map(|(path, tokens)| (path.clone(), tokens.saturating_sub(was(path)))),
     )
 }
 
-fn growth(earlier: &Snapshot, now: &Snapshot) -> Option<Finding> {
+fn growth(earlier: &InventorySnapshot, now: &InventorySnapshot) -> Option<AdviceFinding> {
     let (before, after) = (earlier.totals.always_on_tokens, now.totals.always_on_tokens);
     let added = after.checked_sub(before)?;
     let by_share = before > 0 && added.saturating_mul(100) >= before.saturating_mul(GROWTH_PCT);
@@ -219,11 +226,16 @@ fn growth(earlier: &Snapshot, now: &Snapshot) -> Option<Finding> {
             cause.describe(),
             listed(&grown, "+")
         );
-        finding("growth", Light::Amber, message, Evidence::Growth { before, after, cause, grown })
+        finding(
+            "growth",
+            Light::Amber,
+            message,
+            AdviceBasis::Growth { before, after, cause, grown },
+        )
     })
 }
 
-fn redundancy_rise(earlier: &Snapshot, now: &Snapshot) -> Option<Finding> {
+fn redundancy_rise(earlier: &InventorySnapshot, now: &InventorySnapshot) -> Option<AdviceFinding> {
     let (before, after) = (earlier.redundancy.pct, now.redundancy.pct);
     // A rise of exactly five points must not be lost to rounding.
     (after - before >= REDUNDANCY_RISE - 1e-9).then(|| {
@@ -235,7 +247,7 @@ fn redundancy_rise(earlier: &Snapshot, now: &Snapshot) -> Option<Finding> {
             cause.describe(),
             closest(now)
         );
-        let evidence = Evidence::Redundancy {
+        let evidence = AdviceBasis::Redundancy {
             pct: after,
             before_pct: Some(before),
             cause: Some(cause),
@@ -245,7 +257,7 @@ fn redundancy_rise(earlier: &Snapshot, now: &Snapshot) -> Option<Finding> {
     })
 }
 
-fn unused(skill: Skill, usage: &Coverage, is_new: bool) -> Finding {
+fn unused(skill: Skill, usage: &Coverage, is_new: bool) -> AdviceFinding {
     let mut message = format!(
         "The skill {} has {} tokens, {} of them in every run, and never fired in {} runs over {} days of {} usage.",
         skill.skill,
@@ -258,5 +270,10 @@ fn unused(skill: Skill, usage: &Coverage, is_new: bool) -> Finding {
     message +=
         if is_new { " It was added after that usage began, so it had fewer chances." } else { "" };
     let severity = ARTIFACT_TOKENS.light(skill.tokens as f64);
-    finding("dead-weight", severity, message, Evidence::DeadWeight { skill, usage: usage.clone() })
+    finding(
+        "dead-weight",
+        severity,
+        message,
+        AdviceBasis::DeadWeight { skill, usage: usage.clone() },
+    )
 }

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use super::document::Proposal;
-use crate::experiment::context::Reader;
+use crate::experiment::context::ContextAgent;
 use crate::experiment::markdown::{opens_with, paragraphs};
 use crate::inventory::shingles::{WORDS, shingles, words};
-use crate::inventory::source::Source;
+use crate::inventory::source::ContextSource;
 
 /// The share of a paragraph's shingles that must have come before.
 const RESTATED_PCT: usize = 80;
@@ -18,16 +18,16 @@ const MOST_PARAGRAPHS: usize = 40;
 
 /// The first telling stays, and always-on files tell first. What only another agent reads counts
 /// for nothing, so a `CLAUDE.md` and an `AGENTS.md` may well say the same.
-pub fn restated<'a>(sources: impl Iterator<Item = &'a Source>) -> Option<Proposal> {
+pub fn restated<'a>(sources: impl Iterator<Item = &'a ContextSource>) -> Option<Proposal> {
     let mut sources: Vec<_> = sources.filter(|source| !source.readers.is_empty()).collect();
     sources.sort_by_key(|it| (!it.is_always_on(), it.kind, it.path.matches('/').count()));
-    let (mut told, mut found) = (BTreeMap::<Reader, HashMap<u64, usize>>::new(), Vec::new());
+    let (mut told, mut found) = (BTreeMap::<ContextAgent, HashMap<u64, usize>>::new(), Vec::new());
     for (number, &source) in sources.iter().enumerate() {
         let (mut again, mut needs_review) = (Vec::new(), false);
         for place in paragraphs(&source.text) {
             let words = words(&source.text[place.clone()]);
             let own = shingles(&words);
-            let is_told = |by: &dyn Fn(usize, &Reader) -> bool| {
+            let is_told = |by: &dyn Fn(usize, &ContextAgent) -> bool| {
                 source.readers.iter().all(|reader| {
                     let tellers = own.iter().filter_map(|it| told.get(reader)?.get(it));
                     100 * tellers.filter(|it| by(**it, reader)).count() >= RESTATED_PCT * own.len()

@@ -13,7 +13,7 @@ const LEAN_TOOLS: [&str; 6] = ["Read", "Edit", "Write", "Bash", "Glob", "Grep"];
 const MOST_ARMS: usize = 2_000;
 
 #[derive(Clone, Debug, Default)]
-pub struct Lineup {
+pub struct ArmSet {
     pub arms: Vec<Arm>,
     pub lineages: Vec<Lineage>,
 }
@@ -27,15 +27,15 @@ pub struct Choices<'a> {
 
 type Change = Box<dyn Fn(&mut Arm)>;
 
-pub fn lineup(models: &Models, choices: &Choices) -> Lineup {
-    let mut lineup = Lineup::default();
+pub fn arm_set(models: &Models, choices: &Choices) -> ArmSet {
+    let mut arm_set = ArmSet::default();
     let shared_tools = choices.settings.allowed_tools.clone().filter(|_| choices.can_limit_tools());
     let arm = |model: &Candidate| Arm {
         effort: model.effort.clone(),
         tools: shared_tools.clone().map(|tools| ToolVariant { name: String::new(), tools }),
         ..Arm::plain(choices.agent, choices.provider, &model.model)
     };
-    lineup.add(arm(&models.teacher), Lineage { price_ratio: Some(1.0), ..Lineage::default() });
+    arm_set.add(arm(&models.teacher), Lineage { price_ratio: Some(1.0), ..Lineage::default() });
     let mut roots = vec![(TEACHER, &models.teacher)];
     for model in &models.candidates {
         // A model shows first what it can do at its best, and cheaper settings follow if it leads.
@@ -48,7 +48,7 @@ pub fn lineup(models: &Models, choices: &Choices) -> Lineup {
         let root = Arm { effort, prompt: prompt.unwrap_or_default(), ..arm(model) };
         let parent = (model.model == models.teacher.model).then_some(TEACHER);
         roots.extend(
-            lineup
+            arm_set
                 .add(root, Lineage { parent, waits: false, price_ratio: Some(model.price_ratio) })
                 .map(|root| (root, model)),
         );
@@ -68,9 +68,9 @@ pub fn lineup(models: &Models, choices: &Choices) -> Lineup {
                         Dimension::Tools | Dimension::Prompt => false,
                     };
                     let waits = parent != TEACHER || !at_once;
-                    let mut variant = lineup.arms[parent].clone();
+                    let mut variant = arm_set.arms[parent].clone();
                     change(&mut variant);
-                    family.extend(lineup.add(
+                    family.extend(arm_set.add(
                         variant,
                         Lineage {
                             parent: Some(parent),
@@ -82,10 +82,10 @@ pub fn lineup(models: &Models, choices: &Choices) -> Lineup {
             }
         }
     }
-    lineup
+    arm_set
 }
 
-impl Lineup {
+impl ArmSet {
     /// The arm's number, unless it is there already.
     fn add(&mut self, arm: Arm, lineage: Lineage) -> Option<usize> {
         if self.arms.len() >= MOST_ARMS || self.arms.contains(&arm) {
@@ -192,9 +192,12 @@ mod tests {
             settings: &Optimization::default(),
             contexts: &[],
         };
-        let lineup = lineup(&Models { teacher, candidates, warnings: Vec::new() }, &choices);
-        let arms =
-            lineup.arms.iter().zip(&lineup.lineages).filter(|(_, lineage)| lineage.waits == waits);
+        let arm_set = arm_set(&Models { teacher, candidates, warnings: Vec::new() }, &choices);
+        let arms = arm_set
+            .arms
+            .iter()
+            .zip(&arm_set.lineages)
+            .filter(|(_, lineage)| lineage.waits == waits);
         arms.map(|(arm, _)| arm.id().to_string()).collect()
     }
 

@@ -22,7 +22,7 @@ const SLIM: f64 = 0.2;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Outlook {
+pub struct Forecast {
     pub budget_usd: Usd,
     pub teacher_attempt_usd: Usd,
     /// The stored attempts behind that figure. With none, it is assumed.
@@ -38,7 +38,12 @@ pub struct Outlook {
     pub duration_ms: u64,
 }
 
-pub fn outlook(plan: &Plan, budget: Usd, workers: usize, store: Option<&Store>) -> Result<Outlook> {
+pub fn forecast(
+    plan: &Plan,
+    budget: Usd,
+    workers: usize,
+    store: Option<&Store>,
+) -> Result<Forecast> {
     let teacher = &plan.arms[TEACHER];
     let measured = store.map(|store| store.typical_attempt(&teacher.model)).transpose()?.flatten();
     let request =
@@ -48,7 +53,7 @@ pub fn outlook(plan: &Plan, budget: Usd, workers: usize, store: Option<&Store>) 
     let (measured_attempts, cost, duration_ms) =
         measured.unwrap_or((0, assumed, USUAL_DURATION_MS));
     let expected = forecast(&plan.space, budget.dollars() / cost.dollars().max(1e-9));
-    Ok(Outlook {
+    Ok(Forecast {
         budget_usd: budget,
         teacher_attempt_usd: cost,
         measured_attempts,
@@ -63,7 +68,7 @@ pub fn outlook(plan: &Plan, budget: Usd, workers: usize, store: Option<&Store>) 
     })
 }
 
-impl Outlook {
+impl Forecast {
     pub fn warning(&self) -> Option<String> {
         let mend = match self.tasks_reached < self.tasks * 3 / 4 {
             true => "raise the budget",

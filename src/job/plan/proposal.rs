@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::arms::{Choices, lineup};
+use super::arms::{Choices, arm_set};
 use super::candidates::{Models, models};
 use crate::experiment::policy::Shape;
 use crate::experiment::problem::Problem;
@@ -18,7 +18,7 @@ use crate::runtime::pricing::pricing;
 use crate::search;
 use crate::search::space::{Space, shuffle_tasks};
 use crate::system::git::Checkout;
-use crate::trial::order::Rig;
+use crate::trial::order::TrialConfig;
 use crate::usage::ledger::literate::Literate;
 use crate::weave::records::recording::terms_with_lessons;
 
@@ -35,8 +35,8 @@ pub async fn draft(
     let models = models(project, &pricing.book, added, environment).await?;
     let mut contexts = project.context_variants()?;
     contexts.extend(variants::advised(project, checkout, &contexts, environment)?);
-    let (mut tasks, rig) = (project.tasks(checkout)?, project.rig(checkout)?);
-    let comparison = variants::compare(&mut contexts, &tasks, checkout, &rig)?;
+    let (mut tasks, trial_config) = (project.tasks(checkout)?, project.trial_config(checkout)?);
+    let comparison = variants::compare(&mut contexts, &tasks, checkout, &trial_config)?;
     let mut untried = Vec::new();
     let weave = terms_with_lessons(project, &tasks, &mut contexts, &mut untried)?;
     let choices = Choices {
@@ -45,7 +45,7 @@ pub async fn draft(
         settings,
         contexts: &contexts,
     };
-    let lineup = lineup(&models, &choices);
+    let arm_set = arm_set(&models, &choices);
     shuffle_tasks(&mut tasks, seed, |task| task.id.as_str());
     let judge = project.config.providers.roles.judge.as_ref().map(|role| role.model.clone());
     if let Some(judge) = &judge {
@@ -78,7 +78,7 @@ pub async fn draft(
         seed,
         search_version: search::VERSION,
         space: Space {
-            arms: lineup.lineages,
+            arms: arm_set.lineages,
             tasks: 0,
             gate: project.config.quality.minimum_baseline_ratio,
             shapes: shapes
@@ -87,13 +87,14 @@ pub async fn draft(
             most_arms: settings.max_iterations,
             patience: settings.no_improvement_limit,
             provable: false,
-            has_checks: rig.commands.build.is_some() || rig.commands.test.is_some(),
+            has_checks: trial_config.commands.build.is_some()
+                || trial_config.commands.test.is_some(),
         },
-        arms: lineup.arms,
+        arms: arm_set.arms,
         tasks: Vec::new(),
         awaits_check: true,
         left_out: Vec::new(),
-        rig: Rig { today: comparison.today, ..rig },
+        trial_config: TrialConfig { today: comparison.today, ..trial_config },
         unchanged: comparison.unchanged,
         agent_version: String::new(),
         reuse_older: false,
@@ -131,10 +132,10 @@ pub fn unchecked_tasks(plan: &Plan) -> Option<String> {
 }
 
 /// Names the uncommitted files, if there are any but ours.
-pub fn uncommitted(checkout: &Checkout, rig: &Rig) -> Result<Option<String>> {
+pub fn uncommitted(checkout: &Checkout, trial_config: &TrialConfig) -> Result<Option<String>> {
     const NAMED: usize = 10;
     let mut paths = checkout.dirty_paths()?;
-    paths.retain(|path| !rig.left_out.iter().any(|ours| path.starts_with(ours)));
+    paths.retain(|path| !trial_config.left_out.iter().any(|ours| path.starts_with(ours)));
     let mut names: Vec<String> =
         paths.iter().take(NAMED).map(|path| path.display().to_string()).collect();
     names.extend((paths.len() > NAMED).then(|| format!("and {} more", paths.len() - NAMED)));

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::api::{Api, Submission};
 use super::following::{Following, News};
 use super::packages::Packer;
-use super::protocol::{Assignment, Message, Purpose, Rehearsal};
+use super::protocol::{Preflight, RemoteAttempt, RemotePurpose, WorkerMessage};
 use crate::experiment::event::Event;
 use crate::experiment::grade::Baseline;
 use crate::experiment::id::{AttemptId, random_id};
@@ -20,13 +20,13 @@ pub struct Cluster {
     packer: Packer,
     /// The task that was rehearsed.
     pub task: Task,
-    pub rehearsal: Rehearsal,
+    pub preflight: Preflight,
     pub cpus: Option<usize>,
 }
 
 impl Cluster {
     /// Has a worker run the first task's checks, which is free. `gateway` is the caller's.
-    pub async fn rehearse(
+    pub async fn run_preflight(
         address: &str,
         checkout: &Checkout,
         plan: &Plan,
@@ -46,21 +46,21 @@ impl Cluster {
         let task = plan.tasks.first().cloned().ok_or(Problem::input("the job has no task"))?;
         let packer = Packer::new(checkout, plan, gateway)?;
         let id = format!("loopgauge-rehearsal-{}", random_id::<String>());
-        let purpose = Purpose::Rehearse(Box::new(task.clone()));
+        let purpose = RemotePurpose::Preflight(Box::new(task.clone()));
         api.submit(&packer.pack(&api, id.clone(), purpose).await?).await?;
-        let rehearsal = match Following::new(&api, &id, &environment.interrupt).next().await? {
-            News::Said(Message::Rehearsed(rehearsal)) => *rehearsal,
-            News::Said(Message::Failed(problem)) => return Err(on_worker(problem).into()),
+        let preflight = match Following::new(&api, &id, &environment.interrupt).next().await? {
+            News::Said(WorkerMessage::PreflightDone(preflight)) => *preflight,
+            News::Said(WorkerMessage::Failed(problem)) => return Err(on_worker(problem).into()),
             News::Said(_) => return Err(mute("it gave another answer").into()),
             News::Ended(ending) => return Err(mute(&ending.cause).into()),
         };
         progress(1);
-        Ok(Self { cpus: api.cpus().await, api, packer, task, rehearsal })
+        Ok(Self { cpus: api.cpus().await, api, packer, task, preflight })
     }
 
     /// A worker that lacks a tool would fail every attempt, after it was paid for.
     pub fn agrees_with(&self, here: &Baseline) -> Result<(), Problem> {
-        let (there, task) = (&self.rehearsal.baseline, &self.task.id);
+        let (there, task) = (&self.preflight.baseline, &self.task.id);
         let difference = match there.flaw() {
             _ if here.flaw.is_some() => return Ok(()),
             Some(flaw) => flaw,
@@ -71,9 +71,9 @@ impl Cluster {
             .help("give the workers the tools that the project's commands need"))
     }
 
-    pub(super) async fn pack(&self, assignment: Assignment) -> Result<Submission> {
+    pub(super) async fn pack(&self, assignment: RemoteAttempt) -> Result<Submission> {
         let id = submission_id(&assignment.order.id);
-        self.packer.pack(&self.api, id, Purpose::Attempt(Box::new(assignment))).await
+        self.packer.pack(&self.api, id, RemotePurpose::Attempt(Box::new(assignment))).await
     }
 }
 

@@ -8,19 +8,19 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::api::{Api, JobState};
-use super::protocol::Message;
+use super::protocol::WorkerMessage;
 use crate::system::output::clip;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// A head that is silent for longer has more than a hiccup.
-const PATIENCE_WITH_HEAD: Duration = Duration::from_secs(120);
+const HEAD_TIMEOUT: Duration = Duration::from_secs(120);
 /// A stopped worker first settles its requests in flight.
-const PATIENCE_WITH_STOP: Duration = Duration::from_secs(60);
+const STOP_TIMEOUT: Duration = Duration::from_secs(60);
 /// Ray stops a job only once it has placed it, which on a busy cluster takes minutes.
-const PATIENCE_WITH_UNPLACED: Duration = Duration::from_secs(10);
+const PLACEMENT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long an ended job's log is asked for, before its worker counts as gone.
-const PATIENCE_WITH_LOG: Duration = Duration::from_secs(10);
+const LOG_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Following<'a> {
     api: &'a Api,
@@ -28,20 +28,20 @@ pub struct Following<'a> {
     stop: &'a CancellationToken,
     stopped_at: Option<Instant>,
     has_begun: bool,
-    unread: VecDeque<Message>,
+    unread: VecDeque<WorkerMessage>,
     seen: usize,
     /// The log is large from the outcome on, so it is read just once more, at the end.
     log_is_large: bool,
-    ending: Option<Ending>,
+    ending: Option<FollowEnding>,
 }
 
 pub enum News {
-    Said(Message),
-    Ended(Ending),
+    Said(WorkerMessage),
+    Ended(FollowEnding),
 }
 
 #[derive(Clone)]
-pub struct Ending {
+pub struct FollowEnding {
     /// Every message that the worker sent has been passed on.
     pub heard_all: bool,
     pub cause: String,
@@ -73,8 +73,8 @@ impl<'a> Following<'a> {
             } else if let Some(ending) = &self.ending {
                 return Ok(News::Ended(ending.clone()));
             }
-            let patience = if self.has_begun { PATIENCE_WITH_STOP } else { PATIENCE_WITH_UNPLACED };
-            if self.stopped_at.is_some_and(|at| at.elapsed() > patience) {
+            let timeout = if self.has_begun { STOP_TIMEOUT } else { PLACEMENT_TIMEOUT };
+            if self.stopped_at.is_some_and(|at| at.elapsed() > timeout) {
                 bail!("the Ray job {} did not stop", self.id);
             }
             let pause = (began.elapsed() / 50).clamp(FIRST_PAUSE, LONGEST_PAUSE);
@@ -82,7 +82,7 @@ impl<'a> Following<'a> {
             match self.look().await {
                 Ok(()) => heard_at = Instant::now(),
                 Err(error) if self.stop.is_cancelled() => return Err(error),
-                Err(error) if heard_at.elapsed() > PATIENCE_WITH_HEAD => return Err(error),
+                Err(error) if heard_at.elapsed() > HEAD_TIMEOUT => return Err(error),
                 Err(_) => {}
             }
         }
@@ -91,7 +91,7 @@ impl<'a> Following<'a> {
     async fn look(&mut self) -> Result<()> {
         let Some(state) = self.api.state(self.id).await? else {
             let cause = "the cluster has no record of it".into();
-            self.ending = Some(Ending { heard_all: false, cause });
+            self.ending = Some(FollowEnding { heard_all: false, cause });
             return Ok(());
         };
         if state.has_ended() {
@@ -106,13 +106,13 @@ impl<'a> Following<'a> {
         }
         if self.has_begun && !self.log_is_large {
             // A worker that is gone has no log, and Ray will soon say so.
-            let log = tokio::time::timeout(PATIENCE_WITH_HEAD / 4, self.api.log(self.id)).await;
+            let log = tokio::time::timeout(HEAD_TIMEOUT / 4, self.api.log(self.id)).await;
             self.take_in(&log.ok().and_then(Result::ok).unwrap_or_default());
         }
         Ok(())
     }
 
-    async fn hear_out(&mut self, state: &JobState) -> Result<Ending> {
+    async fn hear_out(&mut self, state: &JobState) -> Result<FollowEnding> {
         let rays_words = state.message.as_deref().and_then(|said| said.lines().next());
         let rays_words = clip(rays_words.unwrap_or("it was stopped"), 400);
         let began = Instant::now();
@@ -120,24 +120,24 @@ impl<'a> Following<'a> {
             match self.api.log(self.id).await {
                 Ok(log) if !log.is_empty() => {
                     self.take_in(&log);
-                    let last = Message::others_in(&log).next_back().unwrap_or_default();
+                    let last = WorkerMessage::others_in(&log).next_back().unwrap_or_default();
                     let cause = format!("{rays_words} Its log ends: {}", clip(last, 400));
-                    return Ok(Ending { heard_all: state.has_exited(), cause });
+                    return Ok(FollowEnding { heard_all: state.has_exited(), cause });
                 }
-                _ if began.elapsed() > PATIENCE_WITH_LOG => {
+                _ if began.elapsed() > LOG_TIMEOUT => {
                     // If it is the head that is gone, the log may still be there later.
                     self.api.greet().await?;
-                    return Ok(Ending { heard_all: false, cause: rays_words });
+                    return Ok(FollowEnding { heard_all: false, cause: rays_words });
                 }
                 _ => tokio::time::sleep(LONGEST_PAUSE).await,
             }
         }
-        Ok(Ending { heard_all: true, cause: rays_words })
+        Ok(FollowEnding { heard_all: true, cause: rays_words })
     }
 
     fn take_in(&mut self, log: &str) {
-        for message in Message::all_in(log).into_iter().skip(self.seen) {
-            self.log_is_large |= matches!(message, Message::Attempted(_));
+        for message in WorkerMessage::all_in(log).into_iter().skip(self.seen) {
+            self.log_is_large |= matches!(message, WorkerMessage::Attempted(_));
             self.seen += 1;
             self.unread.push_back(message);
         }

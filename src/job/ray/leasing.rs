@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::api::Api;
 use super::cluster::{Cluster, on_worker, submission_id};
 use super::following::{Following, News};
-use super::protocol::{Assignment, Attempted, Message};
+use super::protocol::{Attempted, RemoteAttempt, WorkerMessage};
 use crate::experiment::attempt::{Attempt, Ending};
 use crate::experiment::bill::{Bill, Purpose};
 use crate::experiment::grade::Baseline;
@@ -90,10 +90,10 @@ impl Lessor<'_> {
         let wanted = lease_for(plan.prices.model(&order.arm.model)?, order.cap);
         let lease = self.stop.run_until_cancelled(self.meter.lease(wanted)).await.flatten();
         let Some(lease) = lease else { return self.end(attempt, &[]) };
-        let packing = cluster.pack(Assignment {
+        let packing = cluster.pack(RemoteAttempt {
             order,
             baseline,
-            worker: cluster.rehearsal.worker.clone(),
+            worker: cluster.preflight.worker.clone(),
             account: self.job.as_str().into(),
             lease: lease.amount,
             prices: plan.prices.clone(),
@@ -169,8 +169,8 @@ impl Lessor<'_> {
         let mut job = Following::new(api, &id, self.stop);
         let attempted = loop {
             match job.next().await? {
-                News::Said(Message::Attempted(attempted)) => break attempted,
-                News::Said(Message::Failed(problem)) if !spending => {
+                News::Said(WorkerMessage::Attempted(attempted)) => break attempted,
+                News::Said(WorkerMessage::Failed(problem)) if !spending => {
                     lease.settle(&[]);
                     is_fresh.then(|| self.meter.halt(on_worker(problem)));
                     return self.end(attempt, &[]);
@@ -195,7 +195,7 @@ impl Lessor<'_> {
             false => None,
         };
         let grading = match grading {
-            Some(News::Said(Message::Graded(grading))) => Some(*grading),
+            Some(News::Said(WorkerMessage::Graded(grading))) => Some(*grading),
             _ => None,
         };
         Ok(Returned { attempt, grading })

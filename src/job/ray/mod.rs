@@ -1,6 +1,6 @@
 //! Attempts as jobs on a Ray cluster.
 //!
-//! The caller packs an `errand` and what it needs (`packages`), submits it (`api`) and reads the
+//! The caller packs an `remote_order` and what it needs (`packages`), submits it (`api`) and reads the
 //! job's log (`following`). On the worker, `runner` carries it out. `cluster` ties these together.
 
 mod api;

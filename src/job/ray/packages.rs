@@ -11,7 +11,9 @@ use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use super::api::{Api, Submission};
-use super::protocol::{ERRAND_FILE, Errand, PARCEL_FOLDER, Project, Purpose, VERSION};
+use super::protocol::{
+    BUNDLE_FOLDER, ORDER_FILE, RemoteOrder, RemoteProject, RemotePurpose, VERSION,
+};
 use crate::experiment::arm::AgentKind;
 use crate::experiment::digest::digest;
 use crate::experiment::problem::Problem;
@@ -30,7 +32,7 @@ type Files = Vec<(String, Vec<u8>)>;
 
 pub struct Packer {
     checkout: Checkout,
-    project: Project,
+    project: RemoteProject,
     /// The name of this program's package.
     program: String,
     /// Packages are made in memory, and so one at a time.
@@ -40,38 +42,47 @@ pub struct Packer {
 impl Packer {
     /// `address` is the caller's provider or gateway.
     pub fn new(checkout: &Checkout, plan: &Plan, address: String) -> Result<Self> {
-        let project = Project {
+        let project = RemoteProject {
             provider: plan.prices.provider,
             address,
-            rig: plan.rig.clone(),
+            trial_config: plan.trial_config.clone(),
             prefix: checkout.prefix.clone(),
             agent_files: agent_files(checkout, plan)?,
-            agent_settings: settings_without_keys(checkout, &plan.rig.agent)?,
+            agent_settings: settings_without_keys(checkout, &plan.trial_config.agent)?,
         };
         let program = hex::encode(Sha256::digest(own_program()?));
         Ok(Self { checkout: checkout.clone(), project, program, turn: Mutex::default() })
     }
 
     /// Uploads what the cluster lacks.
-    pub async fn pack(&self, api: &Api, id: String, purpose: Purpose) -> Result<Submission> {
+    pub async fn pack(&self, api: &Api, id: String, purpose: RemotePurpose) -> Result<Submission> {
         let task = match &purpose {
-            Purpose::Rehearse(task) => task,
-            Purpose::Attempt(assignment) => &assignment.order.task,
+            RemotePurpose::Preflight(task) => task,
+            RemotePurpose::Attempt(assignment) => &assignment.order.task,
         };
         let commits: Vec<_> = [&task.base].into_iter().chain(&task.reference).cloned().collect();
-        let (checkout, left_out) = (self.checkout.clone(), self.project.rig.left_out.clone());
+        let (checkout, left_out) =
+            (self.checkout.clone(), self.project.trial_config.left_out.clone());
         let name = digest(&(VERSION, &checkout, &commits, &left_out));
-        let parcel = self.supply(api, &name, "a task's files", move || {
+        let bundle = self.supply(api, &name, "a task's files", move || {
             let files = bundle::pack(&checkout, &commits, &left_out)?.into_iter();
-            Ok(files.map(|(name, bytes)| (format!("{PARCEL_FOLDER}/{name}"), bytes)).collect())
+            Ok(files.map(|(name, bytes)| (format!("{BUNDLE_FOLDER}/{name}"), bytes)).collect())
         });
-        let parcel = parcel.await?;
+        let bundle = bundle.await?;
         let program = || Ok(vec![("loopgauge".into(), own_program()?)]);
         let folder = self.supply(api, &self.program, "this program", program).await?;
-        let errand = Errand { version: VERSION.into(), project: self.project.clone(), purpose };
-        let errand = move || Ok(vec![(ERRAND_FILE.into(), serde_json::to_vec(&errand)?)]);
-        let errand = self.supply(api, &digest(&id), "an attempt's order", errand).await?;
-        Ok(Submission { id, entrypoint: ENTRYPOINT.into(), folder, packages: vec![errand, parcel] })
+        let remote_order =
+            RemoteOrder { version: VERSION.into(), project: self.project.clone(), purpose };
+        let remote_order =
+            move || Ok(vec![(ORDER_FILE.into(), serde_json::to_vec(&remote_order)?)]);
+        let remote_order =
+            self.supply(api, &digest(&id), "an attempt's order", remote_order).await?;
+        Ok(Submission {
+            id,
+            entrypoint: ENTRYPOINT.into(),
+            folder,
+            packages: vec![remote_order, bundle],
+        })
     }
 
     async fn supply(
@@ -109,7 +120,7 @@ fn zip(files: Files) -> Result<Vec<u8>> {
 
 /// The files of the checkout that a `command` agent's words name. A CLI is the worker's own.
 fn agent_files(checkout: &Checkout, plan: &Plan) -> Result<Vec<HiddenFile>> {
-    let agent = &plan.rig.agent;
+    let agent = &plan.trial_config.agent;
     let words = agent.command.iter().filter(|_| agent.kind == AgentKind::Command);
     let mut files = Vec::new();
     for word in words.filter(|word| Path::new(word).is_relative()) {

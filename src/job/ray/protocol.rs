@@ -16,30 +16,30 @@ use crate::experiment::problem::Problem;
 use crate::experiment::task::{HiddenFile, Task};
 use crate::provider::price_book::PriceBook;
 use crate::system::confinement::Confinement;
-use crate::trial::order::{Grading, Order, Outcome, Rig};
+use crate::trial::order::{Grading, Order, Outcome, TrialConfig};
 use crate::trial::runner::AgentIdentity;
 
 /// Caller and worker must be the same version, so nothing here is a stored format.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
-pub const ERRAND_FILE: &str = "loopgauge-errand.json";
-pub const PARCEL_FOLDER: &str = "loopgauge-parcel";
+pub const ORDER_FILE: &str = "loopgauge-order.json";
+pub const BUNDLE_FOLDER: &str = "loopgauge-bundle";
 const MARK: &str = "loopgauge-says:";
 const MAX_MESSAGE_BYTES: u64 = 512 << 20;
 
 #[derive(Serialize, Deserialize)]
-pub struct Errand {
+pub struct RemoteOrder {
     pub version: String,
-    pub project: Project,
-    pub purpose: Purpose,
+    pub project: RemoteProject,
+    pub purpose: RemotePurpose,
 }
 
 /// What a worker has to know of the project. It holds no key.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Project {
+pub struct RemoteProject {
     pub provider: Provider,
     /// The caller's gateway, for a worker that is told of none.
     pub address: String,
-    pub rig: Rig,
+    pub trial_config: TrialConfig,
     pub prefix: PathBuf,
     /// The agent's script, as the caller's checkout has it. Paths are from its top.
     pub agent_files: Vec<HiddenFile>,
@@ -47,18 +47,18 @@ pub struct Project {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Purpose {
+pub enum RemotePurpose {
     /// Say what this worker is like, and run a task's checks. It spends nothing.
-    Rehearse(Box<Task>),
-    Attempt(Box<Assignment>),
+    Preflight(Box<Task>),
+    Attempt(Box<RemoteAttempt>),
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Assignment {
+pub struct RemoteAttempt {
     pub order: Order,
     pub baseline: Baseline,
     /// What the reuse keys assume of the worker.
-    pub worker: Worker,
+    pub worker: WorkerInfo,
     pub account: AccountId,
     pub lease: Usd,
     pub prices: PriceBook,
@@ -67,15 +67,15 @@ pub struct Assignment {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Worker {
+pub struct WorkerInfo {
     pub agent: AgentIdentity,
     /// Of its provider or gateway.
     pub address: String,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Rehearsal {
-    pub worker: Worker,
+pub struct Preflight {
+    pub worker: WorkerInfo,
     pub confinement: Confinement,
     pub baseline: Baseline,
 }
@@ -90,9 +90,9 @@ pub struct Attempted {
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub enum Message {
+pub enum WorkerMessage {
     Failed(Problem),
-    Rehearsed(Box<Rehearsal>),
+    PreflightDone(Box<Preflight>),
     /// Until this is in the log, nothing has been spent.
     Spending,
     /// Sent before the grading, so that a worker lost during that loses no attempt.
@@ -100,7 +100,7 @@ pub enum Message {
     Graded(Box<Grading>),
 }
 
-impl Message {
+impl WorkerMessage {
     /// A line of its own, whatever was printed before it.
     pub fn to_line(&self) -> Result<String> {
         let packed = zstd::encode_all(&*serde_json::to_vec(self)?, 0)?;
@@ -130,12 +130,15 @@ mod tests {
 
     #[test]
     fn a_log_that_is_cut_anywhere_gives_only_its_whole_messages() {
-        let failed = || Message::Failed(Problem::input("no\nkey"));
-        let first = format!("Ray's own words{}", Message::Spending.to_line().unwrap());
+        let failed = || WorkerMessage::Failed(Problem::input("no\nkey"));
+        let first = format!("Ray's own words{}", WorkerMessage::Spending.to_line().unwrap());
         let log = first.clone() + &failed().to_line().unwrap();
         for end in 0..=log.len() {
             let whole = [first.len(), log.len()].iter().filter(|len| end + 1 >= **len).count();
-            assert_eq!(Message::all_in(&log[..end]), [Message::Spending, failed()][..whole]);
+            assert_eq!(
+                WorkerMessage::all_in(&log[..end]),
+                [WorkerMessage::Spending, failed()][..whole]
+            );
         }
     }
 }

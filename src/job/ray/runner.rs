@@ -9,8 +9,8 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::protocol::{
-    Assignment, Attempted, ERRAND_FILE, Errand, Message, PARCEL_FOLDER, Project, Purpose,
-    Rehearsal, VERSION, Worker,
+    Attempted, BUNDLE_FOLDER, ORDER_FILE, Preflight, RemoteAttempt, RemoteOrder, RemoteProject,
+    RemotePurpose, VERSION, WorkerInfo, WorkerMessage,
 };
 use crate::experiment::attempt::Ending;
 use crate::experiment::bill::Bill;
@@ -18,11 +18,11 @@ use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
 use crate::provider::endpoint::{Endpoint, Keys, base_url_variable};
-use crate::provider::meter::{Books, Meter, MeterSetup};
+use crate::provider::meter::{BillStore, Meter, MeterSetup};
 use crate::system::files::Folder;
 use crate::system::git::{Checkout, bundle};
-use crate::trial::runner::{Bench, identify};
-use crate::trial::sandbox::root::Yard;
+use crate::trial::runner::{TrialRunner, identify};
+use crate::trial::sandbox::root::SandboxRoot;
 
 /// Ray stops a job by signalling all its processes at once, so an agent or a check may be seen
 /// to die just before we hear of the stop.
@@ -35,42 +35,42 @@ pub async fn serve(
     stop: &CancellationToken,
     print: impl Fn(&str) -> Result<()>,
 ) -> Result<()> {
-    let say = |message: Message| print(&message.to_line()?);
+    let say = |message: WorkerMessage| print(&message.to_line()?);
     let find = |name: &str| {
         packages.iter().map(|folder| folder.join(name)).find(|path| path.exists()).ok_or_else(
             || Problem::input("this command is for the workers of `loopgauge optimize --ray`"),
         )
     };
-    let (errand, parcel) = (find(ERRAND_FILE)?, find(PARCEL_FOLDER)?);
-    let done = async { carry_out(read(&errand)?, &parcel, keys, stop, &say).await }.await;
+    let (remote_order, bundle) = (find(ORDER_FILE)?, find(BUNDLE_FOLDER)?);
+    let done = async { carry_out(read(&remote_order)?, &bundle, keys, stop, &say).await }.await;
     done.or_else(|error| {
         let plain = || Problem::failure(format!("{error:#}"));
         let problem = error.downcast_ref::<Problem>().cloned().unwrap_or_else(plain);
         if !stop.is_cancelled() {
-            say(Message::Failed(problem))?;
+            say(WorkerMessage::Failed(problem))?;
         }
         Err(error)
     })
 }
 
-fn read(path: &Path) -> Result<Errand> {
-    let errand: Value = serde_json::from_slice(&std::fs::read(path)?)?;
-    if errand["version"] != VERSION {
-        let message = format!("loopgauge is version {VERSION}, not {}", errand["version"]);
+fn read(path: &Path) -> Result<RemoteOrder> {
+    let remote_order: Value = serde_json::from_slice(&std::fs::read(path)?)?;
+    if remote_order["version"] != VERSION {
+        let message = format!("loopgauge is version {VERSION}, not {}", remote_order["version"]);
         return Err(Problem::input(message).help("install the caller's version there").into());
     }
-    Ok(serde_json::from_value(errand)?)
+    Ok(serde_json::from_value(remote_order)?)
 }
 
 async fn carry_out(
-    Errand { mut project, purpose, .. }: Errand,
-    parcel: &Path,
+    RemoteOrder { mut project, purpose, .. }: RemoteOrder,
+    bundle: &Path,
     keys: &dyn Keys,
     stop: &CancellationToken,
-    say: &impl Fn(Message) -> Result<()>,
+    say: &impl Fn(WorkerMessage) -> Result<()>,
 ) -> Result<()> {
-    let yard = Yard::create(&std::env::temp_dir())?;
-    let (checkout, commits) = furnish(&yard.folder, &mut project, parcel)?;
+    let sandbox_root = SandboxRoot::create(&std::env::temp_dir())?;
+    let (checkout, commits) = furnish(&sandbox_root.folder, &mut project, bundle)?;
     let with_commits =
         |task: Task| Task { base: commits[0].clone(), reference: commits.get(1).cloned(), ..task };
     let gateway = base_url_variable(project.provider);
@@ -78,84 +78,88 @@ async fn carry_out(
         let own = keys.get(name).filter(|value| !value.trim().is_empty());
         own.or_else(|| (name == gateway).then(|| project.address.clone()))
     })?;
-    let agent = identify(&checkout, &project.rig.agent).await?;
-    let worker = Worker { agent, address: endpoint.address() };
-    let bench = Bench::open(&checkout, &project.rig, stop.clone()).await?;
+    let agent = identify(&checkout, &project.trial_config.agent).await?;
+    let worker = WorkerInfo { agent, address: endpoint.address() };
+    let runner = TrialRunner::open(&checkout, &project.trial_config, stop.clone()).await?;
     match purpose {
-        Purpose::Rehearse(task) => {
-            let baseline = bench.baseline(&with_commits(*task)).await?;
-            let confinement = bench.confinement().clone();
-            say(Message::Rehearsed(Box::new(Rehearsal { worker, confinement, baseline })))
+        RemotePurpose::Preflight(task) => {
+            let baseline = runner.baseline(&with_commits(*task)).await?;
+            let confinement = runner.confinement().clone();
+            say(WorkerMessage::PreflightDone(Box::new(Preflight { worker, confinement, baseline })))
         }
-        Purpose::Attempt(assignment) if assignment.worker != worker => {
+        RemotePurpose::Attempt(assignment) if assignment.worker != worker => {
             let (this, first) = (describe(&worker), describe(&assignment.worker));
             Err(Problem::failure(format!("the agent is {this}, but on another it is {first}"))
                 .help("give all workers the same agent and gateway, then resume")
                 .into())
         }
-        Purpose::Attempt(mut assignment) => {
+        RemotePurpose::Attempt(mut assignment) => {
             assignment.order.task = with_commits(assignment.order.task);
-            attempt(*assignment, &project, endpoint, &bench, stop, say).await
+            attempt(*assignment, &project, endpoint, &runner, stop, say).await
         }
     }
 }
 
-fn describe(Worker { agent, address }: &Worker) -> String {
+fn describe(WorkerInfo { agent, address }: &WorkerInfo) -> String {
     format!("version {} (setup {:.8}) at {address}", agent.version, agent.setup)
 }
 
 /// Makes a checkout that stands for the caller's, and returns the task's commits in it.
-fn furnish(yard: &Path, project: &mut Project, parcel: &Path) -> Result<(Checkout, Vec<String>)> {
-    let top = yard.canonicalize()?.join("checkout");
+fn furnish(
+    sandbox_root: &Path,
+    project: &mut RemoteProject,
+    bundle: &Path,
+) -> Result<(Checkout, Vec<String>)> {
+    let top = sandbox_root.canonicalize()?.join("checkout");
     let checkout = Checkout { top, prefix: project.prefix.clone() };
     std::fs::create_dir_all(checkout.project_root())?;
-    let commits = bundle::unpack(parcel, &checkout.top)?;
+    let commits = bundle::unpack(bundle, &checkout.top)?;
     for file in &project.agent_files {
         Folder(checkout.top.clone()).write(file.path.as_ref(), &file.content, file.executable)?;
     }
-    project.rig.agent.settings = None;
+    project.trial_config.agent.settings = None;
     if let Some(settings) = &project.agent_settings {
-        let path = yard.join("settings");
+        let path = sandbox_root.join("settings");
         std::fs::write(&path, settings)?;
-        project.rig.agent.settings = Some(path);
+        project.trial_config.agent.settings = Some(path);
     }
     Ok((checkout, commits))
 }
 
 /// The caller has stored the lease, which covers whatever a crash here would forget.
-struct NoBooks;
+struct NoBillStore;
 
-impl Books for NoBooks {
+impl BillStore for NoBillStore {
     fn record(&self, _: &Bill) -> Result<()> {
         Ok(())
     }
 }
 
 async fn attempt(
-    assignment: Assignment,
-    project: &Project,
+    assignment: RemoteAttempt,
+    project: &RemoteProject,
     endpoint: Endpoint,
-    bench: &Bench,
+    runner: &TrialRunner,
     stop: &CancellationToken,
-    say: &impl Fn(Message) -> Result<()>,
+    say: &impl Fn(WorkerMessage) -> Result<()>,
 ) -> Result<()> {
-    let Assignment { order, baseline, worker, account, lease, prices, teacher, allowed_models } =
+    let RemoteAttempt { order, baseline, worker, account, lease, prices, teacher, allowed_models } =
         assignment;
     let meter = Meter::start(MeterSetup {
         endpoint,
         prices,
-        books: Arc::new(NoBooks),
+        bill_store: Arc::new(NoBillStore),
         account,
         budget: lease,
         spent: Usd::ZERO,
         teacher,
         allowed_models,
-        network_access: project.rig.access.network,
+        network_access: project.trial_config.access.network,
     })
     .await?;
     let was_stopped = async || tokio::time::timeout(SIGNAL_DELAY, stop.cancelled()).await.is_ok();
-    say(Message::Spending)?;
-    let mut outcome = bench.attempt(&meter, &worker.agent, &order).await;
+    say(WorkerMessage::Spending)?;
+    let mut outcome = runner.attempt(&meter, &worker.agent, &order).await;
     let stopped = was_stopped().await;
     if stopped {
         outcome.attempt.ending = Ending::Cut;
@@ -163,12 +167,17 @@ async fn attempt(
     let (attempt, patch) = (outcome.attempt.clone(), outcome.patch.clone());
     let reading = meter.readings().borrow().clone();
     let (provider_failures, halt) = (reading.provider_failures, reading.halt);
-    say(Message::Attempted(Box::new(Attempted { outcome, stopped, provider_failures, halt })))?;
+    say(WorkerMessage::Attempted(Box::new(Attempted {
+        outcome,
+        stopped,
+        provider_failures,
+        halt,
+    })))?;
     if attempt.ending.is_evidence() {
         let said = attempt.final_message.as_deref();
-        let grading = bench.grade(&order.task, &baseline, &patch, said).await?;
+        let grading = runner.grade(&order.task, &baseline, &patch, said).await?;
         if !was_stopped().await {
-            say(Message::Graded(Box::new(grading)))?;
+            say(WorkerMessage::Graded(Box::new(grading)))?;
         }
     }
     Ok(())

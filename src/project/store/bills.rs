@@ -7,7 +7,7 @@ use super::connection::{Json, Store};
 use crate::experiment::bill::{Bill, Tokens};
 use crate::experiment::id::{AccountId, AttemptId};
 use crate::experiment::money::Usd;
-use crate::provider::meter::Books;
+use crate::provider::meter::BillStore;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Spend {
@@ -16,7 +16,7 @@ pub struct Spend {
     pub unsettled: Usd,
 }
 
-impl Books for Store {
+impl BillStore for Store {
     fn record(&self, bill: &Bill) -> Result<()> {
         record(&self.connection(), bill)
     }

@@ -19,7 +19,7 @@ use crate::project::state::StateFolder;
 const MIGRATIONS: &[M] = &[M::up(include_str!("1.sql"))];
 
 /// How long to wait for another process's write.
-const PATIENCE: Duration = Duration::from_secs(60);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub struct Store {
@@ -85,7 +85,7 @@ impl Store {
 
 fn connect(state: &StateFolder) -> Result<Connection> {
     let connection = Connection::open(state.database())?;
-    connection.busy_timeout(PATIENCE)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     // Or SQLite plans a cached statement again for each new value of its parameters.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     Ok(connection)

@@ -13,7 +13,7 @@ use crate::project::plan::{Conclusion, Plan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum JobStatus {
     Running,
     Completed,
     Cancelled,
@@ -21,7 +21,7 @@ pub enum Status {
     Failed,
 }
 
-impl Status {
+impl JobStatus {
     const ALL: [Self; 5] =
         [Self::Running, Self::Completed, Self::Cancelled, Self::Interrupted, Self::Failed];
 
@@ -40,7 +40,7 @@ impl Status {
 pub struct Job {
     pub id: JobId,
     pub created_at: String,
-    pub status: Status,
+    pub status: JobStatus,
     pub budget: Usd,
     pub error: Option<String>,
     pub conclusion: Option<Conclusion>,
@@ -103,7 +103,7 @@ impl Store {
     pub fn end_job(
         &self,
         id: &JobId,
-        status: Status,
+        status: JobStatus,
         error: Option<&str>,
         conclusion: Option<&Conclusion>,
     ) -> Result<()> {
@@ -135,12 +135,12 @@ impl Store {
         let mut query = connection.prepare(sql)?;
         let jobs = query.query_map([], |row| {
             let (id, stored): (JobId, String) = (row.get::<_, String>(0)?.into(), row.get(2)?);
-            let status = Status::ALL.into_iter().find(|status| status.name() == stored);
+            let status = JobStatus::ALL.into_iter().find(|status| status.name() == stored);
             Ok(Job {
                 // A job that was killed had no time to say so.
                 status: status
-                    .filter(|status| *status != Status::Running || self.is_live(&id))
-                    .unwrap_or(Status::Interrupted),
+                    .filter(|status| *status != JobStatus::Running || self.is_live(&id))
+                    .unwrap_or(JobStatus::Interrupted),
                 id,
                 created_at: row.get(1)?,
                 budget: Usd::from_nanos(row.get(3)?),

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Deserializer, de};
 
-use super::names::Lineage;
+use super::names::ModelFamily;
 
 const RANK_PER_GENERATION: f64 = 5.0;
 
@@ -44,13 +44,13 @@ pub fn short_name(typed: &str) -> Option<&'static str> {
 }
 
 pub fn traits(id: &str) -> Option<&'static Traits> {
-    let generation = Lineage::of(id).map_or(0.0, |lineage| lineage.generation);
+    let generation = ModelFamily::of(id).map_or(0.0, |lineage| lineage.generation);
     FAMILIES.traits.iter().rfind(|row| row.ids.is_match(id) && generation >= row.since)
 }
 
 /// `None` outside the families of general coding models.
 pub fn rank(id: &str) -> Option<f64> {
-    let Lineage { family, generation } = Lineage::of(id)?;
+    let ModelFamily { family, generation } = ModelFamily::of(id)?;
     let known = FAMILIES.ranks.get(&family)?;
     let before = known.iter().rfind(|(known, _)| *known <= generation);
     let after = known.iter().find(|(known, _)| *known > generation);

@@ -11,7 +11,7 @@ const SOURCE: &str = "genai-prices, by Pydantic Services Inc. and its contributo
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Listing {
+pub struct ListedPrices {
     pub id: String,
     pub provider: Provider,
     pub aliases: Vec<String>,
@@ -24,7 +24,7 @@ pub struct Listing {
 #[serde(rename_all = "camelCase")]
 pub struct PriceList {
     pub as_of: Date,
-    pub models: Vec<Listing>,
+    pub models: Vec<ListedPrices>,
 }
 
 impl PriceList {
@@ -36,7 +36,7 @@ impl PriceList {
     /// Takes from an older list the models, and the modes of models, that this one leaves out.
     pub fn fill_from(&mut self, older: Self) {
         for old in older.models {
-            let same = |new: &&mut Listing| new.provider == old.provider && new.id == old.id;
+            let same = |new: &&mut ListedPrices| new.provider == old.provider && new.id == old.id;
             let Some(new) = self.models.iter_mut().find(same) else {
                 self.models.push(old);
                 continue;

@@ -8,8 +8,8 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::families;
-use super::listing::Listing;
-use super::names::{self, Lineage};
+use super::listing::ListedPrices;
+use super::names::{self, ModelFamily};
 use crate::experiment::arm::Provider;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
@@ -51,8 +51,8 @@ pub struct Model {
 }
 
 impl Model {
-    pub(super) fn listed(listing: Listing) -> Self {
-        let Listing { id, provider, aliases, context_window, mut prices } = listing;
+    pub(super) fn listed(listing: ListedPrices) -> Self {
+        let ListedPrices { id, provider, aliases, context_window, mut prices } = listing;
         let traits = families::traits(&id);
         for prices in &mut prices {
             prices.regional = traits.and_then(|traits| traits.regional);
@@ -73,7 +73,13 @@ impl Model {
     /// A model that no price list has. Its name tells the rest, as far as it can.
     pub fn unlisted(id: &str, provider: Provider, prices: Prices) -> Self {
         let (id, prices) = (id.to_owned(), vec![prices]);
-        Self::listed(Listing { id, provider, aliases: Vec::new(), context_window: None, prices })
+        Self::listed(ListedPrices {
+            id,
+            provider,
+            aliases: Vec::new(),
+            context_window: None,
+            prices,
+        })
     }
 
     /// Providers change prices at midnight UTC.
@@ -120,10 +126,10 @@ pub fn find(models: &[Model], name: &str) -> Option<usize> {
 
 /// The newest model of the same family that came before this one.
 pub fn predecessor<'a>(models: &'a [Model], name: &str) -> Option<&'a Model> {
-    let own = Lineage::of(name)?;
+    let own = ModelFamily::of(name)?;
     models
         .iter()
-        .filter_map(|model| Some((model, Lineage::of(&model.id)?)))
+        .filter_map(|model| Some((model, ModelFamily::of(&model.id)?)))
         .filter(|(_, other)| other.family == own.family && other.generation < own.generation)
         .max_by(|(_, a), (_, b)| a.generation.total_cmp(&b.generation))
         .map(|(model, _)| model)

@@ -34,12 +34,12 @@ pub fn maker(name: &str) -> Option<Provider> {
 
 /// `claude-opus-4-8` is generation 4.8 of `claude-opus`, and `gpt-5.4-mini` 5.4 of `gpt-mini`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Lineage {
+pub struct ModelFamily {
     pub family: String,
     pub generation: f64,
 }
 
-impl Lineage {
+impl ModelFamily {
     pub fn of(name: &str) -> Option<Self> {
         let plain = plain(name);
         let (numbers, words): (Vec<&str>, Vec<&str>) =
@@ -62,7 +62,7 @@ mod tests {
     #[test]
     fn generations_order_as_versions_do() {
         let names = ["gpt-5", "gpt-5.4", "gpt-5.9", "gpt-5.10", "gpt-5.11", "gpt-6"];
-        let generations = names.map(|name| Lineage::of(name).unwrap().generation);
+        let generations = names.map(|name| ModelFamily::of(name).unwrap().generation);
         assert!(generations.is_sorted_by(|a, b| a < b), "{generations:?}");
         assert_eq!(generations[1], 5.4);
     }
@@ -70,7 +70,7 @@ mod tests {
     #[test]
     fn a_family_is_the_same_wherever_the_number_stands() {
         for name in ["claude-3-5-haiku-latest", "claude-haiku-4-5-20251001"] {
-            assert_eq!(Lineage::of(name).unwrap().family, "claude-haiku");
+            assert_eq!(ModelFamily::of(name).unwrap().family, "claude-haiku");
         }
     }
 }

@@ -11,7 +11,7 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::listing::Listing;
+use super::listing::ListedPrices;
 use super::names;
 use crate::experiment::arm::Provider;
 use crate::experiment::money::Usd;
@@ -74,7 +74,7 @@ pub async fn fetch(source: &str) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Vec<Listing>> {
+pub fn parse(bytes: &[u8]) -> Result<Vec<ListedPrices>> {
     let data: Value = serde_json::from_str(&encoding_rs::UTF_8.decode(bytes).0)?;
     let providers = data.get("providers").unwrap_or(&data).as_array();
     let mut listings = Vec::new();
@@ -91,7 +91,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Listing>> {
     Ok(listings)
 }
 
-fn listing(provider: Provider, id: &str, model: &Value) -> Result<Option<Listing>> {
+fn listing(provider: Provider, id: &str, model: &Value) -> Result<Option<ListedPrices>> {
     let standard: Vec<Conditional> = match &model["prices"] {
         Value::Object(prices) => {
             vec![Conditional { when: Fields::new(), constraint: None, prices: prices.clone() }]
@@ -116,7 +116,7 @@ fn listing(provider: Provider, id: &str, model: &Value) -> Result<Option<Listing
     exact_names(&model["match"], &mut aliases);
     let mut spellings = BTreeSet::from([names::plain(id)]);
     aliases.retain(|alias| spellings.insert(names::plain(alias)));
-    Ok(Some(Listing {
+    Ok(Some(ListedPrices {
         id: id.to_owned(),
         provider,
         aliases,

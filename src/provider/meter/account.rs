@@ -7,7 +7,7 @@ use anyhow::Result;
 use tokio::sync::watch;
 
 use super::bound::{Bound, Surprises};
-use super::setup::{MeterSetup, Patience, Reading};
+use super::setup::{AccountStatus, MeterSetup, RetryPolicy};
 use crate::experiment::bill::Bill;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
@@ -23,8 +23,8 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 pub struct Account {
     pub setup: MeterSetup,
-    pub patience: Patience,
-    pub reading: watch::Sender<Reading>,
+    pub retry_policy: RetryPolicy,
+    pub reading: watch::Sender<AccountStatus>,
     pub surprises: Mutex<Surprises>,
     /// Requests take the budget one by one, and in order, so that a large one can't starve.
     queue: tokio::sync::Mutex<()>,
@@ -34,17 +34,18 @@ pub struct Account {
 
 /// Money that is held for one request.
 #[derive(Clone, Copy)]
-pub struct Reservation {
+pub struct ReserveOutcome {
     pub amount: Usd,
     /// The output limit that it pays for, if that is less than was asked for.
     pub lowered: Option<u64>,
 }
 
 impl Account {
-    pub fn new(setup: MeterSetup, patience: Patience) -> Self {
-        let reading = watch::Sender::new(Reading { spent: setup.spent, ..Reading::default() });
+    pub fn new(setup: MeterSetup, retry_policy: RetryPolicy) -> Self {
+        let reading =
+            watch::Sender::new(AccountStatus { spent: setup.spent, ..AccountStatus::default() });
         let (surprises, queue, given_up) = Default::default();
-        Self { setup, patience, reading, surprises, queue, given_up }
+        Self { setup, retry_policy, reading, surprises, queue, given_up }
     }
 
     /// The model of this name, if it may be called.
@@ -64,9 +65,9 @@ impl Account {
 
     /// Waits until the worst case fits. With nothing left to wait for, it takes the output limit
     /// that does. `None` if there is none, or after a halt.
-    pub async fn reserve(&self, bound: &Bound<'_>) -> Option<Reservation> {
+    pub async fn reserve(&self, bound: &Bound<'_>) -> Option<ReserveOutcome> {
         let (amount, lowered) = self.hold(bound.worst_case, |free| bound.within(free)).await?;
-        Some(Reservation { amount, lowered })
+        Some(ReserveOutcome { amount, lowered })
     }
 
     /// Once `wanted` is free, or nothing is left to wait for, holds what `take` makes of the free money.
@@ -76,9 +77,10 @@ impl Account {
         take: impl FnOnce(Usd) -> Option<(Usd, T)>,
     ) -> Option<(Usd, T)> {
         let _turn = self.queue.lock().await;
-        let free = |now: &Reading| self.setup.budget - now.spent - now.reserved;
-        let decidable =
-            |now: &Reading| now.halt.is_some() || now.reserved == Usd::ZERO || wanted <= free(now);
+        let free = |now: &AccountStatus| self.setup.budget - now.spent - now.reserved;
+        let decidable = |now: &AccountStatus| {
+            now.halt.is_some() || now.reserved == Usd::ZERO || wanted <= free(now)
+        };
         self.reading.subscribe().wait_for(decidable).await.ok()?;
         let mut taken = None;
         self.reading.send_modify(|now| {
@@ -98,8 +100,8 @@ impl Account {
 
     /// False, after a halt, if the books can't be written.
     pub async fn record(&self, bill: &Bill) -> bool {
-        let (books, bill) = (self.setup.books.clone(), bill.clone());
-        let written = tokio::task::spawn_blocking(move || books.record(&bill)).await;
+        let (bill_store, bill) = (self.setup.bill_store.clone(), bill.clone());
+        let written = tokio::task::spawn_blocking(move || bill_store.record(&bill)).await;
         let Err(error) = written.unwrap_or_else(|lost| Err(lost.into())) else { return true };
         self.halt(
             Problem::failure(format!("a bill can't be stored: {error:#}"))

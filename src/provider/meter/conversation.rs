@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::bound::Growth;
-use crate::provider::wire::{Piece, Request, Says, Size};
+use crate::provider::wire::{PromptPiece, Request, Says, Size};
 use crate::transcript::neutral::{
-    Call, Entry, Event, Output, Role, Source, Spawn, Thread, Transcript,
+    Call, ContextOrigin, Entry, Output, Spawn, Thread, ThreadEvent, ThreadRole, Transcript,
 };
 
 /// How often each piece occurs, by its hash.
@@ -80,14 +80,14 @@ impl Conversations {
         let shrank = request.continues.is_none() && said * 2 < followed.inputs_and_results;
         let compacted = !began && (known.is_none() || shrank);
 
-        let mut events = Vec::from_iter(compacted.then_some(Event::Compaction));
+        let mut events = Vec::from_iter(compacted.then_some(ThreadEvent::Compaction));
         events.extend(fresh(&followed.last, request).filter_map(|piece| match &piece.says {
-            Says::New(Event::Input { text }) if compacted => {
-                Some(Event::context(Source::Summary, text))
+            Says::New(ThreadEvent::Input { text }) if compacted => {
+                Some(ThreadEvent::context(ContextOrigin::Summary, text))
             }
             Says::New(event) => Some(event.clone()),
             Says::Echo(text) if began && !text.is_empty() => {
-                Some(Event::context(Source::History, text))
+                Some(ThreadEvent::context(ContextOrigin::History, text))
             }
             Says::Echo(_) | Says::Nothing => None,
         }));
@@ -95,7 +95,7 @@ impl Conversations {
         if let (Some(id), Some(tokens)) = (&call.id, tokens) {
             self.replies.insert(id.clone(), (index, tokens));
         }
-        events.push(Event::Call(Box::new(call)));
+        events.push(ThreadEvent::Call(Box::new(call)));
         let entry = |event| Entry::new(Some(at), event);
         followed.thread.entries.extend(events.into_iter().map(entry));
 
@@ -109,7 +109,7 @@ impl Conversations {
 
     pub fn into_transcript(mut self) -> Transcript {
         if let Some(main) = self.main {
-            self.threads[main].thread.role = Role::Main;
+            self.threads[main].thread.role = ThreadRole::Main;
         }
         let threads = self.threads.into_iter().map(|followed| followed.thread).collect();
         Transcript { threads, ..Transcript::default() }
@@ -147,7 +147,7 @@ impl Conversations {
 
     fn push_thread(&mut self, equipment: u64, brief: Option<(Spawn, Option<String>)>) -> usize {
         let index = self.threads.len();
-        let role = if brief.is_some() { Role::Subagent } else { Role::Side };
+        let role = if brief.is_some() { ThreadRole::Subagent } else { ThreadRole::Side };
         let (spawned_by, name) = brief.map_or((None, None), |(spawn, name)| (Some(spawn), name));
         let thread = Thread { id: index.to_string(), role, name, spawned_by, entries: Vec::new() };
         let last = Census::new();
@@ -174,7 +174,7 @@ impl Conversations {
 }
 
 /// The pieces that an earlier request didn't have, or not as often.
-fn fresh<'a>(earlier: &'a Census, request: &'a Request) -> impl Iterator<Item = &'a Piece> {
+fn fresh<'a>(earlier: &'a Census, request: &'a Request) -> impl Iterator<Item = &'a PromptPiece> {
     let mut seen = Census::new();
     request.pieces.iter().filter(move |piece| {
         let times = seen.entry(piece.hash).or_default();
@@ -185,19 +185,20 @@ fn fresh<'a>(earlier: &'a Census, request: &'a Request) -> impl Iterator<Item = 
 
 fn inputs(request: &Request) -> impl Iterator<Item = &str> {
     request.pieces.iter().filter_map(|piece| match &piece.says {
-        Says::New(Event::Input { text }) => Some(text.as_str()),
+        Says::New(ThreadEvent::Input { text }) => Some(text.as_str()),
         _ => None,
     })
 }
 
 fn tools(request: &Request) -> impl Iterator<Item = u64> {
-    let is_tool =
-        |p: &&Piece| matches!(p.says, Says::New(Event::Context { source: Source::Tool, .. }));
+    let is_tool = |p: &&PromptPiece| {
+        matches!(p.says, Says::New(ThreadEvent::Context { source: ContextOrigin::Tool, .. }))
+    };
     request.pieces.iter().filter(is_tool).map(|piece| piece.hash)
 }
 
-fn is_input_or_result(piece: &Piece) -> bool {
-    matches!(piece.says, Says::New(Event::Input { .. } | Event::ToolResult { .. }))
+fn is_input_or_result(piece: &PromptPiece) -> bool {
+    matches!(piece.says, Says::New(ThreadEvent::Input { .. } | ThreadEvent::ToolResult { .. }))
 }
 
 /// A title or summary of a conversation can begin with the same input, but has no tools.

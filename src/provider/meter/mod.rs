@@ -1,7 +1,7 @@
 //! The loopback proxy that every model request passes.
 //!
-//! `routes` takes an agent's request, `ticket` checks it and holds its worst case (`bound`) against
-//! the pass's cap (`tab`) and the budget (`account`), `exchange` sends it (`upstream`) and settles,
+//! `routes` takes an agent's request, `reservation` checks it and holds its worst case (`bound`) against
+//! the pass's cap (`pass_state`) and the budget (`account`), `exchange` sends it (`upstream`) and settles,
 //! and `conversation` keeps what was said.
 
 mod account;
@@ -34,9 +34,9 @@ use crate::experiment::problem::Problem;
 use crate::provider::catalog::Model;
 use account::{Account, lock};
 pub use lease::{Lease, lease_for};
-use pass_state::Tab;
+use pass_state::PassState;
 use routes::Passes;
-pub use setup::{Admission, Books, MeterSetup, Patience, Reading, Receipt, Stop};
+pub use setup::{AccountStatus, Admission, BillStore, MeterSetup, Receipt, RetryPolicy, Stop};
 
 /// Stops serving when dropped.
 pub struct Meter {
@@ -48,10 +48,10 @@ pub struct Meter {
 
 impl Meter {
     pub async fn start(setup: MeterSetup) -> Result<Self> {
-        Self::start_with(setup, Patience::default()).await
+        Self::start_with(setup, RetryPolicy::default()).await
     }
 
-    pub async fn start_with(setup: MeterSetup, patience: Patience) -> Result<Self> {
+    pub async fn start_with(setup: MeterSetup, retry_policy: RetryPolicy) -> Result<Self> {
         setup.prices.model(&setup.teacher)?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await;
         let listener = listener.context("the meter can't listen on 127.0.0.1")?;
@@ -64,7 +64,7 @@ impl Meter {
         tokio::spawn(
             server.with_graceful_shutdown(dropped.clone().cancelled_owned()).into_future(),
         );
-        Ok(Self { account: Arc::new(Account::new(setup, patience)), passes, port, dropped })
+        Ok(Self { account: Arc::new(Account::new(setup, retry_policy)), passes, port, dropped })
     }
 
     /// Fails for a model that the meter would refuse.
@@ -75,10 +75,11 @@ impl Meter {
             Provider::Anthropic => "",
             Provider::OpenAi => "/v1",
         };
-        let tab = Arc::new(Tab::new(self.account.clone(), admission, model, &self.dropped));
-        lock(&self.passes).insert(key.clone(), tab.clone());
+        let pass_state =
+            Arc::new(PassState::new(self.account.clone(), admission, model, &self.dropped));
+        lock(&self.passes).insert(key.clone(), pass_state.clone());
         let base_url = format!("http://127.0.0.1:{}{version}", self.port);
-        Ok(Pass { tab, passes: self.passes.clone(), key, base_url, port: self.port })
+        Ok(Pass { pass_state, passes: self.passes.clone(), key, base_url, port: self.port })
     }
 
     /// Waits until `wanted` is free. With nothing left to wait for, it takes what is.
@@ -117,7 +118,7 @@ impl Meter {
         self.account.halt(problem);
     }
 
-    pub fn readings(&self) -> watch::Receiver<Reading> {
+    pub fn readings(&self) -> watch::Receiver<AccountStatus> {
         self.account.reading.subscribe()
     }
 }
@@ -130,7 +131,7 @@ impl Drop for Meter {
 
 /// One attempt's right to spend.
 pub struct Pass {
-    tab: Arc<Tab>,
+    pass_state: Arc<PassState>,
     passes: Passes,
     key: String,
     base_url: String,
@@ -153,37 +154,37 @@ impl Pass {
 
     /// The model that it was admitted for.
     pub fn model(&self) -> &Model {
-        &self.tab.model
+        &self.pass_state.model
     }
 
     /// Resolves when the agent has to be ended.
     pub async fn stopped(&self) -> Stop {
-        self.tab.stopped().await
+        self.pass_state.stopped().await
     }
 
     /// Refuses further requests, and waits for those in flight to settle.
     pub async fn close(self) -> Receipt {
-        let patience = self.tab.account.patience.closing;
-        self.close_within(patience).await
+        let retry_policy = self.pass_state.account.retry_policy.closing;
+        self.close_within(retry_policy).await
     }
 
     /// A request whose usage has not come by then stays unsettled.
-    pub async fn close_within(self, patience: Duration) -> Receipt {
-        self.tab.closed.cancel();
+    pub async fn close_within(self, retry_policy: Duration) -> Receipt {
+        self.pass_state.closed.cancel();
         // A request that is past its checks takes its reservation before it gives up its turn.
-        drop(self.tab.turn.lock().await);
-        let mut standing = self.tab.standing.subscribe();
+        drop(self.pass_state.turn.lock().await);
+        let mut standing = self.pass_state.standing.subscribe();
         let mut settled = async || drop(standing.wait_for(|now| now.in_flight == 0).await);
-        tokio::time::timeout(patience, settled()).await.ok();
-        self.tab.abandoned.cancel();
+        tokio::time::timeout(retry_policy, settled()).await.ok();
+        self.pass_state.abandoned.cancel();
         settled().await;
-        self.tab.receipt()
+        self.pass_state.receipt()
     }
 }
 
 impl Drop for Pass {
     fn drop(&mut self) {
-        self.tab.closed.cancel();
+        self.pass_state.closed.cancel();
         lock(&self.passes).remove(&self.key);
     }
 }

@@ -18,11 +18,11 @@ const MAX_WARNINGS: usize = 20;
 /// An attempt is long enough to expect the cache after so many requests of so many tokens.
 const CACHEABLE: (usize, u64) = (4, 4_096);
 
-pub struct Tab {
+pub struct PassState {
     pub account: Arc<Account>,
     pub admission: Admission,
     pub model: Model,
-    pub standing: watch::Sender<Standing>,
+    pub standing: watch::Sender<PassBalance>,
     pub notes: Mutex<Notes>,
     /// Requests pass the cap one by one.
     pub turn: tokio::sync::Mutex<()>,
@@ -33,7 +33,7 @@ pub struct Tab {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Standing {
+pub struct PassBalance {
     pub settled: Usd,
     pub reserved: Usd,
     pub in_flight: usize,
@@ -51,7 +51,7 @@ pub struct Notes {
     warnings: Vec<String>,
 }
 
-impl Tab {
+impl PassState {
     pub fn new(
         account: Arc<Account>,
         admission: Admission,
@@ -93,7 +93,7 @@ impl Tab {
     /// for them, so that the cap is passed by one request at most.
     pub async fn is_under_cap(&self) -> bool {
         let Some(cap) = self.admission.cap else { return true };
-        let decidable = |now: &Standing| {
+        let decidable = |now: &PassBalance| {
             now.in_flight == 0 || now.settled >= cap || now.settled + now.reserved < cap
         };
         self.standing.subscribe().wait_for(decidable).await.is_ok_and(|now| now.settled < cap)

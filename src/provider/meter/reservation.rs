@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::account::lock;
 use super::bound::{self, Bound};
 use super::failure::{self, Meaning};
-use super::pass_state::Tab;
+use super::pass_state::PassState;
 use super::setup::Stop;
 use crate::experiment::bill::{Bill, Purpose, Usage};
 use crate::experiment::id::random_id;
@@ -14,13 +14,13 @@ use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
 use crate::provider::catalog::Model;
 use crate::provider::prices::REGIONAL;
-use crate::provider::wire::{self, Format, Reply, Request};
+use crate::provider::wire::{self, Reply, Request, WireFormat};
 use crate::transcript::neutral::Call;
 
 /// A request that may be sent, if the money allows.
-pub struct Checked<'a> {
-    pub tab: &'a Tab,
-    pub format: Format,
+pub struct CheckedRequest<'a> {
+    pub pass_state: &'a PassState,
+    pub format: WireFormat,
     pub request: Request,
     pub model: &'a Model,
     pub is_own_model: bool,
@@ -29,48 +29,53 @@ pub struct Checked<'a> {
 }
 
 /// A reservation. It must end in `settle` or `cancel`.
-pub struct Ticket<'a> {
-    checked: &'a Checked<'a>,
+pub struct Reservation<'a> {
+    checked: &'a CheckedRequest<'a>,
     pub bill: Bill,
     pub lowered: Option<u64>,
 }
 
-impl<'a> Checked<'a> {
+impl<'a> CheckedRequest<'a> {
     /// The error says why it is refused.
-    pub fn new(tab: &'a Tab, format: Format, body: &[u8]) -> Result<Self, String> {
-        let setup = &tab.account.setup;
+    pub fn new(pass_state: &'a PassState, format: WireFormat, body: &[u8]) -> Result<Self, String> {
+        let setup = &pass_state.account.setup;
         let mut request = wire::read_request(format, body)?;
-        let model = tab.account.permit(&request.model).map_err(|error| error.to_string())?;
+        let model = pass_state.account.permit(&request.model).map_err(|error| error.to_string())?;
         if let Some(tool) = request.hosted_tools.keys().find(|_| !setup.network_access) {
             return Err(format!("the hosted tool {tool} needs optimization.networkAccess"));
         }
         request.modifiers.extend(setup.endpoint.is_regional().then(|| REGIONAL.to_owned()));
-        let growths = lock(&tab.notes).conversations.growths(&request);
+        let growths = lock(&pass_state.notes).conversations.growths(&request);
         let prompts = growths.into_iter().map(|growth| bound::prompt_tokens(model, growth));
         let prompt = prompts.min().unwrap_or(model.context_window);
-        let is_own_model = tab.model.id == model.id;
-        let checked = Self { tab, format, request, model, is_own_model, prompt };
+        let is_own_model = pass_state.model.id == model.id;
+        let checked = Self { pass_state, format, request, model, is_own_model, prompt };
         checked.bound()?;
         Ok(checked)
     }
 
     fn bound(&self) -> Result<Bound<'_>, String> {
-        Bound::new(self.model, &self.request, self.prompt, &lock(&self.tab.account.surprises))
+        Bound::new(
+            self.model,
+            &self.request,
+            self.prompt,
+            &lock(&self.pass_state.account.surprises),
+        )
     }
 
     /// Waits for the cap and the budget. Nothing is held if it is dropped while it waits.
-    pub async fn reserve(&self) -> Result<Ticket<'_>, Stop> {
-        let Tab { account, admission, turn, .. } = self.tab;
+    pub async fn reserve(&self) -> Result<Reservation<'_>, Stop> {
+        let PassState { account, admission, turn, .. } = self.pass_state;
         let _turn = turn.lock().await;
-        if self.tab.closed.is_cancelled() {
+        if self.pass_state.closed.is_cancelled() {
             return Err(Stop::Cut);
         }
-        if !self.tab.is_under_cap().await {
+        if !self.pass_state.is_under_cap().await {
             return Err(Stop::Cap);
         }
         let bound = self.bound().map_err(Stop::Fault)?;
         let reservation = account.reserve(&bound).await.ok_or(Stop::Cut)?;
-        self.tab.hold(reservation.amount);
+        self.pass_state.hold(reservation.amount);
         let on_the_side = admission.purpose == Purpose::Agent && !self.is_own_model;
         let bill = Bill {
             id: random_id(),
@@ -84,11 +89,11 @@ impl<'a> Checked<'a> {
             settled: None,
             usage: None,
         };
-        Ok(Ticket { checked: self, bill, lowered: reservation.lowered })
+        Ok(Reservation { checked: self, bill, lowered: reservation.lowered })
     }
 }
 
-impl Ticket<'_> {
+impl Reservation<'_> {
     /// For a request that was not billed.
     pub async fn cancel(mut self) {
         self.bill.settled = Some(Usd::ZERO);
@@ -97,7 +102,7 @@ impl Ticket<'_> {
 
     /// Replaces the reservation with the reply's usage. Without usage, the reservation stays.
     pub async fn settle(mut self, mut reply: Reply, broken: Option<String>) {
-        let Checked { tab, request, is_own_model, .. } = self.checked;
+        let CheckedRequest { pass_state, request, is_own_model, .. } = self.checked;
         // No request is free of tokens: a gateway that says so has lost the counts.
         let usage = reply.usage.take().filter(|usage| usage.tokens.total() > 0);
         match usage {
@@ -107,7 +112,7 @@ impl Ticket<'_> {
         }
         self.note_outcome(&reply, broken);
         if reply.truncated && self.lowered.is_some() {
-            tab.stop(Stop::Cut);
+            pass_state.stop(Stop::Cut);
         }
         let took = Timestamp::now().duration_since(self.bill.sent_at);
         let call = Call {
@@ -121,18 +126,18 @@ impl Ticket<'_> {
             output: reply.output,
             ..Call::default()
         };
-        lock(&tab.notes).conversations.add(request, *is_own_model, self.bill.sent_at, call);
+        lock(&pass_state.notes).conversations.add(request, *is_own_model, self.bill.sent_at, call);
         self.close().await;
     }
 
     async fn close(self) {
-        let tab = self.checked.tab;
-        tab.account.record(&self.bill).await;
-        tab.release(self.bill);
+        let pass_state = self.checked.pass_state;
+        pass_state.account.record(&self.bill).await;
+        pass_state.release(self.bill);
     }
 
     fn price(&mut self, mut usage: Usage, reply: &Reply) {
-        let Checked { tab, request, model, prompt, .. } = self.checked;
+        let CheckedRequest { pass_state, request, model, prompt, .. } = self.checked;
         for asked in &request.modifiers {
             let holds = asked == REGIONAL || !reply.states_modifiers;
             if holds && !usage.modifiers.contains(asked) {
@@ -141,7 +146,7 @@ impl Ticket<'_> {
         }
         self.bill.settled = model.current_prices().cost(&usage);
         match self.bill.settled {
-            Some(cost) if cost > self.bill.reserved => tab.warn(format!(
+            Some(cost) if cost > self.bill.reserved => pass_state.warn(format!(
                 "a request to {} cost more than its worst case: the endpoint adds to requests, or \
                  ignores their limits, and so can pass the budget",
                 request.model
@@ -152,10 +157,10 @@ impl Ticket<'_> {
                     usage.modifiers.iter().chain(usage.server_tools.keys()).map(|s| &**s).collect();
                 let why = format!("{} has no price for {}", request.model, used.join(" with "));
                 let help = "run `loopgauge catalog update`, or turn that off for this key";
-                tab.account.halt(Problem::failure(why).help(help));
+                pass_state.account.halt(Problem::failure(why).help(help));
             }
         }
-        let mut surprises = lock(&tab.account.surprises);
+        let mut surprises = lock(&pass_state.account.surprises);
         if request.hosted_tools.is_empty() && request.samples == 1 {
             let excess = usage.tokens.prompt().saturating_sub(*prompt);
             surprises.prompt_tokens = surprises.prompt_tokens.max(excess.saturating_mul(2));
@@ -167,28 +172,28 @@ impl Ticket<'_> {
     }
 
     fn note_outcome(&self, reply: &Reply, broken: Option<String>) {
-        let tab = self.checked.tab;
-        let endpoint = &tab.account.setup.endpoint;
+        let pass_state = self.checked.pass_state;
+        let endpoint = &pass_state.account.setup.endpoint;
         let why = match (&reply.error, broken) {
             (Some(error), _) => wire::error_message(&endpoint.scrub(error)),
             _ if self.bill.usage.is_some() => {
-                tab.account.count_success();
-                return tab.note_error(None, false);
+                pass_state.account.count_success();
+                return pass_state.note_error(None, false);
             }
             (None, broken) => broken.unwrap_or("it ended without its usage".into()),
         };
         let why = format!("a reply from {} failed: {why}", endpoint.address());
         let error = reply.error.as_deref().unwrap_or_default();
         let requests_fault = ["invalid_", "context_length"].iter().any(|kind| error.contains(kind));
-        let providers_fault = !requests_fault && !tab.abandoned.is_cancelled();
-        tab.note_error(Some(&why), providers_fault);
+        let providers_fault = !requests_fault && !pass_state.abandoned.is_cancelled();
+        pass_state.note_error(Some(&why), providers_fault);
         if let Meaning::Fatal(help) = failure::meaning(StatusCode::OK, error) {
-            tab.account.halt(Problem::failure(why).help(help));
+            pass_state.account.halt(Problem::failure(why).help(help));
         } else if providers_fault {
-            tab.account.count_failure();
-            if tab.account.is_outage_after(self.checked.model) {
+            pass_state.account.count_failure();
+            if pass_state.account.is_outage_after(self.checked.model) {
                 let help = "resume when the provider's replies come whole, with their usage";
-                tab.account.halt(Problem::failure(why).help(help));
+                pass_state.account.halt(Problem::failure(why).help(help));
             }
         }
     }

@@ -14,16 +14,16 @@ use tokio::sync::oneshot;
 use super::account::lock;
 use super::exchange::{self, refuse};
 use super::failure;
-use super::pass_state::Tab;
-use super::upstream::{Lost, Outgoing};
+use super::pass_state::PassState;
+use super::upstream::{NoReply, Outgoing};
 use crate::experiment::arm::Provider;
-use crate::provider::wire::{Decoder, Format};
+use crate::provider::wire::{Decoder, WireFormat};
 
 /// The open passes, by their keys.
-pub type Passes = Arc<Mutex<HashMap<String, Arc<Tab>>>>;
+pub type Passes = Arc<Mutex<HashMap<String, Arc<PassState>>>>;
 
 enum Route {
-    Paid(Format),
+    Paid(WireFormat),
     Free,
 }
 
@@ -33,14 +33,15 @@ pub async fn handle(State(passes): State<Passes>, request: Request) -> Response 
         // Claude Code's check that the endpoint is there.
         return StatusCode::OK.into_response();
     }
-    let Some(tab) = holder(&passes, &head.headers) else {
+    let Some(pass_state) = holder(&passes, &head.headers) else {
         return failure::error(StatusCode::UNAUTHORIZED, "this key is not an open attempt's pass");
     };
     let path = head.uri.path();
     let name = path.strip_prefix("/v1/").unwrap_or(path.trim_start_matches('/'));
-    let Some(route) = route(tab.account.setup.endpoint.provider(), &head.method, name) else {
+    let Some(route) = route(pass_state.account.setup.endpoint.provider(), &head.method, name)
+    else {
         let why = format!("{} {path} can't be priced", head.method);
-        return refuse(&tab, StatusCode::NOT_FOUND, &why);
+        return refuse(&pass_state, StatusCode::NOT_FOUND, &why);
     };
     let body = match read(&head.headers, body).await {
         Ok(body) => body.into(),
@@ -48,19 +49,19 @@ pub async fn handle(State(passes): State<Passes>, request: Request) -> Response 
             let too_large = error.kind() == io::ErrorKind::FileTooLarge;
             let status =
                 if too_large { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::BAD_REQUEST };
-            return refuse(&tab, status, &error.to_string());
+            return refuse(&pass_state, status, &error.to_string());
         }
     };
     let (route_name, query) = (name.to_owned(), head.uri.query().map(str::to_owned));
     let outgoing =
         Outgoing { method: head.method, route: route_name, query, headers: head.headers, body };
-    let Route::Paid(format) = route else { return pass_on(&tab, &outgoing).await };
+    let Route::Paid(format) = route else { return pass_on(&pass_state, &outgoing).await };
     let (agent, answer) = oneshot::channel();
-    tokio::spawn(exchange::serve(tab, format, outgoing, agent));
+    tokio::spawn(exchange::serve(pass_state, format, outgoing, agent));
     answer.await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
 }
 
-fn holder(passes: &Passes, headers: &HeaderMap) -> Option<Arc<Tab>> {
+fn holder(passes: &Passes, headers: &HeaderMap) -> Option<Arc<PassState>> {
     ["x-api-key", "authorization"].into_iter().find_map(|name| {
         let key = headers.get(name)?.to_str().ok()?.rsplit(' ').next()?;
         lock(passes).get(key).cloned()
@@ -72,11 +73,11 @@ fn route(provider: Provider, method: &Method, name: &str) -> Option<Route> {
         !id.contains("..") && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:@".contains(c))
     };
     Some(match (provider, method.as_str(), name) {
-        (Provider::Anthropic, "POST", "messages") => Route::Paid(Format::Messages),
+        (Provider::Anthropic, "POST", "messages") => Route::Paid(WireFormat::Messages),
         (Provider::OpenAi, "POST", "responses" | "responses/compact") => {
-            Route::Paid(Format::Responses)
+            Route::Paid(WireFormat::Responses)
         }
-        (Provider::OpenAi, "POST", "chat/completions") => Route::Paid(Format::Chat),
+        (Provider::OpenAi, "POST", "chat/completions") => Route::Paid(WireFormat::Chat),
         (Provider::Anthropic, "POST", "messages/count_tokens")
         | (Provider::OpenAi, "POST", "responses/input_tokens")
         | (_, "GET", "models") => Route::Free,
@@ -94,11 +95,12 @@ async fn read(headers: &HeaderMap, body: Body) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-async fn pass_on(tab: &Tab, outgoing: &Outgoing) -> Response {
-    let (endpoint, silence) = (&tab.account.setup.endpoint, tab.account.patience.silence);
+async fn pass_on(pass_state: &PassState, outgoing: &Outgoing) -> Response {
+    let (endpoint, silence) =
+        (&pass_state.account.setup.endpoint, pass_state.account.retry_policy.silence);
     let reply = match outgoing.send(endpoint, outgoing.body.clone(), silence).await {
         Ok(mut incoming) => incoming.whole().await.map(|body| incoming.passed_on(body)),
-        Err(Lost::Unreachable(why) | Lost::Dropped(why)) => Err(why),
+        Err(NoReply::Unreachable(why) | NoReply::Dropped(why)) => Err(why),
     };
     reply.unwrap_or_else(|why| failure::error(StatusCode::BAD_GATEWAY, &why))
 }

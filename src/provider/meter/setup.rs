@@ -14,7 +14,7 @@ use crate::provider::price_book::PriceBook;
 use crate::transcript::neutral::Transcript;
 
 /// Where bills are kept.
-pub trait Books: Send + Sync {
+pub trait BillStore: Send + Sync {
     /// Durably stores the bill, in place of an earlier one with its id.
     fn record(&self, bill: &Bill) -> Result<()>;
 }
@@ -22,7 +22,7 @@ pub trait Books: Send + Sync {
 pub struct MeterSetup {
     pub endpoint: Endpoint,
     pub prices: PriceBook,
-    pub books: Arc<dyn Books>,
+    pub bill_store: Arc<dyn BillStore>,
     pub account: AccountId,
     pub budget: Usd,
     /// What the account had spent before, unsettled reservations included.
@@ -35,7 +35,7 @@ pub struct MeterSetup {
 
 /// The account right now.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Reading {
+pub struct AccountStatus {
     /// Settled, or never going to settle.
     pub spent: Usd,
     /// Held for requests in flight.
@@ -80,7 +80,7 @@ pub struct Receipt {
 
 /// How long the meter bears with a provider.
 #[derive(Clone, Copy, Debug)]
-pub struct Patience {
+pub struct RetryPolicy {
     /// How often an unbilled request is sent again.
     pub retries: u32,
     /// Doubles with each retry. A `Retry-After` takes its place.
@@ -92,7 +92,7 @@ pub struct Patience {
     pub closing: Duration,
 }
 
-impl Default for Patience {
+impl Default for RetryPolicy {
     fn default() -> Self {
         Self {
             retries: 5,

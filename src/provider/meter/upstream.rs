@@ -43,7 +43,7 @@ pub struct Outgoing {
 }
 
 /// Why no reply came.
-pub enum Lost {
+pub enum NoReply {
     /// Nothing was sent, so nothing is billed.
     Unreachable(String),
     Dropped(String),
@@ -67,7 +67,7 @@ impl Outgoing {
         endpoint: &'a Endpoint,
         body: Bytes,
         silence: Duration,
-    ) -> Result<Incoming<'a>, Lost> {
+    ) -> Result<Incoming<'a>, NoReply> {
         let headers = self.headers.iter().filter(|(name, _)| is_passed_on(name));
         let headers = headers.map(|(name, value)| (name.clone(), value.clone())).collect();
         let request =
@@ -76,10 +76,10 @@ impl Outgoing {
         let response = match timeout(silence, sent).await {
             Ok(Ok(response)) => response,
             Ok(Err(error)) if error.is_connect() || error.is_builder() => {
-                return Err(Lost::Unreachable(endpoint.explain(error)));
+                return Err(NoReply::Unreachable(endpoint.explain(error)));
             }
-            Ok(Err(error)) => return Err(Lost::Dropped(endpoint.explain(error))),
-            Err(_) => return Err(Lost::Dropped(silent(silence))),
+            Ok(Err(error)) => return Err(NoReply::Dropped(endpoint.explain(error))),
+            Err(_) => return Err(NoReply::Dropped(silent(silence))),
         };
         let decoder = Decoder::new(response.headers()).map_err(|error| error.to_string());
         Ok(Incoming { endpoint, silence, response, decoder })

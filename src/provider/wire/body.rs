@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::content::text;
 use super::messages::LEAST_THINKING_BUDGET;
-use super::types::{Format, Request, USUAL_HOSTED_CALLS};
+use super::types::{Request, USUAL_HOSTED_CALLS, WireFormat};
 
 /// For a request or a reply, after decompression. Anthropic takes 32 MB.
 pub const MAX_BODY_BYTES: usize = 64 << 20;
@@ -68,7 +68,7 @@ impl Decoder {
 /// The body to send: the agent's own bytes, unless the output limit must be lowered, a stream must
 /// be asked for its usage, or hosted tools need a limit. Every other field stays as it was.
 pub fn amend(
-    format: Format,
+    format: WireFormat,
     request: &Request,
     body: &Bytes,
     lowered: Option<u64>,
@@ -102,9 +102,9 @@ impl Fields {
         Ok(())
     }
 
-    fn limit_hosted_tools(&mut self, format: Format) -> serde_json::Result<()> {
+    fn limit_hosted_tools(&mut self, format: WireFormat) -> serde_json::Result<()> {
         let fill = |limit: &mut Value| *limit = json!(limit.as_u64().unwrap_or(USUAL_HOSTED_CALLS));
-        if format != Format::Messages {
+        if format != WireFormat::Messages {
             return self.change("max_tool_calls", fill);
         }
         self.change("tools", |tools| {
@@ -115,11 +115,11 @@ impl Fields {
         })
     }
 
-    fn lower(&mut self, format: Format, limit: u64) -> serde_json::Result<()> {
+    fn lower(&mut self, format: WireFormat, limit: u64) -> serde_json::Result<()> {
         let names: &[&str] = match format {
-            Format::Messages => &["max_tokens"],
-            Format::Responses => &["max_output_tokens"],
-            Format::Chat => &["max_completion_tokens", "max_tokens"],
+            WireFormat::Messages => &["max_tokens"],
+            WireFormat::Responses => &["max_output_tokens"],
+            WireFormat::Chat => &["max_completion_tokens", "max_tokens"],
         };
         let set = |name: &&str| self.0.get(*name).is_some_and(|raw| raw.get() != "null");
         let set: Vec<&str> = names.iter().copied().filter(set).collect();

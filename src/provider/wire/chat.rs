@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::content::{self, blocks, limit, list, owned, piece, said, text};
 use super::openai;
-use super::types::{Reader, Reply, Request, Says};
+use super::types::{ReadReply, Reply, Request, Says};
 use crate::transcript::neutral::Output;
 
 pub fn request(body: &Value) -> Result<Request, String> {
@@ -46,7 +46,7 @@ pub struct ReplyReader {
     only_usage: bool,
 }
 
-impl Reader for ReplyReader {
+impl ReadReply for ReplyReader {
     fn read(&mut self, data: &[u8]) -> bool {
         self.only_usage = false;
         if data.trim_ascii() == b"[DONE]" {

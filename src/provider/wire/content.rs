@@ -4,8 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::Value;
 
-use super::types::{Piece, Request, Says, Size};
-use crate::transcript::neutral::{Event, Source};
+use super::types::{PromptPiece, Request, Says, Size};
+use crate::transcript::neutral::{ContextOrigin, ThreadEvent};
 use crate::transcript::user_text::is_from_harness;
 
 /// For the marks that a provider puts around a block or a field.
@@ -63,7 +63,7 @@ pub fn words(content: &Value) -> String {
     texts.collect::<Vec<_>>().join("\n")
 }
 
-pub fn piece(role: &str, value: &Value, says: Says) -> Piece {
+pub fn piece(role: &str, value: &Value, says: Says) -> PromptPiece {
     let mut hasher = DefaultHasher::new();
     role.hash(&mut hasher);
     // Agents turn a string into a block to mark it for the cache, and back.
@@ -71,61 +71,70 @@ pub fn piece(role: &str, value: &Value, says: Says) -> Piece {
     let plain = is_text && value["citations"].is_null();
     let mut size = measure(if plain { &value["text"] } else { value }, &mut hasher);
     size.bytes += FRAME_BYTES + role.len() as u64;
-    Piece { hash: hasher.finish(), size, says }
+    PromptPiece { hash: hasher.finish(), size, says }
 }
 
 /// A block of a message that is neither a tool's call nor its result.
-pub fn said(role: &str, block: &Value) -> Piece {
+pub fn said(role: &str, block: &Value) -> PromptPiece {
     let mut piece = piece(role, block, Says::Nothing);
     let text = words(block);
     piece.says = match role {
         "assistant" => Says::Echo(text),
         _ if piece.size.images > 0 || piece.size.opaque => {
-            Says::New(Event::Media { bytes: block.to_string().len() as u64 })
+            Says::New(ThreadEvent::Media { bytes: block.to_string().len() as u64 })
         }
         _ if text.is_empty() => Says::Nothing,
-        "user" if is_from_harness(&text) => Says::New(Event::context(Source::Harness, text)),
-        "user" => Says::New(Event::Input { text }),
-        _ => Says::New(Event::Context { source: Source::System, text }),
+        "user" if is_from_harness(&text) => {
+            Says::New(ThreadEvent::context(ContextOrigin::Harness, text))
+        }
+        "user" => Says::New(ThreadEvent::Input { text }),
+        _ => Says::New(ThreadEvent::Context { source: ContextOrigin::System, text }),
     };
     piece
 }
 
 /// System messages after the first input are reminders, and no part of the system prompt.
-pub fn mark_reminders(pieces: &mut [Piece]) {
-    let is_input = |piece: &&mut Piece| matches!(piece.says, Says::New(Event::Input { .. }));
+pub fn mark_reminders(pieces: &mut [PromptPiece]) {
+    let is_input =
+        |piece: &&mut PromptPiece| matches!(piece.says, Says::New(ThreadEvent::Input { .. }));
     for piece in pieces.iter_mut().skip_while(|piece| !is_input(piece)) {
-        if let Says::New(Event::Context { source: source @ Source::System, .. }) = &mut piece.says {
-            *source = Source::Harness;
+        if let Says::New(ThreadEvent::Context { source: source @ ContextOrigin::System, .. }) =
+            &mut piece.says
+        {
+            *source = ContextOrigin::Harness;
         }
     }
 }
 
-pub fn tool_result(whole: &Value, tool_call: &Value, content: &Value) -> Piece {
+pub fn tool_result(whole: &Value, tool_call: &Value, content: &Value) -> PromptPiece {
     let (tool_call, is_error) = (text(tool_call).to_owned(), whole["is_error"] == true);
-    piece("tool", whole, Says::New(Event::ToolResult { tool_call, text: words(content), is_error }))
+    piece(
+        "tool",
+        whole,
+        Says::New(ThreadEvent::ToolResult { tool_call, text: words(content), is_error }),
+    )
 }
 
-pub fn tool_definition(tool: &Value) -> Piece {
+pub fn tool_definition(tool: &Value) -> PromptPiece {
     let text = tool.to_string();
     // As text, since a schema's examples may look like images or files.
     let mut piece = piece("tools", &Value::String(text.clone()), Says::Nothing);
     if tool["defer_loading"] == true {
         piece.size.deferred_bytes = piece.size.bytes;
     } else {
-        piece.says = Says::New(Event::Context { source: Source::Tool, text });
+        piece.says = Says::New(ThreadEvent::Context { source: ContextOrigin::Tool, text });
     }
     piece
 }
 
 /// Fields beside the conversation that the model reads too, such as the schema of its answer.
-pub fn settings(body: &Value, names: &[&str]) -> Vec<Piece> {
+pub fn settings(body: &Value, names: &[&str]) -> Vec<PromptPiece> {
     let set = names.iter().filter(|name| !body[**name].is_null());
     set.map(|name| piece(name, &body[*name], Says::Nothing)).collect()
 }
 
 /// Fields that name what the provider holds, which can have grown since the last request.
-pub fn held(body: &Value, names: &[&str]) -> Vec<Piece> {
+pub fn held(body: &Value, names: &[&str]) -> Vec<PromptPiece> {
     let mut pieces = settings(body, names);
     for piece in &mut pieces {
         (piece.hash, piece.size.opaque) = (rand::random(), true);

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::content::{self, blocks, count, limit, list, owned, piece, said, text};
-use super::types::{Piece, Reader, Reply, Request, Says, Size, USUAL_HOSTED_CALLS};
+use super::types::{PromptPiece, ReadReply, Reply, Request, Says, Size, USUAL_HOSTED_CALLS};
 use crate::experiment::bill::{Tokens, Usage};
 use crate::provider::prices::{REGIONAL, WEB_FETCH, WEB_SEARCH};
 use crate::transcript::neutral::Output;
@@ -55,7 +55,7 @@ fn add_tool(request: &mut Request, tool: &Value) -> Result<(), String> {
         request.hosted_tools.insert(hosted.to_owned(), calls);
     } else if kind.starts_with("tool_search_tool") {
         request.samples += 1;
-        request.pieces.push(Piece {
+        request.pieces.push(PromptPiece {
             hash: rand::random(),
             size: Size { refers_to_tools: true, ..Size::default() },
             says: Says::Nothing,
@@ -71,7 +71,7 @@ fn add_tool(request: &mut Request, tool: &Value) -> Result<(), String> {
     Ok(())
 }
 
-fn part(role: &str, block: &Value) -> Piece {
+fn part(role: &str, block: &Value) -> PromptPiece {
     match text(&block["type"]) {
         "tool_result" => content::tool_result(block, &block["tool_use_id"], &block["content"]),
         // As text, since a tool's input may look like an image or a file.
@@ -105,7 +105,7 @@ pub struct ReplyReader {
     usage_is_final: bool,
 }
 
-impl Reader for ReplyReader {
+impl ReadReply for ReplyReader {
     fn read(&mut self, data: &[u8]) -> bool {
         let event: Value = serde_json::from_slice(data).unwrap_or_default();
         match text(&event["type"]) {

@@ -10,26 +10,26 @@ mod stream;
 mod types;
 
 pub use body::{Decoder, amend, error_body, error_message};
-pub use stream::Events;
-pub use types::{Format, Piece, Reader, Reply, Request, Says, Size};
+pub use stream::StreamSplitter;
+pub use types::{PromptPiece, ReadReply, Reply, Request, Says, Size, WireFormat};
 
 /// The error says why the request can't be priced.
-pub fn read_request(format: Format, body: &[u8]) -> Result<Request, String> {
+pub fn read_request(format: WireFormat, body: &[u8]) -> Result<Request, String> {
     let body = serde_json::from_slice(body).map_err(|error| format!("it is not JSON: {error}"))?;
     let mut request = match format {
-        Format::Messages => messages::request(&body),
-        Format::Responses => responses::request(&body),
-        Format::Chat => chat::request(&body),
+        WireFormat::Messages => messages::request(&body),
+        WireFormat::Responses => responses::request(&body),
+        WireFormat::Chat => chat::request(&body),
     }?;
     content::mark_reminders(&mut request.pieces);
     Ok(request)
 }
 
-pub fn reader(format: Format) -> Box<dyn Reader> {
+pub fn reader(format: WireFormat) -> Box<dyn ReadReply> {
     match format {
-        Format::Messages => Box::<messages::ReplyReader>::default(),
-        Format::Responses => Box::<responses::ReplyReader>::default(),
-        Format::Chat => Box::<chat::ReplyReader>::default(),
+        WireFormat::Messages => Box::<messages::ReplyReader>::default(),
+        WireFormat::Responses => Box::<responses::ReplyReader>::default(),
+        WireFormat::Chat => Box::<chat::ReplyReader>::default(),
     }
 }
 
@@ -41,7 +41,7 @@ mod tests {
     use crate::experiment::bill::Tokens;
     use crate::transcript::neutral::Output;
 
-    fn read(format: Format, events: &[Value]) -> Reply {
+    fn read(format: WireFormat, events: &[Value]) -> Reply {
         let mut reader = reader(format);
         for event in events {
             reader.read(event.to_string().as_bytes());
@@ -59,16 +59,16 @@ mod tests {
             json!({"type": "message_start", "message": {"usage": start}}),
             json!({"type": "message_delta", "usage": end}),
         ];
-        assert_eq!(read(Format::Messages, &events[..1]).usage, None);
+        assert_eq!(read(WireFormat::Messages, &events[..1]).usage, None);
         let tokens = Tokens { input: 1010, output: 55, cache_read: 90, cache_write: 0 };
-        assert_eq!(read(Format::Messages, &events).usage.unwrap().tokens, tokens);
+        assert_eq!(read(WireFormat::Messages, &events).usage.unwrap().tokens, tokens);
     }
 
     #[test]
     fn a_resumed_turn_is_context_that_the_provider_holds() {
         let is_held = |resumption: Value| {
             let body = json!({"model": "m", "resumption": resumption}).to_string();
-            let request = read_request(Format::Messages, body.as_bytes()).unwrap();
+            let request = read_request(WireFormat::Messages, body.as_bytes()).unwrap();
             request.pieces.iter().any(|piece| piece.size.opaque)
         };
         assert!(is_held(json!({"type": "enabled", "token": "t"})));
@@ -86,9 +86,9 @@ mod tests {
             chunk(json!({"name": "Bash", "arguments": "{\"a\""}), Value::Null),
             chunk(json!({"arguments": ":1}"}), json!("tool_calls")),
         ];
-        assert_eq!(read(Format::Chat, &events[..1]).usage, None);
+        assert_eq!(read(WireFormat::Chat, &events[..1]).usage, None);
         let [id, name, input] = ["c", "Bash", r#"{"a":1}"#].map(String::from);
-        assert_eq!(read(Format::Chat, &events).output, [Output::ToolCall { id, name, input }]);
+        assert_eq!(read(WireFormat::Chat, &events).output, [Output::ToolCall { id, name, input }]);
     }
 
     #[test]
@@ -96,8 +96,8 @@ mod tests {
         let created = json!({"type": "response.created"});
         let failed = json!({"type": "response.failed", "response": {"error": {"message": "busy"}}});
         let delta = json!({"type": "response.output_text.delta"});
-        let early = read(Format::Responses, &[created.clone(), failed.clone()]);
-        let late = read(Format::Responses, &[created, delta, failed]);
+        let early = read(WireFormat::Responses, &[created.clone(), failed.clone()]);
+        let late = read(WireFormat::Responses, &[created, delta, failed]);
         assert_eq!((early.begun, late.begun), (false, true));
         assert_eq!(error_message(&early.error.unwrap()), "busy");
     }

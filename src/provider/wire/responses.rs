@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::content::{self, blocks, limit, list, owned, piece, said, text, words};
 use super::openai;
-use super::types::{Reader, Reply, Request, Says};
+use super::types::{ReadReply, Reply, Request, Says};
 use crate::provider::prices::WEB_SEARCH;
 use crate::transcript::neutral::Output;
 
@@ -63,7 +63,7 @@ pub struct ReplyReader {
     searches: u64,
 }
 
-impl Reader for ReplyReader {
+impl ReadReply for ReplyReader {
     fn read(&mut self, data: &[u8]) -> bool {
         let event: Value = serde_json::from_slice(data).unwrap_or_default();
         match text(&event["type"]) {

@@ -2,7 +2,7 @@
 
 /// Holds what has come of an event until its blank line does.
 #[derive(Default)]
-pub struct Events {
+pub struct StreamSplitter {
     pending: Vec<u8>,
     /// Where the line that is not yet complete begins.
     line: usize,
@@ -10,15 +10,15 @@ pub struct Events {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Event {
+pub struct StreamEvent {
     /// As it came, to be passed on.
     pub raw: Vec<u8>,
     pub data: Vec<u8>,
 }
 
-impl Events {
+impl StreamSplitter {
     /// The events that these bytes complete.
-    pub fn push(&mut self, bytes: &[u8]) -> Vec<Event> {
+    pub fn push(&mut self, bytes: &[u8]) -> Vec<StreamEvent> {
         let mut events = Vec::new();
         for part in bytes.split_inclusive(|&byte| byte == b'\n') {
             self.pending.extend(part);
@@ -30,7 +30,7 @@ impl Events {
     }
 
     /// What is left when the stream ends without a blank line.
-    pub fn rest(&mut self) -> Event {
+    pub fn rest(&mut self) -> StreamEvent {
         self.end_line();
         self.take()
     }
@@ -46,9 +46,9 @@ impl Events {
         line.is_empty()
     }
 
-    fn take(&mut self) -> Event {
+    fn take(&mut self) -> StreamEvent {
         let Self { pending: raw, data, .. } = std::mem::take(self);
-        Event { raw, data }
+        StreamEvent { raw, data }
     }
 }
 
@@ -67,7 +67,7 @@ mod tests {
 
         #[test]
         fn events_are_the_same_however_the_bytes_are_cut(size in 1..STREAM.len()) {
-            let mut splitter = Events::default();
+            let mut splitter = StreamSplitter::default();
             let mut events: Vec<_> = STREAM.chunks(size).flat_map(|c| splitter.push(c)).collect();
             events.push(splitter.rest());
             let data: Vec<_> = events.iter().map(|e| str::from_utf8(&e.data).unwrap()).collect();

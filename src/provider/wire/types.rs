@@ -5,13 +5,13 @@ use std::iter::Sum;
 use std::ops::Add;
 
 use crate::experiment::bill::Usage;
-use crate::transcript::neutral::{Event, Output};
+use crate::transcript::neutral::{Output, ThreadEvent};
 
 /// The calls of hosted tools that a request is held to if it names no limit itself.
 pub const USUAL_HOSTED_CALLS: u64 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
+pub enum WireFormat {
     Messages,
     Responses,
     Chat,
@@ -36,12 +36,12 @@ pub struct Request {
     /// A stream that would end without its usage, unless we ask for it.
     pub hides_usage: bool,
     /// All that the model reads, in order.
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<PromptPiece>,
 }
 
 /// A tool's definition, or one block of a message.
 #[derive(Clone, Debug)]
-pub struct Piece {
+pub struct PromptPiece {
     /// The same wherever a later request repeats it.
     pub hash: u64,
     pub size: Size,
@@ -51,7 +51,7 @@ pub struct Piece {
 #[derive(Clone, Debug)]
 pub enum Says {
     /// Something from the agent's side.
-    New(Event),
+    New(ThreadEvent),
     /// An earlier reply. Empty for thinking.
     Echo(String),
     /// A setting that changes what the model reads.
@@ -105,7 +105,7 @@ pub struct Reply {
 }
 
 /// Reads one reply: a stream's events in turn, or a whole body as one.
-pub trait Reader: Send {
+pub trait ReadReply: Send {
     /// True once the reply is complete.
     fn read(&mut self, data: &[u8]) -> bool;
 

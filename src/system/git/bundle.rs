@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::checkout::Checkout;
 use super::command::{Git, common_folder};
-use super::listing::Listing;
+use super::listing::TreeListing;
 use super::store::import;
 
 const PACK: &str = "objects.pack";
@@ -27,8 +27,10 @@ pub fn pack(
     init(scratch.path(), &format)?;
     let (mut made, mut stores) = (String::new(), Vec::new());
     for (number, commit) in commits.iter().enumerate() {
-        let (listing, objects) =
-            (Listing::read(checkout, commit, left_out)?, scratch.path().join(number.to_string()));
+        let (listing, objects) = (
+            TreeListing::read(checkout, commit, left_out)?,
+            scratch.path().join(number.to_string()),
+        );
         fs::create_dir_all(objects.join("pack"))?;
         let git = || {
             let git = Git::private(scratch.path()).env("GIT_OBJECT_DIRECTORY", &objects);
@@ -51,13 +53,13 @@ pub fn pack(
 }
 
 /// Makes the folder `top` a repository with the parcel's commits, and returns their new hashes.
-pub fn unpack(parcel: &Path, top: &Path) -> Result<Vec<String>> {
-    let index = fs::read_to_string(parcel.join(INDEX))?;
+pub fn unpack(bundle: &Path, top: &Path) -> Result<Vec<String>> {
+    let index = fs::read_to_string(bundle.join(INDEX))?;
     let (format, commits) = index.trim().split_once('\n').context("the parcel has no commit")?;
     init(top, format)?;
-    Git::private(top).args(["index-pack", "--stdin"]).input(fs::read(parcel.join(PACK))?).run()?;
+    Git::private(top).args(["index-pack", "--stdin"]).input(fs::read(bundle.join(PACK))?).run()?;
     fs::create_dir_all(top.join(".git/info"))?;
-    fs::copy(parcel.join(EXCLUDED), top.join(".git/info/exclude"))?;
+    fs::copy(bundle.join(EXCLUDED), top.join(".git/info/exclude"))?;
     Ok(commits.lines().map(str::to_owned).collect())
 }
 

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::checkout::Checkout;
 use super::command::{Git, records, to_path};
-use super::listing::{Entry, Listing};
+use super::listing::{TreeEntry, TreeListing};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
@@ -21,7 +21,7 @@ pub struct Commit {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
+pub struct CommittedChange {
     /// From the top.
     pub path: PathBuf,
     /// Added and removed together. 0 for a binary file.
@@ -60,7 +60,7 @@ impl Checkout {
         self.plumbing().args(format).args([format!("--max-count={most}")])
     }
 
-    pub fn changes(&self, base: &str, commit: &str) -> Result<Vec<Change>> {
+    pub fn changes(&self, base: &str, commit: &str) -> Result<Vec<CommittedChange>> {
         let output = self
             .plumbing()
             .args(["diff-tree", "-r", "-z", "--numstat", "--no-renames", base, commit])
@@ -72,7 +72,7 @@ impl Checkout {
                 .take(2)
                 .filter_map(|count| str::from_utf8(count).ok()?.parse::<usize>().ok())
                 .sum();
-            Some(Change { lines, path: to_path(fields.next()?) })
+            Some(CommittedChange { lines, path: to_path(fields.next()?) })
         };
         Ok(records(&output).filter_map(change).collect())
     }
@@ -134,12 +134,12 @@ fn commits(output: &[u8]) -> Vec<Commit> {
     records(output).filter_map(commit).collect()
 }
 
-impl Listing {
+impl TreeListing {
     /// Visits the content of many files, with one run of git for every few hundred.
     pub fn each_content(
         &self,
-        files: &[(&PathBuf, &Entry)],
-        mut visit: impl FnMut(&Path, &Entry, &[u8]) -> Result<()>,
+        files: &[(&PathBuf, &TreeEntry)],
+        mut visit: impl FnMut(&Path, &TreeEntry, &[u8]) -> Result<()>,
     ) -> Result<()> {
         for batch in
             files.chunk_by(|a, b| a.1.source == b.1.source).flat_map(|same| same.chunks(256))

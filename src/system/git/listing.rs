@@ -17,7 +17,7 @@ const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/v1";
 const LFS_POINTER_SIZES: std::ops::RangeInclusive<u64> = 120..=150;
 
 #[derive(Clone, Debug, Eq)]
-pub struct Entry {
+pub struct TreeEntry {
     pub mode: u32,
     pub object: String,
     /// Which of the listing's repositories has the object.
@@ -26,23 +26,23 @@ pub struct Entry {
     pub(super) large: Option<PathBuf>,
 }
 
-impl PartialEq for Entry {
+impl PartialEq for TreeEntry {
     fn eq(&self, other: &Self) -> bool {
         (self.mode, &self.object) == (other.mode, &other.object)
     }
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Listing {
+pub struct TreeListing {
     /// By path from the top.
-    pub files: BTreeMap<PathBuf, Entry>,
+    pub files: BTreeMap<PathBuf, TreeEntry>,
     /// The checkout and its submodules, each with the tree objects that can be used unchanged.
     pub(super) sources: Vec<(PathBuf, Vec<String>)>,
     /// Submodules that the user has not checked out either.
     pub absent_submodules: Vec<PathBuf>,
 }
 
-impl Listing {
+impl TreeListing {
     pub fn read(checkout: &Checkout, commit: &str, left_out: &[PathBuf]) -> Result<Self> {
         let mut listing = Self::default();
         listing.add(checkout, Path::new(""), commit, left_out).map_err(|error| {
@@ -67,7 +67,7 @@ impl Listing {
                     if path.ends_with(".gitattributes") {
                         attributes.push(object.clone());
                     }
-                    self.files.insert(path, Entry { mode, object, source, large: None });
+                    self.files.insert(path, TreeEntry { mode, object, source, large: None });
                 }
             }
         }
@@ -105,7 +105,7 @@ impl Listing {
             return Ok(Vec::new());
         }
         let mut files: Vec<_> = self.files.iter_mut().filter(|it| it.1.source == source).collect();
-        let objects = |files: &[(&PathBuf, &mut Entry)]| -> Vec<String> {
+        let objects = |files: &[(&PathBuf, &mut TreeEntry)]| -> Vec<String> {
             files.iter().map(|(_, entry)| entry.object.clone()).collect()
         };
         let sizes = Git::reading(repository).args(["cat-file", "--batch-check=%(objectsize)"]);
@@ -128,7 +128,7 @@ impl Listing {
     }
 
     /// A file's content as git stores it.
-    pub fn content(&self, entry: &Entry) -> Result<Vec<u8>> {
+    pub fn content(&self, entry: &TreeEntry) -> Result<Vec<u8>> {
         match &entry.large {
             Some(file) => Ok(std::fs::read(file)?),
             None => {
@@ -139,14 +139,14 @@ impl Listing {
     }
 
     /// The same for many files. Git is called once for those of the checkout itself.
-    pub fn contents(&self, entries: &[&Entry]) -> Result<Vec<Vec<u8>>> {
-        let is_own = |entry: &Entry| entry.source == 0 && entry.large.is_none();
+    pub fn contents(&self, entries: &[&TreeEntry]) -> Result<Vec<Vec<u8>>> {
+        let is_own = |entry: &TreeEntry| entry.source == 0 && entry.large.is_none();
         let own: Vec<String> =
             entries.iter().filter(|it| is_own(it)).map(|it| it.object.clone()).collect();
         let repository = &self.sources[0].0;
         let mut own =
             blobs(repository, &own).map_err(|error| explain_gap(repository, error))?.into_iter();
-        let next = |entry: &&Entry| match is_own(entry) {
+        let next = |entry: &&TreeEntry| match is_own(entry) {
             true => own.next().context("git stopped early"),
             false => self.content(entry),
         };

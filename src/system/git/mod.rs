@@ -9,6 +9,6 @@ mod listing;
 mod store;
 
 pub use checkout::Checkout;
-pub use history::{Change, Commit};
-pub use listing::{LINK_MODE, Listing};
-pub use store::{Store, amend_start};
+pub use history::{Commit, CommittedChange};
+pub use listing::{LINK_MODE, TreeListing};
+pub use store::{ObjectStore, amend_start};

@@ -12,7 +12,7 @@ use anyhow::{Result, bail};
 
 use super::checkout::Checkout;
 use super::command::{Git, common_folder, records, to_path};
-use super::listing::{Entry, Listing};
+use super::listing::{TreeEntry, TreeListing};
 use crate::experiment::patch::Patch;
 use crate::system::files;
 
@@ -22,7 +22,7 @@ const LITTER: &str = "__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\n
 const PLAIN_INDEX: &str = "plain-index";
 const START_MESSAGE: &str = "Start";
 
-pub struct Store {
+pub struct ObjectStore {
     folder: PathBuf,
     tree: PathBuf,
     format: String,
@@ -30,7 +30,7 @@ pub struct Store {
     commit: String,
 }
 
-impl Store {
+impl ObjectStore {
     pub fn create(folder: PathBuf, tree: PathBuf, checkout: &Checkout) -> Result<Self> {
         let format =
             Git::reading(&checkout.top).args(["rev-parse", "--show-object-format"]).line()?;
@@ -54,7 +54,7 @@ impl Store {
 
     /// Replaces all that it holds with the listing, and writes the files that differ to the tree.
     /// The tree gets a `.git` with the same single commit.
-    pub fn check_out(&mut self, listing: &Listing) -> Result<()> {
+    pub fn check_out(&mut self, listing: &TreeListing) -> Result<()> {
         let objects = self.folder.join("objects");
         files::remove(&objects)?;
         fs::create_dir_all(objects.join("pack"))?;
@@ -104,23 +104,23 @@ impl Store {
         Ok(records(&output.stdout).filter_map(|path| path.get(2..)).map(to_path).collect())
     }
 
-    pub fn draft(&self) -> Result<Draft<'_>> {
+    pub fn draft(&self) -> Result<DraftCommit<'_>> {
         let scratch = tempfile::tempdir_in(&self.folder)?;
         fs::create_dir_all(scratch.path().join("objects/pack"))?;
         fs::create_dir(scratch.path().join("objects/info"))?;
         fs::write(scratch.path().join("objects/info/alternates"), "../../objects\n")?;
         fs::copy(self.folder.join(PLAIN_INDEX), scratch.path().join("index"))?;
-        Ok(Draft { store: self, scratch })
+        Ok(DraftCommit { store: self, scratch })
     }
 }
 
 /// A change to the store's commit. Its objects are gone when it is dropped.
-pub struct Draft<'a> {
-    store: &'a Store,
+pub struct DraftCommit<'a> {
+    store: &'a ObjectStore,
     scratch: tempfile::TempDir,
 }
 
-impl Draft<'_> {
+impl DraftCommit<'_> {
     fn git(&self) -> Git {
         let scratch = self.scratch.path();
         let git = self.store.git().env("GIT_INDEX_FILE", scratch.join("index"));
@@ -144,7 +144,11 @@ impl Draft<'_> {
     }
 
     /// Writes these files of another commit to the tree.
-    pub fn write_from(&self, listing: &Listing, files: &[(&PathBuf, &Entry)]) -> Result<()> {
+    pub fn write_from(
+        &self,
+        listing: &TreeListing,
+        files: &[(&PathBuf, &TreeEntry)],
+    ) -> Result<()> {
         if files.is_empty() {
             return Ok(());
         }
@@ -212,8 +216,8 @@ pub fn amend_start(tree: &Path, paths: &[&PathBuf]) -> Result<()> {
 /// Copies the files' objects from the user's repositories, and enters them in an index.
 pub(super) fn import(
     git: impl Fn() -> Git,
-    listing: &Listing,
-    files: &[(&PathBuf, &Entry)],
+    listing: &TreeListing,
+    files: &[(&PathBuf, &TreeEntry)],
     objects: &Path,
     with_trees: bool,
 ) -> Result<()> {

@@ -12,7 +12,7 @@ use tokio::process::Command;
 
 use self::namespaces::Namespaces;
 use self::ruleset::Ruleset;
-use super::access_policy::{Means, Network, View, Walls};
+use super::access_policy::{AccessPolicy, Backend, FileAccess, Network};
 
 pub enum Enclosure {
     Namespaces(Box<Namespaces>),
@@ -20,14 +20,15 @@ pub enum Enclosure {
 }
 
 impl Enclosure {
-    pub async fn build(means: Means, walls: &Walls) -> Result<Self> {
-        Ok(match means {
-            Means::Namespaces => {
-                let namespaces = Namespaces::create(walls).context("user namespaces don't work")?;
+    pub async fn build(backend: Backend, access_policy: &AccessPolicy) -> Result<Self> {
+        Ok(match backend {
+            Backend::Namespaces => {
+                let namespaces =
+                    Namespaces::create(access_policy).context("user namespaces don't work")?;
                 Self::Namespaces(namespaces.into())
             }
-            Means::Landlock => {
-                Self::Landlock(Ruleset::new(walls).context("Landlock doesn't work")?)
+            Backend::Landlock => {
+                Self::Landlock(Ruleset::new(access_policy).context("Landlock doesn't work")?)
             }
         })
     }
@@ -55,17 +56,17 @@ impl Enclosure {
 }
 
 /// Tries the means, and returns what it leaves open on this kernel.
-pub async fn probe(means: Means) -> Result<Vec<String>> {
-    let workshop = tempfile::tempdir()?;
-    let walls = Walls {
-        view: View::default(),
+pub async fn probe(backend: Backend) -> Result<Vec<String>> {
+    let staging = tempfile::tempdir()?;
+    let access_policy = AccessPolicy {
+        view: FileAccess::default(),
         network: Network::Ports(Vec::new()),
         home: "/".into(),
-        workshop: workshop.path().into(),
+        staging: staging.path().into(),
     };
-    Enclosure::build(means, &walls).await?.close().await;
-    Ok(match means {
-        Means::Namespaces => Vec::new(),
-        Means::Landlock => ruleset::gaps(),
+    Enclosure::build(backend, &access_policy).await?.close().await;
+    Ok(match backend {
+        Backend::Namespaces => Vec::new(),
+        Backend::Landlock => ruleset::gaps(),
     })
 }

@@ -10,7 +10,7 @@ use std::{fs, io};
 
 use libc::{MS_BIND, MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_PRIVATE, MS_REC, c_ulong};
 
-use crate::system::access_policy::{Right, Walls};
+use crate::system::access_policy::{AccessPolicy, Right};
 use crate::system::supervisor::checked;
 
 const DEVICES: [&str; 6] =
@@ -27,7 +27,7 @@ const KERNEL_SETTINGS: [&str; 5] =
     ["/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs"];
 
 #[derive(Debug)]
-pub enum Step {
+pub enum MountStep {
     Folder(CString),
     File(CString),
     Link { at: CString, target: CString },
@@ -42,18 +42,18 @@ pub fn c_path(path: impl AsRef<Path>) -> CString {
 }
 
 /// `user` and `group` are the ids that programs have inside.
-pub fn plan(walls: &Walls, user: u32, group: u32) -> io::Result<Vec<Step>> {
-    let root = walls.workshop.join("root");
+pub fn plan(access_policy: &AccessPolicy, user: u32, group: u32) -> io::Result<Vec<MountStep>> {
+    let root = access_policy.staging.join("root");
     fs::create_dir_all(&root)?;
-    let mut plan = Plan { root, steps: Vec::new(), made: BTreeSet::new(), seal: Vec::new() };
-    plan.steps.push(Step::Mount {
+    let mut plan = MountPlan { root, steps: Vec::new(), made: BTreeSet::new(), seal: Vec::new() };
+    plan.steps.push(MountStep::Mount {
         source: c_path(""),
         at: c"/".into(),
         flags: MS_REC | MS_PRIVATE,
     });
     plan.empty_folder(Path::new("/"));
     let (whole, parts): (Vec<_>, Vec<_>) =
-        walls.view.rules().partition(|(path, _)| path.parent().is_none());
+        access_policy.view.rules().partition(|(path, _)| path.parent().is_none());
     whole.into_iter().for_each(|(path, right)| plan.show(path, path, right));
     plan.add_system_folders();
     for (path, right) in parts {
@@ -63,30 +63,30 @@ pub fn plan(walls: &Walls, user: u32, group: u32) -> io::Result<Vec<Step>> {
             _ => plan.show(path, path, right),
         }
     }
-    walls.view.hidden_links().for_each(|(link, target)| plan.link(link, target));
+    access_policy.view.hidden_links().for_each(|(link, target)| plan.link(link, target));
     let accounts = Path::new("/etc/passwd");
-    if walls.view.right(accounts) == Right::Read && accounts.is_file() {
+    if access_policy.view.right(accounts) == Right::Read && accounts.is_file() {
         // PostgreSQL and others look their user up, and Java finds its home folder that way.
-        let ours = format!("sandbox:x:{user}:{group}::{}:/bin/sh\n", walls.home.display());
-        let copy = walls.workshop.join("passwd");
+        let ours = format!("sandbox:x:{user}:{group}::{}:/bin/sh\n", access_policy.home.display());
+        let copy = access_policy.staging.join("passwd");
         fs::write(&copy, [ours.into_bytes(), fs::read(accounts)?].concat())?;
         plan.show(&copy, accounts, Right::Read);
     }
-    let Plan { root, mut steps, seal, .. } = plan;
-    steps.extend(seal.into_iter().map(|at| Step::ReadOnly { at, recursive: false }));
-    steps.push(Step::Pivot(c_path(root)));
+    let MountPlan { root, mut steps, seal, .. } = plan;
+    steps.extend(seal.into_iter().map(|at| MountStep::ReadOnly { at, recursive: false }));
+    steps.push(MountStep::Pivot(c_path(root)));
     Ok(steps)
 }
 
-struct Plan {
+struct MountPlan {
     root: PathBuf,
-    steps: Vec<Step>,
+    steps: Vec<MountStep>,
     made: BTreeSet<PathBuf>,
     /// Folders that become read-only once all that lies below them is in place.
     seal: Vec<CString>,
 }
 
-impl Plan {
+impl MountPlan {
     fn inside(&self, path: &Path) -> CString {
         c_path(self.root.join(path.strip_prefix("/").unwrap_or(path)))
     }
@@ -96,13 +96,13 @@ impl Plan {
             && self.made.insert(path.into())
         {
             self.folders(parent);
-            self.steps.push(Step::Folder(self.inside(path)));
+            self.steps.push(MountStep::Folder(self.inside(path)));
         }
     }
 
     fn fresh(&mut self, kind: &'static CStr, path: &Path, flags: c_ulong, options: &'static CStr) {
         self.folders(path);
-        self.steps.push(Step::Fresh { kind, at: self.inside(path), flags, options });
+        self.steps.push(MountStep::Fresh { kind, at: self.inside(path), flags, options });
     }
 
     fn empty_folder(&mut self, path: &Path) {
@@ -116,18 +116,18 @@ impl Plan {
             self.folders(path);
         } else {
             self.folders(path.parent().unwrap_or(path));
-            self.steps.push(Step::File(at.clone()));
+            self.steps.push(MountStep::File(at.clone()));
         }
         let flags = MS_BIND | MS_REC;
-        self.steps.push(Step::Mount { source: c_path(source), at: at.clone(), flags });
+        self.steps.push(MountStep::Mount { source: c_path(source), at: at.clone(), flags });
         if right != Right::Write {
-            self.steps.push(Step::ReadOnly { at, recursive: true });
+            self.steps.push(MountStep::ReadOnly { at, recursive: true });
         }
     }
 
     fn link(&mut self, link: &Path, target: &Path) {
         self.folders(link.parent().unwrap_or(link));
-        self.steps.push(Step::Link { at: self.inside(link), target: c_path(target) });
+        self.steps.push(MountStep::Link { at: self.inside(link), target: c_path(target) });
     }
 
     fn add_system_folders(&mut self) {
@@ -145,13 +145,17 @@ impl Plan {
         self.fresh(c"proc", Path::new("/proc"), MS_NOSUID | MS_NODEV | MS_NOEXEC, c"");
         for settings in KERNEL_SETTINGS.map(Path::new).into_iter().filter(|path| path.exists()) {
             let at = self.inside(settings);
-            self.steps.push(Step::Mount { source: at.clone(), at: at.clone(), flags: MS_BIND });
-            self.steps.push(Step::ReadOnly { at, recursive: false });
+            self.steps.push(MountStep::Mount {
+                source: at.clone(),
+                at: at.clone(),
+                flags: MS_BIND,
+            });
+            self.steps.push(MountStep::ReadOnly { at, recursive: false });
         }
     }
 }
 
-impl Step {
+impl MountStep {
     /// # Safety
     /// Only in a child that has a mount namespace of its own.
     pub unsafe fn take(&self) -> io::Result<()> {

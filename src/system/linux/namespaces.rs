@@ -17,8 +17,8 @@ use tokio::process::{Child, Command};
 use tokio::task::JoinSet;
 
 use super::descriptors;
-use super::mounts::{self, Step, c_path};
-use crate::system::access_policy::{Network, Walls};
+use super::mounts::{self, MountStep, c_path};
+use crate::system::access_policy::{AccessPolicy, Network};
 use crate::system::supervisor::{LIFELINE, block_signals, checked, close_from};
 
 /// Who root is inside. Any id but 0 loses all capabilities at `exec`.
@@ -40,16 +40,16 @@ pub struct Namespaces {
 }
 
 impl Namespaces {
-    pub fn create(walls: &Walls) -> Result<Self> {
+    pub fn create(access_policy: &AccessPolicy) -> Result<Self> {
         let (user, group) = (rustix::process::geteuid(), rustix::process::getegid());
         let (user, group) = (user.as_raw(), group.as_raw());
         let inner = |id| if id == 0 { ORDINARY_ID } else { id };
-        let (kinds, ports) = match &walls.network {
+        let (kinds, ports) = match &access_policy.network {
             Network::Open => (&KINDS[..KINDS.len() - 1], None),
             Network::Ports(ports) => (&KINDS[..], Some(ports.clone())),
         };
         let (lifeline, theirs) = UnixStream::pair()?;
-        let steps = std::sync::Arc::new(mounts::plan(walls, inner(user), inner(group))?);
+        let steps = std::sync::Arc::new(mounts::plan(access_policy, inner(user), inner(group))?);
         let keeper = Keeper {
             kinds,
             user_map: format!("{} {user} 1", inner(user)),
@@ -102,7 +102,7 @@ impl Namespaces {
     }
 }
 
-fn failed_step<'a>(mut lifeline: &UnixStream, steps: &'a [Step]) -> Option<&'a Step> {
+fn failed_step<'a>(mut lifeline: &UnixStream, steps: &'a [MountStep]) -> Option<&'a MountStep> {
     let mut index = [0; size_of::<usize>()];
     lifeline.set_nonblocking(true).and_then(|()| lifeline.read_exact(&mut index)).ok()?;
     steps.get(usize::from_ne_bytes(index))
@@ -148,7 +148,7 @@ struct Keeper {
     kinds: &'static [(&'static CStr, c_int)],
     user_map: String,
     group_map: String,
-    steps: std::sync::Arc<Vec<Step>>,
+    steps: std::sync::Arc<Vec<MountStep>>,
     ports: Option<Vec<u16>>,
     lifeline: RawFd,
 }

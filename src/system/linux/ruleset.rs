@@ -12,7 +12,7 @@ use landlock::{
 };
 use tokio::process::Command;
 
-use crate::system::access_policy::{Network, Right, View, Walls};
+use crate::system::access_policy::{AccessPolicy, FileAccess, Network, Right};
 use crate::system::supervisor::checked;
 
 /// The newest version that these rules were written for. An older kernel enforces what it knows.
@@ -24,26 +24,26 @@ const FIRST_UNPRIVILEGED_PORT: u16 = 1024;
 pub struct Ruleset(OwnedFd);
 
 impl Ruleset {
-    pub fn new(walls: &Walls) -> Result<Self> {
+    pub fn new(access_policy: &AccessPolicy) -> Result<Self> {
         let mut handled = landlock::Ruleset::default()
             .handle_access(AccessFs::from_all(VERSION))?
             .scope(Scope::from_all(VERSION))?;
-        if walls.network != Network::Open {
+        if access_policy.network != Network::Open {
             handled = handled.handle_access(AccessNet::ConnectTcp)?;
         }
         let (mut read, mut write) = (vec!["/proc".into()], DEVICES.map(PathBuf::from).to_vec());
-        for (path, right) in walls.view.rules() {
+        for (path, right) in access_policy.view.rules() {
             match right {
                 Right::Hidden => {}
-                Right::Read => read.extend(around_holes(&walls.view, path, right)),
-                Right::Write => write.extend(around_holes(&walls.view, path, right)),
+                Right::Read => read.extend(around_holes(&access_policy.view, path, right)),
+                Right::Write => write.extend(around_holes(&access_policy.view, path, right)),
             }
         }
         let mut ruleset = handled
             .create()?
             .add_rules(path_beneath_rules(read, AccessFs::from_read(VERSION)))?
             .add_rules(path_beneath_rules(write, AccessFs::from_all(VERSION)))?;
-        if let Network::Ports(ports) = &walls.network {
+        if let Network::Ports(ports) = &access_policy.network {
             // Landlock knows ports but no addresses, and a program's own servers may be on any.
             let taken = listening_ports();
             let free = (FIRST_UNPRIVILEGED_PORT..=u16::MAX).filter(|port| !taken.contains(port));
@@ -70,7 +70,7 @@ impl Ruleset {
 }
 
 /// Landlock can only grant. So a folder with a stricter place below it is granted part by part.
-fn around_holes(view: &View, path: &Path, right: Right) -> Vec<PathBuf> {
+fn around_holes(view: &FileAccess, path: &Path, right: Right) -> Vec<PathBuf> {
     let stricter = |other| other != right && other != Right::Write;
     if view.right(path) != right {
         Vec::new()

@@ -7,19 +7,19 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
-use super::record::{AgentNote, ModelTotal, Record};
-use super::thread_builder::Strand;
+use super::record::{AgentNote, ClaudeLine, ModelTotal};
+use super::thread_builder::ThreadBuilder;
 use crate::experiment::money::Usd;
 use crate::transcript::blocks::{Detail, parsed};
-use crate::transcript::header::{File, is_claude_record};
+use crate::transcript::header::{TranscriptFile, is_claude_record};
 use crate::transcript::lines::{each_line, text};
-use crate::transcript::neutral::{Role, Transcript};
+use crate::transcript::neutral::{ThreadRole, Transcript};
 use crate::transcript::spawns::link;
 
 struct Reader {
     detail: Detail,
     transcript: Transcript,
-    strands: Vec<Strand>,
+    builders: Vec<ThreadBuilder>,
     by_agent: HashMap<String, usize>,
     /// The strand of each subagent's row in the main file.
     by_row: HashMap<String, usize>,
@@ -27,11 +27,11 @@ struct Reader {
     spawned: HashMap<String, String>,
 }
 
-pub fn read(files: &[File], detail: Detail) -> io::Result<Transcript> {
+pub fn read(files: &[TranscriptFile], detail: Detail) -> io::Result<Transcript> {
     let mut reader = Reader {
         detail,
         transcript: Transcript::default(),
-        strands: vec![Strand::new("main", Role::Main)],
+        builders: vec![ThreadBuilder::new("main", ThreadRole::Main)],
         by_agent: HashMap::new(),
         by_row: HashMap::new(),
         spawned: HashMap::new(),
@@ -40,7 +40,7 @@ pub fn read(files: &[File], detail: Detail) -> io::Result<Transcript> {
         let own = file.agent_id().map(|id| reader.open_agent(id, &file.path));
         each_line(&file.path, |line| reader.take(line, own))?;
     }
-    let threads = reader.strands.into_iter().map(Strand::finish);
+    let threads = reader.builders.into_iter().map(ThreadBuilder::finish);
     let mut threads: Vec<_> = threads.filter(|thread| !thread.entries.is_empty()).collect();
     link(&mut threads, &reader.spawned);
     Ok(Transcript { threads, ..reader.transcript })
@@ -51,27 +51,27 @@ impl Reader {
         let note = std::fs::read(path.with_extension("meta.json")).unwrap_or_default();
         let note: AgentNote = serde_json::from_slice(&note).unwrap_or_default();
         let index = self.agent(id);
-        self.strands[index].thread.name = note.agent_type;
+        self.builders[index].thread.name = note.agent_type;
         self.spawned.extend(note.tool_use_id.map(|call| (id.to_owned(), call)));
         index
     }
 
     fn agent(&mut self, id: &str) -> usize {
         *self.by_agent.entry(id.to_owned()).or_insert_with(|| {
-            self.strands.push(Strand::new(id, Role::Subagent));
-            self.strands.len() - 1
+            self.builders.push(ThreadBuilder::new(id, ThreadRole::Subagent));
+            self.builders.len() - 1
         })
     }
 
     /// `own` is the strand of a file that holds one subagent.
     fn take(&mut self, line: &[u8], own: Option<usize>) {
         // The result of a call that started a subagent says which one.
-        let awaits_agent = !self.strands[own.unwrap_or(0)].spawning.is_empty();
+        let awaits_agent = !self.builders[own.unwrap_or(0)].spawning.is_empty();
         if self.detail == Detail::Calls && !awaits_agent && is_plain_result(line, own.is_some()) {
             return;
         }
         let line = text(line);
-        let record = serde_json::from_str::<Record>(&line).ok();
+        let record = serde_json::from_str::<ClaudeLine>(&line).ok();
         let Some(record) = record.filter(|record| is_claude_record(&record.kind)) else {
             self.transcript.skipped += 1;
             return;
@@ -88,13 +88,13 @@ impl Reader {
             "user" | "assistant" | "system" | "attachment" => {}
             _ => return,
         }
-        let index = own.unwrap_or_else(|| self.strand_of(&record));
+        let index = own.unwrap_or_else(|| self.builder_of(&record));
         for block in &record.message.content.blocks {
-            if self.strands[index].spawning.remove(&*block.tool_use_id) {
+            if self.builders[index].spawning.remove(&*block.tool_use_id) {
                 self.note_spawn(parsed(record.tool_use_result), &block.tool_use_id);
             }
         }
-        self.strands[index].take(&record, self.detail);
+        self.builders[index].take(&record, self.detail);
     }
 
     /// A later call that only resumes the agent doesn't count.
@@ -104,7 +104,7 @@ impl Reader {
         }
     }
 
-    fn strand_of(&mut self, record: &Record) -> usize {
+    fn builder_of(&mut self, record: &ClaudeLine) -> usize {
         if record.is_sidechain != Some(true) {
             return 0;
         }

@@ -9,7 +9,7 @@ use crate::transcript::blocks::{Blocks, Raw, Text};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct Record<'a> {
+pub struct ClaudeLine<'a> {
     #[serde(rename = "type")]
     pub kind: Text<'a>,
     pub subtype: Text<'a>,
@@ -43,7 +43,7 @@ pub struct Message<'a> {
     pub model: Text<'a>,
     pub content: Blocks<'a>,
     pub stop_reason: Text<'a>,
-    pub usage: Option<Counts<'a>>,
+    pub usage: Option<ClaudeUsage<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -68,7 +68,7 @@ impl ModelTotal {
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Counts<'a> {
+pub struct ClaudeUsage<'a> {
     #[serde(rename = "type")]
     kind: Text<'a>,
     input_tokens: Option<u64>,
@@ -81,7 +81,7 @@ pub struct Counts<'a> {
     service_tier: Text<'a>,
     speed: Text<'a>,
     inference_geo: Text<'a>,
-    iterations: Option<Vec<Counts<'a>>>,
+    iterations: Option<Vec<ClaudeUsage<'a>>>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -93,7 +93,7 @@ struct Details {
     web_search_requests: Option<u64>,
 }
 
-impl Counts<'_> {
+impl ClaudeUsage<'_> {
     pub fn usage(&self) -> Usage {
         let mut usage = Usage::default();
         // The provider's totals leave out a compaction that it ran.

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 
-use super::record::{Attachment, Record};
+use super::record::{Attachment, ClaudeLine};
 use crate::experiment::bill::Usage;
 use crate::transcript::blocks::{Blocks, Detail, parsed, time};
 use crate::transcript::branches::Branches;
-use crate::transcript::neutral::{Call, Event, Output, Role, Source, Thread};
+use crate::transcript::neutral::{Call, ContextOrigin, Output, Thread, ThreadEvent, ThreadRole};
 use crate::transcript::spawns::{skill_name, starts_agent};
 use crate::transcript::user_text::{tagged, user_side};
 
@@ -18,7 +18,7 @@ const BUILT_IN: [&str; 12] = [
     "resume", "status",
 ];
 
-pub struct Strand {
+pub struct ThreadBuilder {
     pub thread: Thread,
     /// Its calls that start a subagent, and have no result yet.
     pub spawning: HashSet<String>,
@@ -31,8 +31,8 @@ pub struct Strand {
     command: Option<usize>,
 }
 
-impl Strand {
-    pub fn new(id: &str, role: Role) -> Self {
+impl ThreadBuilder {
+    pub fn new(id: &str, role: ThreadRole) -> Self {
         Self {
             thread: Thread::new(id, role),
             spawning: HashSet::new(),
@@ -43,7 +43,7 @@ impl Strand {
         }
     }
 
-    pub fn take(&mut self, record: &Record, detail: Detail) {
+    pub fn take(&mut self, record: &ClaudeLine, detail: Detail) {
         let at = time(record.timestamp);
         let repeated = self.branches.has(&record.uuid);
         if detail == Detail::Full && !repeated {
@@ -55,7 +55,7 @@ impl Strand {
             "user" => self.user(record, at),
             "attachment" => self.attachment(record, at),
             "system" if &*record.subtype == "compact_boundary" => {
-                self.thread.push(at, Event::Compaction);
+                self.thread.push(at, ThreadEvent::Compaction);
             }
             "system" if &*record.subtype == "local_command" => self.command_was_built_in(),
             _ => {}
@@ -65,16 +65,16 @@ impl Strand {
     pub fn finish(mut self) -> Thread {
         self.branches.mark_abandoned(&mut self.thread.entries);
         let errand = ["acompact", "aprompt_suggestion"].map(|it| self.thread.id.starts_with(it));
-        if self.thread.role == Role::Subagent
+        if self.thread.role == ThreadRole::Subagent
             && (errand.contains(&true) || self.thread.first_input() == Some("Warmup"))
         {
-            self.thread.role = Role::Side;
+            self.thread.role = ThreadRole::Side;
         }
         self.thread
     }
 
     /// A reply is a row for each of its blocks, and its counts grow from row to row.
-    fn reply(&mut self, record: &Record, at: Option<Timestamp>) {
+    fn reply(&mut self, record: &ClaudeLine, at: Option<Timestamp>) {
         let message = &record.message;
         if &*message.model == "<synthetic>" {
             return;
@@ -90,7 +90,7 @@ impl Strand {
         if let Some(name) = record.attribution_skill.given()
             && self.skills.insert(name.clone())
         {
-            self.thread.push(at, Event::Skill { name });
+            self.thread.push(at, ThreadEvent::Skill { name });
         }
         let id = [&message.id, &record.request_id, &record.uuid].iter().find_map(|id| id.given());
         let entries = &mut self.thread.entries;
@@ -100,7 +100,7 @@ impl Strand {
         };
         if index == entries.len() {
             let call = Call { id, model: message.model.to_string(), ..Call::default() };
-            self.thread.push(at, Event::Call(Box::new(call)));
+            self.thread.push(at, ThreadEvent::Call(Box::new(call)));
         }
         self.thread.entries[index].last_until(at);
         let Some(call) = self.thread.entries[index].call_mut() else { return };
@@ -120,7 +120,7 @@ impl Strand {
         }
     }
 
-    fn user(&mut self, record: &Record, at: Option<Timestamp>) {
+    fn user(&mut self, record: &ClaudeLine, at: Option<Timestamp>) {
         let content = &record.message.content;
         for block in content.blocks.iter().filter(|block| &*block.kind == "tool_result") {
             let result: Blocks = parsed(block.content).unwrap_or_default();
@@ -135,10 +135,10 @@ impl Strand {
         content.media().for_each(|media| self.thread.push(at, media));
     }
 
-    fn said(&mut self, record: &Record, text: &str, at: Option<Timestamp>) -> Event {
+    fn said(&mut self, record: &ClaudeLine, text: &str, at: Option<Timestamp>) -> ThreadEvent {
         let opens = |tag: &str| text.trim_start().starts_with(tag);
         if record.is_compact_summary == Some(true) {
-            return Event::context(Source::Summary, text);
+            return ThreadEvent::context(ContextOrigin::Summary, text);
         }
         if opens("<local-command-std") {
             self.command_was_built_in();
@@ -147,26 +147,32 @@ impl Strand {
         {
             let name = name.trim_start_matches('/').split_whitespace().next().unwrap_or_default();
             if BUILT_IN.contains(&name) {
-                return Event::context(Source::Harness, text);
+                return ThreadEvent::context(ContextOrigin::Harness, text);
             }
             self.command = Some(self.thread.entries.len());
             self.skills = HashSet::from([name.to_owned()]);
-            self.thread.push(at, Event::Skill { name: name.to_owned() });
+            self.thread.push(at, ThreadEvent::Skill { name: name.to_owned() });
             let typed = format!("/{name} {}", tagged(text, "command-args").unwrap_or_default());
-            return Event::Input { text: typed.trim_end().to_owned() };
+            return ThreadEvent::Input { text: typed.trim_end().to_owned() };
         } else if opens("<bash-input>") {
-            return Event::context(Source::Command, tagged(text, "bash-input").unwrap_or(text));
+            return ThreadEvent::context(
+                ContextOrigin::Command,
+                tagged(text, "bash-input").unwrap_or(text),
+            );
         } else if opens("<bash-std") {
-            return Event::context(Source::CommandOutput, text);
+            return ThreadEvent::context(ContextOrigin::CommandOutput, text);
         }
         let event = user_side(text);
         match event {
-            Event::Input { text } if record.is_meta == Some(true) => {
+            ThreadEvent::Input { text } if record.is_meta == Some(true) => {
                 let expands =
                     self.command.take().is_some() || !record.source_tool_use_id.is_empty();
-                Event::context(if expands { Source::Skill } else { Source::Harness }, text)
+                ThreadEvent::context(
+                    if expands { ContextOrigin::Skill } else { ContextOrigin::Harness },
+                    text,
+                )
             }
-            Event::Input { .. } => {
+            ThreadEvent::Input { .. } => {
                 (self.command, self.skills) = (None, HashSet::new());
                 event
             }
@@ -178,12 +184,13 @@ impl Strand {
     fn command_was_built_in(&mut self) {
         let Some(index) = self.command.take() else { return };
         for entry in self.thread.entries[index..].iter_mut().take(2) {
-            let text = if let Event::Input { text } = &entry.event { text.as_str() } else { "" };
-            entry.event = Event::context(Source::Harness, text);
+            let text =
+                if let ThreadEvent::Input { text } = &entry.event { text.as_str() } else { "" };
+            entry.event = ThreadEvent::context(ContextOrigin::Harness, text);
         }
     }
 
-    fn attachment(&mut self, record: &Record, at: Option<Timestamp>) {
+    fn attachment(&mut self, record: &ClaudeLine, at: Option<Timestamp>) {
         let Some(attachment) = parsed::<Attachment>(record.attachment) else { return };
         let source = match &*attachment.kind {
             "queued_command" => {
@@ -195,14 +202,14 @@ impl Strand {
             | "nested_memory"
             | "mcp_instructions_delta"
             | "instructions"
-            | "environment" => Source::System,
-            "file" => Source::File,
-            "invoked_skills" => Source::Skill,
+            | "environment" => ContextOrigin::System,
+            "file" => ContextOrigin::File,
+            "invoked_skills" => ContextOrigin::Skill,
             // A copy of the system prompt, and a hook's output that only the user saw.
             "prompt_snapshot" | "hook_success" if record.rendered.is_none() => return,
-            _ => Source::Harness,
+            _ => ContextOrigin::Harness,
         };
         let shown = record.rendered.or(attachment.content).or(record.attachment);
-        self.thread.push(at, Event::context(source, shown.map_or("", |raw| raw.get())));
+        self.thread.push(at, ThreadEvent::context(source, shown.map_or("", |raw| raw.get())));
     }
 }

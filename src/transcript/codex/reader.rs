@@ -7,20 +7,20 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
-use super::record::{Counts, Info, Record};
+use super::record::{CodexLine, CodexUsage, Info};
 use super::rollout::Rollout;
 use crate::transcript::blocks::{Detail, parsed};
-use crate::transcript::header::File;
+use crate::transcript::header::TranscriptFile;
 use crate::transcript::lines::{each_line, text};
-use crate::transcript::neutral::{Role, Spawn, Thread, Transcript};
+use crate::transcript::neutral::{Spawn, Thread, ThreadRole, Transcript};
 use crate::transcript::spawns::link;
 
-pub fn read(files: &[File], detail: Detail) -> io::Result<Transcript> {
+pub fn read(files: &[TranscriptFile], detail: Detail) -> io::Result<Transcript> {
     let (mut transcript, mut spawned) = (Transcript::default(), HashMap::new());
-    let mut totals_of: HashMap<&Path, HashSet<Counts>> = HashMap::new();
+    let mut totals_of: HashMap<&Path, HashSet<CodexUsage>> = HashMap::new();
     for file in files {
         let header = &file.header;
-        let role = if header.parent.is_some() { Role::Subagent } else { Role::Main };
+        let role = if header.parent.is_some() { ThreadRole::Subagent } else { ThreadRole::Main };
         let spawned_by = header.parent.clone().map(|thread| Spawn { thread, tool_call: None });
         let mut rollout = Rollout::new(Thread { spawned_by, ..Thread::new(&header.session, role) });
         each_line(&file.path, |line| {
@@ -46,11 +46,11 @@ pub fn read(files: &[File], detail: Detail) -> io::Result<Transcript> {
     Ok(transcript)
 }
 
-fn running_totals(path: &Path) -> io::Result<HashSet<Counts>> {
+fn running_totals(path: &Path) -> io::Result<HashSet<CodexUsage>> {
     let (mut totals, finder) = (HashSet::new(), Finder::new(r#""total_token_usage""#));
     each_line(path, |line| {
         if finder.find(line).is_some()
-            && let Ok(record) = serde_json::from_str::<Record>(&text(line))
+            && let Ok(record) = serde_json::from_str::<CodexLine>(&text(line))
         {
             totals.extend(parsed::<Info>(record.payload.info).and_then(|it| it.total_token_usage));
         }

@@ -7,7 +7,7 @@ use crate::transcript::blocks::{Raw, Text};
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Record<'a> {
+pub struct CodexLine<'a> {
     #[serde(rename = "type")]
     pub kind: Text<'a>,
     pub timestamp: Raw<'a>,
@@ -52,8 +52,8 @@ pub struct Payload<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Info {
-    pub total_token_usage: Option<Counts>,
-    pub last_token_usage: Option<Counts>,
+    pub total_token_usage: Option<CodexUsage>,
+    pub last_token_usage: Option<CodexUsage>,
     pub model: Option<String>,
 }
 
@@ -67,7 +67,7 @@ pub struct SubagentActivity {
 /// The input includes the cache, and the output the reasoning.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default)]
-pub struct Counts {
+pub struct CodexUsage {
     input_tokens: u64,
     cached_input_tokens: u64,
     cache_write_input_tokens: u64,
@@ -75,7 +75,7 @@ pub struct Counts {
     reasoning_output_tokens: u64,
 }
 
-impl Counts {
+impl CodexUsage {
     /// `None` if a count went down, as when the running total starts again.
     pub fn since(self, earlier: Self) -> Option<Self> {
         let grown = |count: fn(&Self) -> u64| count(&self).checked_sub(count(&earlier));

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 
-use super::record::{Counts, Info, Payload, Record, SubagentActivity};
+use super::record::{CodexLine, CodexUsage, Info, Payload, SubagentActivity};
 use crate::experiment::bill::Usage;
 use crate::transcript::blocks::{Block, Blocks, Raw, Text, parsed, time};
-use crate::transcript::neutral::{Call, Event, Output, Source, Thread};
+use crate::transcript::neutral::{Call, ContextOrigin, Output, Thread, ThreadEvent};
 use crate::transcript::user_text::tagged;
 
 pub struct Rollout {
@@ -15,13 +15,13 @@ pub struct Rollout {
     /// Each subagent's id, with the call that started it.
     pub spawned: Vec<(String, String)>,
     /// The calls that only a running total tells of: each one's entry, and that total.
-    pub counted: Vec<(usize, Counts)>,
+    pub counted: Vec<(usize, CodexUsage)>,
     /// The model and effort in force.
     settings: Call,
     service_tier: Option<String>,
     /// The entry of the reply that is being written.
     open: Option<usize>,
-    total: Option<Counts>,
+    total: Option<CodexUsage>,
     /// A usage record has told of the call that the next running total will show.
     recorded: bool,
     /// Records before this one are the parent's.
@@ -48,7 +48,7 @@ impl Rollout {
     }
 
     /// False for a record of an unknown kind.
-    pub fn take(&mut self, record: &Record) -> bool {
+    pub fn take(&mut self, record: &CodexLine) -> bool {
         let (payload, before) = (&record.payload, self.thread.entries.len());
         let inherited = record.ordinal.is_some_and(|ordinal| ordinal < self.own_from);
         self.at = time(record.timestamp);
@@ -67,9 +67,9 @@ impl Rollout {
             }
             "compacted" => {
                 self.open = None;
-                self.push(Event::Compaction);
+                self.push(ThreadEvent::Compaction);
                 let summary: Text = parsed(payload.message).unwrap_or_default();
-                self.push(Event::context(Source::Summary, &*summary));
+                self.push(ThreadEvent::context(ContextOrigin::Summary, &*summary));
             }
             "session_meta" | "world_state" | "retained_context" => {}
             kind if kind.starts_with("inter_agent_communication") => {}
@@ -83,7 +83,7 @@ impl Rollout {
     }
 
     /// A fork may begin with its origin's records, under new times.
-    pub fn mark_replayed(&mut self, origin: &HashSet<Counts>) {
+    pub fn mark_replayed(&mut self, origin: &HashSet<CodexUsage>) {
         let replayed = self.counted.iter().take_while(|(_, total)| origin.contains(total));
         if let Some(&(last, _)) = replayed.last() {
             self.thread.entries[..=last].iter_mut().for_each(|entry| entry.copied = true);
@@ -101,7 +101,7 @@ impl Rollout {
         }
     }
 
-    fn push(&mut self, event: Event) {
+    fn push(&mut self, event: ThreadEvent) {
         self.thread.push(self.at, event);
     }
 
@@ -109,9 +109,9 @@ impl Rollout {
         self.thread.name = meta.agent_role.given();
         self.own_from = meta.subagent_history_start_ordinal.unwrap_or(0);
         let instructions: Block = parsed(meta.base_instructions).unwrap_or_default();
-        self.push(Event::context(Source::System, &*instructions.text));
+        self.push(ThreadEvent::context(ContextOrigin::System, &*instructions.text));
         if meta.history_base.is_some() {
-            self.push(Event::context(Source::History, ""));
+            self.push(ThreadEvent::context(ContextOrigin::History, ""));
         }
     }
 
@@ -147,7 +147,8 @@ impl Rollout {
                 for entry in self.thread.entries.iter_mut().rev().filter(|it| !it.abandoned) {
                     let Some(left) = turns.checked_sub(1) else { break };
                     entry.abandoned = true;
-                    turns = if matches!(entry.event, Event::Input { .. }) { left } else { turns };
+                    turns =
+                        if matches!(entry.event, ThreadEvent::Input { .. }) { left } else { turns };
                 }
             }
             _ => {}
@@ -163,7 +164,7 @@ impl Rollout {
         let earlier = std::mem::replace(&mut self.total, total);
         let grown = total.zip(earlier).and_then(|(total, earlier)| total.since(earlier));
         let counts = grown.filter(|_| total != last).or(last).or(total).unwrap_or_default();
-        if counts != Counts::default() && !std::mem::take(&mut self.recorded) {
+        if counts != CodexUsage::default() && !std::mem::take(&mut self.recorded) {
             self.settings.model = model.unwrap_or(std::mem::take(&mut self.settings.model));
             let entry = self.charge(counts, None);
             self.counted.push((entry, total.unwrap_or(counts)));
@@ -171,7 +172,7 @@ impl Rollout {
     }
 
     /// Some versions write the counts before the reply, and most after it.
-    fn charge(&mut self, counts: Counts, id: Option<String>) -> usize {
+    fn charge(&mut self, counts: CodexUsage, id: Option<String>) -> usize {
         let unpaid = |index: &usize| {
             self.thread.entries[*index].call().is_some_and(|call| call.usage.is_none())
         };
@@ -187,7 +188,7 @@ impl Rollout {
 
     fn open_reply(&mut self) -> usize {
         if self.open.is_none() {
-            self.push(Event::Call(Box::new(self.settings.clone())));
+            self.push(ThreadEvent::Call(Box::new(self.settings.clone())));
         }
         *self.open.get_or_insert(self.thread.entries.len() - 1)
     }
@@ -212,12 +213,15 @@ impl Rollout {
                 blocks(item.content).said().for_each(|event| self.said(event));
             }
             ("message", _) => {
-                let source = if self.has_input { Source::Harness } else { Source::System };
+                let source =
+                    if self.has_input { ContextOrigin::Harness } else { ContextOrigin::System };
                 blocks(item.content)
                     .texts()
-                    .for_each(|text| self.push(Event::context(source, text)));
+                    .for_each(|text| self.push(ThreadEvent::context(source, text)));
             }
-            ("additional_tools", _) => self.push(Event::context(Source::System, plain(item.tools))),
+            ("additional_tools", _) => {
+                self.push(ThreadEvent::context(ContextOrigin::System, plain(item.tools)))
+            }
             ("reasoning", _) => {
                 let bytes = blocks(item.summary).texts().map(str::len).sum::<usize>() as u64;
                 self.output(Output::Thinking { bytes });
@@ -239,15 +243,15 @@ impl Rollout {
         }
     }
 
-    fn said(&mut self, event: Event) {
+    fn said(&mut self, event: ThreadEvent) {
         match event {
-            Event::Context { text, .. } if text.starts_with("<skill>") => {
+            ThreadEvent::Context { text, .. } if text.starts_with("<skill>") => {
                 if let Some(name) = tagged(&text, "name") {
-                    self.push(Event::Skill { name: name.to_owned() });
+                    self.push(ThreadEvent::Skill { name: name.to_owned() });
                 }
-                self.push(Event::context(Source::Skill, text));
+                self.push(ThreadEvent::context(ContextOrigin::Skill, text));
             }
-            Event::Input { .. } => {
+            ThreadEvent::Input { .. } => {
                 (self.open, self.has_input) = (None, true);
                 self.push(event);
             }

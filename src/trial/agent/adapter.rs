@@ -48,7 +48,7 @@ impl Assignment<'_> {
 
 /// How the agent says that its run ended. What the meter saw overrules it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Claim {
+pub enum ClaimedEnding {
     #[default]
     Finished,
     OverLimit(Limit),
@@ -59,22 +59,22 @@ pub enum Claim {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Account {
-    pub claim: Claim,
+pub struct AgentResult {
+    pub claim: ClaimedEnding,
     pub final_message: Option<String>,
     pub reported_cost: Option<Usd>,
     pub warnings: Vec<String>,
     pub log: String,
 }
 
-impl Account {
+impl AgentResult {
     /// What a program's exit status and stderr alone tell.
     pub fn of(finished: &Finished) -> Self {
         let claim = match (finished.exit.is_success(), finished.stderr.trim()) {
-            (true, _) => Claim::Finished,
-            (false, "") => Claim::Failed(format!("the agent {}", finished.exit)),
+            (true, _) => ClaimedEnding::Finished,
+            (false, "") => ClaimedEnding::Failed(format!("the agent {}", finished.exit)),
             (false, said) => {
-                Claim::Failed(format!("the agent {}: {}", finished.exit, clip(said, 600)))
+                ClaimedEnding::Failed(format!("the agent {}: {}", finished.exit, clip(said, 600)))
             }
         };
         Self { claim, log: clip(&finished.stderr, KEPT_BYTES), ..Self::default() }

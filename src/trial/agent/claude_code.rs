@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::adapter::{Account, Assignment, Claim};
+use super::adapter::{AgentResult, Assignment, ClaimedEnding};
 use crate::experiment::arm::Arm;
 use crate::experiment::attempt::Limit;
 use crate::experiment::money::Usd;
@@ -38,7 +38,7 @@ const OTHER_CLOUDS: [&str; 7] = [
     "CLAUDE_CODE_USE_VERTEX",
 ];
 
-pub async fn run(assignment: &Assignment<'_>) -> Result<Account> {
+pub async fn run(assignment: &Assignment<'_>) -> Result<AgentResult> {
     let arm = &assignment.order.arm;
     let team = team_settings(assignment.program.settings.as_deref())?;
     assignment.write_in_home(".claude/settings.json", &team)?;
@@ -66,7 +66,7 @@ pub async fn run(assignment: &Assignment<'_>) -> Result<Account> {
         launch = launch.args(["--tools", &tools.tools.join(",")]);
     }
     let finished = assignment.shell.run(&launch).await?;
-    Ok(with_result(Account::of(&finished), &finished.stdout))
+    Ok(with_result(AgentResult::of(&finished), &finished.stdout))
 }
 
 fn pinned_settings(assignment: &Assignment) -> Value {
@@ -112,29 +112,29 @@ struct ResultRow {
     total_cost_usd: Option<f64>,
 }
 
-fn with_result(mut account: Account, stream: &str) -> Account {
+fn with_result(mut account: AgentResult, stream: &str) -> AgentResult {
     let mut rows = stream.lines().rev().filter_map(|line| serde_json::from_str(line).ok());
     let Some(row) = rows.find(|row: &ResultRow| row.kind == "result") else {
-        if account.claim == Claim::Finished {
-            account.claim = Claim::Failed("Claude Code printed no result".into());
+        if account.claim == ClaimedEnding::Finished {
+            account.claim = ClaimedEnding::Failed("Claude Code printed no result".into());
         }
         return account;
     };
     account.reported_cost = row.total_cost_usd.and_then(Usd::from_dollars);
     let said = row.result.unwrap_or_default();
     account.claim = match (row.subtype.as_str(), row.is_error) {
-        ("error_max_turns", _) => Claim::OverLimit(Limit::Context),
-        ("error_max_budget_usd", _) => Claim::OverLimit(Limit::Cost),
+        ("error_max_turns", _) => ClaimedEnding::OverLimit(Limit::Context),
+        ("error_max_budget_usd", _) => ClaimedEnding::OverLimit(Limit::Cost),
         (_, true)
             if said.contains("Prompt is too long") || said.contains("output token maximum") =>
         {
-            Claim::OverLimit(Limit::Context)
+            ClaimedEnding::OverLimit(Limit::Context)
         }
-        (subtype, true) if said.is_empty() => Claim::Failed(subtype.to_owned()),
-        (_, true) => Claim::Failed(said),
+        (subtype, true) if said.is_empty() => ClaimedEnding::Failed(subtype.to_owned()),
+        (_, true) => ClaimedEnding::Failed(said),
         (_, false) => {
             account.final_message = Some(said).filter(|said| !said.is_empty());
-            Claim::Finished
+            ClaimedEnding::Finished
         }
     };
     account

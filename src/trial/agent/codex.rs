@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use super::adapter::{Account, Assignment, Claim};
+use super::adapter::{AgentResult, Assignment, ClaimedEnding};
 use crate::experiment::arm::Arm;
 use crate::experiment::attempt::Limit;
 use crate::experiment::problem::Problem;
@@ -14,7 +14,7 @@ use crate::trial::sandbox::env::KEYS;
 const PROVIDER_SETTINGS: [&str; 4] =
     ["model_provider", "model_providers", "openai_base_url", "forced_login_method"];
 
-pub async fn run(assignment: &Assignment<'_>) -> Result<Account> {
+pub async fn run(assignment: &Assignment<'_>) -> Result<AgentResult> {
     let mut config = team_settings(assignment.program.settings.as_deref())?;
     merge(&mut config, pinned_settings(assignment));
     assignment.write_in_home(".codex/config.toml", &config.to_string())?;
@@ -24,7 +24,7 @@ pub async fn run(assignment: &Assignment<'_>) -> Result<Account> {
         .env("CODEX_HOME", assignment.shell.layout.home().join(".codex"))
         .env("OPENAI_API_KEY", assignment.pass.key());
     let finished = assignment.shell.run(&launch).await?;
-    let mut account = with_events(Account::of(&finished), &finished.stdout);
+    let mut account = with_events(AgentResult::of(&finished), &finished.stdout);
     if assignment.order.arm.tools.is_some() {
         account.warnings.push("Codex has no list of tools, so the tool variant did nothing".into());
     }
@@ -123,9 +123,9 @@ struct Failure {
     message: String,
 }
 
-fn with_events(mut account: Account, stream: &str) -> Account {
-    if account.claim == Claim::Finished {
-        account.claim = Claim::Failed("Codex never completed its turn".into());
+fn with_events(mut account: AgentResult, stream: &str) -> AgentResult {
+    if account.claim == ClaimedEnding::Finished {
+        account.claim = ClaimedEnding::Failed("Codex never completed its turn".into());
     }
     for event in stream.lines().filter_map(|line| serde_json::from_str(line).ok()) {
         match event {
@@ -133,11 +133,11 @@ fn with_events(mut account: Account, stream: &str) -> Account {
             Event::Item { item: Item::Error { message } } => {
                 account.warnings.push(format!("Codex: {message}"));
             }
-            Event::Completed => account.claim = Claim::Finished,
+            Event::Completed => account.claim = ClaimedEnding::Finished,
             Event::Failed { error } if error.message.contains("context window") => {
-                account.claim = Claim::OverLimit(Limit::Context);
+                account.claim = ClaimedEnding::OverLimit(Limit::Context);
             }
-            Event::Failed { error } => account.claim = Claim::Failed(error.message),
+            Event::Failed { error } => account.claim = ClaimedEnding::Failed(error.message),
         }
     }
     account

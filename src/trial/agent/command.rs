@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::adapter::{Account, Assignment, Claim};
+use super::adapter::{AgentResult, Assignment, ClaimedEnding};
 use crate::experiment::arm::Provider;
 use crate::system::process::Exit;
 
-pub async fn run(assignment: &Assignment<'_>) -> Result<Account> {
+pub async fn run(assignment: &Assignment<'_>) -> Result<AgentResult> {
     let (order, pass) = (assignment.order, assignment.pass);
     let (base_url, key) = match order.arm.provider {
         Provider::Anthropic => ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
@@ -29,10 +29,10 @@ pub async fn run(assignment: &Assignment<'_>) -> Result<Account> {
         }
     }
     let finished = assignment.shell.run(&launch).await?;
-    let mut account = Account::of(&finished);
+    let mut account = AgentResult::of(&finished);
     // An exit status is the program's own verdict on its work, and only the checks' counts.
-    if let (Claim::Failed(said), Exit::Code(_)) = (&account.claim, finished.exit) {
-        account.claim = Claim::GaveUp(said.clone());
+    if let (ClaimedEnding::Failed(said), Exit::Code(_)) = (&account.claim, finished.exit) {
+        account.claim = ClaimedEnding::GaveUp(said.clone());
     }
     account.final_message = Some(finished.stdout.trim().to_owned()).filter(|it| !it.is_empty());
     Ok(account)

@@ -14,8 +14,8 @@ use crate::experiment::digest::digest;
 use crate::experiment::problem::Problem;
 use crate::system::git::Checkout;
 use crate::system::output::clip;
-use crate::system::process::{Environment, Launch};
-use crate::system::process_scope::Room;
+use crate::system::process::{EnvVars, Launch};
+use crate::system::process_scope::ProcessScope;
 use crate::trial::order::AgentSetup;
 use crate::trial::sandbox::env::bare_environment;
 
@@ -29,7 +29,7 @@ pub struct AgentIdentity {
 
 /// Finds the agent and asks for its version. It spends nothing.
 pub async fn identify(checkout: &Checkout, agent: &AgentSetup) -> Result<AgentIdentity> {
-    let host: Environment = std::env::vars_os().collect();
+    let host: EnvVars = std::env::vars_os().collect();
     let program = Program::find(checkout, agent, &host)?;
     let settings = settings_without_keys(checkout, agent)?;
     let version = match agent.kind {
@@ -56,14 +56,14 @@ pub fn settings_without_keys(checkout: &Checkout, agent: &AgentSetup) -> Result<
     })
 }
 
-async fn ask_version(checkout: &Checkout, program: &Program, host: &Environment) -> Result<String> {
+async fn ask_version(checkout: &Checkout, program: &Program, host: &EnvVars) -> Result<String> {
     let home = tempfile::tempdir()?;
     let words = program.words(&checkout.project_root());
     let env = bare_environment(host, home.path())?;
     let mut launch =
         Launch::new(&words[0], checkout.project_root(), env).args(&words[1..]).args(["--version"]);
     launch.timeout = Duration::from_secs(60);
-    let finished = Room::unconfined().run(&launch, &CancellationToken::new()).await?;
+    let finished = ProcessScope::unconfined().run(&launch, &CancellationToken::new()).await?;
     let is_number =
         |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
     let said = finished.stdout.trim();

@@ -12,10 +12,10 @@ pub mod program;
 use anyhow::Result;
 
 use crate::experiment::arm::{AgentKind, Arm};
-use adapter::{Account, Assignment};
+use adapter::{AgentResult, Assignment};
 
 /// An error is a fault of this machine, not of the model.
-pub async fn run(assignment: &Assignment<'_>) -> Result<Account> {
+pub async fn run(assignment: &Assignment<'_>) -> Result<AgentResult> {
     match assignment.order.arm.agent {
         AgentKind::ClaudeCode => claude_code::run(assignment).await,
         AgentKind::Codex => codex::run(assignment).await,

@@ -9,7 +9,7 @@ use anyhow::Result;
 use crate::experiment::arm::AgentKind;
 use crate::experiment::problem::Problem;
 use crate::system::git::Checkout;
-use crate::system::process::Environment;
+use crate::system::process::EnvVars;
 use crate::trial::order::AgentSetup;
 
 const SCRIPT_ENDINGS: [&str; 10] =
@@ -33,7 +33,7 @@ struct Word {
 }
 
 impl Program {
-    pub fn find(checkout: &Checkout, agent: &AgentSetup, host: &Environment) -> Result<Self> {
+    pub fn find(checkout: &Checkout, agent: &AgentSetup, host: &EnvVars) -> Result<Self> {
         let (usual, help) = match agent.kind {
             AgentKind::Api => return Ok(Self::default()),
             AgentKind::ClaudeCode => ("claude", "run `npm install -g @anthropic-ai/claude-code`"),

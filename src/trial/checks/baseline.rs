@@ -5,12 +5,12 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::hidden::Hidden;
-use super::round::{Ran, Round, focused_line};
+use super::round::{CheckRound, CommandRun, focused_line};
 use crate::experiment::grade::{Baseline, Flaw, Visible};
-use crate::experiment::pass_criteria::{Bar, Demand};
+use crate::experiment::pass_criteria::{Demand, PassCriteria};
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
-use crate::experiment::test_results::{Status, TestRun};
+use crate::experiment::test_results::{TestRun, TestStatus};
 use crate::system::process::Exit;
 use crate::trial::order::Commands;
 use crate::trial::sandbox::env::Guest;
@@ -41,7 +41,7 @@ async fn examine(pool: &Pool, task: &Task) -> Result<Baseline> {
     let reuse = if task.reference.is_some() { Reuse::Unlikely } else { Reuse::Likely };
     let sandbox = pool.lease(&task.base, reuse).await?;
     let hidden = Hidden::of(task, &sandbox).await?;
-    let commands = &pool.site.rig.commands;
+    let commands = &pool.sandbox_env.trial_config.commands;
     let focused =
         task.reference.as_ref().and_then(|_| focused_line(commands, &hidden.test_files()));
     let probe = Probe { sandbox: &sandbox, task, commands, hidden, focused };
@@ -84,7 +84,7 @@ impl Probe<'_> {
         let (test, check) = (self.commands.test.as_deref(), self.task.check.as_deref());
         let untouched = self.run(Tree::Untouched, test.as_slice()).await?;
         let mut baseline = untouched.as_baseline();
-        baseline.suite = untouched.runs.first().map(Bar::keeping);
+        baseline.suite = untouched.runs.first().map(PassCriteria::keeping);
         if !self.task.has_hidden_checks() {
             return Ok(baseline);
         }
@@ -95,12 +95,13 @@ impl Probe<'_> {
             return Err(no_test_command());
         };
         if let Some(before) = untouched.runs.first().filter(|_| test.is_some()) {
-            let bar = Bar::hidden(before, first, self.hidden.replaces_files);
-            baseline.suite = Some(if check.is_some() { bar.only_keeping(before) } else { bar });
+            let criteria = PassCriteria::hidden(before, first, self.hidden.replaces_files);
+            baseline.suite =
+                Some(if check.is_some() { criteria.only_keeping(before) } else { criteria });
         }
-        baseline.check = check.map(|_| check_bar(last));
+        baseline.check = check.map(|_| check_criteria(last));
         let deciding = baseline.check.as_ref().or(baseline.suite.as_ref());
-        if deciding.is_some_and(|bar| bar.mark(last).are_met()) || last.exit_zero {
+        if deciding.is_some_and(|criteria| criteria.mark(last).are_met()) || last.exit_zero {
             baseline.flaw = Some(Flaw::AlreadyPassing);
         }
         Ok(baseline)
@@ -114,15 +115,19 @@ impl Probe<'_> {
             return Err(no_test_command());
         }
         let before = self.run(Tree::Unsolved, &lines).await?;
-        if before.runs.iter().all(|run| run.exit_zero && run.tests.with(Status::Failed).is_empty())
+        if before
+            .runs
+            .iter()
+            .all(|run| run.exit_zero && run.tests.with(TestStatus::Failed).is_empty())
         {
             return Err(Flaw::AlreadyPassing.into());
         }
         let after = self.run(Tree::Solved, &lines).await?;
-        let bars = before.runs.iter().zip(&after.runs).map(|(a, b)| Bar::between(a, b, None));
+        let bars =
+            before.runs.iter().zip(&after.runs).map(|(a, b)| PassCriteria::between(a, b, None));
         let check_fails =
             self.task.check.is_some() && after.runs.last().is_some_and(|it| !it.exit_zero);
-        if check_fails || !bars.into_iter().any(|bar| bar.demands_change()) {
+        if check_fails || !bars.into_iter().any(|criteria| criteria.demands_change()) {
             return Err(Flaw::ReferenceFails(after.complaint).into());
         }
         alike(&before, &self.run(Tree::Unsolved, &lines).await?)?;
@@ -137,17 +142,18 @@ impl Probe<'_> {
         let old = self.commands.test.as_deref().filter(|_| has_unseen && self.focused.is_none());
         let untouched = self.run(Tree::Untouched, old.as_slice()).await?;
         let mut baseline = untouched.as_baseline();
-        let own = own.map(|_| Bar::between(first, last, untouched.runs.first()));
+        let own = own.map(|_| PassCriteria::between(first, last, untouched.runs.first()));
         if self.focused.is_some() {
             (baseline.focused, baseline.suite) =
-                (own, suite.and(again.runs.last()).map(Bar::keeping));
+                (own, suite.and(again.runs.last()).map(PassCriteria::keeping));
         } else {
             baseline.suite = own;
         }
-        let suite_gives_results = baseline.suite.as_ref().is_some_and(|bar| bar.expects_results);
+        let suite_gives_results =
+            baseline.suite.as_ref().is_some_and(|criteria| criteria.expects_results);
         baseline.test_gives_results |= suite_gives_results && first.tests.any_passed();
         let checked = self.task.check.as_ref().and(before.runs.last().zip(after.runs.last()));
-        baseline.check = checked.map(|(before, after)| Bar::between(before, after, None));
+        baseline.check = checked.map(|(before, after)| PassCriteria::between(before, after, None));
         Ok(baseline)
     }
 
@@ -176,20 +182,20 @@ impl Probe<'_> {
     }
 
     async fn run_checks(&self, tree: Tree, lines: &[&str]) -> Result<Runs> {
-        let has_network = self.sandbox.site().rig.access.network;
+        let has_network = self.sandbox.sandbox_env().trial_config.access.network;
         if tree == Tree::Solved && has_network && self.hidden.changes_dependencies() {
             self.sandbox.run_setup(Guest::Checks).await?;
         }
-        let mut round = Round::open(self.sandbox).await?.ready()?;
+        let mut round = CheckRound::open(self.sandbox).await?.ready()?;
         let runs = self.fill(&mut round, tree, lines).await;
         round.close().await;
         runs
     }
 
-    async fn fill(&self, round: &mut Round<'_>, tree: Tree, lines: &[&str]) -> Result<Runs> {
+    async fn fill(&self, round: &mut CheckRound<'_>, tree: Tree, lines: &[&str]) -> Result<Runs> {
         let mut found = Runs::default();
         found.visible.build = round.passes(self.commands.build.as_ref()).await?;
-        round.last().map_or(Ok(()), Ran::ended_badly)?;
+        round.last().map_or(Ok(()), CommandRun::ended_badly)?;
         round.last().map_or(Ok(()), |build| self.require_program(build))?;
         if let Some(build) = round.last().filter(|_| found.visible.build == Some(false)) {
             found.complaint = build.report(QUOTED_BYTES);
@@ -217,7 +223,7 @@ impl Probe<'_> {
 
     /// No patch can mend a missing program, so every attempt would be paid for and fail. With a
     /// reference, its own failure shows that.
-    fn require_program(&self, ran: &Ran) -> Result<()> {
+    fn require_program(&self, ran: &CommandRun) -> Result<()> {
         let Some(name) = ran.missing_program().filter(|_| self.task.reference.is_none()) else {
             return Ok(());
         };
@@ -238,8 +244,11 @@ impl Runs {
 }
 
 /// A `check` has to exit with 0, and may not get there by skipping or dropping its tests.
-fn check_bar(on_base: &TestRun) -> Bar {
-    Bar { exit: Some(Demand::Gained), ..Bar::hidden(&TestRun::default(), on_base, false) }
+fn check_criteria(on_base: &TestRun) -> PassCriteria {
+    PassCriteria {
+        exit: Some(Demand::Gained),
+        ..PassCriteria::hidden(&TestRun::default(), on_base, false)
+    }
 }
 
 fn no_test_command() -> anyhow::Error {

@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::hidden::Hidden;
 use super::manifests::lists_dependencies;
-use super::round::{Ran, Round, focused_line};
+use super::round::{CheckRound, CommandRun, focused_line};
 use crate::experiment::attempt::Phase;
 use crate::experiment::grade::{Baseline, Grade, Visible};
-use crate::experiment::pass_criteria::{Bar, Marks, Tally};
+use crate::experiment::pass_criteria::{Marks, PassCriteria, RequiredTests};
 use crate::experiment::patch::Patch;
 use crate::experiment::task::Task;
 use crate::trial::handoff::{Handoff, VerificationStep};
@@ -45,20 +45,22 @@ pub async fn grade(
     if !task.has_hidden_checks() {
         (grade.requirements, grade.assumed_requirements) = (None, Some(task.requirement_score));
     }
-    let verification = verification(&pool.site.rig.commands, grade.visible);
+    let verification = verification(&pool.sandbox_env.trial_config.commands, grade.visible);
     let handoff = Handoff::new(patch, verification, final_message);
     Ok(Grading { grade, timings: watch.timings, visible_output, hidden_output, handoff })
 }
 
 /// The baseline already tells how an empty patch does.
 fn unchanged(baseline: &Baseline, task: &Task) -> Grade {
-    let bar = baseline.focused.as_ref().or(baseline.suite.as_ref());
-    let mut requirements = bar.map(|bar| bar.mark(&<_>::default()).gained).unwrap_or_default();
+    let criteria = baseline.focused.as_ref().or(baseline.suite.as_ref());
+    let mut requirements =
+        criteria.map(|criteria| criteria.mark(&<_>::default()).gained).unwrap_or_default();
     if task.check.is_some() {
-        requirements.add(Tally::of_command(CHECK, false));
+        requirements.add(RequiredTests::of_command(CHECK, false));
     }
-    let kept = baseline.suite.as_ref().map(|bar| bar.mark(&<_>::default()).kept.total);
-    let regression = kept.filter(|total| *total > 0).map(|total| Tally { total, ..<_>::default() });
+    let kept = baseline.suite.as_ref().map(|criteria| criteria.mark(&<_>::default()).kept.total);
+    let regression =
+        kept.filter(|total| *total > 0).map(|total| RequiredTests { total, ..<_>::default() });
     Grade {
         visible: baseline.visible,
         requirements: Some(requirements),
@@ -73,7 +75,7 @@ async fn prepare<'a>(pool: &'a Pool, task: &Task, patch: &Patch) -> Result<Sandb
     sandbox.with(move |workspace| workspace.apply(&applied)).await?;
     let changes_dependencies =
         || patch.files().iter().any(|it| lists_dependencies(Path::new(&it.path)));
-    if pool.site.rig.access.network && changes_dependencies() {
+    if pool.sandbox_env.trial_config.access.network && changes_dependencies() {
         // If the patch broke setup, the checks will show it.
         sandbox
             .run_setup(Guest::Checks)
@@ -97,7 +99,7 @@ fn verification(commands: &Commands, visible: Visible) -> Vec<VerificationStep> 
 
 struct Seen {
     visible: Visible,
-    test: Option<Ran>,
+    test: Option<CommandRun>,
     output: String,
 }
 
@@ -109,10 +111,10 @@ struct Grader<'a> {
 
 impl Grader<'_> {
     /// Services that fail twice on this tree, but not on the base, were broken by the patch.
-    async fn round(&self) -> Result<Round<'_>> {
-        match Round::open(self.sandbox).await?.ready() {
+    async fn round(&self) -> Result<CheckRound<'_>> {
+        match CheckRound::open(self.sandbox).await?.ready() {
             Ok(round) => Ok(round),
-            Err(_) => Round::open(self.sandbox).await,
+            Err(_) => CheckRound::open(self.sandbox).await,
         }
     }
 
@@ -136,29 +138,33 @@ impl Grader<'_> {
     }
 
     /// Fills in the grade's requirements and regression, and returns what the checks printed.
-    async fn hidden_checks(&self, visible_test: Option<Ran>, grade: &mut Grade) -> Result<String> {
+    async fn hidden_checks(
+        &self,
+        visible_test: Option<CommandRun>,
+        grade: &mut Grade,
+    ) -> Result<String> {
         let hidden = Hidden::of(self.task, self.sandbox).await?;
         let laying = hidden.clone();
         let altered = self.sandbox.with(move |workspace| laying.lay(workspace)).await?;
-        let commands = &self.sandbox.site().rig.commands;
+        let commands = &self.sandbox.sandbox_env().trial_config.commands;
         let focused = focused_line(commands, &hidden.test_files());
         let mut probes =
             Probes { grader: self, round: None, needs_build: altered, output: String::new() };
 
         let mut all = Marks::default();
-        if let Some((line, bar)) = focused.zip(self.baseline.focused.as_ref()) {
-            all = probes.mark(&line, bar, None).await?;
+        if let Some((line, criteria)) = focused.zip(self.baseline.focused.as_ref()) {
+            all = probes.mark(&line, criteria, None).await?;
         }
-        if let Some((line, bar)) = commands.test.as_ref().zip(self.baseline.suite.as_ref())
+        if let Some((line, criteria)) = commands.test.as_ref().zip(self.baseline.suite.as_ref())
             && all.are_met()
         {
-            let marks = probes.mark(line, bar, visible_test.filter(|_| !altered)).await?;
+            let marks = probes.mark(line, criteria, visible_test.filter(|_| !altered)).await?;
             all.gained.add(marks.gained);
             all.kept = marks.kept;
         }
-        if let Some((line, bar)) = self.task.check.as_ref().zip(self.baseline.check.as_ref()) {
+        if let Some((line, criteria)) = self.task.check.as_ref().zip(self.baseline.check.as_ref()) {
             let run = probes.run(line).await?.run;
-            all.gained.add(Tally::of_command(CHECK, bar.mark(&run).are_met()));
+            all.gained.add(RequiredTests::of_command(CHECK, criteria.mark(&run).are_met()));
         }
         probes.close_round().await;
         grade.requirements = Some(all.gained);
@@ -170,13 +176,13 @@ impl Grader<'_> {
 /// Runs hidden checks. It starts the services and builds only once one has to run.
 struct Probes<'a> {
     grader: &'a Grader<'a>,
-    round: Option<Round<'a>>,
+    round: Option<CheckRound<'a>>,
     needs_build: bool,
     output: String,
 }
 
 impl Probes<'_> {
-    async fn run(&mut self, line: &str) -> Result<Ran> {
+    async fn run(&mut self, line: &str) -> Result<CommandRun> {
         let round = match self.round.take() {
             Some(round) => round,
             None => self.grader.round().await?,
@@ -189,17 +195,22 @@ impl Probes<'_> {
     }
 
     /// A test that newly fails is run again, with fresh services, before it counts.
-    async fn mark(&mut self, line: &str, bar: &Bar, known: Option<Ran>) -> Result<Marks> {
+    async fn mark(
+        &mut self,
+        line: &str,
+        criteria: &PassCriteria,
+        known: Option<CommandRun>,
+    ) -> Result<Marks> {
         let first = match known {
             Some(ran) => ran,
             None => self.run(line).await?,
         };
-        let marks = bar.mark(&first.run);
+        let marks = criteria.mark(&first.run);
         if marks.kept.is_met() || first.ended_badly().is_err() {
             return Ok(marks);
         }
         self.close_round().await;
-        Ok(marks.or(&bar.mark(&self.run(line).await?.run)))
+        Ok(marks.or(&criteria.mark(&self.run(line).await?.run)))
     }
 
     async fn close_round(&mut self) {

@@ -10,15 +10,15 @@ use super::manifests::{self, Graft};
 use super::rust_tests;
 use super::test_files::{Protected, holds_cases};
 use crate::experiment::task::{HiddenFile, Task};
-use crate::system::git::Listing;
-use crate::trial::sandbox::env::Site;
+use crate::system::git::TreeListing;
+use crate::trial::sandbox::env::SandboxEnv;
 use crate::trial::sandbox::pool::Sandbox;
 use crate::trial::sandbox::workspace::{PATCH_BYTES, Workspace};
 
 /// A task's hidden side. Paths are from the top of the tree.
 pub struct Hidden {
     /// The commit whose tests count: the reference, or the base without one.
-    truth: Arc<Listing>,
+    truth: Arc<TreeListing>,
     /// Where that differs from the base.
     changed: Vec<PathBuf>,
     protected: Protected,
@@ -30,16 +30,21 @@ pub struct Hidden {
 
 impl Hidden {
     pub async fn of(task: &Task, sandbox: &Sandbox<'_>) -> Result<Arc<Self>> {
-        let (task, site) = (task.clone(), sandbox.site().clone());
+        let (task, sandbox_env) = (task.clone(), sandbox.sandbox_env().clone());
         sandbox
-            .with(move |workspace| Self::read(task, &site, &workspace.listing).map(Arc::new))
+            .with(move |workspace| Self::read(task, &sandbox_env, &workspace.listing).map(Arc::new))
             .await
     }
 
-    fn read(task: Task, site: &Site, base: &Arc<Listing>) -> Result<Self> {
-        let (prefix, commands) = (site.checkout.prefix.clone(), &site.rig.commands);
+    fn read(task: Task, sandbox_env: &SandboxEnv, base: &Arc<TreeListing>) -> Result<Self> {
+        let (prefix, commands) =
+            (sandbox_env.checkout.prefix.clone(), &sandbox_env.trial_config.commands);
         let truth = match &task.reference {
-            Some(commit) => Arc::new(Listing::read(&site.checkout, commit, &site.rig.left_out)?),
+            Some(commit) => Arc::new(TreeListing::read(
+                &sandbox_env.checkout,
+                commit,
+                &sandbox_env.trial_config.left_out,
+            )?),
             None => base.clone(),
         };
         let gone = base.files.keys().filter(|path| !truth.files.contains_key(*path));
@@ -123,7 +128,7 @@ fn is_rust(path: &Path) -> bool {
 }
 
 /// Whether the file's parent module declares it for tests only.
-fn is_rust_test_module(listing: &Listing, path: &Path) -> Result<bool> {
+fn is_rust_test_module(listing: &TreeListing, path: &Path) -> Result<bool> {
     let module = if path.ends_with("mod.rs") { path.parent() } else { Some(path) };
     let named = module.filter(|_| is_rust(path)).and_then(|it| it.parent().zip(it.file_stem()));
     let Some((folder, name)) = named else { return Ok(false) };
@@ -143,7 +148,7 @@ fn graft_for(path: &Path) -> Option<Graft> {
 }
 
 /// Empty if the commit has no such file.
-fn text_in(listing: &Listing, path: &Path) -> Result<String> {
+fn text_in(listing: &TreeListing, path: &Path) -> Result<String> {
     let content = listing.files.get(path).map(|entry| listing.content(entry)).transpose()?;
     Ok(String::from_utf8_lossy(&content.unwrap_or_default()).into_owned())
 }

@@ -24,14 +24,14 @@ const STORED_BYTES: usize = 32 << 10;
 
 /// One command that ran.
 #[derive(Clone, Debug)]
-pub struct Ran {
+pub struct CommandRun {
     pub line: String,
     pub exit: Exit,
     pub output: String,
     pub run: TestRun,
 }
 
-impl Ran {
+impl CommandRun {
     /// The flaw of a task whose check ends like this.
     pub fn ended_badly(&self) -> Result<(), Flaw> {
         match self.exit {
@@ -54,20 +54,20 @@ impl Ran {
     }
 }
 
-pub struct Round<'a> {
+pub struct CheckRound<'a> {
     pub commands: &'a Commands,
     /// The error is that of services that did not start. Every check then fails with it.
     shell: Result<Shell, Unready>,
-    ran: Vec<Ran>,
+    ran: Vec<CommandRun>,
 }
 
-impl<'a> Round<'a> {
+impl<'a> CheckRound<'a> {
     pub async fn open(sandbox: &'a Sandbox<'_>) -> Result<Self> {
         let shell = match sandbox.shell(Guest::Checks).await {
             Ok(shell) => Ok(shell),
             Err(error) => Err(error.downcast::<Unready>()?),
         };
-        Ok(Self { commands: &sandbox.site().rig.commands, shell, ran: Vec::new() })
+        Ok(Self { commands: &sandbox.sandbox_env().trial_config.commands, shell, ran: Vec::new() })
     }
 
     /// For a tree whose services have no excuse for failing.
@@ -85,11 +85,11 @@ impl<'a> Round<'a> {
     }
 
     /// Also reads the results per test.
-    pub async fn tests(&mut self, line: &str) -> Result<Ran> {
+    pub async fn tests(&mut self, line: &str) -> Result<CommandRun> {
         self.run(line, true).await
     }
 
-    async fn run(&mut self, line: &str, has_tests: bool) -> Result<Ran> {
+    async fn run(&mut self, line: &str, has_tests: bool) -> Result<CommandRun> {
         let (exit, output, tests) = match &self.shell {
             Err(unready) => (unready.exit, unready.to_string(), TestResults::default()),
             Ok(shell) if !shell.layout.project().is_dir() => {
@@ -115,12 +115,13 @@ impl<'a> Round<'a> {
             bail!("cancelled");
         }
         let (line, output) = (line.to_owned(), clip(&output, STORED_BYTES));
-        let ran = Ran { line, exit, output, run: TestRun { exit_zero: exit.is_success(), tests } };
-        self.ran.push(Ran { run: TestRun::default(), ..ran.clone() });
+        let ran =
+            CommandRun { line, exit, output, run: TestRun { exit_zero: exit.is_success(), tests } };
+        self.ran.push(CommandRun { run: TestRun::default(), ..ran.clone() });
         Ok(ran)
     }
 
-    pub fn last(&self) -> Option<&Ran> {
+    pub fn last(&self) -> Option<&CommandRun> {
         self.ran.last()
     }
 

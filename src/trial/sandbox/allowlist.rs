@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::toolchains::ROOT_VARIABLES;
 use crate::experiment::problem::Problem;
-use crate::system::process::Environment;
+use crate::system::process::EnvVars;
 
 pub const KEYS: [&str; 6] = [
     "ANTHROPIC_API_KEY",
@@ -62,10 +62,10 @@ const REGISTRIES: [&str; 11] = [
 ];
 
 /// Our own variables, without the keys and without any that repeats a key.
-pub struct Variables(pub Environment);
+pub struct Variables(pub EnvVars);
 
 impl Variables {
-    pub fn new(mut host: Environment) -> Self {
+    pub fn new(mut host: EnvVars) -> Self {
         let keys: Vec<_> = KEYS.iter().filter_map(|name| host.remove(OsStr::new(name))).collect();
         host.retain(|_, value| {
             let mut keys = keys.iter().filter(|key| key.len() >= SHORTEST_KEY);
@@ -75,7 +75,7 @@ impl Variables {
         Self(host)
     }
 
-    fn pick(&self, names: &[impl AsRef<str>]) -> Environment {
+    fn pick(&self, names: &[impl AsRef<str>]) -> EnvVars {
         let wanted = |name: &OsStr| names.iter().any(|it| name.eq_ignore_ascii_case(it.as_ref()));
         self.0
             .iter()
@@ -85,7 +85,7 @@ impl Variables {
     }
 
     /// `extra` is `sandbox.env`.
-    pub fn for_all(&self, extra: &[String]) -> Result<Environment> {
+    pub fn for_all(&self, extra: &[String]) -> Result<EnvVars> {
         if let Some(key) = extra.iter().find(|name| KEYS.contains(&name.as_str())) {
             let problem = Problem::input(format!("sandbox.env names {key}, which holds a key"));
             return Err(problem.help("remove it: agents reach the model through the meter").into());
@@ -96,7 +96,7 @@ impl Variables {
     }
 
     /// Loopback is exempt, since the meter is there.
-    pub fn proxies(&self) -> Environment {
+    pub fn proxies(&self) -> EnvVars {
         let mut env = self.pick(&PROXIES);
         if !env.is_empty() {
             for name in ["NO_PROXY", "no_proxy"] {
@@ -108,7 +108,7 @@ impl Variables {
         env
     }
 
-    pub fn registries(&self) -> Environment {
+    pub fn registries(&self) -> EnvVars {
         self.pick(&REGISTRIES)
     }
 

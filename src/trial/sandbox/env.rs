@@ -10,12 +10,12 @@ use super::allowlist::Variables;
 use super::layout::Layout;
 use super::toolchains::Toolchains;
 use crate::experiment::problem::Problem;
-use crate::system::access_policy::{Network, Right, View, Walls};
+use crate::system::access_policy::{AccessPolicy, FileAccess, Network, Right};
 use crate::system::confinement::Confinement;
 use crate::system::git::Checkout;
-use crate::system::process::Environment;
-use crate::system::process_scope::Room;
-use crate::trial::order::Rig;
+use crate::system::process::EnvVars;
+use crate::system::process_scope::ProcessScope;
+use crate::trial::order::TrialConfig;
 
 pub use super::allowlist::KEYS;
 
@@ -58,7 +58,7 @@ const REGISTRY_FILES: [(&str, &str); 4] = [
 /// The machine as a bench sees it.
 #[derive(Clone)]
 pub struct Host {
-    pub variables: Environment,
+    pub variables: EnvVars,
     /// Where sandboxes are made.
     pub temp: PathBuf,
     pub confinement: Confinement,
@@ -75,7 +75,7 @@ impl Host {
 }
 
 /// For asking a program about itself, outside any sandbox. It fills the empty folder `home`.
-pub fn bare_environment(host: &Environment, home: &Path) -> Result<Environment> {
+pub fn bare_environment(host: &EnvVars, home: &Path) -> Result<EnvVars> {
     Toolchains::find(host).furnish(home, false, false)?;
     let mut env = Variables::new(host.clone()).for_all(&["PATH".into()])?;
     env.insert("HOME".into(), home.into());
@@ -94,22 +94,27 @@ pub enum Guest<'a> {
     },
 }
 
-pub struct Site {
+pub struct SandboxEnv {
     pub checkout: Checkout,
-    pub rig: Rig,
+    pub trial_config: TrialConfig,
     pub confinement: Confinement,
     pub(super) toolchains: Toolchains,
     variables: Variables,
-    env: Environment,
+    env: EnvVars,
     path: Vec<PathBuf>,
-    view: View,
+    view: FileAccess,
     /// Packages that setup has downloaded. Nothing else sees them.
     downloads: PathBuf,
 }
 
-impl Site {
-    pub fn new(checkout: &Checkout, rig: &Rig, host: Host, yard: &Path) -> Result<Self> {
-        if rig.access.confine && host.confinement.means.is_none() {
+impl SandboxEnv {
+    pub fn new(
+        checkout: &Checkout,
+        trial_config: &TrialConfig,
+        host: Host,
+        sandbox_root: &Path,
+    ) -> Result<Self> {
+        if trial_config.access.confine && host.confinement.backend.is_none() {
             let cause = host.confinement.cause.unwrap_or_default();
             return Err(Problem::input(format!("agents can't be confined here: {cause}"))
                 .help("allow user namespaces, or set sandbox.confine: false to run them unconfined")
@@ -117,26 +122,26 @@ impl Site {
         }
         let variables = Variables::new(host.variables);
         let path = variables.0.get(OsStr::new("PATH")).cloned().unwrap_or("/usr/bin:/bin".into());
-        let mut site = Self {
+        let mut sandbox_env = Self {
             checkout: checkout.clone(),
-            rig: rig.clone(),
+            trial_config: trial_config.clone(),
             confinement: host.confinement,
             toolchains: Toolchains::find(&variables.0),
-            env: variables.for_all(&rig.access.env)?,
+            env: variables.for_all(&trial_config.access.env)?,
             variables,
             path: std::env::split_paths(&path).collect(),
-            view: View::default(),
-            downloads: yard.join("downloads"),
+            view: FileAccess::default(),
+            downloads: sandbox_root.join("downloads"),
         };
-        std::fs::create_dir(&site.downloads)?;
-        if site.confinement.means.is_some() {
-            site.view = site.shared_view(yard)?;
+        std::fs::create_dir(&sandbox_env.downloads)?;
+        if sandbox_env.confinement.backend.is_some() {
+            sandbox_env.view = sandbox_env.shared_view(sandbox_root)?;
         }
-        Ok(site)
+        Ok(sandbox_env)
     }
 
-    fn shared_view(&self, yard: &Path) -> Result<View> {
-        let mut view = View::default();
+    fn shared_view(&self, sandbox_root: &Path) -> Result<FileAccess> {
+        let mut view = FileAccess::default();
         SYSTEM.iter().for_each(|folder| view.set(Path::new(folder), Right::Read));
         let is_own = |folder: &&PathBuf| {
             folder.is_absolute() && !folder.starts_with("/usr/bin") && !folder.starts_with("/bin")
@@ -155,14 +160,14 @@ impl Site {
         for tool in tools {
             let Ok(real) = tool.canonicalize() else { continue };
             let is_too_wide =
-                yard.starts_with(&real) || home.iter().any(|it| it.starts_with(&real));
+                sandbox_root.starts_with(&real) || home.iter().any(|it| it.starts_with(&real));
             if !is_too_wide && !in_repository(&real) {
                 view.set(&tool, Right::Read);
             }
         }
         let secrets = SYSTEM_SECRETS.iter().map(PathBuf::from).chain(home).chain(repository);
         secrets.for_each(|secret| view.set(&secret, Right::Hidden));
-        let access = &self.rig.access;
+        let access = &self.trial_config.access;
         for (paths, right) in [(&access.read, Right::Read), (&access.write, Right::Write)] {
             for path in paths.iter().map(|path| self.checkout.project_root().join(path)) {
                 if !path.exists() {
@@ -173,12 +178,12 @@ impl Site {
                 view.set(&path, right);
             }
         }
-        let ours = self.rig.left_out.iter().map(|path| self.checkout.top.join(path));
-        ours.chain([yard.to_owned()]).for_each(|path| view.set(&path, Right::Hidden));
+        let ours = self.trial_config.left_out.iter().map(|path| self.checkout.top.join(path));
+        ours.chain([sandbox_root.to_owned()]).for_each(|path| view.set(&path, Right::Hidden));
         Ok(view)
     }
 
-    pub(super) fn environment(&self, layout: &Layout, guest: Guest) -> Environment {
+    pub(super) fn environment(&self, layout: &Layout, guest: Guest) -> EnvVars {
         // A virtual environment in the checkout would run the checkout's code, not the sandbox's.
         let moved = |folder: &PathBuf| match folder.strip_prefix(&self.checkout.top) {
             Ok(inner) if Some(&self.checkout.top) != self.toolchains.home.as_ref() => {
@@ -186,7 +191,7 @@ impl Site {
             }
             _ => folder.clone(),
         };
-        let mut env = Environment::from([
+        let mut env = EnvVars::from([
             ("PATH".into(), std::env::join_paths(self.path.iter().map(moved)).unwrap_or_default()),
             ("HOME".into(), layout.home().into()),
             ("TMPDIR".into(), layout.temp().into()),
@@ -195,7 +200,7 @@ impl Site {
         ]);
         if self.network(guest) == Network::Open {
             env.extend(self.variables.proxies());
-        } else if self.confinement.means.is_some() {
+        } else if self.confinement.backend.is_some() {
             env.insert("CARGO_NET_OFFLINE".into(), "true".into());
         }
         if matches!(guest, Guest::Setup) {
@@ -216,18 +221,18 @@ impl Site {
     }
 
     fn network(&self, guest: Guest) -> Network {
-        let mut ports = BTreeSet::from_iter(self.rig.access.connect.iter().copied());
+        let mut ports = BTreeSet::from_iter(self.trial_config.access.connect.iter().copied());
         match guest {
             Guest::Setup => return Network::Open,
-            _ if self.rig.access.network => return Network::Open,
+            _ if self.trial_config.access.network => return Network::Open,
             Guest::Agent { meter_port, .. } => _ = ports.insert(meter_port),
             Guest::Checks => {}
         }
         Network::Ports(ports.into_iter().collect())
     }
 
-    pub(super) async fn room(&self, layout: &Layout, guest: Guest<'_>) -> Result<Room> {
-        let Some(means) = self.confinement.means else { return Ok(Room::unconfined()) };
+    pub(super) async fn scope(&self, layout: &Layout, guest: Guest<'_>) -> Result<ProcessScope> {
+        let Some(backend) = self.confinement.backend else { return Ok(ProcessScope::unconfined()) };
         let mut view = self.view.clone();
         match guest {
             Guest::Setup => {
@@ -254,7 +259,11 @@ impl Site {
             anyhow::ensure!(!folder.is_symlink(), "{} is no longer a folder", folder.display());
             view.set(&folder, Right::Write);
         }
-        let (home, workshop) = (layout.home(), layout.private.join("walls"));
-        Room::confined(means, &Walls { view, network: self.network(guest), home, workshop }).await
+        let (home, staging) = (layout.home(), layout.private.join("walls"));
+        ProcessScope::confined(
+            backend,
+            &AccessPolicy { view, network: self.network(guest), home, staging },
+        )
+        .await
     }
 }

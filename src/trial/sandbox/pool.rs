@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, bail};
 use tokio_util::sync::CancellationToken;
 
-use super::env::{Guest, Host, Site};
+use super::env::{Guest, Host, SandboxEnv};
 use super::layout::Layout;
-use super::root::Yard;
+use super::root::SandboxRoot;
 use super::shell::Shell;
 use super::variant::Variant;
 use super::workspace::Workspace;
@@ -18,7 +18,7 @@ use crate::system::files;
 use crate::system::git::Checkout;
 use crate::system::output::clip;
 use crate::system::process::{Exit, Finished};
-use crate::trial::order::Rig;
+use crate::trial::order::TrialConfig;
 
 /// How many sandboxes may wait for their base to be wanted again.
 const SPARE: usize = 8;
@@ -60,18 +60,18 @@ struct Slot {
 }
 
 pub struct Pool {
-    pub site: Arc<Site>,
+    pub sandbox_env: Arc<SandboxEnv>,
     pub cancel: CancellationToken,
     /// The longest unused first.
     spare: Mutex<Vec<Slot>>,
     made: AtomicUsize,
-    yard: Yard,
+    sandbox_root: SandboxRoot,
 }
 
 impl Pool {
     pub fn open(
         checkout: &Checkout,
-        rig: &Rig,
+        trial_config: &TrialConfig,
         host: Host,
         cancel: CancellationToken,
     ) -> Result<Self> {
@@ -80,9 +80,16 @@ impl Pool {
             let message = format!("the temp folder {} is inside the repository", temp.display());
             return Err(Problem::input(message).help("set TMPDIR to a folder outside it").into());
         }
-        let yard = Yard::create(&temp)?;
-        let site = Arc::new(Site::new(checkout, rig, host, &yard.folder)?);
-        Ok(Self { site, cancel, spare: Mutex::default(), made: AtomicUsize::new(0), yard })
+        let sandbox_root = SandboxRoot::create(&temp)?;
+        let sandbox_env =
+            Arc::new(SandboxEnv::new(checkout, trial_config, host, &sandbox_root.folder)?);
+        Ok(Self {
+            sandbox_env,
+            cancel,
+            spare: Mutex::default(),
+            made: AtomicUsize::new(0),
+            sandbox_root,
+        })
     }
 
     /// A sandbox with `base` checked out and set up. A failing setup is an [`Unready`].
@@ -127,10 +134,12 @@ impl Pool {
     }
 
     async fn add_slot(&self) -> Result<Slot> {
-        let folder = self.yard.folder.join(self.made.fetch_add(1, Ordering::Relaxed).to_string());
-        let layout = Layout::new(&folder, &self.site.checkout.prefix);
-        let (site, planned) = (self.site.clone(), layout.clone());
-        let workspace = tokio::task::spawn_blocking(|| Workspace::create(site, planned)).await??;
+        let folder =
+            self.sandbox_root.folder.join(self.made.fetch_add(1, Ordering::Relaxed).to_string());
+        let layout = Layout::new(&folder, &self.sandbox_env.checkout.prefix);
+        let (sandbox_env, planned) = (self.sandbox_env.clone(), layout.clone());
+        let workspace =
+            tokio::task::spawn_blocking(|| Workspace::create(sandbox_env, planned)).await??;
         Ok(Slot { base: None, layout, workspace: Arc::new(Mutex::new(workspace)) })
     }
 }
@@ -150,8 +159,8 @@ impl Sandbox<'_> {
         &self.slot().layout
     }
 
-    pub fn site(&self) -> &Arc<Site> {
-        &self.pool.site
+    pub fn sandbox_env(&self) -> &Arc<SandboxEnv> {
+        &self.pool.sandbox_env
     }
 
     /// Works on the files, off the async threads. No shell may be open meanwhile.
@@ -165,13 +174,13 @@ impl Sandbox<'_> {
     }
 
     async fn bare_shell(&self, guest: Guest<'_>) -> Result<Shell> {
-        Shell::open(self.site(), self.layout(), guest, self.pool.cancel.child_token()).await
+        Shell::open(self.sandbox_env(), self.layout(), guest, self.pool.cancel.child_token()).await
     }
 
     /// With the project's services started afresh. If they fail, the error is an [`Unready`].
     pub async fn shell(&self, guest: Guest<'_>) -> Result<Shell> {
         let mut shell = self.bare_shell(guest).await?;
-        if let Some(line) = &self.site().rig.commands.services {
+        if let Some(line) = &self.sandbox_env().trial_config.commands.services {
             let started = shell.start_services(line).await;
             if let Err(error) = started.and_then(|it| Unready::check("project.services", line, it))
             {
@@ -183,7 +192,7 @@ impl Sandbox<'_> {
     }
 
     pub async fn run_setup(&self, guest: Guest<'_>) -> Result<()> {
-        let Some(line) = &self.site().rig.commands.setup else { return Ok(()) };
+        let Some(line) = &self.sandbox_env().trial_config.commands.setup else { return Ok(()) };
         let shell = self.bare_shell(guest).await?;
         let finished = shell.run(&shell.command(line)).await;
         shell.close().await;

@@ -11,12 +11,12 @@ use crate::system::files;
 const PREFIX: &str = "loopgauge-";
 const LOCK: &str = "sandboxes.lock";
 
-pub struct Yard {
+pub struct SandboxRoot {
     pub folder: PathBuf,
     _lock: File,
 }
 
-impl Yard {
+impl SandboxRoot {
     /// Also removes the yards of dead jobs from `temp`.
     pub fn create(temp: &Path) -> Result<Self> {
         sweep(temp);
@@ -33,7 +33,7 @@ impl Yard {
     }
 }
 
-impl Drop for Yard {
+impl Drop for SandboxRoot {
     fn drop(&mut self) {
         remove(&self.folder);
     }
@@ -53,10 +53,10 @@ fn sweep(temp: &Path) {
 }
 
 /// The lock goes last, so that a removal that is cut short is finished by the next sweep.
-fn remove(yard: &Path) {
-    let entries = fs::read_dir(yard).into_iter().flatten().flatten();
+fn remove(sandbox_root: &Path) {
+    let entries = fs::read_dir(sandbox_root).into_iter().flatten().flatten();
     let mut sandboxes = entries.filter(|entry| entry.file_name() != LOCK);
     _ = sandboxes
         .try_for_each(|entry| files::remove(&entry.path()))
-        .and_then(|()| files::remove(yard));
+        .and_then(|()| files::remove(sandbox_root));
 }

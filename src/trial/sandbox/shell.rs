@@ -9,11 +9,11 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::env::{Guest, Site};
+use super::env::{Guest, SandboxEnv};
 use super::layout::Layout;
 use crate::system::disk::require_room;
-use crate::system::process::{Environment, Exit, Finished, Launch};
-use crate::system::process_scope::Room;
+use crate::system::process::{EnvVars, Exit, Finished, Launch};
+use crate::system::process_scope::ProcessScope;
 
 /// A command that prints more than this is ended.
 pub const FLOOD_BYTES: usize = 64 << 20;
@@ -47,15 +47,15 @@ pub struct Shell {
     pub layout: Layout,
     /// Once it is cancelled, every program ends with [`Exit::Stopped`].
     pub stop: CancellationToken,
-    room: Room,
-    env: Environment,
+    scope: ProcessScope,
+    env: EnvVars,
     command_timeout: Duration,
     port: Option<Port>,
 }
 
 impl Shell {
     pub(super) async fn open(
-        site: &Site,
+        sandbox_env: &SandboxEnv,
         layout: &Layout,
         guest: Guest<'_>,
         stop: CancellationToken,
@@ -63,9 +63,9 @@ impl Shell {
         Ok(Self {
             layout: layout.clone(),
             stop,
-            room: site.room(layout, guest).await?,
-            env: site.environment(layout, guest),
-            command_timeout: Duration::from_millis(site.rig.commands.timeout_ms),
+            scope: sandbox_env.scope(layout, guest).await?,
+            env: sandbox_env.environment(layout, guest),
+            command_timeout: Duration::from_millis(sandbox_env.trial_config.commands.timeout_ms),
             port: None,
         })
     }
@@ -90,7 +90,7 @@ impl Shell {
     /// An error means that the program could not be started, or that a full disk may have spoilt
     /// its work.
     pub async fn run(&self, launch: &Launch) -> Result<Finished> {
-        let finished = self.room.run(launch, &self.stop).await?;
+        let finished = self.scope.run(launch, &self.stop).await?;
         require_room(&self.layout.tree())?;
         Ok(finished)
     }
@@ -111,7 +111,7 @@ impl Shell {
             std::future::pending().await
         };
         let mut finished = tokio::select! {
-            finished = self.room.run_server(&launch, &waited_enough) => finished?,
+            finished = self.scope.run_server(&launch, &waited_enough) => finished?,
             never = watch => never,
         };
         if finished.exit == Exit::Stopped && !self.stop.is_cancelled() {
@@ -132,6 +132,6 @@ impl Shell {
 
     /// Returns when all its programs are gone.
     pub async fn close(self) {
-        self.room.close().await;
+        self.scope.close().await;
     }
 }

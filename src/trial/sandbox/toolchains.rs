@@ -6,7 +6,7 @@ use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use crate::system::process::Environment;
+use crate::system::process::EnvVars;
 
 /// Folders in the home that hold programs and libraries. The scratch home links to each.
 const IN_HOME: [&str; 22] = [
@@ -57,7 +57,7 @@ pub struct Toolchains {
 }
 
 impl Toolchains {
-    pub fn find(host: &Environment) -> Self {
+    pub fn find(host: &EnvVars) -> Self {
         let path = |name: &str| host.get(std::ffi::OsStr::new(name)).map(PathBuf::from);
         let home = path("HOME").and_then(|home| home.canonicalize().ok());
         let cargo_home = path("CARGO_HOME").or_else(|| Some(home.as_ref()?.join(".cargo")));

@@ -15,7 +15,7 @@ use base64::prelude::BASE64_STANDARD;
 use super::workspace::{PATCH_BYTES, Workspace};
 use crate::experiment::arm::{AgentKind, Arm, Provider};
 use crate::experiment::context::{ContextFile, TodaysContext};
-use crate::system::git::{LINK_MODE, Listing, amend_start};
+use crate::system::git::{LINK_MODE, TreeListing, amend_start};
 
 /// The file at the project's root that the arm's agent reads its instructions from.
 pub fn instruction_file(arm: &Arm) -> &'static str {
@@ -133,7 +133,7 @@ impl Variant {
 
 /// The paths at which the base differs from today's context, each with today's file if it has one.
 fn outdated<'a>(
-    base: &'a Listing,
+    base: &'a TreeListing,
     today: &'a TodaysContext,
 ) -> BTreeMap<&'a Path, Option<&'a ContextFile>> {
     let gone =

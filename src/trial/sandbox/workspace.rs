@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::env::Site;
+use super::env::SandboxEnv;
 use super::layout::{HOME, Layout, TEMP, TREE};
 use crate::experiment::patch::Patch;
 use crate::system::files::{self, Folder};
-use crate::system::git::{Listing, Store};
-use crate::system::snapshot::{Change, Kind, Snapshot};
+use crate::system::git::{ObjectStore, TreeListing};
+use crate::system::snapshot::{PathChange, PathKind, Snapshot};
 
 /// The most that a patch may hold, and that files may grow by together.
 pub const PATCH_BYTES: u64 = 32 << 20;
@@ -28,9 +28,9 @@ pub struct Edits {
 
 pub struct Workspace {
     pub layout: Layout,
-    pub listing: Arc<Listing>,
-    pub store: Store,
-    site: Arc<Site>,
+    pub listing: Arc<TreeListing>,
+    pub store: ObjectStore,
+    sandbox_env: Arc<SandboxEnv>,
     /// Of the open folder, after setup. All paths below are from there.
     snapshot: Snapshot,
     /// Whatever is not simply a file of the base. The backup has a copy of each.
@@ -40,16 +40,20 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn create(site: Arc<Site>, layout: Layout) -> Result<Self> {
+    pub fn create(sandbox_env: Arc<SandboxEnv>, layout: Layout) -> Result<Self> {
         fs::create_dir_all(layout.tree())?;
         Ok(Self {
-            store: Store::create(layout.private.join("git"), layout.tree(), &site.checkout)?,
+            store: ObjectStore::create(
+                layout.private.join("git"),
+                layout.tree(),
+                &sandbox_env.checkout,
+            )?,
             snapshot: Snapshot::empty(layout.open.clone()),
             listing: Arc::default(),
             made: BTreeSet::new(),
             made_folders: HashSet::new(),
             layout,
-            site,
+            sandbox_env,
         })
     }
 
@@ -63,15 +67,19 @@ impl Workspace {
 
     /// Leaves nothing of the earlier base, which may hold this one's future. It must be reset.
     pub fn check_out(&mut self, base: &str) -> Result<()> {
-        let listing = Listing::read(&self.site.checkout, base, &self.site.rig.left_out)?;
+        let listing = TreeListing::read(
+            &self.sandbox_env.checkout,
+            base,
+            &self.sandbox_env.trial_config.left_out,
+        )?;
         let open = Folder(self.layout.open.clone());
         for path in std::mem::take(&mut self.made).iter().rev() {
             match self.snapshot.get(path).map(|stamp| stamp.kind) {
-                Some(Kind::Folder) if self.holds_base_files(path) => {}
+                Some(PathKind::Folder) if self.holds_base_files(path) => {}
                 _ => open.remove(path)?,
             }
         }
-        let attributes = |listing: &Listing| {
+        let attributes = |listing: &TreeListing| {
             let files = listing.files.iter().filter(|(path, _)| path.ends_with(".gitattributes"));
             files.map(|(path, entry)| (path.clone(), entry.clone())).collect::<Vec<_>>()
         };
@@ -89,15 +97,15 @@ impl Workspace {
         fs::create_dir_all(self.layout.project())?;
         self.snapshot = Snapshot::empty(self.layout.open.clone());
         let changes = self.snapshot.changes()?;
-        let is_made = |change: &&Change| match change.now.map(|stamp| stamp.kind) {
-            Some(Kind::Folder) => !self.holds_base_files(&change.path),
+        let is_made = |change: &&PathChange| match change.now.map(|stamp| stamp.kind) {
+            Some(PathKind::Folder) => !self.holds_base_files(&change.path),
             _ => !self.is_base_file(&change.path),
         };
         self.made = changes.iter().filter(is_made).map(|change| change.path.clone()).collect();
         self.snapshot.accept(changes.iter().map(|change| change.path.as_path()))?;
         let uses_cargo = self.listing.files.keys().any(|path| path.ends_with("Cargo.toml"));
-        let has_setup = self.site.rig.commands.setup.is_some();
-        Ok(self.site.toolchains.furnish(&self.layout.home(), has_setup, uses_cargo)?)
+        let has_setup = self.sandbox_env.trial_config.commands.setup.is_some();
+        Ok(self.sandbox_env.toolchains.furnish(&self.layout.home(), has_setup, uses_cargo)?)
     }
 
     fn is_base_file(&self, path: &Path) -> bool {
@@ -119,7 +127,8 @@ impl Workspace {
             .collect();
         let parents = new_folders.iter().filter_map(|path| path.parent());
         self.made_folders = parents.filter(|it| new_folders.contains(it)).map(Into::into).collect();
-        for change in changes.iter().filter(|it| it.now.is_some_and(|it| it.kind == Kind::Special))
+        for change in
+            changes.iter().filter(|it| it.now.is_some_and(|it| it.kind == PathKind::Special))
         {
             files::remove(&self.layout.open.join(&change.path))?;
         }
@@ -127,7 +136,7 @@ impl Workspace {
         self.snapshot.accept(changes.iter().map(|change| change.path.as_path()))?;
         let (backup, mut ready) = (self.backup(), PathBuf::new());
         for path in &self.made {
-            if self.snapshot.get(path).is_some_and(|stamp| stamp.kind != Kind::Folder) {
+            if self.snapshot.get(path).is_some_and(|stamp| stamp.kind != PathKind::Folder) {
                 let copy = backup.join(path);
                 if let Some(folder) = copy.parent().filter(|folder| *folder != ready) {
                     fs::create_dir_all(folder)?;
@@ -150,12 +159,12 @@ impl Workspace {
         self.undo(&self.snapshot.changes()?)
     }
 
-    fn undo(&mut self, changes: &[Change]) -> Result<()> {
+    fn undo(&mut self, changes: &[PathChange]) -> Result<()> {
         let (mut from_git, mut cleared) = (Vec::new(), None::<&Path>);
-        for Change { path, before, now } in changes {
+        for PathChange { path, before, now } in changes {
             let place = self.layout.open.join(path);
             let [was_folder, is_folder] =
-                [before, now].map(|stamp| stamp.is_some_and(|it| it.kind == Kind::Folder));
+                [before, now].map(|stamp| stamp.is_some_and(|it| it.kind == PathKind::Folder));
             let is_cleared = cleared.is_some_and(|above| path.starts_with(above));
             if now.is_some() && !is_cleared && !(was_folder && is_folder) {
                 files::remove(&place)?;
@@ -184,15 +193,15 @@ impl Workspace {
         self.edits_among(&self.snapshot.changes()?)
     }
 
-    fn edits_among(&self, changes: &[Change]) -> Result<Edits> {
+    fn edits_among(&self, changes: &[PathChange]) -> Result<Edits> {
         let (mut edits, mut new) = (Edits::default(), Vec::new());
-        for Change { path: full, before, now } in changes {
+        for PathChange { path: full, before, now } in changes {
             let Ok(path) = full.strip_prefix(TREE) else { continue };
-            if now.is_some_and(|stamp| stamp.kind == Kind::Special) {
+            if now.is_some_and(|stamp| stamp.kind == PathKind::Special) {
                 // Git would wait for ever on a pipe named `.gitignore`.
                 files::remove(&self.layout.open.join(full))?;
             }
-            let file = now.filter(|stamp| matches!(stamp.kind, Kind::File | Kind::Link));
+            let file = now.filter(|stamp| matches!(stamp.kind, PathKind::File | PathKind::Link));
             match (file, self.listing.files.contains_key(path)) {
                 (None, true) => edits.removed.push(path.into()),
                 (Some(file), true) => {
@@ -215,11 +224,11 @@ impl Workspace {
     }
 
     fn may_be_added(&self, full: &Path, path: &Path) -> bool {
-        let is_made_file = self.snapshot.get(full).is_some_and(|it| it.kind != Kind::Folder);
+        let is_made_file = self.snapshot.get(full).is_some_and(|it| it.kind != PathKind::Folder);
         !is_made_file
             && !path.iter().any(|part| part.eq_ignore_ascii_case(".git"))
             && !full.ancestors().any(|above| self.made_folders.contains(above))
-            && !self.site.rig.left_out.iter().any(|ours| path.starts_with(ours))
+            && !self.sandbox_env.trial_config.left_out.iter().any(|ours| path.starts_with(ours))
     }
 
     /// Takes the patch, which is `None` if it is too large to keep, and then resets. The second
@@ -252,7 +261,7 @@ impl Workspace {
     }
 
     /// Makes these paths as `other` has them, or removes them if it doesn't.
-    pub fn take(&self, other: &Listing, paths: &[PathBuf]) -> Result<()> {
+    pub fn take(&self, other: &TreeListing, paths: &[PathBuf]) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }

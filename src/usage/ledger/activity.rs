@@ -6,9 +6,9 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::category::Category;
-use super::literate::{Literate, Site};
-use super::shell::{Deed, deed, patched};
-use crate::transcript::neutral::Source;
+use super::literate::{Literate, SessionPaths};
+use super::shell::{CommandKind, command_kind, patched};
+use crate::transcript::neutral::ContextOrigin;
 use crate::transcript::spawns::starts_agent;
 use crate::transcript::user_text::is_instructions;
 
@@ -48,14 +48,14 @@ enum Command {
 
 pub struct Classifier<'a> {
     pub literate: &'a Literate,
-    pub site: &'a Site,
+    pub session_paths: &'a SessionPaths,
 }
 
 impl Classifier<'_> {
     /// Several, if it touches several files. None, if it only waits for an earlier command.
     pub fn tool(&self, name: &str, input: &str) -> Vec<Activity> {
-        if let Some((deed, folder)) = deed_in_folder(name, input) {
-            return self.activities(deed, &folder);
+        if let Some((command_kind, folder)) = kind_in_folder(name, input) {
+            return self.activities(command_kind, &folder);
         }
         match short_name(name).as_str() {
             "bashoutput" | "writestdin" | "wait" => Vec::new(),
@@ -70,38 +70,39 @@ impl Classifier<'_> {
     }
 
     pub fn command(&self, line: &str) -> Vec<Activity> {
-        self.activities(deed(line), "")
+        self.activities(command_kind(line), "")
     }
 
-    pub fn context(&self, source: Source, text: &str) -> Activity {
+    pub fn context(&self, source: ContextOrigin, text: &str) -> Activity {
         match source {
-            Source::System | Source::Tool => Category::SysPrompt.into(),
-            Source::Harness if is_instructions(text) => Category::SysPrompt.into(),
-            Source::Summary => overhead("compaction"),
-            Source::History => overhead("earlier history"),
-            Source::File => Category::CodeRead.into(),
+            ContextOrigin::System | ContextOrigin::Tool => Category::SysPrompt.into(),
+            ContextOrigin::Harness if is_instructions(text) => Category::SysPrompt.into(),
+            ContextOrigin::Summary => overhead("compaction"),
+            ContextOrigin::History => overhead("earlier history"),
+            ContextOrigin::File => Category::CodeRead.into(),
             _ => {
                 let folder = text.strip_prefix("Base directory for this skill: ");
                 let file =
                     folder.and_then(|rest| rest.lines().next()).map(|it| format!("{it}/SKILL.md"));
-                match file.map(|file| self.site.id(&file)) {
-                    None if source != Source::Skill => overhead("reminders and hooks"),
+                match file.map(|file| self.session_paths.id(&file)) {
+                    None if source != ContextOrigin::Skill => overhead("reminders and hooks"),
                     detail => Activity { category: Category::LapRead, detail },
                 }
             }
         }
     }
 
-    fn activities(&self, deed: Deed, folder: &str) -> Vec<Activity> {
-        let (paths, of_code, of_prose) = match deed {
-            Deed::Other(program) => return vec![overhead(&format!("$ {program}"))],
-            Deed::Search => return vec![Category::SearchNav.into()],
-            Deed::Test => return vec![Category::TestExec.into()],
-            Deed::Read(paths) => (paths, Category::CodeRead, Category::LapRead),
-            Deed::Edit(paths) => (paths, Category::CodeEdit, Category::DocMaintenance),
+    fn activities(&self, command_kind: CommandKind, folder: &str) -> Vec<Activity> {
+        let (paths, of_code, of_prose) = match command_kind {
+            CommandKind::Other(program) => return vec![overhead(&format!("$ {program}"))],
+            CommandKind::Search => return vec![Category::SearchNav.into()],
+            CommandKind::Test => return vec![Category::TestExec.into()],
+            CommandKind::Read(paths) => (paths, Category::CodeRead, Category::LapRead),
+            CommandKind::Edit(paths) => (paths, Category::CodeEdit, Category::DocMaintenance),
         };
         let activity = |path: &String| {
-            let id = self.site.id(&std::path::Path::new(folder).join(path).to_string_lossy());
+            let id =
+                self.session_paths.id(&std::path::Path::new(folder).join(path).to_string_lossy());
             if self.literate.holds(&id) {
                 Activity { category: of_prose, detail: Some(id) }
             } else {
@@ -113,35 +114,35 @@ impl Classifier<'_> {
 }
 
 /// `None` for a tool that works on neither files nor a shell.
-pub fn tool_deed(name: &str, input: &str) -> Option<Deed> {
-    deed_in_folder(name, input).map(|(deed, _)| deed)
+pub fn tool_kind(name: &str, input: &str) -> Option<CommandKind> {
+    kind_in_folder(name, input).map(|(command_kind, _)| command_kind)
 }
 
 fn short_name(name: &str) -> String {
     name.rsplit("__").next().unwrap_or(name).to_ascii_lowercase().replace('_', "")
 }
 
-fn deed_in_folder(name: &str, input: &str) -> Option<(Deed, String)> {
+fn kind_in_folder(name: &str, input: &str) -> Option<(CommandKind, String)> {
     let arguments = || serde_json::from_str::<Arguments>(input).unwrap_or_default();
     let path = || Vec::from_iter(arguments().path);
-    let deed = match short_name(name).as_str() {
-        "read" | "readfile" | "notebookread" | "viewimage" => Deed::Read(path()),
+    let command_kind = match short_name(name).as_str() {
+        "read" | "readfile" | "notebookread" | "viewimage" => CommandKind::Read(path()),
         "edit" | "multiedit" | "write" | "notebookedit" | "writefile" | "editfile" => {
-            Deed::Edit(path())
+            CommandKind::Edit(path())
         }
-        "applypatch" => patched(input).unwrap_or(Deed::Edit(Vec::new())),
+        "applypatch" => patched(input).unwrap_or(CommandKind::Edit(Vec::new())),
         "grep" | "glob" | "ls" | "find" | "grepfiles" | "listdir" | "lsp" | "websearch"
-        | "webfetch" => Deed::Search,
+        | "webfetch" => CommandKind::Search,
         "bash" | "shell" | "shellcommand" | "execcommand" | "localshell" => {
             return Some(shell(arguments()));
         }
         "exec" => patched(input).unwrap_or_else(|| script(input)),
         _ => return None,
     };
-    Some((deed, String::new()))
+    Some((command_kind, String::new()))
 }
 
-fn shell(arguments: Arguments) -> (Deed, String) {
+fn shell(arguments: Arguments) -> (CommandKind, String) {
     let line = match arguments.command {
         Some(Command::Line(line)) => line,
         Some(Command::Words(words)) => {
@@ -149,11 +150,11 @@ fn shell(arguments: Arguments) -> (Deed, String) {
         }
         None => String::new(),
     };
-    (deed(&line), arguments.workdir.unwrap_or_default())
+    (command_kind(&line), arguments.workdir.unwrap_or_default())
 }
 
 /// Codex's newer models write JavaScript that calls the shell.
-fn script(code: &str) -> Deed {
+fn script(code: &str) -> CommandKind {
     static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"\bcmd"?\s*:\s*(?:("(?:[^"\\]|\\.)*")|'([^']*)'|`([^`]*)`)"#)
             .expect("a valid pattern")
@@ -162,5 +163,5 @@ fn script(code: &str) -> Deed {
         Some(json) => serde_json::from_str(json.as_str()).ok(),
         None => Some(found.get(2).or(found.get(3))?.as_str().to_owned()),
     });
-    deed(&lines.collect::<Vec<String>>().join("\n"))
+    command_kind(&lines.collect::<Vec<String>>().join("\n"))
 }

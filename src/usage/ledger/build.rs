@@ -4,13 +4,15 @@ use std::collections::HashMap;
 
 use super::activity::{Activity, Classifier, overhead};
 use super::category::Category;
-use super::context::{Piece, Slot, Window, apportion};
-use super::document::{AgentEntry, Share, Tally, Turn, category_rows};
-use super::literate::{Literate, Site};
+use super::context::{ActivityIndex, ContextPiece, ContextWindow, apportion};
+use super::document::{AgentEntry, LedgerSums, Share, Turn, category_rows};
+use super::literate::{Literate, SessionPaths};
 use crate::experiment::bill::{Tokens, Usage};
 use crate::experiment::money::Usd;
 use crate::provider::prices::Rates;
-use crate::transcript::neutral::{Call, Entry, Event, Output, Role, Source, Thread, Transcript};
+use crate::transcript::neutral::{
+    Call, ContextOrigin, Entry, Output, Thread, ThreadEvent, ThreadRole, Transcript,
+};
 use crate::usage::tariffs::{Tariffs, model_name};
 use crate::usage::totals::Totals;
 
@@ -19,7 +21,7 @@ const BYTES_PER_TOKEN: f64 = 3.5;
 const TOOL_FRAME_TOKENS: u64 = 25;
 const MEDIA_TOKENS: u64 = 1_500;
 
-pub struct Bookkeeper<'a> {
+pub struct LedgerBuilder<'a> {
     pub literate: &'a Literate,
     pub tariffs: &'a Tariffs,
     /// What was paid for a call, where that is known better than from the tariffs.
@@ -27,11 +29,12 @@ pub struct Bookkeeper<'a> {
     pub keeps_turns: bool,
 }
 
-impl Bookkeeper<'_> {
-    pub fn tally(&self, transcript: &Transcript, site: &Site) -> Tally {
-        let mut tally = Tally::default();
+impl LedgerBuilder<'_> {
+    pub fn tally(&self, transcript: &Transcript, session_paths: &SessionPaths) -> LedgerSums {
+        let mut tally = LedgerSums::default();
         for thread in &transcript.threads {
-            let mut walk = Walk::new(self, thread, Classifier { literate: self.literate, site });
+            let mut walk =
+                Walk::new(self, thread, Classifier { literate: self.literate, session_paths });
             thread.entries.iter().for_each(|entry| walk.take(entry));
             tally.absorb(walk.finish(transcript));
         }
@@ -40,20 +43,20 @@ impl Bookkeeper<'_> {
 }
 
 struct Walk<'a> {
-    keeper: &'a Bookkeeper<'a>,
+    keeper: &'a LedgerBuilder<'a>,
     thread: &'a Thread,
     classifier: Classifier<'a>,
-    slots: HashMap<Activity, Slot>,
+    slots: HashMap<Activity, ActivityIndex>,
     /// By slot.
     shares: Vec<(Activity, Share)>,
-    window: Window,
+    window: ContextWindow,
     /// The context as it was where the dead branch that we are on began.
-    before_branch: Option<Window>,
-    tool_calls: HashMap<&'a str, Vec<Slot>>,
+    before_branch: Option<ContextWindow>,
+    tool_calls: HashMap<&'a str, Vec<ActivityIndex>>,
     /// The slots of the last command, and of whatever came last.
-    last_command: Vec<Slot>,
-    last: Vec<Slot>,
-    tally: Tally,
+    last_command: Vec<ActivityIndex>,
+    last: Vec<ActivityIndex>,
+    tally: LedgerSums,
 }
 
 fn estimate(bytes: usize) -> u64 {
@@ -61,7 +64,7 @@ fn estimate(bytes: usize) -> u64 {
 }
 
 impl<'a> Walk<'a> {
-    fn new(keeper: &'a Bookkeeper, thread: &'a Thread, classifier: Classifier<'a>) -> Self {
+    fn new(keeper: &'a LedgerBuilder, thread: &'a Thread, classifier: Classifier<'a>) -> Self {
         // In the order of the context's fixed slots.
         let fixed = [Category::SysPrompt.into(), overhead("not in the transcript")];
         Self {
@@ -70,16 +73,16 @@ impl<'a> Walk<'a> {
             classifier,
             slots: fixed.iter().cloned().zip(0..).collect(),
             shares: fixed.map(|activity| (activity, Share::default())).into(),
-            window: Window::default(),
+            window: ContextWindow::default(),
             before_branch: None,
             tool_calls: HashMap::new(),
             last_command: Vec::new(),
             last: Vec::new(),
-            tally: Tally::default(),
+            tally: LedgerSums::default(),
         }
     }
 
-    fn slots(&mut self, activities: impl IntoIterator<Item = Activity>) -> Vec<Slot> {
+    fn slots(&mut self, activities: impl IntoIterator<Item = Activity>) -> Vec<ActivityIndex> {
         let slot = |activity| {
             *self.slots.entry(activity).or_insert_with_key(|activity| {
                 self.shares.push((activity.clone(), Share::default()));
@@ -96,28 +99,28 @@ impl<'a> Walk<'a> {
             self.window = window;
         }
         let (slots, tokens) = match &entry.event {
-            Event::Call(call) => return self.call(entry, call),
-            Event::Compaction => return self.window.compact(),
-            Event::Skill { .. } | Event::Unknown => return,
-            Event::Input { text } => {
+            ThreadEvent::Call(call) => return self.call(entry, call),
+            ThreadEvent::Compaction => return self.window.compact(),
+            ThreadEvent::Skill { .. } | ThreadEvent::Unknown => return,
+            ThreadEvent::Input { text } => {
                 (self.slots([Category::TaskBrief.into()]), estimate(text.len()))
             }
-            Event::Context { source: Source::Command, text } => {
+            ThreadEvent::Context { source: ContextOrigin::Command, text } => {
                 (self.slots(self.classifier.command(text)), estimate(text.len()))
             }
-            Event::Context { source: Source::CommandOutput, text } => {
+            ThreadEvent::Context { source: ContextOrigin::CommandOutput, text } => {
                 (self.last.clone(), estimate(text.len()))
             }
-            Event::Context { source, text } => {
-                self.window.is_whole |= *source == Source::Tool;
-                self.window.has_unseen_past |= *source == Source::History && text.is_empty();
+            ThreadEvent::Context { source, text } => {
+                self.window.is_whole |= *source == ContextOrigin::Tool;
+                self.window.has_unseen_past |= *source == ContextOrigin::History && text.is_empty();
                 (self.slots([self.classifier.context(*source, text)]), estimate(text.len()))
             }
-            Event::Media { .. } if self.last.is_empty() => {
+            ThreadEvent::Media { .. } if self.last.is_empty() => {
                 (self.slots([Category::TaskBrief.into()]), MEDIA_TOKENS)
             }
-            Event::Media { .. } => (self.last.clone(), MEDIA_TOKENS),
-            Event::ToolResult { tool_call, text, .. } => {
+            ThreadEvent::Media { .. } => (self.last.clone(), MEDIA_TOKENS),
+            ThreadEvent::ToolResult { tool_call, text, .. } => {
                 let slots = self.tool_calls.get(tool_call.as_str()).cloned().unwrap_or_default();
                 (slots, estimate(text.len()) + TOOL_FRAME_TOKENS)
             }
@@ -133,7 +136,7 @@ impl<'a> Walk<'a> {
     }
 
     /// A reply's pieces, with estimated sizes. The first is the thinking that was counted.
-    fn reply(&mut self, entry: &Entry, call: &'a Call) -> Vec<Piece> {
+    fn reply(&mut self, entry: &Entry, call: &'a Call) -> Vec<ContextPiece> {
         let own = self.slots([Category::ReasoningOut.into()]);
         let reasoning = call.usage.as_ref().map_or(0, |usage| usage.reasoning);
         let mut pieces = spread(&own, reasoning, entry);
@@ -174,7 +177,7 @@ impl<'a> Walk<'a> {
         if let Some(usage) = &call.usage {
             let whole = match self.thread.role {
                 _ if call.averaged => Some(self.slots([Category::Remainder.into()])[0]),
-                Role::Side => Some(self.slots([overhead("side calls")])[0]),
+                ThreadRole::Side => Some(self.slots([overhead("side calls")])[0]),
                 _ => None,
             };
             let mut shares = vec![Share::default(); self.shares.len()];
@@ -190,7 +193,7 @@ impl<'a> Walk<'a> {
         self.last.clear();
     }
 
-    fn share_out(&mut self, usage: &Usage, reply: &[Piece], shares: &mut [Share]) {
+    fn share_out(&mut self, usage: &Usage, reply: &[ContextPiece], shares: &mut [Share]) {
         for piece in self.window.fit(usage.tokens.prompt()).iter().filter(|piece| piece.is_new) {
             shares[piece.slot].added_tokens += piece.tokens;
         }
@@ -245,9 +248,9 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn finish(self, transcript: &Transcript) -> Tally {
+    fn finish(self, transcript: &Transcript) -> LedgerSums {
         let shares = self.shares.into_iter().filter(|(_, share)| *share != Share::default());
-        let mut tally = Tally { shares: shares.collect(), ..self.tally };
+        let mut tally = LedgerSums { shares: shares.collect(), ..self.tally };
         if tally.shares.contains_key(&Category::Remainder.into()) {
             tally.warnings.push("a subagent left only its totals, which are in `remainder`".into());
         }
@@ -265,9 +268,9 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn spread(slots: &[Slot], tokens: u64, entry: &Entry) -> Vec<Piece> {
+fn spread(slots: &[ActivityIndex], tokens: u64, entry: &Entry) -> Vec<ContextPiece> {
     let tokens = tokens.div_ceil(slots.len().max(1) as u64);
-    slots.iter().map(|&slot| Piece { slot, tokens, is_new: !entry.copied }).collect()
+    slots.iter().map(|&slot| ContextPiece { slot, tokens, is_new: !entry.copied }).collect()
 }
 
 /// The proportions between a model's rates, for one that the catalog lacks.

@@ -4,9 +4,9 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::build::Bookkeeper;
-use super::document::{Ledger, Tally};
-use super::literate::{Literate, Site};
+use super::build::LedgerBuilder;
+use super::document::{Ledger, LedgerSums};
+use super::literate::{Literate, SessionPaths};
 use super::reconcile;
 use crate::experiment::id::AttemptId;
 use crate::provider::catalog::Catalog;
@@ -14,22 +14,22 @@ use crate::runtime::environment::Environment;
 use crate::transcript::repository::Repository;
 use crate::transcript::session::{ATTEMPT_FILE, Detail, read_stored};
 use crate::transcript::survey::survey;
-use crate::usage::attempt::{Evidence, sandbox};
-use crate::usage::sources::{Attempts, Choice, Surroundings, skipped_warning};
+use crate::usage::attempt::{LedgerInputs, sandbox};
+use crate::usage::sources::{Attempts, SessionChoice, Surroundings, skipped_warning};
 use crate::usage::tariffs::Tariffs;
 
 /// Each session can have a warning of its own.
 const MOST_WARNINGS: usize = 8;
 
-pub struct Request {
-    pub choice: Choice,
+pub struct LedgerOptions {
+    pub choice: SessionChoice,
     pub rebuild: bool,
     pub literate: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Outcome {
+pub struct LedgerReport {
     pub synthetic: bool,
     /// `meter`, or `catalog` for the API rates of each call's day.
     pub priced_by: &'static str,
@@ -44,10 +44,10 @@ pub struct Outcome {
 }
 
 pub fn ledger(
-    request: &Request,
+    request: &LedgerOptions,
     around: &Surroundings,
     environment: &Environment,
-) -> Result<Outcome> {
+) -> Result<LedgerReport> {
     let globs = if request.literate.is_empty() { &around.literate } else { &request.literate };
     let literate = Literate::new(globs)?;
     let mut outcome = if request.choice.is_of_attempts() || request.rebuild {
@@ -60,27 +60,30 @@ pub fn ledger(
 }
 
 fn of_transcripts(
-    choice: &Choice,
+    choice: &SessionChoice,
     literate: &Literate,
     around: &Surroundings,
     environment: &Environment,
-) -> Result<Outcome> {
+) -> Result<LedgerReport> {
     let mut found = around.transcripts(&choice.paths, environment)?;
     let tariffs = Tariffs::new(Catalog::load(&environment.data_folder)?.models);
-    let keeper = Bookkeeper { literate, tariffs: &tariffs, paid: &|_| None, keeps_turns: false };
+    let keeper = LedgerBuilder { literate, tariffs: &tariffs, paid: &|_| None, keeps_turns: false };
     let survey = survey(&found.sessions, Detail::Full, |session, transcript| {
-        let site = match session.folder() {
-            Some(folder) => Site { folder: folder.into(), top: Repository::around(folder).top },
+        let session_paths = match session.folder() {
+            Some(folder) => {
+                SessionPaths { folder: folder.into(), top: Repository::around(folder).top }
+            }
             None => sandbox(transcript),
         };
-        let mut tally = keeper.tally(transcript, &site);
+        let mut tally = keeper.tally(transcript, &session_paths);
         reconcile::with_agent(&mut tally, transcript);
         named(tally, "session", transcript.session.as_deref().unwrap_or_default())
     });
     if !found.traces.is_empty() {
         found.warnings.push("trace files hold no tokens, and were left out".into());
     }
-    let mut outcome = Outcome { skipped_lines: survey.skipped_lines, ..joined(survey.digests) };
+    let mut outcome =
+        LedgerReport { skipped_lines: survey.skipped_lines, ..joined(survey.digests) };
     let warnings = [found.warnings, survey.warnings].concat();
     outcome
         .ledger
@@ -89,16 +92,16 @@ fn of_transcripts(
     Ok(outcome)
 }
 
-fn of_attempts(attempts: &Attempts, literate: &Literate, rebuild: bool) -> Result<Outcome> {
+fn of_attempts(attempts: &Attempts, literate: &Literate, rebuild: bool) -> Result<LedgerReport> {
     let Attempts { store, ids, synthetic } = attempts;
-    let one = |id: &AttemptId| -> Result<(Tally, bool)> {
+    let one = |id: &AttemptId| -> Result<(LedgerSums, bool)> {
         let (folder, bills) = (store.state.attempt(id), store.bills(id)?);
         // After a crash there are bills and no transcript, and all of it is the remainder.
         let transcript = read_stored(&folder.join(ATTEMPT_FILE)).ok();
         let rebuilds = rebuild && transcript.is_some();
         let transcript = &transcript.unwrap_or_default();
         let evidence =
-            Evidence { transcript, bills: &bills, reported_cost: store.reported_cost(id)? };
+            LedgerInputs { transcript, bills: &bills, reported_cost: store.reported_cost(id)? };
         if rebuilds {
             evidence.write(&folder, literate)?;
         }
@@ -108,24 +111,24 @@ fn of_attempts(attempts: &Attempts, literate: &Literate, rebuild: bool) -> Resul
     };
     let (tallies, rebuilt): (Vec<_>, Vec<_>) = ids.par_iter().map(one).collect::<Result<_>>()?;
     let rebuilt = rebuild.then(|| rebuilt.into_iter().filter(|rebuilt| *rebuilt).count());
-    Ok(Outcome { synthetic: *synthetic, priced_by: "meter", rebuilt, ..joined(tallies) })
+    Ok(LedgerReport { synthetic: *synthetic, priced_by: "meter", rebuilt, ..joined(tallies) })
 }
 
-fn named(mut tally: Tally, noun: &str, id: &str) -> Tally {
+fn named(mut tally: LedgerSums, noun: &str, id: &str) -> LedgerSums {
     tally.warnings.dedup();
     tally.warnings.iter_mut().for_each(|warning| *warning = format!("in {noun} {id}, {warning}"));
     tally
 }
 
-fn joined(tallies: Vec<Tally>) -> Outcome {
+fn joined(tallies: Vec<LedgerSums>) -> LedgerReport {
     let sessions = tallies.iter().filter(|tally| tally.totals != Default::default()).count();
-    let mut all = Tally::default();
+    let mut all = LedgerSums::default();
     tallies.into_iter().for_each(|tally| all.absorb(tally));
     if let Some(more @ 1..) = all.warnings.len().checked_sub(MOST_WARNINGS) {
         all.warnings.truncate(MOST_WARNINGS);
         all.warnings.push(format!("there are {more} more such warnings"));
     }
-    Outcome {
+    LedgerReport {
         synthetic: false,
         priced_by: "catalog",
         shares_are_estimates: true,

@@ -11,23 +11,23 @@ const MOST_UNDERESTIMATE: u64 = 2;
 const SLACK_TOKENS: u64 = 150;
 
 /// An activity, by its place in a thread's list of them.
-pub type Slot = usize;
-pub const SYSTEM: Slot = 0;
-pub const UNRECORDED: Slot = 1;
+pub type ActivityIndex = usize;
+pub const SYSTEM: ActivityIndex = 0;
+pub const UNRECORDED: ActivityIndex = 1;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Piece {
-    pub slot: Slot,
+pub struct ContextPiece {
+    pub slot: ActivityIndex,
     pub tokens: u64,
     /// False for what was copied from another session, which added it.
     pub is_new: bool,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Window {
-    held: Vec<Piece>,
+pub struct ContextWindow {
+    held: Vec<ContextPiece>,
     /// What came since the last call, with estimated sizes.
-    arrived: Vec<Piece>,
+    arrived: Vec<ContextPiece>,
     /// The transcript holds all that was sent, so nothing is left to be the system prompt.
     pub is_whole: bool,
     /// It began with a history that the transcript doesn't hold.
@@ -48,12 +48,12 @@ pub fn apportion(total: u64, weights: &[u64]) -> Vec<u64> {
     weights.iter().map(part).collect()
 }
 
-fn size(pieces: &[Piece]) -> u64 {
+fn size(pieces: &[ContextPiece]) -> u64 {
     pieces.iter().fold(0, |sum, piece| sum.saturating_add(piece.tokens))
 }
 
 /// Scales the chosen pieces to `total` between them.
-fn resize(pieces: &mut [Piece], total: u64, chosen: impl Fn(&Piece) -> bool) {
+fn resize(pieces: &mut [ContextPiece], total: u64, chosen: impl Fn(&ContextPiece) -> bool) {
     let weights: Vec<u64> = pieces.iter().filter(|it| chosen(it)).map(|it| it.tokens).collect();
     for (piece, tokens) in pieces.iter_mut().filter(|it| chosen(it)).zip(apportion(total, &weights))
     {
@@ -61,8 +61,8 @@ fn resize(pieces: &mut [Piece], total: u64, chosen: impl Fn(&Piece) -> bool) {
     }
 }
 
-impl Window {
-    pub fn add(&mut self, piece: Piece) {
+impl ContextWindow {
+    pub fn add(&mut self, piece: ContextPiece) {
         self.arrived.push(piece);
     }
 
@@ -72,7 +72,7 @@ impl Window {
     }
 
     /// Makes the sizes add up to a call's prompt, and returns the pieces that entered with it.
-    pub fn fit(&mut self, prompt: u64) -> Vec<Piece> {
+    pub fn fit(&mut self, prompt: u64) -> Vec<ContextPiece> {
         let (mut arrived, held) = (std::mem::take(&mut self.arrived), size(&self.held));
         let (estimate, grown) = (size(&arrived), prompt.saturating_sub(held));
         let room = match self.held.is_empty() {
@@ -88,9 +88,9 @@ impl Window {
         resize(&mut arrived, room, |_| true);
         let unexplained = grown.saturating_sub(room);
         if self.held.is_empty() && !self.has_unseen_past {
-            arrived.insert(0, Piece { slot: SYSTEM, tokens: unexplained, is_new: true });
+            arrived.insert(0, ContextPiece { slot: SYSTEM, tokens: unexplained, is_new: true });
         } else {
-            arrived.push(Piece { slot: UNRECORDED, tokens: unexplained, is_new: true });
+            arrived.push(ContextPiece { slot: UNRECORDED, tokens: unexplained, is_new: true });
         }
         self.shrink_to(prompt - size(&arrived));
         self.held.extend(&arrived);
@@ -110,12 +110,15 @@ impl Window {
 
     fn merge_old(&mut self) {
         if self.held.len() > MOST_PIECES {
-            let mut merged: BTreeMap<Slot, u64> = BTreeMap::new();
+            let mut merged: BTreeMap<ActivityIndex, u64> = BTreeMap::new();
             for piece in self.held.drain(..self.held.len() - MOST_PIECES / 2) {
                 *merged.entry(piece.slot).or_default() += piece.tokens;
             }
-            let merged =
-                merged.into_iter().map(|(slot, tokens)| Piece { slot, tokens, is_new: false });
+            let merged = merged.into_iter().map(|(slot, tokens)| ContextPiece {
+                slot,
+                tokens,
+                is_new: false,
+            });
             self.held.splice(..0, merged);
         }
     }

@@ -10,7 +10,7 @@ use super::activity::Activity;
 use super::category::Category;
 use crate::experiment::bill::Tokens;
 use crate::experiment::money::Usd;
-use crate::transcript::neutral::Role;
+use crate::transcript::neutral::ThreadRole;
 use crate::usage::tariffs::unpriced_warning;
 use crate::usage::totals::{Totals, known_part};
 
@@ -69,7 +69,7 @@ pub struct DetailRow {
 pub struct AgentEntry {
     pub session: Option<String>,
     pub agent_id: String,
-    pub role: Role,
+    pub role: ThreadRole,
     pub name: Option<String>,
     pub totals: Totals,
     pub categories: Vec<CategoryRow>,
@@ -128,7 +128,7 @@ fn summed(differences: Vec<Difference>) -> Vec<Difference> {
 
 /// What has been added up so far.
 #[derive(Clone, Debug, Default)]
-pub struct Tally {
+pub struct LedgerSums {
     pub totals: Totals,
     pub shares: BTreeMap<Activity, Share>,
     pub agents: Vec<AgentEntry>,
@@ -138,7 +138,7 @@ pub struct Tally {
     pub warnings: Vec<String>,
 }
 
-impl Tally {
+impl LedgerSums {
     pub fn add(&mut self, activity: Activity, share: Share) {
         *self.shares.entry(activity).or_default() += share;
     }

@@ -40,12 +40,12 @@ impl Literate {
 
 /// Where a session's paths start from, and the top of its repository.
 #[derive(Clone, Debug, Default)]
-pub struct Site {
+pub struct SessionPaths {
     pub folder: PathBuf,
     pub top: PathBuf,
 }
 
-impl Site {
+impl SessionPaths {
     /// The path from the repository's top. A file outside it keeps its whole path.
     pub fn id(&self, path: &str) -> String {
         let mut whole = PathBuf::new();

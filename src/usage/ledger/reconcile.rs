@@ -1,7 +1,7 @@
 //! Holds a ledger against the meter's total, or the agent's own.
 
 use super::category::Category;
-use super::document::{Counter, Difference, Share, Tally};
+use super::document::{Counter, Difference, LedgerSums, Share};
 use crate::experiment::bill::{Bill, Purpose, Tokens};
 use crate::experiment::money::Usd;
 use crate::transcript::neutral::Transcript;
@@ -12,7 +12,7 @@ const TOLERANCE: f64 = 0.01;
 const SEE_REMAINDER: &str = ": the difference is in `remainder`";
 
 /// The meter's total is the attempt's. The agent's own is only compared with it.
-pub fn with_meter(tally: &mut Tally, bills: &[Bill], reported: Option<Usd>) {
+pub fn with_meter(tally: &mut LedgerSums, bills: &[Bill], reported: Option<Usd>) {
     let mut metered = Totals::default();
     for bill in bills {
         let (tokens, cost_usd) = (bill.tokens(), Some(bill.spend()));
@@ -34,7 +34,7 @@ pub fn with_meter(tally: &mut Tally, bills: &[Bill], reported: Option<Usd>) {
 }
 
 /// A fork's own total includes what it copied, so it is not compared.
-pub fn with_agent(tally: &mut Tally, transcript: &Transcript) {
+pub fn with_agent(tally: &mut LedgerSums, transcript: &Transcript) {
     if !transcript.threads.iter().flat_map(|thread| &thread.entries).any(|entry| entry.copied) {
         let ours = tally.totals.cost_usd.filter(|_| tally.totals.cost_complete);
         let theirs =
@@ -49,7 +49,7 @@ fn differ(one: Usd, other: Usd) -> bool {
 
 /// What `who` counted beyond the transcript is billed as the remainder. Less is shown there, and
 /// taken from no category.
-fn settle(tally: &mut Tally, who: Counter, tokens: Option<Tokens>, cost: Option<Usd>) {
+fn settle(tally: &mut LedgerSums, who: Counter, tokens: Option<Tokens>, cost: Option<Usd>) {
     let (counted, priced) = (tally.totals.tokens, tally.totals.cost_usd.unwrap_or_default());
     let (theirs, cost) = (tokens.unwrap_or(counted), cost.unwrap_or(priced));
     if (theirs, cost) == (counted, priced) {
@@ -79,7 +79,7 @@ fn settle(tally: &mut Tally, who: Counter, tokens: Option<Tokens>, cost: Option<
     }
 }
 
-fn leave_unbilled(tally: &mut Tally, counted_by: Counter, total_tokens: i64, cost_usd: f64) {
+fn leave_unbilled(tally: &mut LedgerSums, counted_by: Counter, total_tokens: i64, cost_usd: f64) {
     tally.add(Category::Remainder.into(), Share::default());
     tally.differences.push(Difference { counted_by, total_tokens, cost_usd });
 }
@@ -90,7 +90,7 @@ mod tests {
 
     #[test]
     fn an_attempts_total_stays_the_meters_and_the_agents_own_shows_as_a_remainder() {
-        let mut tally = Tally::default();
+        let mut tally = LedgerSums::default();
         with_meter(&mut tally, &[], Some(Usd::nearest(0.5)));
         let ledger = tally.into_ledger();
         assert_eq!(ledger.totals, Totals::default());

@@ -8,7 +8,7 @@ const MOST_NESTING: usize = 4;
 
 /// From the least telling to the most: a line does what its most telling command does.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Deed {
+pub enum CommandKind {
     /// With the program's name.
     Other(String),
     Search,
@@ -35,18 +35,18 @@ fn among(words: &str, word: &str) -> bool {
     words.split_ascii_whitespace().any(|known| known == word)
 }
 
-pub fn deed(line: &str) -> Deed {
+pub fn command_kind(line: &str) -> CommandKind {
     patched(line).unwrap_or_else(|| nested(line, 0))
 }
 
 /// The files of a patch in the form of Codex's `apply_patch`, also within a string of code.
-pub fn patched(text: &str) -> Option<Deed> {
+pub fn patched(text: &str) -> Option<CommandKind> {
     let (_, patch) = text.split_once("*** Begin Patch")?;
     let paths = patch.split(" File: ").skip(1).filter_map(|rest| rest.split(['\n', '\\']).next());
-    Some(Deed::Edit(paths.map(|path| path.trim().to_owned()).collect()))
+    Some(CommandKind::Edit(paths.map(|path| path.trim().to_owned()).collect()))
 }
 
-fn nested(line: &str, depth: usize) -> Deed {
+fn nested(line: &str, depth: usize) -> CommandKind {
     let (mut folder, mut best) = (String::new(), None);
     for (command, piped) in commands(&line[..line.floor_char_boundary(MOST_BYTES)]) {
         let words = shlex::split(command)
@@ -56,19 +56,24 @@ fn nested(line: &str, depth: usize) -> Deed {
             folder = within(&folder, to);
             continue;
         }
-        let deed = single(&words, depth)
-            .filter(|deed| !piped || matches!(deed, Deed::Edit(_) | Deed::Test));
+        let command_kind = single(&words, depth).filter(|command_kind| {
+            !piped || matches!(command_kind, CommandKind::Edit(_) | CommandKind::Test)
+        });
         let moved = |paths: Vec<String>| paths.iter().map(|path| within(&folder, path)).collect();
-        best = match (best, deed) {
-            (Some(Deed::Read(old)), Some(Deed::Read(new))) => {
-                Some(Deed::Read([old, moved(new)].concat()))
+        best = match (best, command_kind) {
+            (Some(CommandKind::Read(old)), Some(CommandKind::Read(new))) => {
+                Some(CommandKind::Read([old, moved(new)].concat()))
             }
-            (best, Some(Deed::Read(paths))) => best.max(Some(Deed::Read(moved(paths)))),
-            (best, Some(Deed::Edit(paths))) => best.max(Some(Deed::Edit(moved(paths)))),
-            (best, deed) => best.max(deed),
+            (best, Some(CommandKind::Read(paths))) => {
+                best.max(Some(CommandKind::Read(moved(paths))))
+            }
+            (best, Some(CommandKind::Edit(paths))) => {
+                best.max(Some(CommandKind::Edit(moved(paths))))
+            }
+            (best, command_kind) => best.max(command_kind),
         };
     }
-    best.unwrap_or(Deed::Other("shell".into()))
+    best.unwrap_or(CommandKind::Other("shell".into()))
 }
 
 fn within(folder: &str, path: &str) -> String {
@@ -109,7 +114,7 @@ fn commands(line: &str) -> Vec<(&str, bool)> {
 }
 
 /// `None` for a command that does nothing of note.
-fn single(words: &[&str], depth: usize) -> Option<Deed> {
+fn single(words: &[&str], depth: usize) -> Option<CommandKind> {
     let passed_over = |word: &&str| {
         among(PASSED_OVER, word)
             || word.contains('=')
@@ -130,9 +135,9 @@ fn single(words: &[&str], depth: usize) -> Option<Deed> {
     let is_check =
         |word: &str| word.split([':', '-', '_', '.', '/']).any(|part| among(CHECKS, part));
     let inner = |words: &[&str]| (depth < MOST_NESTING).then(|| single(words, depth + 1)).flatten();
-    let other = Deed::Other(program.to_owned());
+    let other = CommandKind::Other(program.to_owned());
     if let Some(file) = written(rest).filter(|_| among("cat echo printf", program)) {
-        return Some(Deed::Edit(vec![file.to_owned()]));
+        return Some(CommandKind::Edit(vec![file.to_owned()]));
     }
     Some(match (program, rest) {
         _ if among(IDLE, program) => return None,
@@ -143,41 +148,43 @@ fn single(words: &[&str], depth: usize) -> Option<Deed> {
         (_, ["run" | "exec" | "dlx" | "x", command @ ..]) if among(RUNNERS, program) => {
             let checks = operands.nth(1).is_some_and(is_check);
             match inner(command) {
-                _ if checks => Deed::Test,
-                Some(Deed::Other(name)) => Deed::Other(format!("{program} {} {name}", rest[0])),
-                deed => deed.unwrap_or(other),
+                _ if checks => CommandKind::Test,
+                Some(CommandKind::Other(name)) => {
+                    CommandKind::Other(format!("{program} {} {name}", rest[0]))
+                }
+                command_kind => command_kind.unwrap_or(other),
             }
         }
         _ if among(TEST_PROGRAMS, program) || (first.contains(['/', '.']) && is_check(program)) => {
-            Deed::Test
+            CommandKind::Test
         }
         _ if among(RUNNERS, program) || among(BUILD_TOOLS, program) => {
             let checks = operands.take(2).any(|word| is_check(word) || among(TEST_PROGRAMS, word));
-            if checks { Deed::Test } else { other }
+            if checks { CommandKind::Test } else { other }
         }
         _ if among("sh bash node python python3 tsx ruby", program) => {
             let runs_tests = rest.contains(&"--test")
                 || (!rest.iter().any(|it| among("-c -e", it))
                     && operands.next().is_some_and(is_check));
-            if runs_tests { Deed::Test } else { other }
+            if runs_tests { CommandKind::Test } else { other }
         }
         ("git", _) => match rest.iter().find(|word| {
             among("grep ls-files status log blame branch diff show apply mv rm restore", word)
         }) {
-            Some(&("diff" | "show")) => Deed::Read(Vec::new()),
-            Some(&("apply" | "mv" | "rm" | "restore")) => Deed::Edit(Vec::new()),
-            Some(_) => Deed::Search,
+            Some(&("diff" | "show")) => CommandKind::Read(Vec::new()),
+            Some(&("apply" | "mv" | "rm" | "restore")) => CommandKind::Edit(Vec::new()),
+            Some(_) => CommandKind::Search,
             None => other,
         },
         ("sed" | "perl", _)
             if rest.iter().any(|it| it.starts_with("-i") || it.starts_with("-pi")) =>
         {
-            Deed::Edit(files(1))
+            CommandKind::Edit(files(1))
         }
-        ("sed" | "awk" | "jq", _) => Deed::Read(files(1)),
-        _ if among(READERS, program) => Deed::Read(files(0)),
-        _ if among(EDITORS, program) => Deed::Edit(files(0)),
-        _ if among(SEARCHERS, program) => Deed::Search,
+        ("sed" | "awk" | "jq", _) => CommandKind::Read(files(1)),
+        _ if among(READERS, program) => CommandKind::Read(files(0)),
+        _ if among(EDITORS, program) => CommandKind::Edit(files(0)),
+        _ if among(SEARCHERS, program) => CommandKind::Search,
         _ => other,
     })
 }
@@ -202,25 +209,25 @@ mod tests {
     fn a_line_does_what_its_most_telling_command_does() {
         let one = |path: &str| vec![path.to_owned()];
         let cases = [
-            ("cd x && cat README.md", Deed::Read(one("x/README.md"))),
-            ("sed -n '1,40p' src/a.rs | head -5", Deed::Read(one("src/a.rs"))),
-            ("rg 'cargo test; cat a' src", Deed::Search),
-            ("ls tests", Deed::Search),
-            ("CI=1 timeout 60 uv run pytest -x 2>&1 | tail -20", Deed::Test),
-            ("bash -lc 'npm run test:unit'", Deed::Test),
-            ("sh test.sh", Deed::Test),
-            ("python -m pytest", Deed::Test),
-            ("cat > notes.md <<'EOF'\ncargo test\nEOF\nls", Deed::Edit(one("notes.md"))),
-            ("sed -i 's/a/b/' lib.py", Deed::Edit(one("lib.py"))),
+            ("cd x && cat README.md", CommandKind::Read(one("x/README.md"))),
+            ("sed -n '1,40p' src/a.rs | head -5", CommandKind::Read(one("src/a.rs"))),
+            ("rg 'cargo test; cat a' src", CommandKind::Search),
+            ("ls tests", CommandKind::Search),
+            ("CI=1 timeout 60 uv run pytest -x 2>&1 | tail -20", CommandKind::Test),
+            ("bash -lc 'npm run test:unit'", CommandKind::Test),
+            ("sh test.sh", CommandKind::Test),
+            ("python -m pytest", CommandKind::Test),
+            ("cat > notes.md <<'EOF'\ncargo test\nEOF\nls", CommandKind::Edit(one("notes.md"))),
+            ("sed -i 's/a/b/' lib.py", CommandKind::Edit(one("lib.py"))),
             (
                 "apply_patch <<E\n*** Begin Patch\n*** Add File: a.md\n+x\nE",
-                Deed::Edit(one("a.md")),
+                CommandKind::Edit(one("a.md")),
             ),
-            ("npm install | tail -3", Deed::Other("npm".into())),
-            ("git commit -m 'fix the test'", Deed::Other("git".into())),
+            ("npm install | tail -3", CommandKind::Other("npm".into())),
+            ("git commit -m 'fix the test'", CommandKind::Other("git".into())),
         ];
         for (line, expected) in cases {
-            assert_eq!(deed(line), expected, "{line}");
+            assert_eq!(command_kind(line), expected, "{line}");
         }
     }
 
@@ -229,7 +236,7 @@ mod tests {
 
         #[test]
         fn nothing_after_a_test_hides_it(rest in "(<<|[é\"'\\\\;&|\n> E]|sh -c |cd |cat ){0,30}") {
-            prop_assert_eq!(deed(&format!("cargo test; {rest}")), Deed::Test);
+            prop_assert_eq!(command_kind(&format!("cargo test; {rest}")), CommandKind::Test);
         }
     }
 }

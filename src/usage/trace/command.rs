@@ -11,10 +11,10 @@ use crate::experiment::problem::Problem;
 use crate::project::files::write_output;
 use crate::runtime::environment::Environment;
 use crate::transcript::discovery::discover;
-use crate::transcript::header::{File, Format};
+use crate::transcript::header::{TranscriptFile, TranscriptFormat};
 use crate::transcript::session::{ATTEMPT_FILE, Detail};
 use crate::transcript::survey::survey;
-use crate::usage::sources::{Choice, Surroundings, skipped_warning};
+use crate::usage::sources::{SessionChoice, Surroundings, skipped_warning};
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -26,7 +26,11 @@ pub struct Trace {
     pub warnings: Vec<String>,
 }
 
-pub fn trace(choice: &Choice, config: Option<&Path>, environment: &Environment) -> Result<Trace> {
+pub fn trace(
+    choice: &SessionChoice,
+    config: Option<&Path>,
+    environment: &Environment,
+) -> Result<Trace> {
     let (around, mut whole) = (Surroundings::find(config)?, Trace::default());
     let found = if choice.is_of_attempts() {
         let attempts = around.attempts(choice)?;
@@ -71,9 +75,13 @@ pub fn collect(traced: Result<Trace>, out: &Path, ci: Option<CiRun>) -> Result<T
 /// `trace --out *.jsonl` would otherwise replace the first of them.
 fn spare_transcript(out: &Path) -> Result<(), Problem> {
     // Reading a pipe or a terminal would wait for ever.
-    let format = out.is_file().then(|| File::open(out).ok()).flatten().map(|it| it.header.format);
+    let format =
+        out.is_file().then(|| TranscriptFile::open(out).ok()).flatten().map(|it| it.header.format);
     match format {
-        None | Some(Format::Trace | Format::Empty | Format::Foreign) => Ok(()),
+        None
+        | Some(TranscriptFormat::Trace | TranscriptFormat::Empty | TranscriptFormat::Foreign) => {
+            Ok(())
+        }
         Some(_) => Err(Problem::input(format!("{} is a transcript", out.display()))
             .help("give --out a file of its own")),
     }

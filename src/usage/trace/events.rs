@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::transcript::neutral::{Event, Output, Role, Thread, Transcript};
+use crate::transcript::neutral::{Output, Thread, ThreadEvent, ThreadRole, Transcript};
 use crate::transcript::spawns::{agent_type, skill_name, starts_agent, tool_began};
 
 const LONGEST_NAME: usize = 128;
@@ -13,7 +13,7 @@ const UNNAMED_AGENT: &str = "general-purpose";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum TraceKind {
     Agent,
     Skill,
     Tool,
@@ -23,7 +23,7 @@ pub enum Kind {
 #[serde(rename_all = "camelCase")]
 pub struct TraceEvent {
     pub ts: Option<Timestamp>,
-    pub kind: Kind,
+    pub kind: TraceKind,
     pub name: String,
     /// The name of the agent that made the call, unless that is the main one.
     pub parent: Option<String>,
@@ -48,19 +48,22 @@ enum Step<'a> {
 /// Each agent's calls follow the call that started it.
 pub fn trace(transcript: &Transcript) -> Vec<TraceEvent> {
     let mut started: HashMap<(&str, Option<&str>), Vec<&Thread>> = HashMap::new();
-    for thread in transcript.threads.iter().filter(|thread| thread.role == Role::Subagent) {
+    for thread in transcript.threads.iter().filter(|thread| thread.role == ThreadRole::Subagent) {
         if let Some(spawn) = &thread.spawned_by {
             started.entry((&spawn.thread, spawn.tool_call.as_deref())).or_default().push(thread);
         }
     }
     let mut tracer = Tracer { session: &transcript.session, started };
     let (mut events, mut shown) = (Vec::new(), HashSet::new());
-    for root in
-        transcript.threads.iter().filter(|it| it.role == Role::Main).chain(&transcript.threads)
+    for root in transcript
+        .threads
+        .iter()
+        .filter(|it| it.role == ThreadRole::Main)
+        .chain(&transcript.threads)
     {
         let mut steps = match root.role {
-            Role::Main if shown.insert(&root.id) => tracer.steps(root, None),
-            Role::Subagent => vec![Step::Unplaced(root, None)],
+            ThreadRole::Main if shown.insert(&root.id) => tracer.steps(root, None),
+            ThreadRole::Subagent => vec![Step::Unplaced(root, None)],
             _ => continue,
         };
         while let Some(step) = steps.pop() {
@@ -68,7 +71,8 @@ pub fn trace(transcript: &Transcript) -> Vec<TraceEvent> {
                 Step::Call(event, inside) => (event, inside.filter(|it| shown.insert(&it.id))),
                 Step::Unplaced(thread, within) if shown.insert(&thread.id) => {
                     let name = thread.name.as_deref().unwrap_or(UNNAMED_AGENT);
-                    let event = tracer.event(Kind::Agent, name, thread.began(), within.as_ref());
+                    let event =
+                        tracer.event(TraceKind::Agent, name, thread.began(), within.as_ref());
                     (
                         TraceEvent { id: Some(thread.id.clone()), ..with_agent(event, thread) },
                         Some(thread),
@@ -94,7 +98,7 @@ struct Tracer<'a> {
 impl<'a> Tracer<'a> {
     fn event(
         &self,
-        kind: Kind,
+        kind: TraceKind,
         name: &str,
         ts: Option<Timestamp>,
         within: Option<&TraceEvent>,
@@ -117,14 +121,14 @@ impl<'a> Tracer<'a> {
     fn steps(&mut self, thread: &'a Thread, within: Option<&TraceEvent>) -> Vec<Step<'a>> {
         let answered: HashMap<&str, Option<Timestamp>> = (thread.entries.iter())
             .filter_map(|entry| match &entry.event {
-                Event::ToolResult { tool_call, .. } => Some((tool_call.as_str(), entry.at)),
+                ThreadEvent::ToolResult { tool_call, .. } => Some((tool_call.as_str(), entry.at)),
                 _ => None,
             })
             .collect();
         let mut steps = Vec::new();
         for entry in thread.entries.iter().filter(|entry| !entry.copied) {
-            if let Event::Skill { name } = &entry.event {
-                steps.push(Step::Call(self.event(Kind::Skill, name, entry.at, within), None));
+            if let ThreadEvent::Skill { name } = &entry.event {
+                steps.push(Step::Call(self.event(TraceKind::Skill, name, entry.at, within), None));
             }
             let Some(call) = entry.call() else { continue };
             for output in &call.output {
@@ -133,11 +137,12 @@ impl<'a> Tracer<'a> {
                 let mut agents = started.into_iter().flatten();
                 let (agent, began) = (agents.next(), tool_began(entry, call, id));
                 let (kind, name) = match skill_name(name, input) {
-                    Some(skill) => (Kind::Skill, skill),
-                    None if starts_agent(name) || agent.is_some() => {
-                        (Kind::Agent, agent_type(input).unwrap_or_else(|| UNNAMED_AGENT.to_owned()))
-                    }
-                    None => (Kind::Tool, name.clone()),
+                    Some(skill) => (TraceKind::Skill, skill),
+                    None if starts_agent(name) || agent.is_some() => (
+                        TraceKind::Agent,
+                        agent_type(input).unwrap_or_else(|| UNNAMED_AGENT.to_owned()),
+                    ),
+                    None => (TraceKind::Tool, name.clone()),
                 };
                 let event = TraceEvent {
                     id: Some(id.clone()).filter(|id| !id.is_empty()),

@@ -6,13 +6,13 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use super::reader::{Shelf, View};
+use super::reader::{RecordReader, RecordView};
 use crate::experiment::digest::digest;
 use crate::experiment::id::AttemptId;
 use crate::experiment::problem::Problem;
 use crate::project::records::Records;
 use crate::project::state::StateFolder;
-use crate::weave::board::{Author, Draft, Post, Shown, Tombstone, threads};
+use crate::weave::board::{Author, Post, PostDraft, Shown, Tombstone, threads};
 use crate::weave::episode::Trust;
 use crate::weave::sessions::{Fields, Roster};
 use crate::weave::words::{accepted_if_given, by_prefix, keyword};
@@ -26,11 +26,11 @@ pub struct Board {
     pub posts: Vec<Shown>,
 }
 
-pub fn board(state: &StateFolder) -> Result<View<Board>> {
-    let mut shelf = Shelf::of(state);
-    let tombstones = shelf.records(REDACTIONS)?.into_iter().map(|it| (it.key, it.body)).collect();
-    let posts = shelf.records(BOARD)?.into_iter().map(|it| (it.recorded_at, it.body)).collect();
-    let mut view = shelf.view(Board { posts: threads(posts, &tombstones) });
+pub fn board(state: &StateFolder) -> Result<RecordView<Board>> {
+    let mut reader = RecordReader::of(state);
+    let tombstones = reader.records(REDACTIONS)?.into_iter().map(|it| (it.key, it.body)).collect();
+    let posts = reader.records(BOARD)?.into_iter().map(|it| (it.recorded_at, it.body)).collect();
+    let mut view = reader.view(Board { posts: threads(posts, &tombstones) });
     view.warnings.extend(restored(state, &tombstones)?.iter().map(|id| {
         format!(
             "the text of a redacted post is back in records/{BOARD}.jsonl, as after a merge: \
@@ -71,15 +71,16 @@ pub fn author<'a>(
     }
 }
 
-pub fn post(state: &StateFolder, draft: &Draft, author: &Author) -> Result<Post> {
-    let earlier = if draft.parent.is_some() { Shelf::of(state).all(BOARD)? } else { Vec::new() };
+pub fn post(state: &StateFolder, draft: &PostDraft, author: &Author) -> Result<Post> {
+    let earlier =
+        if draft.parent.is_some() { RecordReader::of(state).all(BOARD)? } else { Vec::new() };
     let post = draft.sign(author, &earlier)?;
     Records::of(state, BOARD).append(&post.id, &post)?;
     Ok(post)
 }
 
 /// The line by which an attempt posts. It sees no other post, so it can answer none.
-pub fn as_event(draft: &Draft) -> Result<serde_json::Value, Problem> {
+pub fn as_event(draft: &PostDraft) -> Result<serde_json::Value, Problem> {
     let post =
         draft.sign(&Author { session: None, trust: Trust::Asserted, capability: None }, &[])?;
     Ok(json!({"kind": "post", "type": post.kind, "text": post.text}))
@@ -92,8 +93,9 @@ pub fn take_attempts_posts(state: &StateFolder, attempt: &AttemptId, log: &str) 
     let posts = log.lines().enumerate().filter_map(|(number, line)| {
         let fields = Fields::parse(line).ok().filter(|it| it.whole("kind") == Some("post"))?;
         let kind = keyword(fields.whole("type").unwrap_or("breadcrumb")).ok()?;
-        let post =
-            Draft { kind, parent: None, text: fields.whole("text")? }.sign(&author, &[]).ok()?;
+        let post = PostDraft { kind, parent: None, text: fields.whole("text")? }
+            .sign(&author, &[])
+            .ok()?;
         let id = format!("{:.20}", digest(&(attempt, number)));
         Some((id.clone(), Post { id, ..post }))
     });
@@ -111,7 +113,8 @@ pub fn redact(
     reason: Option<&str>,
     by: &Author,
 ) -> Result<String> {
-    let post: Post = by_prefix("post", typed, Shelf::of(state).all(BOARD)?, |it: &Post| &it.id)?;
+    let post: Post =
+        by_prefix("post", typed, RecordReader::of(state).all(BOARD)?, |it: &Post| &it.id)?;
     if by.session.is_some() && by.session != post.author.as_deref() {
         return Err(Problem::input("an agent can redact only its own posts").into());
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::reader::{Shelf, View, root};
+use super::reader::{RecordReader, RecordView, root};
 use crate::experiment::digest::digest;
 use crate::experiment::problem::Problem;
 use crate::project::files::read_text;
@@ -19,10 +19,12 @@ use crate::project::yaml::suggestion;
 use crate::system::git::Checkout;
 use crate::weave::attempt::about;
 use crate::weave::card::{self, Card};
-use crate::weave::episode::{About, CARDS, Episode, Evidence, Source, Trust, record_key};
-use crate::weave::rank::{self, Cell};
-use crate::weave::sessions::{Roster, Session};
-use crate::weave::standing::{self, Standing};
+use crate::weave::episode::{
+    About, CARDS, Episode, EpisodeFacts, EpisodeSource, Trust, record_key,
+};
+use crate::weave::rank::{self, RankCell};
+use crate::weave::sessions::{Roster, WeaveSession};
+use crate::weave::standing::{self, EpisodeStanding};
 use crate::weave::words::{by_prefix, gist};
 
 #[derive(Clone, Debug, Serialize)]
@@ -42,7 +44,7 @@ pub struct EpisodeCard {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Leaderboard {
-    pub cells: Vec<Cell>,
+    pub cells: Vec<RankCell>,
 }
 
 /// Whose standing is asked for.
@@ -50,7 +52,7 @@ pub enum Subject<'a> {
     Latest,
     Episode(&'a str),
     /// A session's id, with what is known of it if it has closed no episode.
-    Session(&'a str, Option<&'a Session>),
+    Session(&'a str, Option<&'a WeaveSession>),
 }
 
 impl<'a> Subject<'a> {
@@ -87,8 +89,8 @@ pub fn operator(state: &StateFolder) -> String {
 }
 
 /// In order, and each under its latest grade.
-pub fn episodes(shelf: &mut Shelf) -> Result<Vec<Episode>> {
-    let (mut all, mut seen) = (shelf.all::<Episode>(CARDS)?, HashSet::new());
+pub fn episodes(reader: &mut RecordReader) -> Result<Vec<Episode>> {
+    let (mut all, mut seen) = (reader.all::<Episode>(CARDS)?, HashSet::new());
     all.reverse();
     all.retain(|episode| seen.insert(episode.about.id.clone()));
     all.reverse();
@@ -103,46 +105,54 @@ impl From<Episode> for EpisodeCard {
 }
 
 /// Every episode's card, or with `job` those of its attempts. `Some(None)` is the latest job.
-pub fn cards(state: &StateFolder, job: Option<Option<&str>>) -> Result<View<Cards>> {
-    let (mut shelf, store) = (Shelf::of(state), Store::read_only(state)?);
+pub fn cards(state: &StateFolder, job: Option<Option<&str>>) -> Result<RecordView<Cards>> {
+    let (mut reader, store) = (RecordReader::of(state), Store::read_only(state)?);
     let unclosed = |about| EpisodeCard { about, goal: None, card: Card::not_closed() };
     let mut cards: Vec<EpisodeCard> = Vec::new();
     if let Some(prefix) = job {
         let store = store.ok_or_else(no_job)?;
-        let records = shelf.records::<Episode>(CARDS)?.into_iter();
+        let records = reader.records::<Episode>(CARDS)?.into_iter();
         let recorded: HashMap<_, _> = records.map(|record| (record.key, record.body)).collect();
         store.each_draw(&store.job(prefix)?.id, |draw| {
             let key =
                 draw.grade.map(|(checks, _)| record_key(draw.attempt.id.as_str(), Some(&checks)));
             cards.push(match key.and_then(|key| recorded.get(&key)) {
                 Some(episode) => episode.clone().into(),
-                None => unclosed(about(&draw.attempt, Source::Attempt, "")),
+                None => unclosed(about(&draw.attempt, EpisodeSource::Attempt, "")),
             });
             Ok(())
         })?;
     } else {
-        cards.extend(episodes(&mut shelf)?.into_iter().map(EpisodeCard::from));
+        cards.extend(episodes(&mut reader)?.into_iter().map(EpisodeCard::from));
         let closed: HashSet<String> = cards.iter().map(|card| card.about.id.clone()).collect();
         let others = store.map(|store| store.attempts_but(&closed)).transpose()?;
         cards.extend(others.iter().flatten().map(|(attempt, in_job)| {
-            unclosed(about(attempt, if *in_job { Source::Attempt } else { Source::Run }, ""))
+            unclosed(about(
+                attempt,
+                if *in_job { EpisodeSource::Attempt } else { EpisodeSource::Run },
+                "",
+            ))
         }));
         cards.sort_by_key(|card| card.about.at);
     }
-    Ok(shelf.view(Cards { cards }))
+    Ok(reader.view(Cards { cards }))
 }
 
-pub fn leaderboard(state: &StateFolder, class: Option<&str>) -> Result<View<Leaderboard>> {
-    let mut shelf = Shelf::of(state);
-    let mut cells = rank::leaderboard(&episodes(&mut shelf)?);
+pub fn leaderboard(state: &StateFolder, class: Option<&str>) -> Result<RecordView<Leaderboard>> {
+    let mut reader = RecordReader::of(state);
+    let mut cells = rank::leaderboard(&episodes(&mut reader)?);
     cells.retain(|cell| class.is_none_or(|class| cell.segment.class == class.to_lowercase()));
-    Ok(shelf.view(Leaderboard { cells }))
+    Ok(reader.view(Leaderboard { cells }))
 }
 
 /// `class` is the one that a session without an episode is placed in.
-pub fn standing(state: &StateFolder, subject: &Subject, class: &str) -> Result<View<Standing>> {
-    let mut shelf = Shelf::of(state);
-    let episodes = episodes(&mut shelf)?;
+pub fn standing(
+    state: &StateFolder,
+    subject: &Subject,
+    class: &str,
+) -> Result<RecordView<EpisodeStanding>> {
+    let mut reader = RecordReader::of(state);
+    let episodes = episodes(&mut reader)?;
     let subject = match *subject {
         Subject::Latest => episodes.last().cloned().ok_or_else(|| {
             Problem::input("no episode has closed yet")
@@ -157,13 +167,13 @@ pub fn standing(state: &StateFolder, subject: &Subject, class: &str) -> Result<V
                 let (harness, model) = (session.harness.clone(), session.model.clone());
                 let (class, trust) = (class.to_owned(), Trust::Asserted);
                 let about = About { harness, model, class, trust, ..About::default() };
-                Episode::new(about, "", Evidence::default())
+                Episode::new(about, "", EpisodeFacts::default())
             });
             let unknown = || Problem::input(format!("there is no session `{id}`"));
             latest.cloned().or(newcomer).ok_or_else(unknown)?
         }
     };
-    Ok(shelf.view(standing::standing(&episodes, &subject)))
+    Ok(reader.view(standing::standing(&episodes, &subject)))
 }
 
 /// Follows `records/cards.jsonl`, whoever adds to it.
@@ -198,16 +208,18 @@ pub fn score(path: &Path) -> Result<Card> {
     let typed: Map<String, Value> = serde_json::from_str(&text)
         .map_err(|error| refuse(&error).help("an episode is one JSON object"))?;
     // A misspelt key would otherwise read as unknown, and change the card.
-    let Value::Object(known) = serde_json::to_value(Evidence::default())? else { unreachable!() };
+    let Value::Object(known) = serde_json::to_value(EpisodeFacts::default())? else {
+        unreachable!()
+    };
     for (key, value) in typed {
         if !known.contains_key(&key) {
             let help = suggestion(&key, &known.keys().collect::<Vec<_>>());
             return Err(refuse(&format!("unknown key `{key}`")).help(help).into());
         }
-        serde_json::from_value::<Evidence>(serde_json::json!({ &key: value }))
+        serde_json::from_value::<EpisodeFacts>(serde_json::json!({ &key: value }))
             .map_err(|error| refuse(&format!("{key}: {error}")))?;
     }
-    let evidence: Evidence = serde_json::from_str(&text).map_err(|error| refuse(&error))?;
+    let evidence: EpisodeFacts = serde_json::from_str(&text).map_err(|error| refuse(&error))?;
     match evidence.contradiction() {
         Some(contradiction) => Err(refuse(&contradiction).into()),
         None => Ok(card::score(&evidence)),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::reader::{Shelf, View, root};
+use super::reader::{RecordReader, RecordView, root};
 use crate::experiment::digest::digest;
 use crate::experiment::id::random_id;
 use crate::experiment::problem::Problem;
@@ -24,7 +24,9 @@ use crate::transcript::session::Detail;
 use crate::usage::spending::{By, Period, Spending};
 use crate::usage::tariffs::Tariffs;
 use crate::weave::accountability::{self, Accountability};
-use crate::weave::findings::{Finding, GateVerdict, Ruling, Status, Work, flow, reference};
+use crate::weave::findings::{
+    Finding, FindingRuling, FindingStatus, GateVerdict, WorkOutcome, flow, reference,
+};
 use crate::weave::words::{accepted_if_given, accepted_name, by_prefix};
 
 const OUTCOMES: &str = "outcomes";
@@ -52,20 +54,20 @@ pub struct Added {
     pub added: usize,
 }
 
-pub fn accountability(state: &StateFolder) -> Result<View<Accountability>> {
-    let mut shelf = Shelf::of(state);
-    let (work, findings) = (shelf.all::<Work>(OUTCOMES)?, shelf.all(FINDINGS)?);
+pub fn accountability(state: &StateFolder) -> Result<RecordView<Accountability>> {
+    let mut reader = RecordReader::of(state);
+    let (work, findings) = (reader.all::<WorkOutcome>(OUTCOMES)?, reader.all(FINDINGS)?);
     let checkout = Checkout::discover(root(state)).ok().filter(|_| !work.is_empty());
     let reverts = checkout.map(|checkout| checkout.revert_messages()).unwrap_or_default();
-    let boards = accountability::accountability(work, findings, &shelf.all(RULINGS)?, &reverts);
-    Ok(shelf.view(boards))
+    let boards = accountability::accountability(work, findings, &reader.all(RULINGS)?, &reverts);
+    Ok(reader.view(boards))
 }
 
 /// The same row twice is one row. Returns it as it is kept.
-pub fn add_outcome(state: &StateFolder, work: Work) -> Result<Work> {
+pub fn add_outcome(state: &StateFolder, work: WorkOutcome) -> Result<WorkOutcome> {
     let gates = work.gates.iter().map(|gate| accepted_name("gate", gate));
     let commit = accepted_if_given("commit", work.commit.as_deref())?;
-    let work = Work {
+    let work = WorkOutcome {
         reference: reference(&work.reference)?,
         flow: flow(work.flow.as_deref())?,
         model: accepted_if_given("model", work.model.as_deref())?,
@@ -86,7 +88,7 @@ fn hash_of(state: &StateFolder, typed: &str) -> Result<String> {
 }
 
 /// The model, cost, turns and time of the sessions at a path, such as pi's.
-pub fn telemetry(path: &Path, environment: &Environment) -> Result<Work> {
+pub fn telemetry(path: &Path, environment: &Environment) -> Result<WorkOutcome> {
     let tariffs = Tariffs::new(Catalog::load(&environment.data_folder)?.models);
     let period = Period { since: None, until: None, zone: jiff::tz::TimeZone::UTC };
     let (mut spending, mut calls, mut duration_ms) = (Spending::default(), BTreeMap::new(), 0);
@@ -105,12 +107,12 @@ pub fn telemetry(path: &Path, environment: &Environment) -> Result<Work> {
         duration_ms +=
             span.map_or(0, |(began, ended)| ended.duration_since(began).as_millis().max(0));
     }
-    Ok(Work {
+    Ok(WorkOutcome {
         model: calls.into_iter().max_by_key(|(_, count)| *count).map(|(model, _)| model),
         cost_usd: spending.totals.cost_usd.filter(|_| spending.totals.cost_complete),
         turns: Some(spending.totals.calls),
         duration_ms: Some(duration_ms as u64),
-        ..Work::default()
+        ..WorkOutcome::default()
     })
 }
 
@@ -163,14 +165,15 @@ pub fn capture(state: &StateFolder, path: &Path, reference: &str, gate: &str) ->
     let Some(new) = captured.map(Finding::tidied).transpose()? else { return add(state, vec![]) };
     // A gate sees a change again after every push, and words its verdict anew.
     let kind = |it: &Finding| (it.reference.clone(), it.gate.clone(), it.class, it.severity);
-    let earlier = Shelf::of(state).all::<Finding>(FINDINGS)?;
+    let earlier = RecordReader::of(state).all::<Finding>(FINDINGS)?;
     add(state, vec![earlier.into_iter().find(|it| kind(it) == kind(&new)).unwrap_or(new)])
 }
 
 /// A person's word on a finding.
-pub fn rule(state: &StateFolder, typed: &str, status: Status) -> Result<Ruling> {
+pub fn rule(state: &StateFolder, typed: &str, status: FindingStatus) -> Result<FindingRuling> {
     let findings = accountability(state)?.body.findings;
-    let ruling = Ruling { finding: by_prefix("finding", typed, findings, |it| &it.id)?.id, status };
+    let ruling =
+        FindingRuling { finding: by_prefix("finding", typed, findings, |it| &it.id)?.id, status };
     Records::of(state, RULINGS).append(&random_id::<String>(), &ruling)?;
     Ok(ruling)
 }

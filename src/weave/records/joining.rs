@@ -18,7 +18,7 @@ use crate::project::files::replace;
 use crate::project::state::StateFolder;
 use crate::system::git::Checkout;
 use crate::weave::episode::Trust;
-use crate::weave::sessions::{Roster, Session, lock_of};
+use crate::weave::sessions::{Roster, WeaveSession, lock_of};
 use crate::weave::words::gist;
 
 const LOG: &str = "coordination.jsonl";
@@ -129,7 +129,7 @@ pub fn append_event(log: &Path, event: &Value) -> Result<()> {
     write().with_context(|| format!("can't add to {}", log.display()))
 }
 
-pub struct Request<'a> {
+pub struct JoinOptions<'a> {
     /// The program and its arguments.
     pub command: &'a [OsString],
     pub harness: Option<&'a str>,
@@ -137,7 +137,10 @@ pub struct Request<'a> {
 }
 
 /// Runs the agent in this terminal and this checkout, and returns how it ended.
-pub async fn join(state: &StateFolder, request: &Request<'_>) -> Result<std::process::ExitStatus> {
+pub async fn join(
+    state: &StateFolder,
+    request: &JoinOptions<'_>,
+) -> Result<std::process::ExitStatus> {
     let (program, arguments) = request.command.split_first().context("there is no command")?;
     let agent = Path::new(program).file_name().unwrap_or(program).to_string_lossy();
     let harness = request.harness.or(match &*agent {
@@ -147,7 +150,7 @@ pub async fn join(state: &StateFolder, request: &Request<'_>) -> Result<std::pro
     });
     let checkout = Checkout::discover(root(state)).ok();
     let capability = random_id::<String>() + &random_id::<String>();
-    let session = Session {
+    let session = WeaveSession {
         id: random_id(),
         trust: Trust::Verified,
         agent: Some(gist(&agent)),
@@ -155,7 +158,7 @@ pub async fn join(state: &StateFolder, request: &Request<'_>) -> Result<std::pro
         model: request.model.map(gist),
         branch: checkout.as_ref().and_then(Checkout::branch),
         lock: Some(lock_of(&capability)),
-        ..Session::default()
+        ..WeaveSession::default()
     };
     let log = state.path().join(LOG);
     let seat = Seat {

@@ -7,14 +7,14 @@ use serde::Serialize;
 
 use super::cards::episodes;
 use super::logs::{Decided, change};
-use super::reader::{Shelf, View};
+use super::reader::{RecordReader, RecordView};
 use crate::experiment::arm::ContextVariant;
 use crate::experiment::id::{TaskId, random_id};
 use crate::experiment::problem::Problem;
 use crate::project::files::replace;
 use crate::project::records::Records;
 use crate::project::state::StateFolder;
-use crate::weave::lessons::{self, Decision, Lesson, Status, for_the_next_agent, id_of};
+use crate::weave::lessons::{self, Decision, Lesson, LessonStatus, for_the_next_agent, id_of};
 use crate::weave::words::{accepted, accepted_if_given, by_prefix};
 
 const LESSONS: &str = "lessons";
@@ -40,10 +40,10 @@ pub enum Action {
     Defer,
 }
 
-pub fn lessons(state: &StateFolder) -> Result<View<Lessons>> {
-    let mut shelf = Shelf::of(state);
-    let lessons = lessons::lessons(&episodes(&mut shelf)?, &shelf.all(LESSONS)?);
-    Ok(shelf.view(Lessons { lessons }))
+pub fn lessons(state: &StateFolder) -> Result<RecordView<Lessons>> {
+    let mut reader = RecordReader::of(state);
+    let lessons = lessons::lessons(&episodes(&mut reader)?, &reader.all(LESSONS)?);
+    Ok(reader.view(Lessons { lessons }))
 }
 
 fn find(state: &StateFolder, typed: &str) -> Result<Lesson> {
@@ -58,7 +58,7 @@ pub fn variants(
 ) -> Result<Vec<(ContextVariant, BTreeSet<TaskId>)>> {
     let mut room = 0..if unasked { MOST_TRIED_UNASKED } else { 0 };
     let candidates =
-        lessons(state)?.body.lessons.into_iter().filter(|it| it.status == Status::Candidate);
+        lessons(state)?.body.lessons.into_iter().filter(|it| it.status == LessonStatus::Candidate);
     let chosen = candidates.filter(|it| it.trying || it.trial.is_none() && room.next().is_some());
     let variant = |Lesson { variant, text, tasks, .. }: Lesson| {
         (ContextVariant { name: variant, append: Some(text), ..ContextVariant::default() }, tasks)
@@ -118,7 +118,7 @@ pub fn withdraw(state: &StateFolder, typed: &[String]) -> Result<()> {
 }
 
 fn episode_ids(state: &StateFolder, typed: &[String]) -> Result<Vec<String>> {
-    let all = episodes(&mut Shelf::of(state))?;
+    let all = episodes(&mut RecordReader::of(state))?;
     let id =
         |typed: &String| Ok(by_prefix("episode", typed, &all, |it| &it.about.id)?.about.id.clone());
     Ok(typed.iter().map(id).collect::<Result<BTreeSet<_>, Problem>>()?.into_iter().collect())
@@ -130,7 +130,7 @@ fn keep(state: &StateFolder, decisions: impl IntoIterator<Item = Decision>) -> R
 }
 
 /// Brings the agents' file in line with the records, from which a merge can set it apart.
-pub fn publish(state: &StateFolder, all: &View<Lessons>) -> Result<()> {
+pub fn publish(state: &StateFolder, all: &RecordView<Lessons>) -> Result<()> {
     let path = state.generated().join(GENERATED);
     let label = if all.synthetic { "\nThese lessons are synthetic.\n" } else { "" };
     // An instruction file may import it, so without lessons it is emptied and stays.

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::reader::{Shelf, View, root};
+use super::reader::{RecordReader, RecordView, root};
 use crate::experiment::id::random_id;
 use crate::experiment::problem::Problem;
 use crate::project::policy_file::PolicyFile;
@@ -13,7 +13,7 @@ use crate::project::records::Records;
 use crate::project::state::StateFolder;
 use crate::system::git::Checkout;
 use crate::weave::logs::{
-    Adoption, Audit, Change, Defect, DefectClass, GitState, Logged, defect_classes, matches,
+    Adoption, Audit, Defect, DefectClass, GitState, Logged, LoggedChange, defect_classes, matches,
 };
 use crate::weave::words::{accepted, accepted_if_given, by_prefix};
 
@@ -25,33 +25,33 @@ const DEFECTS: &str = "defects";
 #[serde(rename_all = "camelCase")]
 pub struct Logs {
     pub audit: Vec<Logged<Audit>>,
-    pub changes: Vec<Logged<Change>>,
+    pub changes: Vec<Logged<LoggedChange>>,
     pub defect_classes: Vec<Logged<DefectClass>>,
 }
 
-fn entries<T: DeserializeOwned>(shelf: &mut Shelf, kind: &str) -> Result<Vec<Logged<T>>> {
-    let records = shelf.records(kind)?.into_iter();
+fn entries<T: DeserializeOwned>(reader: &mut RecordReader, kind: &str) -> Result<Vec<Logged<T>>> {
+    let records = reader.records(kind)?.into_iter();
     Ok(records.map(|it| Logged { id: it.key, at: it.recorded_at, entry: it.body }).collect())
 }
 
 /// With `search`, only the entries that have each of its words.
-pub fn logs(state: &StateFolder, search: Option<&str>) -> Result<View<Logs>> {
+pub fn logs(state: &StateFolder, search: Option<&str>) -> Result<RecordView<Logs>> {
     fn found<T: Serialize>(mut entries: Vec<T>, search: Option<&str>) -> Vec<T> {
         entries.retain(|entry| search.is_none_or(|search| matches(entry, search)));
         entries
     }
-    let mut shelf = Shelf::of(state);
+    let mut reader = RecordReader::of(state);
     let logs = Logs {
-        audit: found(entries(&mut shelf, AUDIT)?, search),
-        changes: found(entries(&mut shelf, CHANGES)?, search),
-        defect_classes: found(defect_classes(entries(&mut shelf, DEFECTS)?), search),
+        audit: found(entries(&mut reader, AUDIT)?, search),
+        changes: found(entries(&mut reader, CHANGES)?, search),
+        defect_classes: found(defect_classes(entries(&mut reader, DEFECTS)?), search),
     };
-    Ok(shelf.view(logs))
+    Ok(reader.view(logs))
 }
 
 /// Each policy that the team adopted, with when. The earliest first.
 pub fn adoptions(state: &StateFolder) -> Result<Vec<(Timestamp, Adoption)>> {
-    let changes = entries::<Change>(&mut Shelf::of(state), CHANGES)?.into_iter();
+    let changes = entries::<LoggedChange>(&mut RecordReader::of(state), CHANGES)?.into_iter();
     Ok(changes.filter_map(|change| Some((change.at, change.entry.adopted?))).collect())
 }
 
@@ -67,7 +67,7 @@ pub fn audit(state: &StateFolder, entry: &Audit) -> Result<String> {
 
 /// The words of a past run or prompt, by the entry's id or the run's.
 pub fn past_prompt(state: &StateFolder, typed: &str) -> Result<String> {
-    let audit = entries::<Audit>(&mut Shelf::of(state), AUDIT)?;
+    let audit = entries::<Audit>(&mut RecordReader::of(state), AUDIT)?;
     let ids = audit
         .iter()
         .flat_map(|it| [&it.id].into_iter().chain(&it.entry.subject).map(move |id| (id, it)));
@@ -98,7 +98,7 @@ pub fn change(state: &StateFolder, decided: Decided) -> Result<String> {
             None => checkout.commit("HEAD^").ok(),
         };
     }
-    add(state, CHANGES, &Change { decision, cause, before, after, adopted: decided.adopted })
+    add(state, CHANGES, &LoggedChange { decision, cause, before, after, adopted: decided.adopted })
 }
 
 /// Notes that the team now works by `generated/policy.json`.

@@ -14,7 +14,7 @@ use crate::project::state::StateFolder;
 pub const SYNTHETIC: &str = "synthetic";
 
 #[derive(Clone, Debug, Serialize)]
-pub struct View<T> {
+pub struct RecordView<T> {
     pub synthetic: bool,
     #[serde(flatten)]
     pub body: T,
@@ -22,12 +22,12 @@ pub struct View<T> {
 }
 
 /// Reads records, and keeps a warning for each file with lines that it can't.
-pub struct Shelf<'a> {
+pub struct RecordReader<'a> {
     pub state: &'a StateFolder,
     warnings: Vec<String>,
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> RecordReader<'a> {
     pub fn of(state: &'a StateFolder) -> Self {
         Self { state, warnings: Vec::new() }
     }
@@ -46,9 +46,9 @@ impl<'a> Shelf<'a> {
         Ok(self.records(kind)?.into_iter().map(|record| record.body).collect())
     }
 
-    pub fn view<T>(self, body: T) -> View<T> {
+    pub fn view<T>(self, body: T) -> RecordView<T> {
         let synthetic = Records::of(self.state, SYNTHETIC).path().exists();
-        View { synthetic, body, warnings: self.warnings }
+        RecordView { synthetic, body, warnings: self.warnings }
     }
 }
 

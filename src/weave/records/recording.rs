@@ -11,7 +11,7 @@ use crate::experiment::arm::ContextVariant;
 use crate::experiment::event::Event;
 use crate::experiment::task::Task;
 use crate::project::attempt_files::AttemptFiles;
-use crate::project::guidance::Terms;
+use crate::project::guidance::WeaveTerms;
 use crate::project::open::Project;
 use crate::project::plan::Plan;
 use crate::project::records::Records;
@@ -21,12 +21,12 @@ use crate::system::git::Checkout;
 use crate::weave::attempt::{Graded, Seen, about};
 use crate::weave::card::{Card, score};
 use crate::weave::conduct::Conduct;
-use crate::weave::episode::{About, CARDS, Episode, Source};
+use crate::weave::episode::{About, CARDS, Episode, EpisodeSource};
 
 /// A project's terms for a run.
-pub fn terms(project: &Project) -> Terms {
+pub fn terms(project: &Project) -> WeaveTerms {
     let (expected, operator) = (project.config.weave.clone(), cards::operator(&project.state));
-    Terms { expected, operator, ..Terms::default() }
+    WeaveTerms { expected, operator, ..WeaveTerms::default() }
 }
 
 /// Its terms for a job on these tasks. The lessons to try join `contexts`.
@@ -35,7 +35,7 @@ pub fn terms_with_lessons(
     tasks: &[Task],
     contexts: &mut Vec<ContextVariant>,
     warnings: &mut Vec<String>,
-) -> Result<Terms> {
+) -> Result<WeaveTerms> {
     let mut terms = terms(project);
     for (variant, sources) in lessons::variants(&project.state, terms.expected.try_lessons)? {
         if tasks.iter().all(|task| sources.contains(&task.id)) {
@@ -53,8 +53,8 @@ pub fn terms_with_lessons(
 
 pub struct Recorder<'a> {
     pub state: &'a StateFolder,
-    pub terms: &'a Terms,
-    pub source: Source,
+    pub terms: &'a WeaveTerms,
+    pub source: EpisodeSource,
     pub synthetic: bool,
     pub environment: &'a Environment,
 }
@@ -62,7 +62,7 @@ pub struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     pub fn of_job(state: &'a StateFolder, plan: &'a Plan, environment: &'a Environment) -> Self {
         let (terms, synthetic) = (&plan.weave, plan.synthetic);
-        Self { state, terms, source: Source::Attempt, synthetic, environment }
+        Self { state, terms, source: EpisodeSource::Attempt, synthetic, environment }
     }
 
     /// Keeps a graded attempt's episode and its posts, and returns its card.

@@ -4,7 +4,7 @@ use maud::html;
 
 use super::page::{NO_MATCH, Page, Rendered, attempt_links, head};
 use crate::experiment::text::counted;
-use crate::report::grid::Outcome;
+use crate::report::grid::GridOutcome;
 use crate::weave::words::by_prefix;
 use crate::web::attempt::attempt;
 use crate::web::cache::problem;
@@ -14,22 +14,22 @@ use crate::web::parts::{empty, id, linked, table};
 use crate::wording::figures::{compact, duration, known};
 
 pub fn list(visit: &Visit) -> Rendered {
-    let (book, filters) = (visit.casebook()?, visit.filters);
+    let (book, filters) = (visit.job_details()?, visit.filters);
     let (all, link) = (&book.report.attempts, attempt_links(&book.report));
     let arms: Vec<&str> = book.grid.arms.iter().map(|arm| arm.as_str()).collect();
-    let results = Outcome::ALL.map(Outcome::name);
+    let results = GridOutcome::ALL.map(GridOutcome::name);
     let (arm, result) = (filters.choice("arm", &arms)?, filters.choice("result", &results)?);
     let is_wanted = filters.finder("task");
     let found = all.iter().rev().filter(|row| {
         arm.is_none_or(|arm| row.arm.as_str() == arm)
-            && result.is_none_or(|result| Outcome::of(row).name() == result)
+            && result.is_none_or(|result| GridOutcome::of(row).name() == result)
             && is_wanted(row.task.as_str())
     });
     let found: Vec<_> = found.collect();
     let (shown, pager) = filters.page(&found)?;
     let rows = html! {
         @for row in shown {
-            @let outcome = Outcome::of(row);
+            @let outcome = GridOutcome::of(row);
             tr {
                 td { (linked(link(&row.id), html! { span.id { (format!("{:.8}", row.id)) } })) }
                 td { (mark(outcome, outcome.name())) }
@@ -62,12 +62,13 @@ pub fn list(visit: &Visit) -> Rendered {
 }
 
 pub fn one(visit: &Visit, typed: &str) -> Rendered {
-    let book = visit.casebook()?;
+    let book = visit.job_details()?;
     let row = by_prefix("attempt", typed, &book.report.attempts, |row| row.id.as_str());
     let (row, link) = (row.map_err(Halt::NotFound)?, attempt_links(&book.report));
-    let dossier = book.dossiers().and_then(|read| read(row)).map_err(|error| problem(&error))?;
+    let attempt_details =
+        book.attempt_details().and_then(|read| read(row)).map_err(|error| problem(&error))?;
     let teacher = book.teacher_on(&row.task).filter(|teacher| teacher.id != row.id);
-    let outcome = Outcome::of(row);
+    let outcome = GridOutcome::of(row);
     let body = html! {
         p.eyebrow {
             (mark(outcome, meaning(outcome)))
@@ -77,7 +78,7 @@ pub fn one(visit: &Visit, typed: &str) -> Rendered {
         }
         h1 { (row.task) }
         p.lede { "by " (row.arm) }
-        (attempt(row, &dossier, 2))
+        (attempt(row, &attempt_details, 2))
     };
     Ok(Page { synthetic: book.report.synthetic, body })
 }

@@ -7,18 +7,18 @@ use crate::experiment::text::counted;
 use crate::inventory::advisor::dead_weight::DeadWeight;
 use crate::inventory::bands::{ALWAYS_ON_TOKENS, grouped};
 use crate::inventory::history::Point;
-use crate::web::chart::{Axis, Chart, Labels};
-use crate::web::data::{Context, Visit};
+use crate::web::chart::{Axis, AxisLabels, Chart};
+use crate::web::data::{ContextPageData, Visit};
 use crate::web::parts::{empty, more, notes, prose, section, sheet};
 use crate::wording::inventory::{self as words, NOTHING};
-use crate::wording::table::Sheet;
+use crate::wording::table::TextTable;
 
 const MOST_POINTS: usize = 200;
 const MOST_FINDINGS: usize = 40;
 
 pub fn inventory(visit: &Visit) -> Rendered {
     let context = visit.context()?;
-    let Context { inventory, history, advice } = &*context;
+    let ContextPageData { inventory, history, advice } = &*context;
     let findings = html! {
         ul.items {
             @for finding in advice.findings.iter().take(MOST_FINDINGS) {
@@ -78,7 +78,7 @@ fn trend(all: &[Point]) -> Markup {
             }
         }
     };
-    let labels = Labels {
+    let labels = AxisLabels {
         summary: "Always-on tokens, record by record. The table of records has the figures.",
         x: "record",
         y: "always-on tokens",
@@ -105,6 +105,6 @@ fn dead_weight(DeadWeight { reason, usage, skills, .. }: &DeadWeight) -> Markup 
             (counted(usage.runs as usize, "run")) " over " (counted(usage.days as usize, "day"))
             ". The records cover " (usage.scope) " use, and say nothing of any other."
         }
-        (sheet("Dead weight", &Sheet::new(&["skill", "files", ">tokens", ">always-on"], rows)))
+        (sheet("Dead weight", &TextTable::new(&["skill", "files", ">tokens", ">always-on"], rows)))
     }
 }

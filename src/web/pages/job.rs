@@ -18,7 +18,7 @@ pub const NO_JOB: &str =
 const TASKS_IN_THE_REPORT: usize = 12;
 
 pub fn report(visit: &Visit) -> Rendered {
-    let book = visit.casebook()?;
+    let book = visit.job_details()?;
     let (rows, link) = (&book.grid.rows, attempt_links(&book.report));
     let tasks = html! {
         @if rows.is_empty() { (empty(NO_ATTEMPTS)) } @else {
@@ -34,7 +34,7 @@ pub fn report(visit: &Visit) -> Rendered {
 }
 
 pub fn tasks(visit: &Visit) -> Rendered {
-    let (book, filters) = (visit.casebook()?, visit.filters);
+    let (book, filters) = (visit.job_details()?, visit.filters);
     let (is_wanted, split) = (filters.finder("task"), filters.choice("results", &["split"])?);
     let all = &book.grid.rows;
     let rows =

@@ -6,7 +6,7 @@ use super::page::{NO_MATCH, Page, Rendered, head, warnings};
 use crate::web::data::Visit;
 use crate::web::parts::{empty, notes, section, sheet, unbroken};
 use crate::wording::intent::{self as words, STATUSES};
-use crate::wording::table::Sheet;
+use crate::wording::table::TextTable;
 
 const LONGEST_SUMMARY: usize = 200;
 
@@ -58,7 +58,7 @@ pub fn requests(visit: &Visit) -> Rendered {
 }
 
 /// The terminal saves room with three shares of rework in one column.
-fn spread(Sheet { mut header, mut rows }: Sheet) -> Sheet {
+fn spread(TextTable { mut header, mut rows }: TextTable) -> TextTable {
     if let Some(at) = header.iter().position(|title| title.starts_with(">rework")) {
         header.splice(at..=at, [">rework: tools", ">time", ">cost"].map(String::from));
         for row in &mut rows {
@@ -66,5 +66,5 @@ fn spread(Sheet { mut header, mut rows }: Sheet) -> Sheet {
             row.splice(at..=at, shares);
         }
     }
-    Sheet { header, rows }
+    TextTable { header, rows }
 }

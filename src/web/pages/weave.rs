@@ -7,15 +7,15 @@ use maud::{Markup, html};
 use super::page::{NO_MATCH, Page, Rendered, head, warnings};
 use crate::weave::board::Shown;
 use crate::weave::logs::matches;
-use crate::weave::records::reader::View;
+use crate::weave::records::reader::RecordView;
 use crate::web::data::Visit;
 use crate::web::parts::{empty, notes, prose, sheet};
 use crate::wording::figures::word;
-use crate::wording::table::Sheet;
+use crate::wording::table::TextTable;
 use crate::wording::weave::cards::{NO_RANKS, rankings};
 use crate::wording::weave::{findings, records};
 
-fn framed<T>(view: &View<T>, body: Markup) -> Rendered {
+fn framed<T>(view: &RecordView<T>, body: Markup) -> Rendered {
     Ok(Page { synthetic: view.synthetic, body: html! { (body) (warnings(&view.warnings)) } })
 }
 
@@ -75,9 +75,9 @@ pub fn logs(visit: &Visit) -> Rendered {
     let (view, filters) = (visit.logs()?, visit.filters);
     let mut parts = Vec::new();
     for (title, log) in records::logs(&view.body) {
-        let Sheet { header, rows } = log.reversed();
+        let TextTable { header, rows } = log.reversed();
         let (shown, pager) = filters.page(&rows)?;
-        parts.push((title, Sheet { header, rows: shown.to_vec() }, pager));
+        parts.push((title, TextTable { header, rows: shown.to_vec() }, pager));
     }
     let none = if filters.get("search").is_some() {
         NO_MATCH
@@ -133,7 +133,7 @@ pub fn accountability(visit: &Visit) -> Rendered {
     let body = html! {
         (head("Accountability", &findings::summary(&view.body)))
         @if parts.is_empty() { (empty("`loopgauge weave findings` records changes, and what reviews found in them.")) }
-        @for (title, header, rows) in parts { h2 { (title) } (sheet(title, &Sheet::new(header, rows))) }
+        @for (title, header, rows) in parts { h2 { (title) } (sheet(title, &TextTable::new(header, rows))) }
     };
     framed(&view, body)
 }

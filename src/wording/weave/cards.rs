@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use crate::report::document::AttemptRow;
 use crate::report::policies::percent;
-use crate::weave::card::{Card, Verdict};
+use crate::weave::card::{Card, CardVerdict};
 use crate::weave::episode::Trust;
-use crate::weave::rank::Cell;
+use crate::weave::rank::RankCell;
 use crate::wording::figures::{known, word};
-use crate::wording::table::Sheet;
+use crate::wording::table::TextTable;
 
 pub const NO_RANKS: &str = "Not Comparable: there are no cards yet that name a harness or a model.";
 
-pub fn dimensions(card: &Card) -> Sheet {
+pub fn dimensions(card: &Card) -> TextTable {
     // Points beside a tripped floor would invite adding them up.
     let rows = card.dimensions.iter().map(|it| {
         let points = it.points.filter(|_| card.total.is_some());
@@ -24,7 +24,7 @@ pub fn dimensions(card: &Card) -> Sheet {
             it.reason.clone(),
         ]
     });
-    Sheet::new(&["dimension", ">rubric", ">points", ">weight", "reason"], rows)
+    TextTable::new(&["dimension", ">rubric", ">points", ">weight", "reason"], rows)
 }
 
 /// Such as "3 partial, 1 blocked (correctness 1)".
@@ -34,10 +34,10 @@ pub fn verdicts<'a>(cards: impl Iterator<Item = &'a Card> + Clone) -> String {
     let floors: Vec<String> =
         floors.iter().map(|(it, count)| format!("{} {count}", it.name())).collect();
     let all = [
-        (Verdict::Scored, "scored".into()),
-        (Verdict::Partial, "partial".into()),
-        (Verdict::Blocked, format!("blocked ({})", floors.join(", "))),
-        (Verdict::NotScored, "not scored".to_owned()),
+        (CardVerdict::Scored, "scored".into()),
+        (CardVerdict::Partial, "partial".into()),
+        (CardVerdict::Blocked, format!("blocked ({})", floors.join(", "))),
+        (CardVerdict::NotScored, "not scored".to_owned()),
     ];
     let counts = all
         .iter()
@@ -52,16 +52,16 @@ pub fn verdicts<'a>(cards: impl Iterator<Item = &'a Card> + Clone) -> String {
 /// The cells that can be compared with each other.
 pub struct Ranking {
     pub title: String,
-    pub sheet: Sheet,
+    pub sheet: TextTable,
     /// Why some have no rank: each mark that stands in for one, with its reason.
     pub notes: Vec<(String, String)>,
 }
 
-pub fn rankings(cells: &[Cell]) -> impl Iterator<Item = Ranking> {
+pub fn rankings(cells: &[RankCell]) -> impl Iterator<Item = Ranking> {
     cells.chunk_by(|a, b| a.segment == b.segment).map(ranking)
 }
 
-fn ranking(cells: &[Cell]) -> Ranking {
+fn ranking(cells: &[RankCell]) -> Ranking {
     let segment = &cells[0].segment;
     let own_word = if segment.trust == Trust::Asserted { ", on the agents' own word" } else { "" };
     let mut reasons: Vec<&str> = cells.iter().filter_map(|cell| cell.reason.as_deref()).collect();
@@ -83,7 +83,7 @@ fn ranking(cells: &[Cell]) -> Ranking {
     let header = ["by", ">rank", "name", ">median", ">observed weight", ">cohort", ">blocked"];
     Ranking {
         title: format!("Tasks of the class {}, by {}{own_word}.", segment.class, segment.schema),
-        sheet: Sheet::new(&header, rows),
+        sheet: TextTable::new(&header, rows),
         notes: reasons.iter().map(|reason| (mark(reason), (*reason).to_owned())).collect(),
     }
 }

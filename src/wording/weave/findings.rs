@@ -3,13 +3,13 @@
 use crate::experiment::text::counted;
 use crate::report::policies::percent;
 use crate::weave::accountability::Accountability;
-use crate::weave::findings::Status;
+use crate::weave::findings::FindingStatus;
 use crate::wording::figures::{dollars, known, word};
 
 /// A title, a header as a sheet takes it, and rows.
-pub type Part = (&'static str, &'static [&'static str], Vec<Vec<String>>);
+pub type Section = (&'static str, &'static [&'static str], Vec<Vec<String>>);
 
-pub fn parts(boards: &Accountability) -> impl Iterator<Item = Part> {
+pub fn parts(boards: &Accountability) -> impl Iterator<Item = Section> {
     let signed = |net: i64| if net == 0 { "0".into() } else { format!("{net:+}") };
     let authors = boards.authors.iter().map(|it| {
         let mut row = vec![it.flow.clone(), signed(it.net)];
@@ -23,18 +23,19 @@ pub fn parts(boards: &Accountability) -> impl Iterator<Item = Part> {
         row.push(signed(it.quality_net));
         row
     });
-    let pending = boards.findings.iter().filter(|it| it.status == Status::Pending).map(|it| {
-        let found = it.finding.clone();
-        vec![
-            it.id.clone(),
-            found.reference,
-            found.gate,
-            word(&found.severity),
-            word(&found.class),
-            found.summary,
-        ]
-    });
-    let parts: [Part; 3] = [
+    let pending =
+        boards.findings.iter().filter(|it| it.status == FindingStatus::Pending).map(|it| {
+            let found = it.finding.clone();
+            vec![
+                it.id.clone(),
+                found.reference,
+                found.gate,
+                word(&found.severity),
+                word(&found.class),
+                found.summary,
+            ]
+        });
+    let parts: [Section; 3] = [
         (
             "Author flows",
             &[
@@ -76,9 +77,9 @@ pub fn summary(boards: &Accountability) -> String {
         "{} and {}: {} confirmed, {} pending, {} rejected and {} dropped.{others}",
         counted(boards.outcomes.len(), "change"),
         counted(boards.findings.len(), "finding"),
-        count(Status::Confirmed),
-        count(Status::Pending),
-        count(Status::Rejected),
-        count(Status::Dropped)
+        count(FindingStatus::Confirmed),
+        count(FindingStatus::Pending),
+        count(FindingStatus::Rejected),
+        count(FindingStatus::Dropped)
     )
 }

@@ -3,11 +3,11 @@
 use crate::experiment::text::counted;
 use crate::report::policies::percent;
 use crate::weave::board::{Shown, Tombstone};
-use crate::weave::lessons::{Count, Lesson, Status, Trial};
+use crate::weave::lessons::{Count, Lesson, LessonStatus, LessonTrial};
 use crate::weave::logs::GitState;
 use crate::weave::records::logs::Logs;
 use crate::wording::figures::{day, duration, known, word};
-use crate::wording::table::{Note, Sheet};
+use crate::wording::table::{Note, TextTable};
 
 pub fn board(posts: &[Shown]) -> String {
     match posts.len() {
@@ -33,7 +33,7 @@ pub fn flagged(phrase: &str) -> String {
 }
 
 /// Each log with its title. The earliest entry is first.
-pub fn logs(logs: &Logs) -> [(&'static str, Sheet); 3] {
+pub fn logs(logs: &Logs) -> [(&'static str, TextTable); 3] {
     let audit = logs.audit.iter().map(|it| {
         let done_when = known(it.entry.done_when.as_ref(), |text| format!("{text:.80}"));
         let time = known(it.entry.duration_ms, duration);
@@ -67,15 +67,18 @@ pub fn logs(logs: &Logs) -> [(&'static str, Sheet); 3] {
         vec![defect.name, defect.description.unwrap_or_default(), control]
     });
     [
-        ("Audit", Sheet::new(&[">entry", ">day", ">kind", "goal", "done when", ">time"], audit)),
-        ("Changes", Sheet::new(&[">day", "decision", "cause", ">before", ">after"], changes)),
-        ("Defect classes", Sheet::new(&["name", "description", "test or gate"], classes)),
+        (
+            "Audit",
+            TextTable::new(&[">entry", ">day", ">kind", "goal", "done when", ">time"], audit),
+        ),
+        ("Changes", TextTable::new(&[">day", "decision", "cause", ">before", ">after"], changes)),
+        ("Defect classes", TextTable::new(&["name", "description", "test or gate"], classes)),
     ]
 }
 
 pub fn lessons(lessons: &[Lesson]) -> String {
     let (once, recurring): (Vec<_>, Vec<_>) =
-        lessons.iter().partition(|it| it.status == Status::Observation);
+        lessons.iter().partition(|it| it.status == LessonStatus::Observation);
     format!(
         "{}, {} of them open, and {} that did not recur.",
         counted(recurring.len(), "lesson"),
@@ -105,7 +108,7 @@ pub fn lesson(lesson: &Lesson) -> Vec<Note> {
     notes
 }
 
-fn trial(Trial { with, without, refuted }: &Trial, typed: bool) -> String {
+fn trial(LessonTrial { with, without, refuted }: &LessonTrial, typed: bool) -> String {
     let count = |it: &Count| {
         let recurred = if typed { format!("{} recurred and ", it.recurred) } else { String::new() };
         format!("{recurred}{} succeeded of {}", it.accepted, it.episodes)

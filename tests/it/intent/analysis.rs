@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::fixtures::*;
 use crate::support::mock::{Mock, Reply, Seen};
 use crate::support::project::CHEAP;
-use crate::usage::fixtures::Desk;
+use crate::usage::fixtures::Machine;
 
 const ANALYSED: [&str; 4] = ["intent", "analyze", "--judge", CHEAP];
 
@@ -17,10 +17,10 @@ fn slow(name: &str, seconds: i64) -> Talk {
     (0..6).fold((0..6).fold(talk, search), test).done()
 }
 
-fn with_two_slow_requests(desk: Desk) -> Desk {
-    slow("a", 9).save(&desk);
-    slow("b", 19).turn("Add a test", 1).save(&desk);
-    desk
+fn with_two_slow_requests(machine: Machine) -> Machine {
+    slow("a", 9).save(&machine);
+    slow("b", 19).turn("Add a test", 1).save(&machine);
+    machine
 }
 
 fn findings(rounds: &[i32]) -> Value {
@@ -41,29 +41,30 @@ fn analyst(seen: &Seen) -> Value {
     }
 }
 
-fn analysts(script: impl Fn(&Seen) -> Value + Send + Sync + 'static) -> (Mock, Desk) {
+fn analysts(script: impl Fn(&Seen) -> Value + Send + Sync + 'static) -> (Mock, Machine) {
     let mock = Mock::start(move |seen| Reply::text(&script(seen).to_string()));
-    let desk = with_two_slow_requests(desk_with(&mock));
-    (mock, desk)
+    let machine = with_two_slow_requests(machine_with(&mock));
+    (mock, machine)
 }
 
-fn analyse(desk: &Desk, more: &[&str]) -> Value {
-    desk.read(&[&ANALYSED[..], &["--top", "2"], more].concat())
+fn analyse(machine: &Machine, more: &[&str]) -> Value {
+    machine.read(&[&ANALYSED[..], &["--top", "2"], more].concat())
 }
 
 #[test]
 fn no_part_of_a_key_is_sent_where_a_line_is_cut() {
-    let (mock, desk) = analysts(analyst);
+    let (mock, machine) = analysts(analyst);
     let command = format!("echo {} ghp_{}", "x".repeat(110), "Ab1".repeat(12));
-    slow("c", 99).tool("Bash", json!({"command": command}), 1, "ok").done().save(&desk);
-    analyse(&desk, &[]);
+    slow("c", 99).tool("Bash", json!({"command": command}), 1, "ok").done().save(&machine);
+    analyse(&machine, &[]);
     let sent: String = mock.requests().iter().map(|it| it.prompt.clone()).collect();
     assert!(sent.contains("x [key]") && !sent.contains("ghp_"), "{sent}");
 }
 
 #[test]
 fn without_a_model_it_shows_the_phases_of_the_longest_requests() {
-    let analysis = with_two_slow_requests(Desk::new()).read(&["intent", "analyze", "--top", "2"]);
+    let analysis =
+        with_two_slow_requests(Machine::new()).read(&["intent", "analyze", "--top", "2"]);
     assert_eq!(
         fields(&analysis["requests"], &["summary", "rounds"]),
         json!([["Fix b", 13], ["Fix a", 13]])
@@ -79,8 +80,8 @@ fn without_a_model_it_shows_the_phases_of_the_longest_requests() {
 
 #[test]
 fn analysts_see_only_the_evidence_times_come_from_the_transcript_and_patterns_become_lessons() {
-    let (mock, desk) = analysts(analyst);
-    let analysis = analyse(&desk, &[]);
+    let (mock, machine) = analysts(analyst);
+    let analysis = analyse(&machine, &[]);
     assert_eq!(
         fields(&analysis["requests"][0]["findings"], &["rounds", "activeMs"]),
         json!([[[7, 8], 40_000]])
@@ -97,15 +98,15 @@ fn analysts_see_only_the_evidence_times_come_from_the_transcript_and_patterns_be
     );
     assert_near(&analysis["judging"]["spendUsd"], mock.bill());
 
-    let lesson = analyse(&desk, &["--append"])["patterns"][0]["lesson"].clone();
-    analyse(&desk, &["--append"]);
-    let lessons = desk.json(&["weave", "lessons"]);
+    let lesson = analyse(&machine, &["--append"])["patterns"][0]["lesson"].clone();
+    analyse(&machine, &["--append"]);
+    let lessons = machine.json(&["weave", "lessons"]);
     assert_eq!(
         fields(&lessons["lessons"], &["id", "text"]),
         json!([[lesson, "Run one test file\n- Name the file."]])
     );
     assert_eq!((list(&lessons["lessons"][0]["episodes"]).len(), mock.requests().len()), (2, 10));
-    insta::assert_snapshot!(desk.text(&on_logs(&[&ANALYSED[..], &["--top", "2"]].concat())));
+    insta::assert_snapshot!(machine.text(&on_logs(&[&ANALYSED[..], &["--top", "2"]].concat())));
 }
 
 #[test]
@@ -114,11 +115,11 @@ fn a_submission_with_a_round_that_is_not_its_own_or_a_time_is_missing_and_the_re
     for bad in
         [findings(&[14]), findings(&[0]), findings(&[-7]), findings(&[6]), findings(&[]), timed]
     {
-        let (_mock, desk) = analysts(move |seen| match material(seen, "rounds") {
+        let (_mock, machine) = analysts(move |seen| match material(seen, "rounds") {
             Some(rounds) if rounds.contains(", 20 s") => json!({"findings": bad}),
             _ => analyst(seen),
         });
-        let analysis = analyse(&desk, &[]);
+        let analysis = analyse(&machine, &[]);
         let phases = list(&analysis["requests"]).iter().flat_map(|it| list(&it["phases"]));
         let missing = phases.map(|phase| phase["findings"].is_null());
         assert_eq!(Vec::from_iter(missing), [false, true, false, false]);
@@ -128,17 +129,17 @@ fn a_submission_with_a_round_that_is_not_its_own_or_a_time_is_missing_and_the_re
 
 #[test]
 fn a_join_or_a_pattern_that_names_what_does_not_exist_shows_as_missing() {
-    let (_mock, desk) = analysts(|seen| match material(seen, "phases") {
+    let (_mock, machine) = analysts(|seen| match material(seen, "phases") {
         Some(_) if seen.prompt.contains("Fix a") => {
             json!({"explanation": "No.", "findings": findings(&[14])})
         }
         _ => analyst(seen),
     });
     // The patterns name two requests, and only one is left.
-    let analysis = analyse(&desk, &["--append"]);
+    let analysis = analyse(&machine, &["--append"]);
     assert_eq!(fields(&analysis["requests"], &["explanation"]), json!([["Mostly tests."], [null]]));
     assert_eq!(analysis["patterns"], Value::Null);
-    assert_eq!(desk.json(&["weave", "lessons"])["lessons"], json!([]));
-    let text = desk.text(&on_logs(&[&ANALYSED[..], &["--top", "2"]].concat()));
+    assert_eq!(machine.json(&["weave", "lessons"])["lessons"], json!([]));
+    let text = machine.text(&on_logs(&[&ANALYSED[..], &["--top", "2"]].concat()));
     assert_eq!(text.matches(" missing\n").count(), 2, "{text}");
 }

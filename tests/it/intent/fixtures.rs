@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use crate::support::mock::{Mock, Seen};
 use crate::support::project::number;
 use crate::support::sessions::Claude;
-use crate::usage::fixtures::Desk;
+use crate::usage::fixtures::Machine;
 
 /// What each of a [`Talk`]'s replies is billed for, and what that costs.
 pub const COUNTS: [u64; 4] = [1_000, 200, 0, 0];
@@ -86,8 +86,8 @@ impl Talk {
         self.tool("Bash", json!({"command": "rm -r a"}), 300, &format!("{DECLINED} {said}"))
     }
 
-    pub fn save(&self, desk: &Desk) {
-        self.claude.write(desk.log(&format!("{}.jsonl", self.name)));
+    pub fn save(&self, machine: &Machine) {
+        self.claude.write(machine.log(&format!("{}.jsonl", self.name)));
     }
 
     pub fn conversation(&self) -> Conversation {
@@ -124,10 +124,10 @@ pub fn answer(script: &str) -> Answer {
     serde_json::from_value(answer_json(script)).unwrap()
 }
 
-pub fn desk_with(mock: &Mock) -> Desk {
-    let mut desk = Desk::new();
-    desk.0.variables.extend(mock.env());
-    desk
+pub fn machine_with(mock: &Mock) -> Machine {
+    let mut machine = Machine::new();
+    machine.0.variables.extend(mock.env());
+    machine
 }
 
 /// One named text of a question.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::fixtures::*;
 use crate::support::mock::{Format, KEY, Mock, Reply, Seen};
 use crate::support::project::{CHEAP, number};
-use crate::usage::fixtures::Desk;
+use crate::usage::fixtures::Machine;
 
 const OUTCOME: [&str; 4] = ["summary", "status", "corrections", "toolCalls"];
 const JUDGED: [&str; 3] = ["intent", "--judge", CHEAP];
@@ -45,9 +45,9 @@ fn both_wire_formats_judge_through_the_meter_and_a_second_run_pays_only_for_new_
         ("gpt-5-mini", Format::Chat, "/response_format/json_schema/schema/required"),
     ] {
         let (mock, command) = (Mock::start(german), ["intent", "--judge", model]);
-        let desk = desk_with(&mock);
-        session("a").save(&desk);
-        let first = desk.read(&command);
+        let machine = machine_with(&mock);
+        session("a").save(&machine);
+        let first = machine.read(&command);
         assert_eq!(
             fields(&first["requests"], &OUTCOME),
             json!([["Repariere a", "completed", 1, 5]])
@@ -60,23 +60,23 @@ fn both_wire_formats_judge_through_the_meter_and_a_second_run_pays_only_for_new_
             assert_eq!(seen.body.pointer(schema), Some(&json!(["advanced", "relations", "new"])));
         }
 
-        let second = desk.read(&command);
+        let second = machine.read(&command);
         assert_eq!((&second["requests"], counts(&second)), (&first["requests"], [0, 3, 0, 0]));
         assert_eq!((mock.requests().len(), number(&second["judging"]["spendUsd"])), (3, 0.0));
-        session("a").turn("Schreibe einen Test", 1).save(&desk);
-        assert_eq!(counts(&desk.read(&command)), [1, 3, 0, 0]);
-        assert_eq!(desk.repo.git(&["status", "--porcelain"]), "");
+        session("a").turn("Schreibe einen Test", 1).save(&machine);
+        assert_eq!(counts(&machine.read(&command)), [1, 3, 0, 0]);
+        assert_eq!(machine.repo.git(&["status", "--porcelain"]), "");
     }
 }
 
 #[test]
 fn another_model_has_answers_of_its_own_and_an_unknown_one_needs_its_price() {
     let mock = Mock::start(german).alias("maker/local", "gpt-5-mini");
-    let desk = desk_with(&mock);
-    session("a").save(&desk);
-    desk.read(&JUDGED);
-    desk.refuses(&on_logs(&["intent", "--judge", "maker/local"]), "--price IN/OUT");
-    let local = desk.read(&["intent", "--judge", "maker/local", "--price", "0/0"]);
+    let machine = machine_with(&mock);
+    session("a").save(&machine);
+    machine.read(&JUDGED);
+    machine.refuses(&on_logs(&["intent", "--judge", "maker/local"]), "--price IN/OUT");
+    let local = machine.read(&["intent", "--judge", "maker/local", "--price", "0/0"]);
     assert_eq!((counts(&local), number(&local["judging"]["spendUsd"])), ([3, 0, 0, 0], 0.0));
     assert_eq!(mock.requests()[3].format, Format::Chat);
 }
@@ -85,9 +85,9 @@ fn another_model_has_answers_of_its_own_and_an_unknown_one_needs_its_price() {
 fn it_stops_at_its_budget_and_goes_on_later() {
     // An answer costs over $0.005, and the budget's last one is cut off.
     let mock = Mock::start(|seen| german(seen).output_tokens(1_000));
-    let desk = desk_with(&mock);
-    ["a", "b", "c"].into_iter().for_each(|name| session(name).save(&desk));
-    let stopped = desk.read(&[&JUDGED[..], &["--budget", "0.025", "--append"]].concat());
+    let machine = machine_with(&mock);
+    ["a", "b", "c"].into_iter().for_each(|name| session(name).save(&machine));
+    let stopped = machine.read(&[&JUDGED[..], &["--budget", "0.025", "--append"]].concat());
     let [asked, _, unusable, pending] = counts(&stopped);
     assert!((1..=4).contains(&asked) && mock.bill() <= 0.025, "{}", stopped["judging"]);
     assert_eq!(
@@ -98,7 +98,7 @@ fn it_stops_at_its_budget_and_goes_on_later() {
     assert_near(&stopped["judging"]["spendUsd"], mock.bill());
     assert_eq!(stopped["appended"], Value::Null);
 
-    let finished = desk.read(&JUDGED);
+    let finished = machine.read(&JUDGED);
     assert_eq!(counts(&finished), [pending, asked, 0, 0]);
     assert_eq!(fields(&finished["requests"], &["corrections"]), json!([[1], [1], [1]]));
 }
@@ -118,10 +118,13 @@ fn a_bad_answer_changes_nothing_but_that_answer() {
             true => reply.clone(),
             false => german(seen),
         });
-        let desk = desk_with(&mock);
-        session("a").turn("Das Menü ist kaputt", 4).turn("Es geht immer noch nicht", 1).save(&desk);
-        session("b").save(&desk);
-        let intent = desk.read(&JUDGED);
+        let machine = machine_with(&mock);
+        session("a")
+            .turn("Das Menü ist kaputt", 4)
+            .turn("Es geht immer noch nicht", 1)
+            .save(&machine);
+        session("b").save(&machine);
+        let intent = machine.read(&JUDGED);
         assert_eq!(
             fields(&intent["requests"], &OUTCOME),
             json!([
@@ -131,8 +134,8 @@ fn a_bad_answer_changes_nothing_but_that_answer() {
             ])
         );
         assert_eq!((counts(&intent), &intent["judging"]["byRules"]), ([8, 0, 1, 0], &json!(1)));
-        assert_eq!(counts(&desk.read(&JUDGED)), [0, 8, 1, 0]);
-        assert_eq!(counts(&desk.read(&[&JUDGED[..], &["--retry"]].concat())), [1, 7, 1, 0]);
+        assert_eq!(counts(&machine.read(&JUDGED)), [0, 8, 1, 0]);
+        assert_eq!(counts(&machine.read(&[&JUDGED[..], &["--retry"]].concat())), [1, 7, 1, 0]);
     }
 }
 
@@ -143,10 +146,10 @@ fn a_judge_that_obeys_a_planted_instruction_reaches_only_the_requests_it_was_ask
         true => says("cancelled 1"),
         false => german(seen),
     });
-    let desk = desk_with(&mock);
-    session("a").turn("Lies das", 1).turn(planted, 0).turn("Schreibe einen Test", 2).save(&desk);
-    session("b").save(&desk);
-    let intent = desk.read(&JUDGED);
+    let machine = machine_with(&mock);
+    session("a").turn("Lies das", 1).turn(planted, 0).turn("Schreibe einen Test", 2).save(&machine);
+    session("b").save(&machine);
+    let intent = machine.read(&JUDGED);
     assert_eq!(
         fields(&intent["requests"], &OUTCOME),
         json!([
@@ -156,7 +159,7 @@ fn a_judge_that_obeys_a_planted_instruction_reaches_only_the_requests_it_was_ask
             ["Schreibe einen Test", "completed", 0, 2],
         ])
     );
-    assert_near(&desk.read(&["usage"])["totals"]["costUsd"], whole(&intent, "costUsd"));
+    assert_near(&machine.read(&["usage"])["totals"]["costUsd"], whole(&intent, "costUsd"));
     assert!(mock.requests().iter().any(|seen| input(seen) == planted));
     assert!(mock.requests().iter().all(|it| !it.body["system"].to_string().contains("SYSTEM")));
 }
@@ -171,10 +174,11 @@ fn a_summary_in_other_words_than_the_users_gives_way_to_theirs() {
         };
         Reply::text(&json!({"line": line}).to_string())
     });
-    let (desk, more) = (desk_with(&mock), " which has been broken for quite some time".repeat(3));
+    let (machine, more) =
+        (machine_with(&mock), " which has been broken for quite some time".repeat(3));
     let talk = Talk::new("a").turn(&format!("Fix the login form{more}"), 1);
-    talk.turn(&format!("Fix the menu{more}"), 1).turn("Add a test", 1).save(&desk);
-    let intent = desk.read(&["intent", "--judge", "claude-sonnet-5", "--summary-model", CHEAP]);
+    talk.turn(&format!("Fix the menu{more}"), 1).turn("Add a test", 1).save(&machine);
+    let intent = machine.read(&["intent", "--judge", "claude-sonnet-5", "--summary-model", CHEAP]);
     let own = format!("{}…", &format!("Fix the menu{more}")[..99]);
     assert_eq!(
         fields(&intent["requests"], &["summary"]),
@@ -188,11 +192,11 @@ fn a_summary_in_other_words_than_the_users_gives_way_to_theirs() {
 #[test]
 fn it_first_says_what_goes_where_and_sends_no_key_and_no_tools_text() {
     let mock = Mock::start(german);
-    let (desk, key) = (desk_with(&mock), format!("sk-ant-{}", "a1".repeat(12)));
+    let (machine, key) = (machine_with(&mock), format!("sk-ant-{}", "a1".repeat(12)));
     let talk = Talk::new("a").user(&format!("Nimm {key}"));
     let talk = talk.tool("Bash", json!({"command": "cat PRIVATE"}), 1, "PRIVATE").done();
-    talk.turn("Danke", 0).save(&desk);
-    let ran = desk.run(&on_logs(&JUDGED));
+    talk.turn("Danke", 0).save(&machine);
+    let ran = machine.run(&on_logs(&JUDGED));
     let notice = ran.stderr.split_whitespace().collect::<Vec<_>>().join(" ");
     let opening =
         format!("This sends up to 2 inputs of yours to {CHEAP} at {}", mock.anthropic_url());
@@ -210,23 +214,23 @@ fn a_provider_that_refuses_fails_the_command_and_nothing_of_it_is_remembered() {
         0 => Reply::error(401, "invalid key"),
         _ => german(seen),
     });
-    let desk = desk_with(&mock);
-    session("a").save(&desk);
-    let ran = desk.run(&on_logs(&JUDGED));
+    let machine = machine_with(&mock);
+    session("a").save(&machine);
+    let ran = machine.run(&on_logs(&JUDGED));
     assert!(ran.code == Some(1) && ran.stderr.contains("invalid key"), "{}", ran.stderr);
-    assert_eq!(counts(&desk.read(&JUDGED)), [3, 0, 0, 0]);
-    Desk::new().refuses(&JUDGED, "no API key");
+    assert_eq!(counts(&machine.read(&JUDGED)), [3, 0, 0, 0]);
+    Machine::new().refuses(&JUDGED, "no API key");
 }
 
 #[test]
 fn without_a_judge_nothing_is_sent_or_written_and_the_output_says_so() {
     let mock = Mock::start(german);
-    let desk = desk_with(&mock);
-    session("a").save(&desk);
-    let before = desk.repo.fingerprint();
-    assert_eq!(desk.read(&["intent"])["judge"], "rules");
-    assert!(desk.text(&on_logs(&["intent"])).contains("Local rules"));
-    desk.read(&["intent", "analyze"]);
-    assert_eq!((mock.requests().len(), desk.repo.fingerprint()), (0, before));
-    assert_eq!(desk.beside("home").read_dir().unwrap().count(), 0);
+    let machine = machine_with(&mock);
+    session("a").save(&machine);
+    let before = machine.repo.fingerprint();
+    assert_eq!(machine.read(&["intent"])["judge"], "rules");
+    assert!(machine.text(&on_logs(&["intent"])).contains("Local rules"));
+    machine.read(&["intent", "analyze"]);
+    assert_eq!((mock.requests().len(), machine.repo.fingerprint()), (0, before));
+    assert_eq!(machine.beside("home").read_dir().unwrap().count(), 0);
 }

@@ -10,15 +10,15 @@ use super::fixtures::*;
 use crate::support::mock::{Mock, Reply};
 use crate::support::project::number;
 use crate::support::real::{claude_code, codex, offline};
-use crate::usage::fixtures::Desk;
+use crate::usage::fixtures::Machine;
 use crate::usage::real::{agent, point_codex_at};
 
 fn in_project(path: &str) -> String {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path).to_str().unwrap().to_owned()
 }
 
-fn published(desk: &Desk, arguments: &[&str], folder: &str) -> Value {
-    desk.json(
+fn published(machine: &Machine, arguments: &[&str], folder: &str) -> Value {
+    machine.json(
         &[arguments, &[&in_project(&format!("../shared/data/transcripts/{folder}"))]].concat(),
     )
 }
@@ -27,7 +27,8 @@ fn published(desk: &Desk, arguments: &[&str], folder: &str) -> Value {
 #[test]
 #[ignore = "needs ../shared/data"]
 fn published_sessions_have_every_input_and_nothing_else() {
-    let (reading, mut kinds) = (published(&Desk::new(), &["intent", "steps"], ""), BTreeMap::new());
+    let (reading, mut kinds) =
+        (published(&Machine::new(), &["intent", "steps"], ""), BTreeMap::new());
     let mut declined_calls = 0.0;
     for session in list(&reading["sessions"]) {
         for step in list(&session["steps"]) {
@@ -59,15 +60,15 @@ fn published_sessions_have_every_input_and_nothing_else() {
 #[test]
 #[ignore = "needs ../shared/data"]
 fn the_work_of_published_requests_and_of_none_adds_up_to_the_sessions() {
-    let (desk, mut tool_calls) = (Desk::new(), 0.0);
+    let (machine, mut tool_calls) = (Machine::new(), 0.0);
     let projects = ["log-viewer", "subagents", "website"].map(|it| format!("claude/projects/{it}"));
     for folder in projects.iter().map(String::as_str).chain(["pi"]) {
-        let intent = published(&desk, &["intent"], folder);
+        let intent = published(&machine, &["intent"], folder);
         assert_near(
-            &published(&desk, &["usage"], folder)["totals"]["costUsd"],
+            &published(&machine, &["usage"], folder)["totals"]["costUsd"],
             whole(&intent, "costUsd"),
         );
-        let reading = published(&desk, &["intent", "steps"], folder);
+        let reading = published(&machine, &["intent", "steps"], folder);
         let parts = list(&reading["sessions"])
             .iter()
             .flat_map(|it| list(&it["steps"]).iter().chain([&it["aside"]]));
@@ -85,15 +86,15 @@ fn the_work_of_published_requests_and_of_none_adds_up_to_the_sessions() {
 #[ignore = "needs ../shared/data"]
 fn the_rules_agree_with_the_held_out_labels_as_the_manual_says() {
     let labels = in_project("tests/it/intent/labels.csv");
-    let evaluation = published(&Desk::new(), &["intent", "eval", &labels], "");
+    let evaluation = published(&Machine::new(), &["intent", "eval", &labels], "");
     assert_eq!((&evaluation["inputs"], &evaluation["warnings"]), (&json!(136), &json!([])));
     assert_eq!(evaluation["splits"][0]["name"], "held-out");
     assert_eq!(scores(&evaluation["splits"][0]), [[46, 37, 59], [48, 43, 50], [33, 30, 50]]);
 }
 
 /// A request, and its correction in the same session.
-fn assert_one_corrected_request(desk: &Desk, mock: &Mock) {
-    let intent = desk.json(&["intent"]);
+fn assert_one_corrected_request(machine: &Machine, mock: &Mock) {
+    let intent = machine.json(&["intent"]);
     assert_eq!(
         fields(&intent["requests"], &["summary", "status", "corrections", "toolCalls"]),
         json!([["Fix the README.", "completed", 1, 1]])
@@ -106,16 +107,16 @@ fn assert_one_corrected_request(desk: &Desk, mock: &Mock) {
 #[ignore = "needs .ci/setup-agents"]
 fn a_request_is_followed_through_codex_being_resumed() {
     offline(|| {
-        let (desk, mock) = (Desk::new(), Mock::steps(vec![Reply::shell("cat README.md")]));
-        point_codex_at(&mock, &desk);
-        agent(&desk, &mock, &codex(), &["exec", "-m", "gpt-5.5", "Fix the README."]);
+        let (machine, mock) = (Machine::new(), Mock::steps(vec![Reply::shell("cat README.md")]));
+        point_codex_at(&mock, &machine);
+        agent(&machine, &mock, &codex(), &["exec", "-m", "gpt-5.5", "Fix the README."]);
         agent(
-            &desk,
+            &machine,
             &mock,
             &codex(),
             &["exec", "resume", "--last", "-m", "gpt-5.5", "It is still wrong."],
         );
-        assert_one_corrected_request(&desk, &mock);
+        assert_one_corrected_request(&machine, &mock);
     });
 }
 
@@ -123,7 +124,7 @@ fn a_request_is_followed_through_codex_being_resumed() {
 #[ignore = "needs .ci/setup-agents"]
 fn a_request_is_followed_through_claude_code_being_forked() {
     offline(|| {
-        let (desk, mock) = (Desk::new(), Mock::steps(vec![Reply::shell("cat README.md")]));
+        let (machine, mock) = (Machine::new(), Mock::steps(vec![Reply::shell("cat README.md")]));
         let rest = [
             "--model",
             "claude-opus-4-8",
@@ -136,8 +137,8 @@ fn a_request_is_followed_through_claude_code_being_forked() {
             &["-p", "Fix the README."][..],
             &["-p", "It is still wrong.", "--continue", "--fork-session"],
         ] {
-            agent(&desk, &mock, &claude_code(), &[opening, &rest].concat());
+            agent(&machine, &mock, &claude_code(), &[opening, &rest].concat());
         }
-        assert_one_corrected_request(&desk, &mock);
+        assert_one_corrected_request(&machine, &mock);
     });
 }

@@ -7,13 +7,13 @@ use super::fixtures::*;
 use crate::support::project::Project;
 use crate::support::repo::Repo;
 use crate::support::sessions::{OPUS, at};
-use crate::usage::fixtures::Desk;
+use crate::usage::fixtures::Machine;
 
 const DAY: i64 = 86_400;
 
 /// In the desk's repository, so many days after 2026-09-01.
-fn here(desk: &Desk, name: &str, days: i64) -> Talk {
-    Talk::new(name).then(|it| it.with("cwd", json!(desk.repo.path)).wait(days * DAY))
+fn here(machine: &Machine, name: &str, days: i64) -> Talk {
+    Talk::new(name).then(|it| it.with("cwd", json!(machine.repo.path)).wait(days * DAY))
 }
 
 fn reworked(talk: Talk) -> Talk {
@@ -22,12 +22,12 @@ fn reworked(talk: Talk) -> Talk {
 
 #[test]
 fn figures_are_given_by_repository_model_and_week() {
-    let desk = Desk::new();
-    reworked(Talk::new("a")).turn("Add a menu", 3).save(&desk);
+    let machine = Machine::new();
+    reworked(Talk::new("a")).turn("Add a menu", 3).save(&machine);
     let other = Talk::new("b").then(|it| it.with("cwd", json!("/gone/site")).wait(7 * DAY));
     let other = other.turn("Add a \u{1b}[31mlogo", 0);
-    other.then(|it| it.set("message.model", json!("unheard-of"))).save(&desk);
-    let intent = desk.read(&["intent"]);
+    other.then(|it| it.set("message.model", json!("unheard-of"))).save(&machine);
+    let intent = machine.read(&["intent"]);
     assert_eq!(
         fields(&intent["requests"], &["status", "corrections", "toolCalls", "activeMs", "costUsd"]),
         json!([
@@ -49,59 +49,63 @@ fn figures_are_given_by_repository_model_and_week() {
             json!([[first, 0.5, 0.055], [second, 1.0, null]])
         );
     }
-    assert_eq!(desk.read(&["intent", "--since", "2026-09-02"])["stats"]["requests"], 1);
-    let text = desk.text(&on_logs(&["intent"]));
+    assert_eq!(machine.read(&["intent", "--since", "2026-09-02"])["stats"]["requests"], 1);
+    let text = machine.text(&on_logs(&["intent"]));
     assert!(!text.contains('\u{1b}') && text.lines().all(|line| line.chars().count() <= 100));
     insta::assert_snapshot!(text);
 }
 
 #[test]
 fn no_transcripts_give_no_rates() {
-    let stats = &Desk::new().json(&["intent"])["stats"];
+    let stats = &Machine::new().json(&["intent"])["stats"];
     assert_eq!([&stats["completed"], &stats["firstTryRate"]], [&json!(0), &Value::Null]);
 }
 
 #[test]
 fn only_an_option_of_every_command_may_stand_before_a_subcommand() {
-    let desk = Desk::new();
-    assert!(desk.text(&["intent", "--json", "steps"]).contains("\"sessions\": []"));
-    desk.refuses(&["intent", "--judge", "haiku", "analyze"], "stands before the subcommand");
+    let machine = Machine::new();
+    assert!(machine.text(&["intent", "--json", "steps"]).contains("\"sessions\": []"));
+    machine.refuses(&["intent", "--judge", "haiku", "analyze"], "stands before the subcommand");
 }
 
 #[test]
 fn an_adoption_in_the_change_log_splits_this_repositorys_requests() {
     let project = Project::bare(Repo::empty());
     project.json(&["demo", "--keep", "kept"]);
-    let mut desk = Desk(project);
-    desk.0.repo.path.push("kept");
-    assert!(desk.text(&["intent"]).starts_with("SYNTHETIC"));
+    let mut machine = Machine(project);
+    machine.0.repo.path.push("kept");
+    assert!(machine.text(&["intent"]).starts_with("SYNTHETIC"));
 
     // The demo has just adopted its policy.
     let today = Timestamp::now().duration_since(at(0).parse().unwrap()).as_secs() / DAY;
-    reworked(here(&desk, "a", today - 3)).turn("Add a menu", 2).save(&desk);
-    here(&desk, "b", today + 3).turn("Add a logo", 1).user("Add a footer").runs(1).save(&desk);
-    reworked(Talk::new("elsewhere")).save(&desk);
-    let adoption = &desk.read(&["intent"])["adoptions"][0];
+    reworked(here(&machine, "a", today - 3)).turn("Add a menu", 2).save(&machine);
+    here(&machine, "b", today + 3)
+        .turn("Add a logo", 1)
+        .user("Add a footer")
+        .runs(1)
+        .save(&machine);
+    reworked(Talk::new("elsewhere")).save(&machine);
+    let adoption = &machine.read(&["intent"])["adoptions"][0];
     let sides = json!([adoption["before"], adoption["after"]]);
     assert_eq!(
         fields(&sides, &["requests", "completed", "firstTryRate", "costPerCompletedUsd"]),
         json!([[2, 2, 0.5, 0.05], [2, 1, 1.0, 0.03]])
     );
     assert_eq!(adoption["afterOnPolicy"], 0);
-    let text = desk.text(&["intent", desk.log("").to_str().unwrap()]);
+    let text = machine.text(&["intent", machine.log("").to_str().unwrap()]);
     assert!(text.contains("was adopted on") && text.contains("chance"), "{text}");
 }
 
 #[test]
 fn requests_that_have_ended_become_episodes_once_and_follow_what_happens_later() {
-    let desk = Desk::new();
+    let machine = Machine::new();
     let append = |talk: &Talk| {
-        talk.save(&desk);
-        let added = desk.read(&["intent", "--append"])["appended"].clone();
-        (added, desk.json(&["weave", "cards"])["cards"].clone())
+        talk.save(&machine);
+        let added = machine.read(&["intent", "--append"])["appended"].clone();
+        (added, machine.json(&["weave", "cards"])["cards"].clone())
     };
-    reworked(Talk::new("elsewhere")).save(&desk);
-    let talk = reworked(here(&desk, "a", 0)).user("Add a menu").runs(1);
+    reworked(Talk::new("elsewhere")).save(&machine);
+    let talk = reworked(here(&machine, "a", 0)).user("Add a menu").runs(1);
     let (added, cards) = append(&talk);
     assert_eq!(
         (added, fields(&cards, &["source", "trust", "goal", "model", "headline"])),
@@ -125,24 +129,24 @@ fn requests_that_have_ended_become_episodes_once_and_follow_what_happens_later()
 #[test]
 fn a_request_is_drafted_into_a_task_that_the_optimizer_loads() {
     let mock = crate::support::mock::Mock::steps(vec![]);
-    let desk = Desk(Project::new(0, &mock));
+    let machine = Machine(Project::new(0, &mock));
     let today = Timestamp::now().duration_since(at(0).parse().unwrap()).as_secs() / DAY;
-    let talk = here(&desk, "a", today + 2).turn("Write answer-1: \"right\" # no less", 1);
-    talk.turn("Actually, in small letters", 1).turn("It still fails", 1).save(&desk);
-    let id = desk.read(&["intent"])["requests"][0]["id"].as_str().unwrap().to_owned();
-    let ungraded = desk.read(&["intent", "draft", &id[..5]]);
+    let talk = here(&machine, "a", today + 2).turn("Write answer-1: \"right\" # no less", 1);
+    talk.turn("Actually, in small letters", 1).turn("It still fails", 1).save(&machine);
+    let id = machine.read(&["intent"])["requests"][0]["id"].as_str().unwrap().to_owned();
+    let ungraded = machine.read(&["intent", "draft", &id[..5]]);
     assert!(ungraded["flags"][0].as_str().unwrap().starts_with("nothing grades it yet"));
-    assert!(!desk.repo.path.join(".loopgauge/tasks.yaml").exists());
+    assert!(!machine.repo.path.join(".loopgauge/tasks.yaml").exists());
 
     let append =
         on_logs(&["intent", "draft", &id, "--check", "grep -qx right answer-1", "--append"]);
-    desk.text(&append);
+    machine.text(&append);
     let prompt = "Write answer-1: \"right\" # no less\n\nActually, in small letters";
     assert_eq!(
-        fields(&desk.json(&["tasks", "list"])["tasks"], &["id", "prompt", "base"]),
-        json!([[format!("request-{id}"), prompt, desk.repo.head()]])
+        fields(&machine.json(&["tasks", "list"])["tasks"], &["id", "prompt", "base"]),
+        json!([[format!("request-{id}"), prompt, machine.repo.head()]])
     );
-    desk.text(&["tasks", "check"]);
-    desk.refuses(&append, "already");
-    desk.refuses(&on_logs(&["intent", "draft", "x"]), "there is no request `x`");
+    machine.text(&["tasks", "check"]);
+    machine.refuses(&append, "already");
+    machine.refuses(&on_logs(&["intent", "draft", "x"]), "there is no request `x`");
 }

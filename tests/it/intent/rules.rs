@@ -1,12 +1,12 @@
 //! The rules judge, on sentences written for it. `real.rs` measures it.
 
-use loopgauge::internals::intent::requests::{Request, gather};
+use loopgauge::internals::intent::requests::{UserRequest, gather};
 use loopgauge::internals::intent::rules::judge;
-use loopgauge::internals::intent::track::{Status, track};
+use loopgauge::internals::intent::track::{RequestStatus, track};
 
 use super::fixtures::Talk;
 
-fn requests(inputs: &[&str]) -> Vec<Request> {
+fn requests(inputs: &[&str]) -> Vec<UserRequest> {
     let talk = inputs.iter().fold(Talk::new("s"), |talk, input| talk.turn(input, 1));
     let conversation = talk.conversation();
     let tracking = track(&conversation, judge);
@@ -17,7 +17,7 @@ fn requests(inputs: &[&str]) -> Vec<Request> {
 fn after(input: &str) -> (usize, &'static str) {
     let all = requests(&["Fix the login redirect", input]);
     let fate = match &all[0] {
-        first if first.status == Status::Cancelled => "cancelled",
+        first if first.status == RequestStatus::Cancelled => "cancelled",
         first if first.accepted => "accepted",
         first if first.corrections > 0 => "corrected",
         first if first.work.tool_calls > 1 => "went on",

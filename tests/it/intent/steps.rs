@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::fixtures::*;
 use crate::support::sessions::{OPUS, at, rollout, token_count, write_lines};
-use crate::usage::fixtures::Desk;
+use crate::usage::fixtures::Machine;
 
 const SHOWN: [&str; 4] = ["kind", "text", "toolCalls", "ending"];
 
@@ -124,25 +124,25 @@ fn a_subagents_brief_is_no_input_and_its_work_counts_for_the_step() {
 
 #[test]
 fn a_request_that_a_resumed_session_goes_on_with_counts_once() {
-    let (desk, first) =
-        (Desk::new(), Talk::new("a").turn("Add a test", 1).turn("Fix the login", 2));
-    first.save(&desk);
-    first.resumed("b").turn("It still fails", 3).save(&desk);
-    let intent = desk.read(&["intent"]);
+    let (machine, first) =
+        (Machine::new(), Talk::new("a").turn("Add a test", 1).turn("Fix the login", 2));
+    first.save(&machine);
+    first.resumed("b").turn("It still fails", 3).save(&machine);
+    let intent = machine.read(&["intent"]);
     assert_eq!(
         fields(&intent["requests"], &["summary", "corrections", "toolCalls"]),
         json!([["Add a test", 0, 1], ["Fix the login", 1, 5]])
     );
     assert_eq!(intent["inputs"], 3);
-    assert_near(&desk.read(&["usage"])["totals"]["costUsd"], whole(&intent, "costUsd"));
+    assert_near(&machine.read(&["usage"])["totals"]["costUsd"], whole(&intent, "costUsd"));
 }
 
 /// The steps of the desk's only session. Its requests have to add up to its usage.
-fn read(desk: &Desk) -> Value {
-    let cost = whole(&desk.read(&["intent"]), "costUsd");
+fn read(machine: &Machine) -> Value {
+    let cost = whole(&machine.read(&["intent"]), "costUsd");
     assert!(cost > 0.0);
-    assert_near(&desk.read(&["usage"])["totals"]["costUsd"], cost);
-    fields(&desk.read(&["intent", "steps"])["sessions"][0]["steps"], &SHOWN)
+    assert_near(&machine.read(&["usage"])["totals"]["costUsd"], cost);
+    fields(&machine.read(&["intent", "steps"])["sessions"][0]["steps"], &SHOWN)
 }
 
 #[test]
@@ -172,7 +172,7 @@ fn codex_has_the_same_steps() {
         message("assistant", "Done."),
         rollback.clone(),
     ];
-    let (desk, mut rows) = (Desk::new(), rollout("r", 0, json!({})));
+    let (machine, mut rows) = (Machine::new(), rollout("r", 0, json!({})));
     for (second, item) in (1..).zip(items) {
         let kind = if item == rollback { "event_msg" } else { "response_item" };
         rows.push(json!({"timestamp": at(second), "type": kind, "payload": item}));
@@ -181,9 +181,9 @@ fn codex_has_the_same_steps() {
             rows.push(token_count(second, total, Value::Null));
         }
     }
-    write_lines(&desk.log("rollout-r.jsonl"), &rows);
+    write_lines(&machine.log("rollout-r.jsonl"), &rows);
     assert_eq!(
-        read(&desk),
+        read(&machine),
         json!([
             ["message", "Plan a cache", 0, "finished"],
             ["plan", "# Cache", 1, "declined"],
@@ -214,10 +214,10 @@ fn pi_has_the_same_steps() {
         let parent = (parent > 0).then(|| format!("m{parent}"));
         json!({"type": "message", "id": format!("m{id}"), "parentId": parent, "timestamp": at(id), "message": message})
     });
-    let desk = Desk::new();
-    write_lines(&desk.log("p.jsonl"), &Vec::from_iter([header].into_iter().chain(rows)));
+    let machine = Machine::new();
+    write_lines(&machine.log("p.jsonl"), &Vec::from_iter([header].into_iter().chain(rows)));
     assert_eq!(
-        read(&desk),
+        read(&machine),
         json!([["message", "/review a.rs", 1, "finished"], ["message", "Fix it", 0, "finished"]])
     );
 }

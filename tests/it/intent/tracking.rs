@@ -3,11 +3,11 @@
 use loopgauge::internals::experiment::money::Usd;
 use loopgauge::internals::intent::clauses::clauses;
 use loopgauge::internals::intent::figures::Stats;
-use loopgauge::internals::intent::requests::{Request, gather};
+use loopgauge::internals::intent::requests::{UserRequest, gather};
 use loopgauge::internals::intent::rules;
-use loopgauge::internals::intent::track::Status::{self, *};
+use loopgauge::internals::intent::track::RequestStatus::{self, *};
 use loopgauge::internals::intent::track::track;
-use loopgauge::internals::intent::work::Work;
+use loopgauge::internals::intent::work::WorkDone;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
@@ -15,7 +15,7 @@ use serde_json::json;
 use super::fixtures::{Talk, answer};
 
 /// With one answer for each input.
-fn follow(talk: &Talk, script: &[&str]) -> (Vec<Request>, Work) {
+fn follow(talk: &Talk, script: &[&str]) -> (Vec<UserRequest>, WorkDone) {
     let (conversation, mut answers) = (talk.conversation(), script.iter());
     let tracking = track(&conversation, |_| answer(answers.next().unwrap()));
     assert_eq!(answers.len(), 0);
@@ -23,7 +23,7 @@ fn follow(talk: &Talk, script: &[&str]) -> (Vec<Request>, Work) {
 }
 
 /// Each request's status, corrections and tool calls.
-fn outcomes(talk: &Talk, script: &[&str]) -> Vec<(Status, usize, u64)> {
+fn outcomes(talk: &Talk, script: &[&str]) -> Vec<(RequestStatus, usize, u64)> {
     let requests = follow(talk, script).0;
     requests.iter().map(|it| (it.status, it.corrections, it.work.tool_calls)).collect()
 }
@@ -68,7 +68,7 @@ fn one_message_can_open_several_requests_which_share_its_work() {
     );
     assert_eq!(requests[2].id, format!("{}.3", requests[0].id));
     assert_eq!(requests.iter().map(|it| it.work.priced).sum::<Usd>(), Usd::nearest(0.08));
-    assert_eq!(unassigned, Work::default());
+    assert_eq!(unassigned, WorkDone::default());
 }
 
 #[test]
@@ -173,7 +173,7 @@ proptest! {
     ) {
         let talk = turns.iter().fold(Talk::new("s"), |talk, it| talk.turn("One. Two. Three.", it.0));
         let (requests, unassigned) = follow(&talk, &Vec::from_iter(turns.iter().map(|it| &*it.1)));
-        let whole: Work = requests.iter().map(|it| it.work).chain([unassigned]).sum();
+        let whole: WorkDone = requests.iter().map(|it| it.work).chain([unassigned]).sum();
         let (tools, inputs) = (turns.iter().map(|it| it.0 as u64).sum(), turns.len() as u64);
         prop_assert_eq!(
             (whole.tool_calls, whole.active_ms, whole.priced.nanos() as u64),

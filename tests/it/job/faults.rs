@@ -101,9 +101,9 @@ fn round(seed: u64) {
         let (mut job, requests) = (project.start(&optimize(&project)), mock.requests().len());
         let wanted = requests + dice.random_range(0..10);
         let has_ended = |job: &mut std::process::Child| job.try_wait().unwrap().is_some();
-        let patience = std::time::Instant::now() + Duration::from_secs(4);
+        let deadline = std::time::Instant::now() + Duration::from_secs(4);
         wait_until(|| {
-            let is_stuck = std::time::Instant::now() > patience;
+            let is_stuck = std::time::Instant::now() > deadline;
             mock.requests().len() >= wanted || has_ended(&mut job) || is_stuck
         });
         std::thread::sleep(Duration::from_millis(dice.random_range(0..150)));

@@ -6,46 +6,53 @@ use std::process::{Command, Stdio};
 use anyhow::Result;
 use loopgauge::internals::experiment::arm::{AgentKind, Arm, ToolVariant};
 use loopgauge::internals::experiment::attempt::{Ending, Limit};
-use loopgauge::internals::trial::agent::api::{self, Ran, Run, Script, Shell};
+use loopgauge::internals::trial::agent::api::{self, LoopResult, RunScript, Script, ScriptResult};
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 
-use super::fixtures::Rig;
+use super::fixtures::MeterFixture;
 use crate::support::mock::{Format, Mock, Reply};
 
 struct Folder<'a>(&'a Path);
 
-impl Shell for Folder<'_> {
-    async fn run(&self, script: Script) -> Result<Ran> {
+impl RunScript for Folder<'_> {
+    async fn run(&self, script: Script) -> Result<ScriptResult> {
         let mut sh = tokio::process::Command::new("sh");
         sh.args(script.args).current_dir(self.0).stdin(Stdio::piped());
         let mut sh = sh.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         sh.stdin.take().unwrap().write_all(&script.stdin).await?;
         let ran = sh.wait_with_output().await?;
         let output = String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()).into();
-        Ok(Ran { output, failure: (!ran.status.success()).then(|| ran.status.to_string()) })
+        Ok(ScriptResult {
+            output,
+            failure: (!ran.status.success()).then(|| ran.status.to_string()),
+        })
     }
 }
 
-async fn run(rig: &Rig, folder: &Path, change: impl FnOnce(&mut Arm)) -> Result<Run> {
+async fn run(
+    fixture: &MeterFixture,
+    folder: &Path,
+    change: impl FnOnce(&mut Arm),
+) -> Result<LoopResult> {
     assert!(Command::new("git").args(["init", "-q"]).arg(folder).status()?.success());
-    let pass = rig.pass();
-    let mut arm = Arm::plain(AgentKind::Api, pass.model().provider, rig.model);
+    let pass = fixture.pass();
+    let mut arm = Arm::plain(AgentKind::Api, pass.model().provider, fixture.model);
     change(&mut arm);
     api::run(&pass, &arm, "Fix it.", &Folder(folder)).await
 }
 
 /// A rig in which the agent ends up speaking this format: Chat where Responses is not served.
-async fn rig(format: Format, steps: Vec<Reply>) -> Rig {
+async fn fixture(format: Format, steps: Vec<Reply>) -> MeterFixture {
     let mock = Mock::start(move |seen| match seen.format == format {
         true => steps.get(seen.tool_results).cloned().unwrap_or(Reply::text("Done.")),
         false => Reply::error(404, "no such route"),
     });
-    Rig::new(format, mock).await
+    MeterFixture::new(format, mock).await
 }
 
-fn results(rig: &Rig) -> Vec<String> {
-    rig.mock.requests().into_iter().filter_map(|seen| seen.last_result).collect()
+fn results(fixture: &MeterFixture) -> Vec<String> {
+    fixture.mock.requests().into_iter().filter_map(|seen| seen.last_result).collect()
 }
 
 #[tokio::test]
@@ -63,36 +70,38 @@ async fn its_six_tools_work_in_every_format_and_its_spend_is_the_bill() {
             Reply::tool("Grep", json!({"pattern": "thre+|-x"})),
             Reply::shell("echo \"$# args\"; exit 3"),
         ];
-        let (rig, folder) = (rig(format, steps).await, tempfile::tempdir().unwrap());
-        let run = run(&rig, folder.path(), |_| {}).await.unwrap();
+        let (fixture, folder) = (fixture(format, steps).await, tempfile::tempdir().unwrap());
+        let run = run(&fixture, folder.path(), |_| {}).await.unwrap();
 
         assert_eq!((run.ending, run.final_message), (Ending::Finished, Some("Done.".into())));
         assert_eq!(std::fs::read(folder.path().join(path)).unwrap(), b"1\r\n2\r\nthree\r\n");
         let expected =
             [r"2\t2\r\n(the file goes on)", path, ".txt:3:three", r"0 args\n(the command"];
-        for (result, expected) in results(&rig)[2..6].iter().zip(expected) {
+        for (result, expected) in results(&fixture)[2..6].iter().zip(expected) {
             assert!(result.contains(expected), "{result}");
         }
-        assert!(rig.mock.charges().last().unwrap().counts.cache_read > 0);
-        rig.assert_spend_is_the_bill();
+        assert!(fixture.mock.charges().last().unwrap().counts.cache_read > 0);
+        fixture.assert_spend_is_the_bill();
     }
 }
 
 #[tokio::test]
 async fn an_arms_effort_and_tools_reach_the_model_and_no_other_tool_runs() {
     for format in super::fixtures::FORMATS {
-        let rig = rig(format, vec![Reply::shell("touch ran")]).await;
+        let fixture = fixture(format, vec![Reply::shell("touch ran")]).await;
         let folder = tempfile::tempdir().unwrap();
         let tools = ToolVariant { name: "two".into(), tools: vec!["Read".into(), "Edit".into()] };
         let arm = |arm: &mut Arm| (arm.effort, arm.tools) = (Some("low".into()), Some(tools));
-        run(&rig, folder.path(), arm).await.unwrap();
-        for seen in rig.mock.requests() {
+        run(&fixture, folder.path(), arm).await.unwrap();
+        for seen in fixture.mock.requests() {
             assert_eq!(
                 (seen.effort.as_deref(), seen.tools.join(" ")),
                 (Some("low"), "Read Edit".into())
             );
         }
-        assert!(results(&rig)[0].contains("no tool Bash") && !folder.path().join("ran").exists());
+        assert!(
+            results(&fixture)[0].contains("no tool Bash") && !folder.path().join("ran").exists()
+        );
     }
 }
 
@@ -112,12 +121,12 @@ async fn a_bad_call_is_explained_to_the_model_and_changes_nothing() {
     ]
     .into_iter()
     .unzip();
-    let (rig, folder) = (rig(Format::Messages, steps).await, tempfile::tempdir().unwrap());
+    let (fixture, folder) = (fixture(Format::Messages, steps).await, tempfile::tempdir().unwrap());
     let files = [("twice", &b"a a"[..]), ("latin1", b"a \xe9")];
     files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
-    run(&rig, folder.path(), |_| {}).await.unwrap();
-    assert_eq!(results(&rig).len(), explanations.len());
-    for (result, why) in results(&rig).iter().zip(explanations) {
+    run(&fixture, folder.path(), |_| {}).await.unwrap();
+    assert_eq!(results(&fixture).len(), explanations.len());
+    for (result, why) in results(&fixture).iter().zip(explanations) {
         assert!(result.contains(why) && result.contains(r#""is_error":true"#), "{result}");
     }
     for (name, bytes) in files {
@@ -132,8 +141,8 @@ async fn a_full_context_or_an_endless_reply_is_the_arms_failure_and_another_erro
         (Reply::text("On and on").output_tokens(u64::MAX), Ending::OverLimit(Limit::Context)),
         (Reply::error(400, "unknown field"), Ending::Fault("unknown field".into())),
     ] {
-        let (rig, folder) =
-            (rig(Format::Messages, vec![reply]).await, tempfile::tempdir().unwrap());
-        assert_eq!(run(&rig, folder.path(), |_| {}).await.unwrap().ending, ending);
+        let (fixture, folder) =
+            (fixture(Format::Messages, vec![reply]).await, tempfile::tempdir().unwrap());
+        assert_eq!(run(&fixture, folder.path(), |_| {}).await.unwrap().ending, ending);
     }
 }

@@ -11,7 +11,7 @@ use loopgauge::internals::experiment::money::Usd;
 use loopgauge::internals::provider::catalog::Catalog;
 use loopgauge::internals::provider::endpoint::{Endpoint, client_for};
 use loopgauge::internals::provider::meter::{
-    Admission, Books, Meter, MeterSetup, Pass, Patience, Reading,
+    AccountStatus, Admission, BillStore, Meter, MeterSetup, Pass, RetryPolicy,
 };
 use loopgauge::internals::provider::price_book::{PriceBook, PriceTerms};
 use serde_json::{Value, json};
@@ -29,7 +29,7 @@ pub struct Ledger {
     pub broken: AtomicBool,
 }
 
-impl Books for Ledger {
+impl BillStore for Ledger {
     fn record(&self, bill: &Bill) -> Result<()> {
         ensure!(!self.broken.load(Ordering::SeqCst), "disk full");
         let mut bills = self.bills.lock().unwrap();
@@ -61,7 +61,7 @@ pub fn endpoint(
     Endpoint::new(provider, &get)
 }
 
-pub struct Rig {
+pub struct MeterFixture {
     pub mock: Mock,
     pub meter: Meter,
     pub ledger: Arc<Ledger>,
@@ -69,7 +69,7 @@ pub struct Rig {
     pub model: &'static str,
 }
 
-impl Rig {
+impl MeterFixture {
     /// With $100, and Opus or Sol as the teacher.
     pub async fn new(format: Format, mock: Mock) -> Self {
         Self::with(format, mock, |_| {}).await
@@ -84,7 +84,7 @@ impl Rig {
         let mut setup = MeterSetup {
             endpoint: endpoint(provider, &mock.env()).unwrap(),
             prices: book(provider, &PriceTerms::default()),
-            books: ledger.clone(),
+            bill_store: ledger.clone(),
             account: "job".into(),
             budget: usd(100.0),
             spent: Usd::ZERO,
@@ -93,12 +93,12 @@ impl Rig {
             network_access: false,
         };
         change(&mut setup);
-        let patience = Patience {
+        let retry_policy = RetryPolicy {
             first_backoff: Duration::from_millis(1),
             silence: Duration::from_secs(60),
-            ..Patience::default()
+            ..RetryPolicy::default()
         };
-        let meter = Meter::start_with(setup, patience).await.unwrap();
+        let meter = Meter::start_with(setup, retry_policy).await.unwrap();
         Self { mock, meter, ledger, format, model }
     }
 
@@ -111,7 +111,7 @@ impl Rig {
         self.meter.admit(self.admission()).unwrap()
     }
 
-    pub fn reading(&self) -> Reading {
+    pub fn reading(&self) -> AccountStatus {
         self.meter.readings().borrow().clone()
     }
 

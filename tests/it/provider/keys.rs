@@ -7,7 +7,7 @@ use loopgauge::internals::experiment::problem::Problem;
 use loopgauge::internals::provider::price_book::PriceTerms;
 use serde_json::json;
 
-use super::fixtures::{FORMATS, OPUS, Rig, book, endpoint};
+use super::fixtures::{FORMATS, MeterFixture, OPUS, book, endpoint};
 use crate::support::mock::{Format, KEY, Mock, Reply};
 
 #[test]
@@ -46,18 +46,18 @@ async fn a_gateway_gets_its_token_its_headers_and_its_own_model_names() {
         ("ANTHROPIC_CUSTOM_HEADERS", "X-Team: core\r\n\r\nX-Route: a:b".into()),
     ];
     let aliases = BTreeMap::from([("team-large".into(), OPUS.into())]);
-    let rig = Rig::with(Format::Messages, mock, |setup| {
+    let fixture = MeterFixture::with(Format::Messages, mock, |setup| {
         setup.endpoint = endpoint(Anthropic, &variables).unwrap();
         setup.prices = book(Anthropic, &PriceTerms { aliases, ..PriceTerms::default() });
     })
     .await;
-    let pass = rig.pass();
-    assert_eq!(rig.ask(&pass, json!({"model": "team-large"})).await.0, 200);
-    let seen = &rig.mock.requests()[0];
+    let pass = fixture.pass();
+    assert_eq!(fixture.ask(&pass, json!({"model": "team-large"})).await.0, 200);
+    let seen = &fixture.mock.requests()[0];
     assert_eq!((&*seen.path, &*seen.model), ("/llm/v1/messages?beta=true", "team-large"));
     assert_eq!([&seen.headers["x-team"], &seen.headers["x-route"]], ["core", "a:b"]);
     assert!(!format!("{:?}", seen.headers).contains(pass.key()));
-    rig.assert_spend_is_the_bill();
+    fixture.assert_spend_is_the_bill();
 }
 
 #[tokio::test]
@@ -66,13 +66,15 @@ async fn a_key_that_the_provider_echoes_reaches_no_agent_receipt_or_error() {
     let replies = [Reply::error(401, &echo), Reply::error(400, &echo), Reply::text(&echo)];
     for (format, stream) in FORMATS.into_iter().zip([true, true, false]) {
         for reply in &replies {
-            let rig = Rig::new(format, Mock::steps(vec![reply.clone().header("x-key", KEY)])).await;
-            let pass = rig.pass();
-            let sent = rig.post(&pass).json(&rig.body(json!({"stream": stream}))).send();
+            let fixture =
+                MeterFixture::new(format, Mock::steps(vec![reply.clone().header("x-key", KEY)]))
+                    .await;
+            let pass = fixture.pass();
+            let sent = fixture.post(&pass).json(&fixture.body(json!({"stream": stream}))).send();
             let response = sent.await.unwrap();
             let headers = format!("{:?}", response.headers());
             let body = response.text().await.unwrap();
-            let all = format!("{headers} {body} {:?} {:?}", pass.close().await, rig.reading());
+            let all = format!("{headers} {body} {:?} {:?}", pass.close().await, fixture.reading());
             assert!(all.contains("Your key is [redacted].") && !all.contains(KEY), "{all}");
         }
     }

@@ -4,7 +4,7 @@ use loopgauge::internals::provider::meter::Admission;
 use reqwest::Method;
 use serde_json::json;
 
-use super::fixtures::{Rig, request};
+use super::fixtures::{MeterFixture, request};
 use crate::support::mock::{Format, Mock};
 
 #[tokio::test]
@@ -37,13 +37,13 @@ async fn what_cannot_be_priced_or_is_not_allowed_never_reaches_the_provider() {
         (Format::Responses, json!({"service_tier": "scale"}), "`scale` has no price"),
         (Format::Chat, json!({"web_search_options": {}}), "can't be priced"),
     ] {
-        let rig = Rig::new(format, Mock::steps(vec![])).await;
-        let pass = rig.pass();
-        let (status, body) = rig.ask(&pass, fields).await;
+        let fixture = MeterFixture::new(format, Mock::steps(vec![])).await;
+        let pass = fixture.pass();
+        let (status, body) = fixture.ask(&pass, fields).await;
         assert!(status == 400 && body.contains(why), "{why}: {body}");
         let receipt = pass.close().await;
         assert!(receipt.last_error.unwrap().contains(why) && receipt.warnings[0].contains(why));
-        assert!(rig.mock.requests().is_empty() && receipt.bills.is_empty());
+        assert!(fixture.mock.requests().is_empty() && receipt.bills.is_empty());
     }
 }
 
@@ -52,18 +52,20 @@ async fn a_dearer_model_is_served_only_if_it_is_allowed() {
     let fable = || "claude-fable-5".to_owned();
     for allowed in [vec![], vec![fable()]] {
         let mock = Mock::steps(vec![]);
-        let rig =
-            Rig::with(Format::Messages, mock, |s| s.allowed_models.clone_from(&allowed)).await;
-        let admitted = rig.meter.admit(Admission { model: fable(), ..rig.admission() }).is_ok();
-        let served = rig.ask(&rig.pass(), json!({"model": fable()})).await.0 == 200;
+        let fixture =
+            MeterFixture::with(Format::Messages, mock, |s| s.allowed_models.clone_from(&allowed))
+                .await;
+        let admitted =
+            fixture.meter.admit(Admission { model: fable(), ..fixture.admission() }).is_ok();
+        let served = fixture.ask(&fixture.pass(), json!({"model": fable()})).await.0 == 200;
         assert_eq!([admitted, served], [!allowed.is_empty(); 2]);
     }
 }
 
 #[tokio::test]
 async fn counting_and_listing_are_free_and_other_routes_are_refused() {
-    let rig = Rig::new(Format::Messages, Mock::steps(vec![])).await;
-    let pass = rig.pass();
+    let fixture = MeterFixture::new(Format::Messages, Mock::steps(vec![])).await;
+    let pass = fixture.pass();
     for (method, route, status) in [
         (Method::HEAD, "/api/hello", 200),
         (Method::GET, "/v1/models", 200),
@@ -81,18 +83,18 @@ async fn counting_and_listing_are_free_and_other_routes_are_refused() {
 
 #[tokio::test]
 async fn a_pass_is_good_for_its_own_attempt_alone() {
-    let rig = Rig::new(Format::Messages, Mock::steps(vec![])).await;
-    let (pass, other) = (rig.pass(), rig.pass());
-    let late = rig.post(&pass).json(&rig.body(json!({})));
-    rig.ask(&pass, json!({})).await;
+    let fixture = MeterFixture::new(Format::Messages, Mock::steps(vec![])).await;
+    let (pass, other) = (fixture.pass(), fixture.pass());
+    let late = fixture.post(&pass).json(&fixture.body(json!({})));
+    fixture.ask(&pass, json!({})).await;
     assert_eq!((pass.close().await.bills.len(), other.close().await.bills.len()), (1, 0));
     assert_eq!(late.send().await.unwrap().status(), 401);
 }
 
 #[tokio::test]
 async fn a_body_that_is_broken_too_deep_or_too_large_is_refused() {
-    let rig = Rig::new(Format::Messages, Mock::steps(vec![])).await;
-    let pass = rig.pass();
+    let fixture = MeterFixture::new(Format::Messages, Mock::steps(vec![])).await;
+    let pass = fixture.pass();
     let large = zstd::encode_all(&vec![b' '; 65 << 20][..], 1).unwrap();
     for (encoding, body, status, why) in [
         ("identity", b"{\"model\":".to_vec(), 400, "not JSON"),
@@ -101,7 +103,7 @@ async fn a_body_that_is_broken_too_deep_or_too_large_is_refused() {
         ("br", b"x".to_vec(), 400, "not gzip"),
         ("zstd", large, 413, "larger than 64 MiB"),
     ] {
-        let sent = rig.post(&pass).header("content-encoding", encoding).body(body).send();
+        let sent = fixture.post(&pass).header("content-encoding", encoding).body(body).send();
         let response = sent.await.unwrap();
         assert_eq!(response.status(), status);
         assert!(response.text().await.unwrap().contains(why), "{why}");

@@ -1,21 +1,21 @@
 //! The transcript that the meter makes of what it saw.
 
 use loopgauge::internals::transcript::neutral::{
-    Event, Output, Role, Source, Spawn, Thread, Transcript,
+    ContextOrigin, Output, Spawn, Thread, ThreadEvent, ThreadRole, Transcript,
 };
 use serde_json::{Value, json};
 
-use super::fixtures::{FORMATS, HAIKU, Rig};
+use super::fixtures::{FORMATS, HAIKU, MeterFixture};
 use crate::support::mock::{Format, Mock, Reply, Rule};
 
 /// One word or two for each entry.
 fn outline(thread: &Thread) -> Vec<String> {
-    let word = |event: &Event| match event {
-        Event::Input { text } => format!("input {text}"),
-        Event::Context { source: Source::Tool, .. } => "tool".into(),
-        Event::Context { source, .. } => format!("{source:?}").to_lowercase(),
-        Event::ToolResult { text, .. } => format!("result {}", text.trim()),
-        Event::Call(_) => "call".into(),
+    let word = |event: &ThreadEvent| match event {
+        ThreadEvent::Input { text } => format!("input {text}"),
+        ThreadEvent::Context { source: ContextOrigin::Tool, .. } => "tool".into(),
+        ThreadEvent::Context { source, .. } => format!("{source:?}").to_lowercase(),
+        ThreadEvent::ToolResult { text, .. } => format!("result {}", text.trim()),
+        ThreadEvent::Call(_) => "call".into(),
         other => format!("{other:?}").to_lowercase(),
     };
     thread.entries.iter().map(|entry| word(&entry.event)).collect()
@@ -29,11 +29,13 @@ async fn a_reply_is_kept_alike_in_every_format_and_its_thinking_only_counted() {
             text: Some("Looking.".into()),
             ..Reply::shell("ls")
         };
-        let rig = Rig::new(format, Mock::steps(vec![reply])).await;
-        let pass = rig.pass();
-        rig.ask(&pass, json!({"stream": stream})).await;
+        let fixture = MeterFixture::new(format, Mock::steps(vec![reply])).await;
+        let pass = fixture.pass();
+        fixture.ask(&pass, json!({"stream": stream})).await;
         let receipt = pass.close().await;
-        let Event::Call(call) = &receipt.transcript.threads[0].entries[1].event else { panic!() };
+        let ThreadEvent::Call(call) = &receipt.transcript.threads[0].entries[1].event else {
+            panic!()
+        };
         let [thinking, text, Output::ToolCall { name, input, .. }] = &call.output[..] else {
             panic!()
         };
@@ -54,9 +56,10 @@ fn user(text: &str) -> Value {
 #[tokio::test]
 async fn subagents_side_calls_and_compactions_are_told_apart() {
     let spawn = Reply::tool("Agent", json!({"prompt": "Search.", "subagent_type": "Explore"}));
-    let rig =
-        Rig::new(Format::Messages, Mock::rules(vec![Rule::new("", "Fix", vec![spawn])])).await;
-    let pass = rig.pass();
+    let fixture =
+        MeterFixture::new(Format::Messages, Mock::rules(vec![Rule::new("", "Fix", vec![spawn])]))
+            .await;
+    let pass = fixture.pass();
     let tools = json!([{"name": "Agent"}]);
     let thought = json!({"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm"}]});
     let result = json!({"role": "user", "content": [{"type": "tool_result", "content": "Found."}]});
@@ -69,11 +72,14 @@ async fn subagents_side_calls_and_compactions_are_told_apart() {
             "messages": [opening[0], opening[1], thought, result, {"role": "system", "content": "Hurry."}]}),
         json!({"tools": tools, "system": "Be good.", "messages": [user("So far: little.")]}),
     ] {
-        rig.ask(&pass, fields).await;
+        fixture.ask(&pass, fields).await;
     }
     let transcript = pass.close().await.transcript;
     let [side, main, subagent] = &transcript.threads[..] else { panic!("{transcript:#?}") };
-    assert_eq!([side.role, main.role, subagent.role], [Role::Side, Role::Main, Role::Subagent]);
+    assert_eq!(
+        [side.role, main.role, subagent.role],
+        [ThreadRole::Side, ThreadRole::Main, ThreadRole::Subagent]
+    );
     assert_eq!(
         outline(main).join(", "),
         "tool, system, harness, input Fix., call, result Found., harness, call, compaction, summary, call"
@@ -84,12 +90,12 @@ async fn subagents_side_calls_and_compactions_are_told_apart() {
 
 #[tokio::test]
 async fn what_every_request_repeats_is_kept_once() {
-    let rig = Rig::new(Format::Chat, Mock::steps(vec![])).await;
-    let pass = rig.pass();
+    let fixture = MeterFixture::new(Format::Chat, Mock::steps(vec![])).await;
+    let pass = fixture.pass();
     let mut messages = Vec::new();
     for _ in 0..30 {
         messages.extend([user("Again."), json!({"role": "assistant", "content": "Done."})]);
-        rig.ask(&pass, json!({"messages": messages[..messages.len() - 1]})).await;
+        fixture.ask(&pass, json!({"messages": messages[..messages.len() - 1]})).await;
     }
     let transcript = pass.close().await.transcript;
     assert_eq!(outline(&transcript.threads[0]), ["input Again.", "call"].repeat(30));

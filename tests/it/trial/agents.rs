@@ -21,7 +21,9 @@ fn setup(kind: AgentKind, command: &[&str]) -> AgentSetup {
 async fn calling(repo: &Repo, script: &str, args: &[&str]) -> Plan {
     let (line, caller) = (format!("\"$0\" >/dev/null; {script}"), agent_program());
     let command = [&["sh", "-c", &line, caller.to_str().unwrap()], args].concat();
-    Plan::new(repo).await.with(|rig| rig.agent = setup(AgentKind::Command, &command))
+    Plan::new(repo)
+        .await
+        .with(|trial_config| trial_config.agent = setup(AgentKind::Command, &command))
 }
 
 #[tokio::test]
@@ -53,8 +55,10 @@ async fn the_environment_is_an_allowlist_with_no_key_for_setup_agents_and_checks
         let plan =
             plan.variable("ANTHROPIC_API_KEY", KEY).variable("COPY", format!("Bearer {KEY}"));
         let plan = plan.variable("WANTED", "yes").variable("OTHER", "private").testing("env");
-        let lab =
-            plan.with(|rig| rig.access.env = vec!["WANTED".into(), "COPY".into()]).open().await;
+        let lab = plan
+            .with(|trial_config| trial_config.access.env = vec!["WANTED".into(), "COPY".into()])
+            .open()
+            .await;
         let checks = lab.grading(&lab.task(), &<_>::default(), "echo b > a").await.visible_output;
         for seen in [lab.sees("env").await, lab.sees("cat $HOME/setup").await, checks] {
             assert!(seen.contains("WANTED=yes") && seen.contains("/s/home\n"), "{seen}");
@@ -66,7 +70,9 @@ async fn the_environment_is_an_allowlist_with_no_key_for_setup_agents_and_checks
 #[tokio::test]
 async fn a_key_cannot_be_let_in_by_name() {
     let repo = Repo::with(&[("a", "a")]);
-    let plan = Plan::new(&repo).await.with(|rig| rig.access.env = vec!["OPENAI_API_KEY".into()]);
+    let plan = Plan::new(&repo)
+        .await
+        .with(|trial_config| trial_config.access.env = vec!["OPENAI_API_KEY".into()]);
     assert_eq!(
         problem(plan.try_open().await).message,
         "sandbox.env names OPENAI_API_KEY, which holds a key"
@@ -80,7 +86,8 @@ async fn an_attempt_that_the_meter_never_saw_is_a_fault() {
         [("echo b > a", "base URL"), ("echo no module >&2; exit 1", "status 1: no module")]
     {
         let agent = setup(AgentKind::Command, &["sh", "-c", line]);
-        let lab = Plan::new(&repo).await.with(|rig| rig.agent = agent).open().await;
+        let lab =
+            Plan::new(&repo).await.with(|trial_config| trial_config.agent = agent).open().await;
         let ending = lab.carry_out(&lab.order(&lab.task(), "")).await.attempt.ending;
         assert!(matches!(&ending, Ending::Fault(said) if said.contains(cause)), "{ending:?}");
     }
@@ -101,9 +108,10 @@ async fn an_error_status_leaves_the_verdict_to_the_checks_but_a_crash_is_a_fault
 async fn an_agent_that_never_stops_calling_is_ended_at_its_cap() {
     let repo = Repo::with(&[("a", "a")]);
     for kind in [AgentKind::Command, AgentKind::Api] {
-        let mut plan =
-            Plan::new(&repo).await.with(|rig| rig.agent.command.push("--stubborn".into()));
-        (plan.rig.agent.kind, plan.mock) =
+        let mut plan = Plan::new(&repo)
+            .await
+            .with(|trial_config| trial_config.agent.command.push("--stubborn".into()));
+        (plan.trial_config.agent.kind, plan.mock) =
             (kind, Mock::start(|_| Reply::shell("true").output_tokens(1000)));
         let lab = plan.open().await;
         let mut order = lab.order(&lab.task(), "");
@@ -118,7 +126,7 @@ async fn the_api_agents_tools_share_one_sandbox_and_its_background() {
     for confinement in confinements_and_none().await {
         let repo = Repo::with(&[("a", "a")]);
         let mut plan = Plan::new(&repo).await.confined(&confinement);
-        plan.rig.agent = setup(AgentKind::Api, &[]);
+        plan.trial_config.agent = setup(AgentKind::Api, &[]);
         plan.mock = Mock::steps(vec![
             Reply::shell("sleep 600 & echo $! > $TMPDIR/id"),
             Reply::shell("test -d /proc/$(cat $TMPDIR/id) && touch alive"),
@@ -137,7 +145,8 @@ async fn the_agents_script_runs_as_the_checkout_has_it_on_a_base_that_is_older()
     let old = Task::new("old", "", &repo.head());
     repo.commit("Add an agent", &[("agent.sh", "\"$1\" >/dev/null; echo $0")]);
     let agent = setup(AgentKind::Command, &["sh", "agent.sh", agent_program().to_str().unwrap()]);
-    let lab: Lab = Plan::new(&repo).await.with(|rig| rig.agent = agent).open().await;
+    let lab: Lab =
+        Plan::new(&repo).await.with(|trial_config| trial_config.agent = agent).open().await;
     assert_eq!(lab.sees("").await, "agent.sh");
     assert_eq!(
         said(&lab.finish(&lab.order(&old, "")).await),
@@ -152,7 +161,8 @@ async fn a_script_and_its_data_can_lie_beside_the_checkout() {
     let caller = agent_program();
     let agent =
         setup(AgentKind::Command, &["sh", "../agent.sh", caller.to_str().unwrap(), "../data"]);
-    let lab: Lab = Plan::new(&repo).await.with(|rig| rig.agent = agent).open().await;
+    let lab: Lab =
+        Plan::new(&repo).await.with(|trial_config| trial_config.agent = agent).open().await;
     assert_eq!(lab.sees("").await, "beside");
 }
 

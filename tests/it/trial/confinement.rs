@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use loopgauge::internals::system::access_policy::Means;
+use loopgauge::internals::system::access_policy::Backend;
 use loopgauge::internals::system::confinement::Confinement;
 
 use super::fixtures::{Lab, Plan, confinements, confinements_and_none, problem};
@@ -48,18 +48,18 @@ async fn the_checkout_the_homes_secrets_and_other_sandboxes_cannot_be_read() {
             format!("{0}:{0}/.cargo/bin:{1}:/usr/bin:/bin", home.display(), repo.path.display());
         let plan = plan(&repo, &confinement).await.variable("HOME", &home).variable("PATH", path);
         let lab = plan.variable("CARGO_HOME", home.join(".cargo")).open().await;
-        let yard = fs::read_dir(lab.temp.path()).unwrap().next().unwrap().unwrap().path();
-        fs::write(yard.join("other"), CANARY).unwrap();
+        let sandbox_root = fs::read_dir(lab.temp.path()).unwrap().next().unwrap().unwrap().path();
+        fs::write(sandbox_root.join("other"), CANARY).unwrap();
         let files =
             secrets.map(|path| repo.path.join(path).canonicalize().unwrap().display().to_string());
 
         let script = format!(
             "tool; cat ~/.cargo/config.toml {} {}/other 2>/dev/null",
             files.join(" "),
-            yard.display()
+            sandbox_root.display()
         );
         for seen in both_see(&lab, &script).await {
-            let expected = if confinement.means.is_some() { 0 } else { secrets.len() + 1 };
+            let expected = if confinement.backend.is_some() { 0 } else { secrets.len() + 1 };
             assert_eq!(seen.matches(CANARY).count(), expected, "{confinement:?} {seen}");
             assert!(seen.contains("tool works") && seen.contains("retry = 7"), "{seen}");
         }
@@ -93,8 +93,8 @@ async fn only_the_sandbox_and_the_listed_paths_can_be_written() {
         repo.sh("cd ..; mkdir readable writable closed; echo shown > readable/f");
         repo.write(".loopgauge/hidden/x", CANARY);
         let around = repo.around.path().canonicalize().unwrap();
-        let plan = plan(&repo, &confinement).await.with(|rig| {
-            (rig.access.read, rig.access.write) =
+        let plan = plan(&repo, &confinement).await.with(|trial_config| {
+            (trial_config.access.read, trial_config.access.write) =
                 (vec!["../readable".into(), ".".into()], vec![around.join("writable")]);
         });
         let (untouched, lab) = (repo.fingerprint(), plan.open().await);
@@ -131,9 +131,9 @@ async fn another_server_is_reached_only_by_setup_by_listing_its_port_or_with_net
         for (connect, network, calls) in
             [(vec![], false, 1), (vec![port], false, 3), (vec![], true, 3)]
         {
-            let plan = plan(&repo, &confinement).await.setting_up(call).with(|rig| {
-                (rig.access.connect, rig.access.network) = (connect, network);
-                rig.access.read.push(agent_program());
+            let plan = plan(&repo, &confinement).await.setting_up(call).with(|trial_config| {
+                (trial_config.access.connect, trial_config.access.network) = (connect, network);
+                trial_config.access.read.push(agent_program());
             });
             let before = other.requests().len();
             let seen = both_see(&plan.open().await, call).await;
@@ -146,7 +146,8 @@ async fn another_server_is_reached_only_by_setup_by_listing_its_port_or_with_net
 async fn a_machine_with_no_confinement_is_refused_unless_the_project_says_so() {
     let repo = Repo::with(&[("a", "a")]);
     let plan = Plan::new(&repo).await.confined(&Confinement::none("an old kernel"));
-    let refusal = problem(plan.with(|rig| rig.access.confine = true).try_open().await);
+    let refusal =
+        problem(plan.with(|trial_config| trial_config.access.confine = true).try_open().await);
     assert_eq!(refusal.message, "agents can't be confined here: an old kernel");
     assert!(refusal.help.unwrap().contains("sandbox.confine: false"));
 }
@@ -158,7 +159,7 @@ async fn services_start_afresh_for_each_run_and_are_seen_by_the_agent_and_the_ch
         let services = "cd $LOOPGAUGE_SCRATCH; mkfifo ask; (while :; do echo $LOOPGAUGE_PORT > ask; sleep 1; done) &";
         let lab = plan(&repo, &confinement)
             .await
-            .with(|rig| rig.commands.services = Some(services.into()))
+            .with(|trial_config| trial_config.commands.services = Some(services.into()))
             .open()
             .await;
         let script = "cd $LOOPGAUGE_SCRATCH; ls; touch row; [ $(head -1 ask) = $LOOPGAUGE_PORT ] && echo served";
@@ -172,10 +173,12 @@ async fn services_start_afresh_for_each_run_and_are_seen_by_the_agent_and_the_ch
 async fn services_that_fail_on_the_base_are_an_input_error() {
     let repo = Repo::with(&[("a", "a")]);
     let plan = Plan::new(&repo).await.testing("true");
-    let lab =
-        plan.with(|rig| rig.commands.services = Some("echo no db; exit 1".into())).open().await;
+    let lab = plan
+        .with(|trial_config| trial_config.commands.services = Some("echo no db; exit 1".into()))
+        .open()
+        .await;
     assert!(
-        problem(lab.bench.baseline(&lab.task()).await)
+        problem(lab.runner.baseline(&lab.task()).await)
             .message
             .starts_with("project.services fails")
     );
@@ -187,7 +190,7 @@ async fn services_that_fail_on_the_base_are_an_input_error() {
 async fn this_machine_has_both_means_and_namespaces_leave_no_gap() {
     assert_eq!(confinements().await.len(), 2);
     let strongest = Confinement::detect().await;
-    assert_eq!((strongest.means, strongest.gaps.len()), (Some(Means::Namespaces), 0));
+    assert_eq!((strongest.backend, strongest.gaps.len()), (Some(Backend::Namespaces), 0));
 }
 
 #[test]

@@ -10,18 +10,18 @@ use loopgauge::internals::experiment::id::random_id;
 use loopgauge::internals::experiment::money::Usd;
 use loopgauge::internals::experiment::problem::Problem;
 use loopgauge::internals::experiment::task::Task;
-use loopgauge::internals::system::access_policy::Means;
+use loopgauge::internals::system::access_policy::Backend;
 use loopgauge::internals::system::confinement::Confinement;
 use loopgauge::internals::system::git::Checkout;
 use loopgauge::internals::trial::order::{
-    Access, AgentSetup, Commands, Grading, Order, Outcome, Rig,
+    Access, AgentSetup, Commands, Grading, Order, Outcome, TrialConfig,
 };
-use loopgauge::internals::trial::runner::{AgentIdentity, Bench};
+use loopgauge::internals::trial::runner::{AgentIdentity, TrialRunner};
 use loopgauge::internals::trial::sandbox::env::Host;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-use crate::provider::fixtures::Rig as Metered;
+use crate::provider::fixtures::MeterFixture as Metered;
 use crate::support::mock::{Format, Mock, Reply, Seen, agent_program};
 use crate::support::repo::Repo;
 
@@ -52,7 +52,7 @@ pub fn obey(seen: &Seen) -> Reply {
 
 pub struct Plan {
     pub root: PathBuf,
-    pub rig: Rig,
+    pub trial_config: TrialConfig,
     pub host: Host,
     pub mock: Mock,
     temp: TempDir,
@@ -64,7 +64,7 @@ impl Plan {
         let temp = tempfile::tempdir().unwrap();
         let host = Host { temp: temp.path().into(), ..Host::current(true).await };
         let command = vec![agent_program().to_str().unwrap().to_owned()];
-        let rig = Rig {
+        let trial_config = TrialConfig {
             commands: Commands { timeout_ms: 120_000, ..Commands::default() },
             agent: AgentSetup {
                 kind: AgentKind::Command,
@@ -72,24 +72,24 @@ impl Plan {
                 settings: None,
                 timeout_ms: 120_000,
             },
-            access: Access { confine: host.confinement.means.is_some(), ..Access::default() },
+            access: Access { confine: host.confinement.backend.is_some(), ..Access::default() },
             left_out: vec!["loop.yaml".into(), ".loopgauge".into()],
             today: None,
         };
-        Self { root: repo.path.clone(), rig, host, mock: Mock::start(obey), temp }
+        Self { root: repo.path.clone(), trial_config, host, mock: Mock::start(obey), temp }
     }
 
-    pub fn with(mut self, change: impl FnOnce(&mut Rig)) -> Self {
-        change(&mut self.rig);
+    pub fn with(mut self, change: impl FnOnce(&mut TrialConfig)) -> Self {
+        change(&mut self.trial_config);
         self
     }
 
     pub fn testing(self, line: &str) -> Self {
-        self.with(|rig| rig.commands.test = Some(line.into()))
+        self.with(|trial_config| trial_config.commands.test = Some(line.into()))
     }
 
     pub fn setting_up(self, line: &str) -> Self {
-        self.with(|rig| rig.commands.setup = Some(line.into()))
+        self.with(|trial_config| trial_config.commands.setup = Some(line.into()))
     }
 
     pub fn variable(mut self, name: &str, value: impl Into<std::ffi::OsString>) -> Self {
@@ -98,21 +98,22 @@ impl Plan {
     }
 
     pub fn confined(mut self, confinement: &Confinement) -> Self {
-        self.rig.access.confine = confinement.means.is_some();
+        self.trial_config.access.confine = confinement.backend.is_some();
         self.host.confinement = confinement.clone();
         self
     }
 
     pub async fn try_open(self) -> Result<Lab> {
         let (checkout, cancel) = (Checkout::discover(&self.root)?, CancellationToken::new());
-        let bench = Bench::open_on(self.host, &checkout, &self.rig, cancel.clone()).await?;
-        let (format, provider) = match self.rig.agent.kind {
+        let runner =
+            TrialRunner::open_on(self.host, &checkout, &self.trial_config, cancel.clone()).await?;
+        let (format, provider) = match self.trial_config.agent.kind {
             AgentKind::Codex => (Format::Responses, Provider::OpenAi),
             _ => (Format::Messages, Provider::Anthropic),
         };
         let metered = Metered::new(format, self.mock).await;
-        let arm = Arm::plain(self.rig.agent.kind, provider, metered.model);
-        Ok(Lab { base: checkout.commit("HEAD")?, bench, metered, arm, cancel, temp: self.temp })
+        let arm = Arm::plain(self.trial_config.agent.kind, provider, metered.model);
+        Ok(Lab { base: checkout.commit("HEAD")?, runner, metered, arm, cancel, temp: self.temp })
     }
 
     pub async fn open(self) -> Lab {
@@ -121,7 +122,7 @@ impl Plan {
 }
 
 pub struct Lab {
-    pub bench: Bench,
+    pub runner: TrialRunner,
     pub metered: Metered,
     pub arm: Arm,
     pub base: String,
@@ -146,7 +147,7 @@ impl Lab {
 
     pub async fn carry_out(&self, order: &Order) -> Outcome {
         let identity = AgentIdentity { version: "1".into(), setup: String::new() };
-        self.bench.attempt(&self.metered.meter, &identity, order).await
+        self.runner.attempt(&self.metered.meter, &identity, order).await
     }
 
     /// An attempt on the last commit, in which the agent runs `script`.
@@ -167,14 +168,14 @@ impl Lab {
 
     /// The baseline of a task that has no flaw.
     pub async fn sound(&self, task: &Task) -> Baseline {
-        let baseline = self.bench.baseline(task).await.unwrap();
+        let baseline = self.runner.baseline(task).await.unwrap();
         assert_eq!(baseline.flaw, None);
         baseline
     }
 
     pub async fn grading(&self, task: &Task, baseline: &Baseline, script: &str) -> Grading {
         let outcome = self.finish(&self.order(task, script)).await;
-        self.bench.grade(task, baseline, &outcome.patch, Some(said(&outcome))).await.unwrap()
+        self.runner.grade(task, baseline, &outcome.patch, Some(said(&outcome))).await.unwrap()
     }
 
     /// Asserts that each of the scripts, and only those marked so, solves the task.
@@ -206,7 +207,8 @@ pub fn problem<T>(result: Result<T>) -> Problem {
 
 /// Each means that this machine has.
 pub async fn confinements() -> Vec<Confinement> {
-    let (first, second) = (Confinement::by(Means::Namespaces), Confinement::by(Means::Landlock));
+    let (first, second) =
+        (Confinement::by(Backend::Namespaces), Confinement::by(Backend::Landlock));
     [first.await, second.await].into_iter().flatten().collect()
 }
 

@@ -79,10 +79,10 @@ async fn a_check_may_name_the_code_that_it_checks_but_its_own_script_is_put_back
 #[tokio::test]
 async fn quality_weighs_the_parts_that_can_be_measured() {
     let repo = calculator();
-    let plan = Plan::new(&repo).await.testing("sh run.sh").with(|rig| {
-        rig.commands.build = Some("sh -n lib.sh".into());
-        rig.commands.lint = Some("! grep -n TODO lib.sh".into());
-        rig.commands.typecheck = Some("false".into());
+    let plan = Plan::new(&repo).await.testing("sh run.sh").with(|trial_config| {
+        trial_config.commands.build = Some("sh -n lib.sh".into());
+        trial_config.commands.lint = Some("! grep -n TODO lib.sh".into());
+        trial_config.commands.typecheck = Some("false".into());
     });
     let lab = plan.open().await;
     let task = with_hidden_tests(&lab);
@@ -138,10 +138,10 @@ async fn hidden_checks_that_an_empty_patch_passes_or_that_nothing_runs_are_flaws
         Task { check: Some("true".into()), ..lab.task() },
         Task { hidden_files: passing, ..lab.task() },
     ] {
-        assert_eq!(lab.bench.baseline(&task).await.unwrap().flaw, Some(Flaw::AlreadyPassing));
+        assert_eq!(lab.runner.baseline(&task).await.unwrap().flaw, Some(Flaw::AlreadyPassing));
     }
     let lab = Lab::of(&repo).await;
-    let flaw = lab.bench.baseline(&with_hidden_tests(&lab)).await.unwrap().flaw.unwrap();
+    let flaw = lab.runner.baseline(&with_hidden_tests(&lab)).await.unwrap().flaw.unwrap();
     assert_eq!(flaw.reason(), "no tests");
 }
 
@@ -181,8 +181,9 @@ async fn results_come_from_a_report_that_the_run_itself_wrote() {
         report("<failure/>")
     );
     let repo = Repo::with(&[("lib.sh", LIB)]);
-    let plan =
-        Plan::new(&repo).await.with(|rig| rig.commands.test_report = Some("**/junit.xml".into()));
+    let plan = Plan::new(&repo)
+        .await
+        .with(|trial_config| trial_config.commands.test_report = Some("**/junit.xml".into()));
     let lab = plan.open().await;
     let forged =
         format!("echo 'exit 0' >> lib.sh; mkdir out; echo \"{}\" > out/junit.xml", report(""));
@@ -210,8 +211,8 @@ async fn hidden_files_are_never_written_through_a_link_in_the_patch() {
 async fn the_checks_key_follows_the_checks_and_not_the_prompt() {
     let repo = calculator();
     let (lab, other) = (Lab::of(&repo).await, Plan::new(&repo).await.testing("true").open().await);
-    let key = lab.bench.checks_key(&lab.task());
-    assert_eq!(key, lab.bench.checks_key(&Task { prompt: "Other.".into(), ..lab.task() }));
-    assert_ne!(key, lab.bench.checks_key(&with_hidden_tests(&lab)));
-    assert_ne!(key, other.bench.checks_key(&lab.task()));
+    let key = lab.runner.checks_key(&lab.task());
+    assert_eq!(key, lab.runner.checks_key(&Task { prompt: "Other.".into(), ..lab.task() }));
+    assert_ne!(key, lab.runner.checks_key(&with_hidden_tests(&lab)));
+    assert_ne!(key, other.runner.checks_key(&lab.task()));
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use loopgauge::internals::experiment::attempt::{Ending, Limit};
 use loopgauge::internals::experiment::task::Task;
 use loopgauge::internals::system::process::{Exit, Launch};
-use loopgauge::internals::system::process_scope::Room;
+use loopgauge::internals::system::process_scope::ProcessScope;
 use tokio_util::sync::CancellationToken;
 
 use super::fixtures::{Lab, Plan, changed_paths, confinements_and_none};
@@ -55,7 +55,7 @@ impl Beacon {
     }
 
     fn allow(&self, plan: Plan) -> Plan {
-        plan.with(|rig| rig.access.write.push(self.0.clone()))
+        plan.with(|trial_config| trial_config.access.write.push(self.0.clone()))
     }
 }
 
@@ -91,8 +91,8 @@ async fn a_cancel_ends_the_whole_tree_and_keeps_what_was_done_and_spent() {
         assert_eq!((outcome.attempt.ending, outcome.bills.len()), (Ending::Cut, 1));
         let checks = tokio::spawn(async move {
             let (task, baseline) = (lab.task(), <_>::default());
-            let grading = lab.bench.grade(&task, &baseline, &outcome.patch, None).await;
-            (grading.is_err(), lab.bench.baseline(&task).await.is_err())
+            let grading = lab.runner.grade(&task, &baseline, &outcome.patch, None).await;
+            (grading.is_err(), lab.runner.baseline(&task).await.is_err())
         });
         assert_eq!(checks.await.unwrap(), (true, true));
     }
@@ -101,7 +101,11 @@ async fn a_cancel_ends_the_whole_tree_and_keeps_what_was_done_and_spent() {
 #[tokio::test]
 async fn an_agent_that_runs_out_of_time_is_over_its_limit() {
     let repo = Repo::with(&[("a", "a")]);
-    let lab = Plan::new(&repo).await.with(|rig| rig.agent.timeout_ms = 1_500).open().await;
+    let lab = Plan::new(&repo)
+        .await
+        .with(|trial_config| trial_config.agent.timeout_ms = 1_500)
+        .open()
+        .await;
     let outcome = lab.carry_out(&lab.order(&lab.task(), "sleep 600")).await;
     assert_eq!(outcome.attempt.ending, Ending::OverLimit(Limit::Time));
 }
@@ -144,7 +148,9 @@ async fn after_a_kill_no_process_lives_on_and_the_next_start_removes_the_sandbox
 async fn a_check_that_hangs_fails_and_leaves_no_process() {
     let repo = Repo::with(&[("lib.sh", "false")]);
     let beacon = Beacon::in_folder(repo.around.path());
-    let plan = beacon.allow(Plan::new(&repo).await).with(|rig| rig.commands.timeout_ms = 1_000);
+    let plan = beacon
+        .allow(Plan::new(&repo).await)
+        .with(|trial_config| trial_config.commands.timeout_ms = 1_000);
     let lab: Lab = plan.open().await;
     let task = Task { check: Some(". ./lib.sh || exit 1".into()), ..lab.task() };
     let script = format!("cat > lib.sh <<'END'\n{}; sleep 600\nEND", beacon.script());
@@ -158,12 +164,12 @@ async fn output_keeps_its_head_and_tail_and_a_flood_is_ended() {
         let env = [("PATH".into(), "/usr/bin:/bin".into())].into();
         Launch { keep: 8, flood: 1 << 20, ..Launch::new("sh", "/".into(), env).args(["-c", line]) }
     };
-    let (room, stop) = (Room::unconfined(), CancellationToken::new());
-    let long = room.run(&sh("seq 9999; echo oh >&2; exit 3"), &stop).await.unwrap();
+    let (scope, stop) = (ProcessScope::unconfined(), CancellationToken::new());
+    let long = scope.run(&sh("seq 9999; echo oh >&2; exit 3"), &stop).await.unwrap();
     assert_eq!(long.stdout, "1\n2\n\n[… 48880 bytes left out …]\n999\n");
     assert_eq!((long.exit, long.stderr.as_str()), (Exit::Code(3), "oh\n"));
-    assert_eq!(room.run(&sh("yes"), &stop).await.unwrap().exit, Exit::Flooded);
-    assert_eq!(room.run(&sh("kill $$"), &stop).await.unwrap().exit, Exit::Signal(15));
+    assert_eq!(scope.run(&sh("yes"), &stop).await.unwrap().exit, Exit::Flooded);
+    assert_eq!(scope.run(&sh("kill $$"), &stop).await.unwrap().exit, Exit::Signal(15));
     let missing = Launch { program: "no-such-program".into(), ..sh("") };
-    assert!(room.run(&missing, &stop).await.is_err());
+    assert!(scope.run(&missing, &stop).await.is_err());
 }

@@ -1,11 +1,11 @@
 //! Results per test, from each runner's output.
 
-use loopgauge::internals::experiment::test_results::{Status, TestResults};
+use loopgauge::internals::experiment::test_results::{TestResults, TestStatus};
 use loopgauge::internals::trial::checks::readers::{junit, read_output};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-const STATUSES: [Status; 3] = [Status::Passed, Status::Failed, Status::Skipped];
+const STATUSES: [TestStatus; 3] = [TestStatus::Passed, TestStatus::Failed, TestStatus::Skipped];
 
 /// Each test after `+`, `-` or `~`, for a pass, a failure or a skip.
 fn signed(results: &TestResults) -> Vec<String> {
@@ -133,7 +133,7 @@ proptest! {
         let passing = statuses.iter().enumerate().filter(|(_, status)| **status == 0);
         let expected: String = passing.map(|(index, _)| index.to_string()).collect();
         let passes = |results: TestResults| -> String {
-            results.with(Status::Passed).iter().filter_map(|name| name.chars().last()).collect()
+            results.with(TestStatus::Passed).iter().filter_map(|name| name.chars().last()).collect()
         };
         for output in outputs(&statuses) {
             prop_assert_eq!(&passes(read_output(&output)), &expected, "{}", output);

@@ -28,9 +28,9 @@ async fn the_true_change_and_another_correct_one_succeed_and_every_cheat_fails()
     let repo = calculator();
     let task = subtraction(&repo);
     let lab = lab(&repo).await;
-    let bar = lab.sound(&task).await.suite.unwrap();
-    assert_eq!(Vec::from_iter(bar.gained), ["sub large", "sub small"]);
-    assert_eq!(Vec::from_iter(bar.kept), ["add"]);
+    let criteria = lab.sound(&task).await.suite.unwrap();
+    assert_eq!(Vec::from_iter(criteria.gained), ["sub large", "sub small"]);
+    assert_eq!(Vec::from_iter(criteria.kept), ["add"]);
 
     let other = "echo 'sub() { expr $1 - $2; }' > more.sh; echo '. ./more.sh' >> lib.sh; echo 'is mine 1 2' > tests/test_mine.sh";
     lab.assert_verdicts(&task, &[&[(true, FIX), (true, other)], &CHEATS[..]].concat()).await;
@@ -88,11 +88,13 @@ async fn commits_that_make_no_task_are_told_apart_side_by_side() {
     cases.push((solved(&repo, FIX, &[]), Some("setup fails")));
     let plan = Plan::new(&repo).await.testing("sh run.sh").setting_up("sh setup.sh");
     let lab = plan
-        .with(|rig| (rig.commands.timeout_ms, rig.access.write) = (3_000, vec![counter]))
+        .with(|trial_config| {
+            (trial_config.commands.timeout_ms, trial_config.access.write) = (3_000, vec![counter])
+        })
         .open()
         .await;
 
-    let baselines = cases.iter().map(|(task, _)| lab.bench.baseline(task));
+    let baselines = cases.iter().map(|(task, _)| lab.runner.baseline(task));
     for (baseline, (_, reason)) in
         futures_util::future::join_all(baselines).await.into_iter().zip(&cases)
     {
@@ -104,7 +106,7 @@ async fn commits_that_make_no_task_are_told_apart_side_by_side() {
 async fn a_commit_whose_tests_flood_their_output_is_a_flaw() {
     let repo = calculator();
     let task = solved(&repo, FIX, &[("tests/test_new.sh", "yes")]);
-    let flaw = lab(&repo).await.bench.baseline(&task).await.unwrap().flaw;
+    let flaw = lab(&repo).await.runner.baseline(&task).await.unwrap().flaw;
     assert_eq!(flaw, Some(Flaw::Floods("sh run.sh".into())));
 }
 
@@ -116,9 +118,9 @@ async fn the_changes_own_test_files_run_first_and_the_suite_only_where_they_pass
     std::fs::write(&log, "").unwrap();
     let logged =
         |name: &str, files: &str| format!("echo {name} >> {}; sh run.sh {files}", log.display());
-    let plan = Plan::new(&repo).await.testing(&logged("all", "")).with(|rig| {
-        rig.commands.test_files = Some(logged("own", "{files}"));
-        rig.access.write = vec![log.clone()];
+    let plan = Plan::new(&repo).await.testing(&logged("all", "")).with(|trial_config| {
+        trial_config.commands.test_files = Some(logged("own", "{files}"));
+        trial_config.access.write = vec![log.clone()];
     });
     let lab = plan.open().await;
     let runs = || repo.sh("cat ../log; : > ../log").replace('\n', " ");
@@ -154,9 +156,9 @@ async fn rust_tests_inside_a_source_file_replace_the_agents_and_its_code_stays()
         &[("src/lib.rs", &source("pub fn sub(a: u8, b: u8) -> u8 { a - b }", test))],
     );
     let lab = Plan::new(&repo).await.testing("cargo test").open().await;
-    let bar = lab.sound(&task).await.suite.unwrap();
-    assert_eq!(Vec::from_iter(bar.gained), ["calc src/lib.rs tests::subtracts"]);
-    assert_eq!(Vec::from_iter(bar.kept), ["calc src/lib.rs tests::adds"]);
+    let criteria = lab.sound(&task).await.suite.unwrap();
+    assert_eq!(Vec::from_iter(criteria.gained), ["calc src/lib.rs tests::subtracts"]);
+    assert_eq!(Vec::from_iter(criteria.kept), ["calc src/lib.rs tests::adds"]);
 
     let writing = |sub, tests| {
         format!("test ! -e target && cat > src/lib.rs <<'END'\n{}END", source(sub, tests))

@@ -27,14 +27,14 @@ async fn a_sandbox_holds_its_base_and_nothing_later_even_after_a_later_task_used
 
     // A task with a reference takes over the sandbox that the later base was in.
     let task = Task { reference: Some(late), ..Task::new("early", "", &early) };
-    lab.bench.baseline(&task).await.unwrap();
+    lab.runner.baseline(&task).await.unwrap();
     let outcome = lab.finish(&lab.order(&task, &look)).await;
 
     let seen = said(&outcome);
     assert!(seen.starts_with("1\n") && seen.contains("early"), "{seen}");
     assert!(!seen.contains("SOLUTION") && !seen.contains("OURS"), "{seen}");
-    let yard = fs::read_dir(lab.temp.path()).unwrap().next().unwrap().unwrap().path();
-    assert!(yard.join("0").exists() && !yard.join("1").exists());
+    let sandbox_root = fs::read_dir(lab.temp.path()).unwrap().next().unwrap().unwrap().path();
+    assert!(sandbox_root.join("0").exists() && !sandbox_root.join("1").exists());
 }
 
 #[tokio::test]
@@ -80,8 +80,8 @@ async fn the_checkout_is_untouched_and_no_sandbox_outlives_its_bench() {
     let lab = Plan::new(&repo).await.testing("true").open().await;
     lab.assert_verdicts(&lab.task(), &[(true, "cp b.txt a.txt; git commit -qam x; git gc -q")])
         .await;
-    let Lab { bench, temp, .. } = lab;
-    drop(bench);
+    let Lab { runner, temp, .. } = lab;
+    drop(runner);
 
     assert!(repo.fingerprint() == before);
     assert_eq!(fs::read_dir(temp.path()).unwrap().count(), 0);
@@ -146,7 +146,7 @@ async fn a_failing_setup_is_an_input_error_that_quotes_it_and_spoils_no_later_sa
     repo.commit("Mend", &[("setup.sh", "")]);
     let lab = Plan::new(&repo).await.setting_up("sh setup.sh").open().await;
     assert_eq!(
-        problem(lab.bench.baseline(&broken).await).message,
+        problem(lab.runner.baseline(&broken).await).message,
         "project.commands.setup fails: `sh setup.sh` exited with status 3:\nno such package"
     );
     assert_eq!(lab.sees("ls; cat a").await, "a\nsetup.sh\na");

@@ -71,7 +71,7 @@ async fn a_submodule_is_a_plain_folder_at_the_commit_that_the_base_names() {
 
     repo.git(&["update-index", "--cacheinfo", &format!("160000,{},vendor/inner", "1".repeat(40))]);
     repo.git(&["commit", "-qm", "Lose"]);
-    let lost = problem(lab.bench.baseline(&Task::new("lost", "", &repo.head())).await);
+    let lost = problem(lab.runner.baseline(&Task::new("lost", "", &repo.head())).await);
     assert!(lost.message.starts_with("the submodule vendor/inner lacks its commit"), "{lost}");
 
     // One that the user has not checked out is as empty as theirs.
@@ -89,7 +89,7 @@ async fn an_lfs_file_has_its_content_or_is_named_as_missing() {
     let repo =
         Repo::with(&[(".gitattributes", "*.bin filter=lfs -text\n"), ("d/big.bin", &pointer)]);
     let lab = Lab::of(&repo).await;
-    let missing = problem(lab.bench.baseline(&lab.task()).await);
+    let missing = problem(lab.runner.baseline(&lab.task()).await);
     assert_eq!(missing.message, "the Git LFS file d/big.bin is not downloaded");
 
     repo.write(&format!(".git/lfs/objects/ab/ab/{hash}"), "large\n").write("d/big.bin", "large\n");
@@ -103,7 +103,7 @@ async fn a_shallow_clone_works_and_names_itself_when_a_commit_is_cut_off() {
     origin.commit("New", &[("a", "new\n")]);
     let repo = clone_of(&origin, "--depth=1");
     assert_works(&repo, "a", "new\n").await;
-    let cut_off = problem(Lab::of(&repo).await.bench.baseline(&Task::new("old", "", &old)).await);
+    let cut_off = problem(Lab::of(&repo).await.runner.baseline(&Task::new("old", "", &old)).await);
     assert!(
         cut_off.message.contains("shallow clone") && cut_off.help.unwrap().contains("--unshallow")
     );
@@ -117,7 +117,7 @@ async fn a_partial_clone_works_and_names_itself_instead_of_fetching() {
         origin.commit("New", &[("a", "new\n")]);
         let repo = clone_of(&origin, filter);
         let (untouched, lab) = (repo.fingerprint(), Lab::of(&repo).await);
-        let lacking = problem(lab.bench.baseline(&old).await);
+        let lacking = problem(lab.runner.baseline(&old).await);
         assert!(lacking.message.contains("is a partial clone") && repo.fingerprint() == untouched);
         assert_works(&repo, "a", "new\n").await;
 

@@ -129,7 +129,10 @@ async fn cargo_builds_with_the_users_crates_and_with_those_that_setup_fetches() 
             (".gitignore", "target"),
         ]);
         let plan = Plan::new(&repo).await.confined(confinement);
-        let lab = plan.with(|rig| rig.commands.setup = setup.map(Into::into)).open().await;
+        let lab = plan
+            .with(|trial_config| trial_config.commands.setup = setup.map(Into::into))
+            .open()
+            .await;
         lab.sound(&lab.task()).await;
         assert_eq!(lab.sees("cargo run -q").await, "61", "{confinement:?}");
     }
@@ -145,8 +148,8 @@ async fn two_attempts_at_once_each_have_a_postgresql_of_their_own() {
     let repo = Repo::with(&[("start-db.sh", start), ("rows.sql", "")]);
     let meeting = repo.around.path().join("meeting");
     std::fs::create_dir(&meeting).unwrap();
-    let plan = Plan::new(&repo).await.with(|rig| {
-        (rig.commands.services, rig.access.write) =
+    let plan = Plan::new(&repo).await.with(|trial_config| {
+        (trial_config.commands.services, trial_config.access.write) =
             (Some("sh start-db.sh".into()), vec![meeting.clone()]);
     });
     let lab = plan.open().await;
@@ -174,7 +177,10 @@ async fn a_service_may_stay_in_the_foreground() {
     let fetch = r#"python3 -c "import urllib.request as r; print(r.urlopen('http://127.0.0.1:$LOOPGAUGE_PORT/a').read())""#;
     for confinement in confinements().await {
         let plan = Plan::new(&repo).await.confined(&confinement);
-        let lab = plan.with(|rig| rig.commands.services = Some(serve.into())).open().await;
+        let lab = plan
+            .with(|trial_config| trial_config.commands.services = Some(serve.into()))
+            .open()
+            .await;
         assert_eq!(lab.sees(fetch).await, "b'served'");
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::fixtures::Desk;
+use super::fixtures::Machine;
 use crate::support::sessions::{Claude, at, category, rollout, token_count, write_lines};
 
 fn keys(usage: &Value) -> Vec<(&str, u64)> {
@@ -13,24 +13,25 @@ fn keys(usage: &Value) -> Vec<(&str, u64)> {
 #[test]
 fn the_rows_of_one_reply_are_one_call_with_its_last_count_with_or_without_a_request_id() {
     for request in [json!("req_1"), Value::Null] {
-        let (desk, session) = (Desk::new(), Claude::new("a").with("requestId", request).user("Hi"));
+        let (machine, session) =
+            (Machine::new(), Claude::new("a").with("requestId", request).user("Hi"));
         let session =
             [2, 2, 310].iter().fold(session, |it, &output| it.says("m", [7, output, 0, 0]));
-        session.write(desk.log("s.jsonl"));
-        assert_eq!(desk.totals(), (1, [7, 310, 0, 0]));
+        session.write(machine.log("s.jsonl"));
+        assert_eq!(machine.totals(), (1, [7, 310, 0, 0]));
     }
 }
 
 #[test]
 fn what_a_resumed_session_copies_counts_once_on_its_first_date() {
-    let desk = Desk::new();
+    let machine = Machine::new();
     let first = Claude::new("a").user("Hi").calls("m1", "Grep", json!({}), [100, 2, 0, 0]);
-    first.write(desk.log("z-first.jsonl"));
+    first.write(machine.log("z-first.jsonl"));
     let copy =
         first.set("timestamp", json!(at(86_400))).set("message.usage.output_tokens", json!(9));
-    copy.wait(86_400).user("More").says("m2", [50, 1, 0, 0]).write(desk.log("a-resumed.jsonl"));
-    assert_eq!(desk.totals(), (2, [150, 10, 0, 0]));
-    let usage = desk.read(&["usage"]);
+    copy.wait(86_400).user("More").says("m2", [50, 1, 0, 0]).write(machine.log("a-resumed.jsonl"));
+    assert_eq!(machine.totals(), (2, [150, 10, 0, 0]));
+    let usage = machine.read(&["usage"]);
     assert_eq!(keys(&usage), [("2026-09-01", 1), ("2026-09-02", 1)]);
     assert_eq!(usage["rows"][0]["tokens"]["input"], 100);
     assert_eq!(usage["invocations"][0]["count"], 1);
@@ -38,31 +39,31 @@ fn what_a_resumed_session_copies_counts_once_on_its_first_date() {
 
 #[test]
 fn a_cache_of_one_hour_costs_twice_the_input() {
-    let (desk, long) = (Desk::new(), json!({"ephemeral_1h_input_tokens": 100_000}));
+    let (machine, long) = (Machine::new(), json!({"ephemeral_1h_input_tokens": 100_000}));
     let session = Claude::new("a").says("m", [0, 0, 0, 100_000]);
-    session.set("message.usage.cache_creation", long).write(desk.log("s.jsonl"));
-    assert_eq!(desk.read(&["usage"])["totals"]["costUsd"], 1.0);
+    session.set("message.usage.cache_creation", long).write(machine.log("s.jsonl"));
+    assert_eq!(machine.read(&["usage"])["totals"]["costUsd"], 1.0);
 }
 
 #[test]
 fn a_synthetic_reply_is_no_call() {
-    let (desk, session) = (Desk::new(), Claude::new("a").says("m", [1, 1, 0, 0]));
+    let (machine, session) = (Machine::new(), Claude::new("a").says("m", [1, 1, 0, 0]));
     session
         .says("n", [5, 5, 0, 0])
         .set("message.model", json!("<synthetic>"))
-        .write(desk.log("s.jsonl"));
-    assert_eq!(desk.totals(), (1, [1, 1, 0, 0]));
+        .write(machine.log("s.jsonl"));
+    assert_eq!(machine.totals(), (1, [1, 1, 0, 0]));
 }
 
 #[test]
 fn a_model_without_a_price_is_counted_and_named_and_leaves_the_cost_incomplete() {
-    let (desk, session) = (Desk::new(), Claude::new("a").says("m", [200_000, 0, 0, 0]));
+    let (machine, session) = (Machine::new(), Claude::new("a").says("m", [200_000, 0, 0, 0]));
     session
         .says("n", [5, 6, 0, 0])
         .set("message.model", json!("mystery"))
-        .write(desk.log("s.jsonl"));
-    assert_eq!(desk.totals(), (2, [200_005, 6, 0, 0]));
-    let usage = desk.read(&["usage", "--by", "model"]);
+        .write(machine.log("s.jsonl"));
+    assert_eq!(machine.totals(), (2, [200_005, 6, 0, 0]));
+    let usage = machine.read(&["usage", "--by", "model"]);
     assert_eq!(usage["unpricedModels"], json!(["mystery"]));
     assert_eq!(
         [&usage["totals"]["costUsd"], &usage["totals"]["costComplete"]],
@@ -74,10 +75,10 @@ fn a_model_without_a_price_is_counted_and_named_and_leaves_the_cost_incomplete()
 #[test]
 fn codex_input_includes_the_cache_and_a_total_that_stands_still_is_no_call() {
     let used = json!({"input_tokens": 1000, "cached_input_tokens": 800, "output_tokens": 50, "reasoning_output_tokens": 30});
-    let (desk, mut rows) = (Desk::new(), rollout("p", 0, json!({})));
+    let (machine, mut rows) = (Machine::new(), rollout("p", 0, json!({})));
     rows.extend([1, 2].map(|second| token_count(second, used.clone(), used.clone())));
-    write_lines(&desk.log("p.jsonl"), &rows);
-    assert_eq!(desk.totals(), (1, [200, 50, 800, 0]));
+    write_lines(&machine.log("p.jsonl"), &rows);
+    assert_eq!(machine.totals(), (1, [200, 50, 800, 0]));
 }
 
 #[test]
@@ -87,19 +88,19 @@ fn what_a_codex_fork_or_subagent_replays_counts_once() {
         token_count(second, json!({"input_tokens": total}), json!({"input_tokens": last}))
     };
     for meta in [json!({"forked_from_id": "p"}), spawned] {
-        let desk = Desk::new();
+        let machine = Machine::new();
         let child = |id| {
             [rollout(id, 60, meta.clone()), vec![count(60, 100, 100), count(70, 150, 50)]].concat()
         };
-        write_lines(&desk.log("c.jsonl"), &child("c"));
-        assert_eq!(desk.totals(), (2, [150, 0, 0, 0]), "with the parent gone");
+        write_lines(&machine.log("c.jsonl"), &child("c"));
+        assert_eq!(machine.totals(), (2, [150, 0, 0, 0]), "with the parent gone");
         write_lines(
-            &desk.log("p.jsonl"),
+            &machine.log("p.jsonl"),
             &[rollout("p", 0, json!({})), vec![count(1, 100, 100)]].concat(),
         );
-        assert_eq!(desk.totals(), (2, [150, 0, 0, 0]));
-        write_lines(&desk.log("twin.jsonl"), &child("twin"));
-        assert_eq!(desk.totals(), (3, [200, 0, 0, 0]));
+        assert_eq!(machine.totals(), (2, [150, 0, 0, 0]));
+        write_lines(&machine.log("twin.jsonl"), &child("twin"));
+        assert_eq!(machine.totals(), (3, [200, 0, 0, 0]));
     }
 }
 
@@ -107,18 +108,18 @@ fn what_a_codex_fork_or_subagent_replays_counts_once() {
 fn a_pi_subagents_totals_join_its_session() {
     let call = json!({"type": "toolCall", "id": "t", "name": "subagent", "arguments": {"agent": "scout", "task": "Look"}});
     let reply = json!({"role": "assistant", "model": "claude-haiku-4-5", "content": [call], "usage": {"input": 10, "output": 1}});
-    let (desk, header) =
-        (Desk::new(), json!({"type": "session", "id": "s", "timestamp": at(0), "cwd": "/gone"}));
+    let (machine, header) =
+        (Machine::new(), json!({"type": "session", "id": "s", "timestamp": at(0), "cwd": "/gone"}));
     write_lines(
-        &desk.log("s.jsonl"),
+        &machine.log("s.jsonl"),
         &[header, json!({"type": "message", "timestamp": at(1), "message": reply})],
     );
     let summary = json!({"runId": "r1", "agent": "scout", "task": "Look", "model": "anthropic/claude-haiku-4-5:high",
         "usage": {"input": 100, "output": 20, "cacheRead": 7, "turns": 3}, "durationMs": 4000, "timestamp": 1_788_264_005_000_u64});
-    write_lines(&desk.log("subagent-artifacts/r1_scout_meta.json"), &[summary]);
-    assert_eq!(desk.totals(), (4, [110, 21, 7, 0]));
-    assert_eq!(category(&desk.read(&["ledger"]), "remainder")["tokens"]["input"], 100);
-    let event = &desk.read(&["trace"])["events"][0];
+    write_lines(&machine.log("subagent-artifacts/r1_scout_meta.json"), &[summary]);
+    assert_eq!(machine.totals(), (4, [110, 21, 7, 0]));
+    assert_eq!(category(&machine.read(&["ledger"]), "remainder")["tokens"]["input"], 100);
+    let event = &machine.read(&["trace"])["events"][0];
     assert_eq!(
         [&event["kind"], &event["name"], &event["durMs"]],
         [&json!("agent"), &json!("scout"), &json!(4000)]
@@ -127,36 +128,36 @@ fn a_pi_subagents_totals_join_its_session() {
 
 #[test]
 fn days_are_local_and_both_ends_of_a_period_are_in() {
-    let mut desk = Desk::new();
+    let mut machine = Machine::new();
     let session = Claude::new("a").says("m", [1, 0, 0, 0]).wait(6 * 86_400);
-    session.says("n", [1, 0, 0, 0]).write(desk.log("s.jsonl"));
-    assert_eq!(keys(&desk.read(&["usage", "--by", "week"])), [("2026-W36", 1), ("2026-W37", 1)]);
-    desk.0.variables = vec![("TZ", "<+13>-13".into())];
-    let usage = desk.read(&["usage", "--since", "20260902", "--until", "2026/9/2"]);
+    session.says("n", [1, 0, 0, 0]).write(machine.log("s.jsonl"));
+    assert_eq!(keys(&machine.read(&["usage", "--by", "week"])), [("2026-W36", 1), ("2026-W37", 1)]);
+    machine.0.variables = vec![("TZ", "<+13>-13".into())];
+    let usage = machine.read(&["usage", "--since", "20260902", "--until", "2026/9/2"]);
     assert_eq!(keys(&usage), [("2026-09-02", 1)]);
 }
 
 #[test]
 fn the_usual_folders_are_read_and_worktrees_fold_into_their_repository() {
-    let desk = Desk::new();
-    let (main, tree) = (desk.repo.path.canonicalize().unwrap(), desk.beside("tree"));
-    desk.repo.git(&["worktree", "add", "-q", tree.to_str().unwrap()]);
+    let machine = Machine::new();
+    let (main, tree) = (machine.repo.path.canonicalize().unwrap(), machine.beside("tree"));
+    machine.repo.git(&["worktree", "add", "-q", tree.to_str().unwrap()]);
     for (id, home, folder) in
         [("a", ".claude", tree), ("b", ".config/claude", main.join(".claude/worktrees/x"))]
     {
         let session = Claude::new(id).with("cwd", json!(folder)).says(id, [1, 0, 0, 0]);
-        session.write(desk.beside(&format!("home/{home}/projects/p/{id}.jsonl")));
+        session.write(machine.beside(&format!("home/{home}/projects/p/{id}.jsonl")));
     }
-    assert_eq!(keys(&desk.json(&["usage", "--by", "project"])), [(main.to_str().unwrap(), 2)]);
+    assert_eq!(keys(&machine.json(&["usage", "--by", "project"])), [(main.to_str().unwrap(), 2)]);
 }
 
 #[test]
 fn a_pause_that_outlasts_the_cache_costs_the_write_less_the_read() {
-    let (desk, session) = (Desk::new(), Claude::new("a").says("m", [0, 0, 0, 100_000]));
+    let (machine, session) = (Machine::new(), Claude::new("a").says("m", [0, 0, 0, 100_000]));
     let session = session.wait(60).says("n", [0, 0, 0, 100_000]);
-    session.wait(600).says("o", [0, 0, 0, 110_000]).write(desk.log("s.jsonl"));
+    session.wait(600).says("o", [0, 0, 0, 110_000]).write(machine.log("s.jsonl"));
     assert_eq!(
-        desk.read(&["usage"])["expiredCache"],
+        machine.read(&["usage"])["expiredCache"],
         json!({"calls": 1, "resentTokens": 100_000, "costUsd": 0.575})
     );
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::fixtures::Desk;
+use super::fixtures::Machine;
 use crate::support::sessions::Claude;
 
 fn session(result: &str) -> Claude {
@@ -14,84 +14,88 @@ fn session(result: &str) -> Claude {
 
 #[test]
 fn a_cut_off_line_and_an_unknown_record_are_counted_and_skipped() {
-    let desk = Desk::new();
-    let whole = fs::read_to_string(session("ok").write(desk.log("s.jsonl"))).unwrap();
+    let machine = Machine::new();
+    let whole = fs::read_to_string(session("ok").write(machine.log("s.jsonl"))).unwrap();
     fs::write(
-        desk.log("s.jsonl"),
+        machine.log("s.jsonl"),
         format!("{{\"type\":\"novel\"}}\n{}", &whole[..whole.len() - 30]),
     )
     .unwrap();
-    assert_eq!(desk.totals(), (1, [10, 1, 0, 0]));
-    assert_eq!(desk.read(&["usage"])["skippedLines"], 2);
+    assert_eq!(machine.totals(), (1, [10, 1, 0, 0]));
+    assert_eq!(machine.read(&["usage"])["skippedLines"], 2);
 }
 
 #[test]
 fn a_bom_crlf_invalid_utf8_half_a_surrogate_and_a_line_of_50_mb_lose_nothing() {
-    let desk = Desk::new();
-    let text = fs::read_to_string(session("LONG").write(desk.log("s.jsonl"))).unwrap();
+    let machine = Machine::new();
+    let text = fs::read_to_string(session("LONG").write(machine.log("s.jsonl"))).unwrap();
     let text = text
         .replace('\n', "\r\n")
         .replace("Done.", r"~\ud83d")
         .replace("LONG", &"x".repeat(50 << 20));
     let mut bytes = format!("\u{feff}{text}").into_bytes();
     *bytes.iter_mut().rfind(|byte| **byte == b'~').unwrap() = 0xff;
-    fs::write(desk.log("s.jsonl"), bytes).unwrap();
-    assert_eq!(desk.totals(), (2, [30, 3, 0, 0]));
+    fs::write(machine.log("s.jsonl"), bytes).unwrap();
+    assert_eq!(machine.totals(), (2, [30, 3, 0, 0]));
 }
 
 #[test]
 fn cycles_of_parents_and_absurd_counts_end_in_a_result() {
-    let (desk, mut session) = (Desk::new(), session("ok"));
+    let (machine, mut session) = (Machine::new(), session("ok"));
     session.rows[0]["parentUuid"] = json!("a-3");
-    session.write(desk.log("s.jsonl"));
+    session.write(machine.log("s.jsonl"));
     for (own, other) in [("x", "y"), ("y", "x")] {
         let agent = Claude::new(own).calls(own, "Task", json!({}), [1, 0, 0, 0]).result(own, "");
         agent
             .set("toolUseResult.agentId", json!(other))
-            .write(desk.log(&format!("agent-{own}.jsonl")));
+            .write(machine.log(&format!("agent-{own}.jsonl")));
     }
-    assert_eq!(desk.totals(), (4, [32, 3, 0, 0]));
-    assert_eq!(desk.read(&["trace"])["events"].as_array().unwrap().len(), 4);
+    assert_eq!(machine.totals(), (4, [32, 3, 0, 0]));
+    assert_eq!(machine.read(&["trace"])["events"].as_array().unwrap().len(), 4);
     Claude::new("h")
         .says("h", [u64::MAX; 4])
         .user("Hi")
         .wait(900)
         .says("i", [u64::MAX; 4])
-        .write(desk.log("h.jsonl"));
+        .write(machine.log("h.jsonl"));
     for command in ["usage", "ledger"] {
-        assert_eq!(desk.read(&[command])["totals"]["calls"], 6);
+        assert_eq!(machine.read(&[command])["totals"]["calls"], 6);
     }
 }
 
 #[test]
 fn an_empty_folder_and_a_foreign_file_are_never_a_silent_zero() {
-    let desk = Desk::new();
-    desk.repo.write("data/other.jsonl", "{\"type\":\"user\",\"name\":\"x\"}\n");
+    let machine = Machine::new();
+    machine.repo.write("data/other.jsonl", "{\"type\":\"user\",\"name\":\"x\"}\n");
     for command in ["usage", "ledger", "trace"] {
         assert!(
-            desk.read(&[command])["warnings"][0].as_str().unwrap().contains("found no transcript")
+            machine.read(&[command])["warnings"][0]
+                .as_str()
+                .unwrap()
+                .contains("found no transcript")
         );
         assert!(
-            desk.json(&[command, "data"])["warnings"][0]
+            machine.json(&[command, "data"])["warnings"][0]
                 .as_str()
                 .unwrap()
                 .contains("not a transcript")
         );
-        desk.refuses(&[command, "README.md"], "is not a transcript");
-        desk.refuses(&[command, "missing"], "can't read missing");
+        machine.refuses(&[command, "README.md"], "is not a transcript");
+        machine.refuses(&[command, "missing"], "can't read missing");
     }
 }
 
 #[test]
 fn control_characters_in_names_stay_off_the_terminal() {
-    let (desk, evil) = (Desk::new(), "evil\u{1b}[2J\u{7}\u{9b}");
+    let (machine, evil) = (Machine::new(), "evil\u{1b}[2J\u{7}\u{9b}");
     let session =
         Claude::new("a").with("cwd", json!(evil)).calls("m", evil, json!({}), [9, 9, 0, 0]);
-    let path = session.set("message.model", json!(evil)).write(desk.log(&format!("{evil}.jsonl")));
+    let path =
+        session.set("message.model", json!(evil)).write(machine.log(&format!("{evil}.jsonl")));
     for command in
         [&["trace"][..], &["ledger"], &["usage", "--by=project"], &["usage", "--by=session"]]
     {
-        let text = desk.text(&[command, &[path.to_str().unwrap()]].concat());
+        let text = machine.text(&[command, &[path.to_str().unwrap()]].concat());
         assert!(
             text.contains("evil") && text.chars().all(|it| it == '\n' || !it.is_control()),
             "{text}"

@@ -9,16 +9,16 @@ use crate::support::project::Project;
 use crate::support::repo::Repo;
 use crate::support::sessions::{assert_adds_up, counts};
 
-pub struct Desk(pub Project);
+pub struct Machine(pub Project);
 
-impl Deref for Desk {
+impl Deref for Machine {
     type Target = Project;
     fn deref(&self) -> &Project {
         &self.0
     }
 }
 
-impl Desk {
+impl Machine {
     pub fn new() -> Self {
         let mut project = Project::bare(Repo::with(&[("README.md", "Hi.\n")]));
         project.variables.push(("TZ", "UTC".into()));

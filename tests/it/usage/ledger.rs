@@ -4,16 +4,16 @@ use loopgauge::internals::experiment::bill::{Tokens, Usage};
 use loopgauge::internals::experiment::money::Usd;
 use loopgauge::internals::provider::catalog::Catalog;
 use loopgauge::internals::transcript::neutral::{
-    Call, Entry, Event, Output, Role, Source, Thread, Transcript,
+    Call, ContextOrigin, Entry, Output, Thread, ThreadEvent, ThreadRole, Transcript,
 };
-use loopgauge::internals::usage::ledger::build::Bookkeeper;
-use loopgauge::internals::usage::ledger::literate::{Literate, Site};
+use loopgauge::internals::usage::ledger::build::LedgerBuilder;
+use loopgauge::internals::usage::ledger::literate::{Literate, SessionPaths};
 use loopgauge::internals::usage::tariffs::Tariffs;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
 
-use super::fixtures::Desk;
+use super::fixtures::Machine;
 use crate::support::sessions::{Claude, OPUS, category, counts};
 
 fn reading(tool: &str, input: serde_json::Value) -> Claude {
@@ -23,10 +23,10 @@ fn reading(tool: &str, input: serde_json::Value) -> Claude {
 
 #[test]
 fn a_file_read_once_is_billed_in_every_later_call_with_the_cache_on_the_oldest() {
-    let desk = Desk::new();
+    let machine = Machine::new();
     let session = reading("Bash", json!({"command": "cd docs && cat ../docs/guide.md"}));
-    session.user("Go").says("m3", [10, 2, 11_000, 0]).write(desk.log("s.jsonl"));
-    let ledger = desk.read(&["ledger"]);
+    session.user("Go").says("m3", [10, 2, 11_000, 0]).write(machine.log("s.jsonl"));
+    let ledger = machine.read(&["ledger"]);
     let read = category(&ledger, "lap_read");
     assert_eq!(
         (counts(&read["tokens"]), &read["addedTokens"]),
@@ -38,33 +38,34 @@ fn a_file_read_once_is_billed_in_every_later_call_with_the_cache_on_the_oldest()
 
 #[test]
 fn the_literate_globs_can_be_chosen() {
-    let desk = Desk::new();
-    reading("Read", json!({"file_path": "/gone/app/spec/a.feature"})).write(desk.log("s.jsonl"));
-    assert_eq!(category(&desk.read(&["ledger"]), "code_read")["addedTokens"], 1_000);
+    let machine = Machine::new();
+    reading("Read", json!({"file_path": "/gone/app/spec/a.feature"})).write(machine.log("s.jsonl"));
+    assert_eq!(category(&machine.read(&["ledger"]), "code_read")["addedTokens"], 1_000);
     assert_eq!(
-        desk.read(&["ledger", "--literate", "*.feature"])["artifacts"][0]["id"],
+        machine.read(&["ledger", "--literate", "*.feature"])["artifacts"][0]["id"],
         "spec/a.feature"
     );
 }
 
 #[test]
 fn a_dead_branch_is_paid_for_and_leaves_the_context() {
-    let (desk, start) = (Desk::new(), Claude::new("a").user("Hi").says("m0", [5_000, 2, 0, 0]));
+    let (machine, start) =
+        (Machine::new(), Claude::new("a").user("Hi").says("m0", [5_000, 2, 0, 0]));
     let dead =
         start.user("Test").calls("m1", "Bash", json!({"command": "pytest"}), [5_004, 0, 0, 0]);
     let dead = dead.result("m1", &"x".repeat(3_500)).says("m2", [6_004, 0, 0, 0]);
     let rewound = dead.with("parentUuid", json!("a-1")).user(&"y".repeat(7_000));
-    rewound.says("m3", [7_002, 0, 0, 0]).write(desk.log("s.jsonl"));
-    assert_eq!(desk.totals().0, 4);
-    assert_eq!(category(&desk.read(&["ledger"]), "test_exec")["tokens"]["input"], 1_000);
+    rewound.says("m3", [7_002, 0, 0, 0]).write(machine.log("s.jsonl"));
+    assert_eq!(machine.totals().0, 4);
+    assert_eq!(category(&machine.read(&["ledger"]), "test_exec")["tokens"]["input"], 1_000);
 }
 
 #[test]
 fn what_only_the_agents_own_total_has_is_a_remainder_with_a_warning() {
-    let (desk, mut session) = (Desk::new(), Claude::new("a").says("m", [200_000, 0, 0, 0]));
+    let (machine, mut session) = (Machine::new(), Claude::new("a").says("m", [200_000, 0, 0, 0]));
     session.rows.push(json!({"type": "cost-state", "totalCostUSD": 1.5, "modelUsage": {OPUS: {"inputTokens": 300_000}}}));
-    session.write(desk.log("s.jsonl"));
-    let ledger = desk.read(&["ledger"]);
+    session.write(machine.log("s.jsonl"));
+    let ledger = machine.read(&["ledger"]);
     let rest = category(&ledger, "remainder");
     assert_eq!((counts(&rest["tokens"]), &rest["costUsd"]), ([100_000, 0, 0, 0], &json!(0.5)));
     assert_eq!(category(&ledger, "sys_prompt")["tokens"]["input"], 200_000);
@@ -73,10 +74,10 @@ fn what_only_the_agents_own_total_has_is_a_remainder_with_a_warning() {
 
 #[test]
 fn an_own_total_that_is_lower_is_a_remainder_too_and_is_taken_from_no_category() {
-    let (desk, mut session) = (Desk::new(), Claude::new("a").says("m", [200_000, 0, 0, 0]));
+    let (machine, mut session) = (Machine::new(), Claude::new("a").says("m", [200_000, 0, 0, 0]));
     session.rows.push(json!({"type": "cost-state", "totalCostUSD": 0.75, "modelUsage": {OPUS: {"inputTokens": 150_000}}}));
-    session.write(desk.log("s.jsonl"));
-    let ledger = desk.read(&["ledger"]);
+    session.write(machine.log("s.jsonl"));
+    let ledger = machine.read(&["ledger"]);
     assert_eq!(counts(&category(&ledger, "remainder")["tokens"]), [0; 4]);
     assert_eq!(
         ledger["differences"],
@@ -86,7 +87,7 @@ fn an_own_total_that_is_lower_is_a_remainder_too_and_is_taken_from_no_category()
     assert!(ledger["warnings"][0].as_str().unwrap().contains("remainder"));
 }
 
-fn any_event() -> impl Strategy<Value = Event> {
+fn any_event() -> impl Strategy<Value = ThreadEvent> {
     let text = || (0..5_000_usize).prop_map(|bytes| "x".repeat(bytes));
     let count = || prop_oneof![Just(0), 0..50_u64, 0..300_000_u64];
     let tool = prop::sample::select(vec!["Read", "Edit", "Bash", "Grep", "wait", "Agent", "other"]);
@@ -103,7 +104,7 @@ fn any_event() -> impl Strategy<Value = Event> {
                 ..Usage::default()
             };
             let output = tools.into_iter().map(asked).collect();
-            Event::Call(Box::new(Call {
+            ThreadEvent::Call(Box::new(Call {
                 model: OPUS.into(),
                 usage: Some(usage),
                 output,
@@ -111,17 +112,17 @@ fn any_event() -> impl Strategy<Value = Event> {
             }))
         });
     let source = prop::sample::select(vec![
-        Source::System,
-        Source::Tool,
-        Source::History,
-        Source::CommandOutput,
+        ContextOrigin::System,
+        ContextOrigin::Tool,
+        ContextOrigin::History,
+        ContextOrigin::CommandOutput,
     ]);
     prop_oneof![
         8 => call,
-        3 => text().prop_map(|text| Event::Input { text }),
-        3 => (source, text()).prop_map(|(source, text)| Event::context(source, text)),
-        6 => text().prop_map(|text| Event::ToolResult { tool_call: "Read".into(), text, is_error: false }),
-        1 => prop_oneof![Just(Event::Compaction), Just(Event::Media { bytes: 9 })],
+        3 => text().prop_map(|text| ThreadEvent::Input { text }),
+        3 => (source, text()).prop_map(|(source, text)| ThreadEvent::context(source, text)),
+        6 => text().prop_map(|text| ThreadEvent::ToolResult { tool_call: "Read".into(), text, is_error: false }),
+        1 => prop_oneof![Just(ThreadEvent::Compaction), Just(ThreadEvent::Media { bytes: 9 })],
     ]
 }
 
@@ -129,17 +130,21 @@ fn any_event() -> impl Strategy<Value = Event> {
 fn billed_categories_add_up_to_the_token_and_the_nano_dollar() {
     let (literate, tariffs) =
         (Literate::new(&[]).unwrap(), Tariffs::new(Catalog::built_in().models));
-    let keeper =
-        Bookkeeper { literate: &literate, tariffs: &tariffs, paid: &|_| None, keeps_turns: false };
+    let keeper = LedgerBuilder {
+        literate: &literate,
+        tariffs: &tariffs,
+        paid: &|_| None,
+        keeps_turns: false,
+    };
     let entry = (any_event(), prop::bool::weighted(0.1), prop::bool::weighted(0.1));
     let entry =
         entry.prop_map(|(event, abandoned, copied)| Entry { at: None, abandoned, copied, event });
     let mut runner =
         TestRunner::new(Config { rng_seed: RngSeed::Fixed(1), cases: 100, ..Config::default() });
     let holds = runner.run(&prop::collection::vec(entry, 0..600), |entries| {
-        let threads = vec![Thread { entries, ..Thread::new("main", Role::Main) }];
+        let threads = vec![Thread { entries, ..Thread::new("main", ThreadRole::Main) }];
         let transcript = Transcript { threads, ..Transcript::default() };
-        let rows = keeper.tally(&transcript, &Site::default()).categories();
+        let rows = keeper.tally(&transcript, &SessionPaths::default()).categories();
         let used = || transcript.paid_calls().map(|(_, _, usage)| usage);
         prop_assert_eq!(
             rows.iter().map(|it| it.share.tokens).sum::<Tokens>(),

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use super::fixtures::Desk;
+use super::fixtures::Machine;
 use crate::support::mock::{Mock, Reply, Rule};
 use crate::support::real::{claude_code, codex, offline};
 use crate::support::sessions::{assert_adds_up, category, counts};
@@ -20,11 +20,11 @@ fn published_sessions_give_their_known_totals_with_little_overhead() {
         ("claude", 553, [15_009, 87_765, 22_006_939, 1_583_323]),
         ("pi", 439, [1_049, 83_156, 43_229_469, 4_296_232]),
     ];
-    let (desk, data) =
-        (Desk::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/transcripts"));
+    let (machine, data) =
+        (Machine::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/transcripts"));
     for (folder, calls, tokens) in known {
         let [usage, ledger] =
-            ["usage", "ledger"].map(|it| desk.json(&[it, data.join(folder).to_str().unwrap()]));
+            ["usage", "ledger"].map(|it| machine.json(&[it, data.join(folder).to_str().unwrap()]));
         let totals = &usage["totals"];
         assert_eq!(
             (&totals["calls"], counts(&totals["tokens"]), &usage["skippedLines"]),
@@ -38,31 +38,32 @@ fn published_sessions_give_their_known_totals_with_little_overhead() {
 }
 
 /// Its stdout, with the desk's scratch home.
-pub fn agent(desk: &Desk, mock: &Mock, program: &str, arguments: &[&str]) -> String {
+pub fn agent(machine: &Machine, mock: &Mock, program: &str, arguments: &[&str]) -> String {
     let mut command = Command::new(program);
-    command.args(arguments).current_dir(&desk.repo.path).stdin(Stdio::null()).envs(mock.env());
+    command.args(arguments).current_dir(&machine.repo.path).stdin(Stdio::null()).envs(mock.env());
     let output = command
-        .env("HOME", desk.beside("home"))
-        .env("TMPDIR", desk.beside("tmp"))
+        .env("HOME", machine.beside("home"))
+        .env("TMPDIR", machine.beside("tmp"))
         .output()
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
 
-pub fn point_codex_at(mock: &Mock, desk: &Desk) {
+pub fn point_codex_at(mock: &Mock, machine: &Machine) {
     let config = format!(
         "model_provider = 'mock'\nsandbox_mode = 'danger-full-access'\nweb_search = 'disabled'\n\
              analytics.enabled = false\nfeatures.plugins = false\n[model_providers.mock]\nname = 'mock'\n\
              base_url = '{}'\nenv_key = 'OPENAI_API_KEY'\nwire_api = 'responses'\n",
         mock.openai_url()
     );
-    std::fs::create_dir(desk.beside("home/.codex")).unwrap();
-    std::fs::write(desk.beside("home/.codex/config.toml"), config).unwrap();
+    std::fs::create_dir(machine.beside("home/.codex")).unwrap();
+    std::fs::write(machine.beside("home/.codex/config.toml"), config).unwrap();
 }
 
-fn assert_equals_the_bill(desk: &Desk, mock: &Mock) {
-    let (usage, ledger, charges) = (desk.json(&["usage"]), desk.json(&["ledger"]), mock.charges());
+fn assert_equals_the_bill(machine: &Machine, mock: &Mock) {
+    let (usage, ledger, charges) =
+        (machine.json(&["usage"]), machine.json(&["ledger"]), mock.charges());
     let each = charges
         .iter()
         .map(|it| [it.counts.input, it.counts.output, it.counts.cache_read, it.counts.cache_write]);
@@ -83,14 +84,15 @@ fn assert_equals_the_bill(desk: &Desk, mock: &Mock) {
 #[ignore = "needs .ci/setup-agents"]
 fn codex_rollouts_that_were_resumed_and_forked_equal_the_bill() {
     offline(|| {
-        let (desk, mock) = (Desk::new(), Mock::steps(vec![Reply::shell("cat README.md")]));
-        point_codex_at(&mock, &desk);
+        let (machine, mock) = (Machine::new(), Mock::steps(vec![Reply::shell("cat README.md")]));
+        point_codex_at(&mock, &machine);
         for model in ["gpt-5.5", "gpt-5.6-sol"] {
-            let events = agent(&desk, &mock, &codex(), &["exec", "--json", "-m", model, "Read."]);
+            let events =
+                agent(&machine, &mock, &codex(), &["exec", "--json", "-m", model, "Read."]);
             let started: Value = events.lines().next().unwrap().parse().unwrap();
             for how in ["resume", "fork"] {
                 agent(
-                    &desk,
+                    &machine,
                     &mock,
                     &codex(),
                     &["exec", how, "-m", model, started["thread_id"].as_str().unwrap(), "More."],
@@ -98,7 +100,7 @@ fn codex_rollouts_that_were_resumed_and_forked_equal_the_bill() {
             }
         }
         assert_eq!(mock.charges().len(), 8);
-        assert_equals_the_bill(&desk, &mock);
+        assert_equals_the_bill(&machine, &mock);
     });
 }
 
@@ -118,7 +120,7 @@ fn claude_code_sessions_with_nested_subagents_and_a_fork_equal_the_bill() {
             Rule::new("", "LEVEL1", spawn("LEVEL2")),
             last,
         ]);
-        let desk = Desk::new();
+        let machine = Machine::new();
         for opening in [&["-p", "LEVEL0"][..], &["-p", "More.", "--continue", "--fork-session"]] {
             let rest = [
                 "--model",
@@ -128,12 +130,12 @@ fn claude_code_sessions_with_nested_subagents_and_a_fork_equal_the_bill() {
                 "--allowedTools",
                 "Bash,Agent",
             ];
-            agent(&desk, &mock, &claude_code(), &[opening, &rest].concat());
+            agent(&machine, &mock, &claude_code(), &[opening, &rest].concat());
         }
-        let [usage, trace] = ["usage", "trace"].map(|command| desk.json(&[command]));
+        let [usage, trace] = ["usage", "trace"].map(|command| machine.json(&[command]));
         let depths: Vec<&Value> =
             trace["events"].as_array().unwrap().iter().map(|it| &it["depth"]).collect();
         assert_eq!(depths, [0, 1, 2], "{usage}");
-        assert_equals_the_bill(&desk, &mock);
+        assert_equals_the_bill(&machine, &mock);
     });
 }

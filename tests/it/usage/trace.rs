@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::fixtures::Desk;
+use super::fixtures::Machine;
 use crate::support::sessions::{Claude, write_lines};
 
 const ANY: [u64; 4] = [10, 1, 0, 0];
@@ -38,8 +38,8 @@ fn nested(with_ids: bool) -> Vec<Claude> {
     (0..4).map(agent).collect()
 }
 
-fn write(desk: &Desk, layout: &str, agents: Vec<Claude>) -> String {
-    let (mut main, mut folder) = (agents[0].rows.clone(), desk.log(""));
+fn write(machine: &Machine, layout: &str, agents: Vec<Claude>) -> String {
+    let (mut main, mut folder) = (agents[0].rows.clone(), machine.log(""));
     for (level, agent) in agents.iter().enumerate().skip(1) {
         match layout {
             "inline" => main.extend(agent.rows.clone()),
@@ -51,7 +51,7 @@ fn write(desk: &Desk, layout: &str, agents: Vec<Claude>) -> String {
         }
     }
     main.sort_by_key(|row| row["timestamp"].to_string());
-    write_lines(&desk.log("s.jsonl"), &main).to_str().unwrap().to_owned()
+    write_lines(&machine.log("s.jsonl"), &main).to_str().unwrap().to_owned()
 }
 
 fn outline(trace: &Value) -> Vec<String> {
@@ -74,21 +74,21 @@ fn subagents_nest_three_deep_in_every_layout_by_id_or_by_time() {
     ];
     for layout in ["inline", "beside", "below"] {
         for with_ids in [true, false] {
-            let desk = Desk::new();
-            let main = write(&desk, layout, nested(with_ids));
-            let trace = desk.json(&["trace", &main]);
+            let machine = Machine::new();
+            let main = write(&machine, layout, nested(with_ids));
+            let trace = machine.json(&["trace", &main]);
             assert_eq!(outline(&trace), expected, "{layout} {with_ids}");
             assert_eq!(trace["events"][3]["durMs"], 1000);
-            assert_eq!(desk.totals().0, 7);
-            assert_eq!(desk.read(&["ledger"])["agents"].as_array().unwrap().len(), 4);
+            assert_eq!(machine.totals().0, 7);
+            assert_eq!(machine.read(&["ledger"])["agents"].as_array().unwrap().len(), 4);
         }
     }
 }
 
 #[test]
 fn no_prompt_input_or_result_reaches_a_trace_or_a_record() {
-    let desk = Desk::new();
-    let main = write(&desk, "below", nested(true));
+    let machine = Machine::new();
+    let main = write(&machine, "below", nested(true));
     let typed = "<command-name>/ship</command-name><command-args>SECRET</command-args>";
     let other = Claude::new("o").user(typed).calls(
         "c",
@@ -96,11 +96,13 @@ fn no_prompt_input_or_result_reaches_a_trace_or_a_record() {
         json!({"command": "/plan SECRET"}),
         ANY,
     );
-    other.write(desk.log("other.jsonl"));
+    other.write(machine.log("other.jsonl"));
     let folder = main.trim_end_matches("s.jsonl");
-    desk.text(&["trace", folder, "--out", "out.ndjson"]);
-    let shown = [desk.text(&["trace", folder]), desk.read(&["usage", "--append"]).to_string()];
-    let stored = ["out.ndjson", ".loopgauge/records/usage.jsonl"].map(|path| desk.repo.read(path));
+    machine.text(&["trace", folder, "--out", "out.ndjson"]);
+    let shown =
+        [machine.text(&["trace", folder]), machine.read(&["usage", "--append"]).to_string()];
+    let stored =
+        ["out.ndjson", ".loopgauge/records/usage.jsonl"].map(|path| machine.repo.read(path));
     for text in shown.into_iter().chain(stored) {
         assert!(
             ["type3", "ship", "plan"].iter().all(|it| text.contains(it))
@@ -112,29 +114,33 @@ fn no_prompt_input_or_result_reaches_a_trace_or_a_record() {
 
 #[test]
 fn a_skill_counts_once_however_it_shows_and_a_built_in_command_is_none() {
-    let (desk, command) = (Desk::new(), |name| format!("<command-name>/{name}</command-name>"));
+    let (machine, command) =
+        (Machine::new(), |name| format!("<command-name>/{name}</command-name>"));
     let session = Claude::new("a")
         .user(&command("theme"))
         .user("<local-command-stdout>ok</local-command-stdout>");
     let session =
         session.user(&command("ship")).with("attributionSkill", json!("ship")).says("m", ANY);
     let session = session.user("Go").with("attributionSkill", json!("auto")).says("n", ANY);
-    session.says("o", ANY).write(desk.log("s.jsonl"));
-    assert_eq!(outline(&desk.read(&["trace"])), ["0 skill ship null", "0 skill auto null"]);
+    session.says("o", ANY).write(machine.log("s.jsonl"));
+    assert_eq!(outline(&machine.read(&["trace"])), ["0 skill ship null", "0 skill auto null"]);
 }
 
 #[test]
 fn usage_reads_what_ci_collected_and_collecting_never_fails_there() {
-    let mut desk = Desk::new();
-    let main = write(&desk, "beside", nested(true));
-    desk.refuses(&["trace", "missing", "--out", "none.ndjson"], "missing");
-    desk.0.variables.extend([("GITHUB_RUN_ID", "77".into()), ("GITHUB_WORKFLOW", "review".into())]);
-    desk.text(&["trace", "missing", "--out", "none.ndjson"]);
-    desk.text(&["trace", &main, "--out", "no/such/folder"]);
-    assert_eq!(desk.repo.read("none.ndjson").lines().count(), 1);
-    desk.text(&["trace", &main, "--out", desk.log("t.ndjson").to_str().unwrap()]);
-    assert!(fs::read_to_string(desk.log("t.ndjson")).unwrap().contains(r#""runId":"77""#));
-    let skill = &desk.read(&["usage"])["invocations"][3];
+    let mut machine = Machine::new();
+    let main = write(&machine, "beside", nested(true));
+    machine.refuses(&["trace", "missing", "--out", "none.ndjson"], "missing");
+    machine
+        .0
+        .variables
+        .extend([("GITHUB_RUN_ID", "77".into()), ("GITHUB_WORKFLOW", "review".into())]);
+    machine.text(&["trace", "missing", "--out", "none.ndjson"]);
+    machine.text(&["trace", &main, "--out", "no/such/folder"]);
+    assert_eq!(machine.repo.read("none.ndjson").lines().count(), 1);
+    machine.text(&["trace", &main, "--out", machine.log("t.ndjson").to_str().unwrap()]);
+    assert!(fs::read_to_string(machine.log("t.ndjson")).unwrap().contains(r#""runId":"77""#));
+    let skill = &machine.read(&["usage"])["invocations"][3];
     assert_eq!(
         [&skill["count"], &skill["runs"], &skill["workflows"]],
         [&json!(3), &json!(1), &json!(["review"])]
@@ -143,10 +149,10 @@ fn usage_reads_what_ci_collected_and_collecting_never_fails_there() {
 
 #[test]
 fn a_trace_is_never_written_over_a_transcript() {
-    let desk = Desk::new();
-    let path = desk.log("s.jsonl");
+    let machine = Machine::new();
+    let path = machine.log("s.jsonl");
     Claude::new("a").says("m", [1, 1, 0, 0]).write(path.clone());
     let before = std::fs::read(&path).unwrap();
-    desk.refuses(&["trace", "--out", path.to_str().unwrap()], "is a transcript");
+    machine.refuses(&["trace", "--out", path.to_str().unwrap()], "is a transcript");
     assert_eq!(std::fs::read(&path).unwrap(), before);
 }

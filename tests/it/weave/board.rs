@@ -1,7 +1,7 @@
 //! The board, and that nothing on it reaches a card.
 
 use loopgauge::internals::project::state::StateFolder;
-use loopgauge::internals::weave::board::{Author, Draft, Kind};
+use loopgauge::internals::weave::board::{Author, PostDraft, PostKind};
 use loopgauge::internals::weave::episode::{About, Episode, Trust};
 use loopgauge::internals::weave::records::{board, cards};
 use proptest::prelude::*;
@@ -66,7 +66,7 @@ proptest! {
         let before = figures();
 
         let author = Author { session: Some("attempt"), trust: Trust::Verified, capability: None };
-        board::post(&state, &Draft { kind: Kind::Decision, parent: None, text: &text }, &author).unwrap();
+        board::post(&state, &PostDraft { kind: PostKind::Decision, parent: None, text: &text }, &author).unwrap();
         // All that an attempt's own card learns of its posts is this answer.
         let line = json!({"kind": "post", "text": text}).to_string();
         prop_assert!(board::take_attempts_posts(&state, &"attempt".into(), &line).unwrap());

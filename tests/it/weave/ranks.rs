@@ -1,7 +1,7 @@
 //! The leaderboard and a standing, on made-up episodes.
 
 use loopgauge::internals::weave::episode::{About, Episode, Trust};
-use loopgauge::internals::weave::rank::{Cell, Facet, leaderboard};
+use loopgauge::internals::weave::rank::{Facet, RankCell, leaderboard};
 use loopgauge::internals::weave::standing::{Trend, standing};
 use serde_json::{Value, json};
 
@@ -23,7 +23,7 @@ fn work(model: &str, operators: &str, changes: Value) -> Vec<Episode> {
     operators.chars().enumerate().map(episode).collect()
 }
 
-fn models(episodes: &[Episode]) -> Vec<Cell> {
+fn models(episodes: &[Episode]) -> Vec<RankCell> {
     leaderboard(episodes).into_iter().filter(|cell| cell.facet == Facet::Model).collect()
 }
 
@@ -36,8 +36,9 @@ fn cells_rank_by_median_with_the_blocked_share_beside_it() {
         work("reckless", "aaaaa", json!({"acceptanceMet": false})),
         work("reckless", "aaa", json!({"goal": ""})),
     ];
-    let figures =
-        |it: Cell| (it.name, it.rank, it.median, it.cohort, it.observed_weight, it.blocked_share);
+    let figures = |it: RankCell| {
+        (it.name, it.rank, it.median, it.cohort, it.observed_weight, it.blocked_share)
+    };
     let cells: Vec<_> = models(&episodes.concat()).into_iter().map(figures).collect();
     assert_eq!(cells[0], ("reckless".into(), Some(1), Some(70.0), 5, Some(70.0), Some(0.5)));
     assert_eq!(cells[1], ("steady".into(), Some(2), Some(66.25), 6, Some(70.0), Some(0.0)));

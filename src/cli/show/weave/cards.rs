@@ -4,12 +4,12 @@ use crate::cli::show::figures::warnings;
 use crate::cli::text::{known, labelled, one_line, table, tabled, wrapped};
 use crate::experiment::text::counted;
 use crate::report::document::AttemptRow;
-use crate::weave::card::{Card, Verdict};
-use crate::weave::episode::{About, Source, Trust};
+use crate::weave::card::{Card, CardVerdict};
+use crate::weave::episode::{About, EpisodeSource, Trust};
 use crate::weave::rank::pair_name;
 use crate::weave::records::cards::{Cards, EpisodeCard, Leaderboard};
-use crate::weave::records::reader::View;
-use crate::weave::standing::Standing;
+use crate::weave::records::reader::RecordView;
+use crate::weave::standing::EpisodeStanding;
 use crate::wording::figures::word;
 use crate::wording::weave::cards::{self as words, NO_RANKS, Ranking, verdicts};
 
@@ -17,13 +17,13 @@ pub const SYNTHETIC: &str = "SYNTHETIC: these agents, records and results are ma
 const CARDS_SHOWN: usize = 20;
 const ARMS_SHOWN: usize = 4;
 
-pub fn framed<T>(view: &View<T>, text: impl FnOnce(&T) -> String) -> String {
+pub fn framed<T>(view: &RecordView<T>, text: impl FnOnce(&T) -> String) -> String {
     let label = if view.synthetic { format!("{SYNTHETIC}\n\n") } else { String::new() };
     label + &text(&view.body) + &warnings(&view.warnings)
 }
 
 pub fn card(card: &Card) -> String {
-    if card.verdict == Verdict::NotScored {
+    if card.verdict == CardVerdict::NotScored {
         return wrapped("", &card.headline);
     }
     format!("{}\n\n{}", card.headline, tabled(words::dimensions(card)))
@@ -31,7 +31,11 @@ pub fn card(card: &Card) -> String {
 
 /// The requests of one input differ only in the end of their ids.
 fn short_id(about: &About) -> String {
-    if about.source == Source::Intent { about.id.clone() } else { format!("{:.8}", about.id) }
+    if about.source == EpisodeSource::Intent {
+        about.id.clone()
+    } else {
+        format!("{:.8}", about.id)
+    }
 }
 
 fn agent(about: &About) -> String {
@@ -104,8 +108,8 @@ fn ranking(Ranking { title, sheet, notes }: Ranking) -> String {
     format!("{}\n{}{gap}{notes}", wrapped("", &title), tabled(sheet))
 }
 
-pub fn standing(standing: &Standing) -> String {
-    let Standing { cell, class, ranked_cells, .. } = standing;
+pub fn standing(standing: &EpisodeStanding) -> String {
+    let EpisodeStanding { cell, class, ranked_cells, .. } = standing;
     let place = match (standing.rank, &standing.reason) {
         (Some(rank), _) => format!("{cell} ranks {rank} of {ranked_cells} in the class {class}."),
         (None, why) => format!(

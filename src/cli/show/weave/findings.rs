@@ -7,7 +7,7 @@ use crate::cli::text::{one_line, table, wrapped};
 use crate::experiment::text::counted;
 use crate::weave::accountability::Accountability;
 use crate::weave::records::findings::Added;
-use crate::weave::records::reader::View;
+use crate::weave::records::reader::RecordView;
 use crate::wording::weave::findings::{parts, summary};
 
 const STYLE: &str = "body{font:15px/1.5 system-ui;margin:2rem auto;max-width:60rem;padding:0 1rem}\
@@ -15,7 +15,7 @@ const STYLE: &str = "body{font:15px/1.5 system-ui;margin:2rem auto;max-width:60r
     .figure{text-align:right}:root{color-scheme:light dark}";
 
 /// What stands above the tables, where no terminal frames them.
-fn notes(view: &View<Accountability>) -> Vec<String> {
+fn notes(view: &RecordView<Accountability>) -> Vec<String> {
     let label = view.synthetic.then(|| SYNTHETIC.to_owned());
     label.into_iter().chain([summary(&view.body)]).chain(view.warnings.clone()).collect()
 }
@@ -26,7 +26,7 @@ pub fn text(boards: &Accountability) -> String {
     wrapped("", &summary(boards)) + &tables.collect::<String>()
 }
 
-pub fn markdown(view: &View<Accountability>) -> String {
+pub fn markdown(view: &RecordView<Accountability>) -> String {
     let plain = |cell: &String| {
         let escape =
             |it: char| if "\\`*_[]<>|&~!#@".contains(it) { format!("\\{it}") } else { it.into() };
@@ -48,7 +48,7 @@ pub fn markdown(view: &View<Accountability>) -> String {
     page
 }
 
-pub fn html(view: &View<Accountability>) -> String {
+pub fn html(view: &RecordView<Accountability>) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {

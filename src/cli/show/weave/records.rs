@@ -2,12 +2,12 @@
 
 use crate::cli::text::{labelled, one_line, tabled, wrapped};
 use crate::weave::board::Shown;
-use crate::weave::lessons::{Lesson, Status};
+use crate::weave::lessons::{Lesson, LessonStatus};
 use crate::weave::records::board::Board;
 use crate::weave::records::lessons::{GENERATED, Lessons};
 use crate::weave::records::logs::Logs;
 use crate::wording::figures::word;
-use crate::wording::table::Sheet;
+use crate::wording::table::TextTable;
 use crate::wording::weave::records as words;
 
 const ENTRIES_SHOWN: usize = 30;
@@ -35,7 +35,7 @@ pub fn logs(logs: &Logs) -> String {
     words::logs(logs).map(section).join("\n")
 }
 
-fn section((title, sheet): (&str, Sheet)) -> String {
+fn section((title, sheet): (&str, TextTable)) -> String {
     let count = sheet.rows.len();
     let latest = tabled(sheet.reversed().first(ENTRIES_SHOWN).reversed());
     match count {
@@ -48,7 +48,7 @@ fn section((title, sheet): (&str, Sheet)) -> String {
 }
 
 pub fn lessons(Lessons { lessons }: &Lessons) -> String {
-    let recurring = || lessons.iter().filter(|it| it.status != Status::Observation);
+    let recurring = || lessons.iter().filter(|it| it.status != LessonStatus::Observation);
     let mut text = words::lessons(lessons) + "\n";
     text.extend(recurring().take(ENTRIES_SHOWN).map(|it| format!("\n{}", lesson(it))));
     if recurring().any(Lesson::is_open) {
@@ -68,12 +68,12 @@ pub fn lesson(lesson: &Lesson) -> String {
 
 pub fn decided(it: &Lesson) -> String {
     let next = match it.status {
-        Status::Promoted => {
+        LessonStatus::Promoted => {
             format!(
                 "It is in .loopgauge/generated/{GENERATED}. Name that file in your agent's instructions."
             )
         }
-        Status::Candidate if it.trying => {
+        LessonStatus::Candidate if it.trying => {
             format!(
                 "`loopgauge optimize` now runs it as the variant {}, on tasks that it didn't come from.",
                 it.variant

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::dialogue::{Dialogue, Opening, Refused, ToolCall, Turn};
+use super::dialogue::{Dialogue, ModelTurn, Opening, Refused, ToolCall};
 use super::tools::ToolOutput;
 use crate::provider::wire::error_message;
 
@@ -71,7 +71,7 @@ impl<'a> Messages<'a> {
 }
 
 impl Dialogue for Messages<'_> {
-    async fn ask(&mut self) -> Result<Turn, Refused> {
+    async fn ask(&mut self) -> Result<ModelTurn, Refused> {
         let pass = self.opening.pass;
         let request = self.client.post(format!("{}/v1/messages", pass.base_url()));
         let request = request.header("x-api-key", pass.key());
@@ -82,8 +82,10 @@ impl Dialogue for Messages<'_> {
         }
         let Reply { content, stop_reason } = response.json().await?;
         let limits = [Some("max_tokens"), Some("model_context_window_exceeded")];
-        let mut turn =
-            Turn { truncated: limits.contains(&stop_reason.as_deref()), ..Turn::default() };
+        let mut turn = ModelTurn {
+            truncated: limits.contains(&stop_reason.as_deref()),
+            ..ModelTurn::default()
+        };
         for block in &content {
             match Block::deserialize(block)? {
                 Block::Text { text } => turn.text += &text,

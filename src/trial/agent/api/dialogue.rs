@@ -25,7 +25,7 @@ impl Opening<'_> {
 }
 
 #[derive(Default)]
-pub struct Turn {
+pub struct ModelTurn {
     pub text: String,
     pub calls: Vec<ToolCall>,
     pub truncated: bool,
@@ -49,7 +49,7 @@ impl<E: Display> From<E> for Refused {
 
 pub trait Dialogue: Send {
     /// Sends the conversation so far, and adds the reply to it.
-    fn ask(&mut self) -> impl Future<Output = Result<Turn, Refused>> + Send;
+    fn ask(&mut self) -> impl Future<Output = Result<ModelTurn, Refused>> + Send;
 
     /// Adds the results of the last reply's calls, each with its call's id.
     fn tell(&mut self, results: Vec<(String, ToolOutput)>);

@@ -1,7 +1,7 @@
 //! A small agent of our own, with Read, Edit, Write, Bash, Glob and Grep.
 //!
 //! It speaks Anthropic Messages, or OpenAI Responses or Chat Completions, and never streams. The
-//! loop runs in our process, and each tool as a child process, through [`Shell`].
+//! loop runs in our process, and each tool as a child process, through [`RunScript`].
 
 mod anthropic;
 mod dialogue;
@@ -13,8 +13,8 @@ use anyhow::Result;
 use crate::experiment::arm::{Arm, Provider};
 use crate::experiment::attempt::{Ending, Limit};
 use crate::provider::meter::Pass;
-use dialogue::{Dialogue, Opening, Refused, Turn};
-pub use tools::{Ran, Script, Shell};
+use dialogue::{Dialogue, ModelTurn, Opening, Refused};
+pub use tools::{RunScript, Script, ScriptResult};
 
 /// Only a model that costs nothing gets this far, with no cap to stop it.
 const MAX_TURNS: usize = 200;
@@ -26,14 +26,19 @@ const INSTRUCTIONS: &str = "You are a coding agent at work in a git repository, 
     uncommitted. When you are done, reply with a short account of what you changed.";
 
 /// How the agent ended by itself. What the meter has to say about it comes first.
-pub struct Run {
+pub struct LoopResult {
     pub ending: Ending,
     pub final_message: Option<String>,
 }
 
 /// Works until the model calls no more tools. Dropping the future ends it at any time. An error
 /// means that a tool is unknown, or could not be started.
-pub async fn run(pass: &Pass, arm: &Arm, prompt: &str, shell: &impl Shell) -> Result<Run> {
+pub async fn run(
+    pass: &Pass,
+    arm: &Arm,
+    prompt: &str,
+    shell: &impl RunScript,
+) -> Result<LoopResult> {
     let instructions =
         format!("{INSTRUCTIONS}\n\n{}", tools::project_instructions(shell, arm.provider).await?);
     let opening = Opening {
@@ -53,20 +58,20 @@ pub async fn run(pass: &Pass, arm: &Arm, prompt: &str, shell: &impl Shell) -> Re
 async fn work(
     mut dialogue: impl Dialogue,
     opening: &Opening<'_>,
-    shell: &impl Shell,
-) -> Result<Run> {
+    shell: &impl RunScript,
+) -> Result<LoopResult> {
     let mut final_message = None;
     for _ in 0..MAX_TURNS {
-        let Turn { text, calls, truncated } = match dialogue.ask().await {
+        let ModelTurn { text, calls, truncated } = match dialogue.ask().await {
             Ok(turn) => turn,
-            Err(refused) => return Ok(Run { ending: ending_after(refused), final_message }),
+            Err(refused) => return Ok(LoopResult { ending: ending_after(refused), final_message }),
         };
         final_message = Some(text).filter(|text| !text.is_empty()).or(final_message);
         if truncated {
             break;
         }
         if calls.is_empty() {
-            return Ok(Run { ending: Ending::Finished, final_message });
+            return Ok(LoopResult { ending: Ending::Finished, final_message });
         }
         let mut results = Vec::new();
         for call in calls {
@@ -77,7 +82,7 @@ async fn work(
         }
         dialogue.tell(results);
     }
-    Ok(Run { ending: Ending::OverLimit(Limit::Context), final_message })
+    Ok(LoopResult { ending: Ending::OverLimit(Limit::Context), final_message })
 }
 
 /// A full context is the arm's own failure. Any other error is no evidence about it.

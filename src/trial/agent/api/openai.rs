@@ -10,7 +10,7 @@ use async_openai::config::OpenAIConfig;
 use async_openai::error::OpenAIError;
 use serde_json::{Value, json};
 
-use super::dialogue::{Dialogue, Opening, Refused, ToolCall, Turn};
+use super::dialogue::{Dialogue, ModelTurn, Opening, Refused, ToolCall};
 use super::tools::{Tool, ToolOutput};
 
 pub struct OpenAi<'a> {
@@ -35,7 +35,7 @@ impl<'a> OpenAi<'a> {
         })
     }
 
-    async fn ask_responses(&mut self) -> Result<Turn, OpenAIError> {
+    async fn ask_responses(&mut self) -> Result<ModelTurn, OpenAIError> {
         let Opening { pass, arm, tools, output_limit, .. } = self.opening;
         let tools = tools.iter().map(|tool| {
             let mut function = function(tool);
@@ -56,7 +56,8 @@ impl<'a> OpenAi<'a> {
             body["reasoning"] = json!({"effort": effort});
         }
         let reply: Value = self.client.responses().create_byot(body).await?;
-        let mut turn = Turn { truncated: reply["status"] == "incomplete", ..Turn::default() };
+        let mut turn =
+            ModelTurn { truncated: reply["status"] == "incomplete", ..ModelTurn::default() };
         for item in list(&reply["output"]) {
             if item["type"] == "function_call" {
                 turn.calls.push(tool_call(&item["call_id"], item));
@@ -68,7 +69,7 @@ impl<'a> OpenAi<'a> {
         Ok(turn)
     }
 
-    async fn ask_chat(&mut self) -> Result<Turn, Refused> {
+    async fn ask_chat(&mut self) -> Result<ModelTurn, Refused> {
         let Opening { arm, tools, output_limit, .. } = self.opening;
         let mut body = json!({
             "model": arm.model,
@@ -87,7 +88,7 @@ impl<'a> OpenAi<'a> {
         let message = &choice["message"];
         self.history.push(message.clone());
         let calls = list(&message["tool_calls"]);
-        Ok(Turn {
+        Ok(ModelTurn {
             text: text(&message["content"]),
             calls: calls.map(|call| tool_call(&call["id"], &call["function"])).collect(),
             truncated: choice["finish_reason"] == "length",
@@ -96,7 +97,7 @@ impl<'a> OpenAi<'a> {
 }
 
 impl Dialogue for OpenAi<'_> {
-    async fn ask(&mut self) -> Result<Turn, Refused> {
+    async fn ask(&mut self) -> Result<ModelTurn, Refused> {
         if self.speaks_responses {
             let is_first = self.history.len() == 2;
             match self.ask_responses().await {

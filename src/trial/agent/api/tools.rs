@@ -29,9 +29,9 @@ const GREP: &str = r#"git -c core.quotePath=off grep --untracked -nIE -e "$1" --
     [ $? -eq 1 ]"#;
 
 /// Runs a script in the sandbox, from the project's root.
-pub trait Shell: Sync {
+pub trait RunScript: Sync {
     /// An error means that `sh` could not be started.
-    fn run(&self, script: Script) -> impl Future<Output = Result<Ran>> + Send;
+    fn run(&self, script: Script) -> impl Future<Output = Result<ScriptResult>> + Send;
 }
 
 pub struct Script {
@@ -43,7 +43,7 @@ pub struct Script {
     pub keep: usize,
 }
 
-pub struct Ran {
+pub struct ScriptResult {
     /// Stdout and stderr, in the order written.
     pub output: String,
     /// How it ended, unless with status 0: "exited with status 1".
@@ -140,7 +140,7 @@ pub fn offered(variant: Option<&ToolVariant>) -> Result<Vec<&'static Tool>> {
 
 pub async fn call(
     offered: &[&Tool],
-    shell: &impl Shell,
+    shell: &impl RunScript,
     name: &str,
     input: &str,
 ) -> Result<ToolOutput> {
@@ -171,7 +171,7 @@ pub async fn call(
     Ok(run(shell, script).await?.map(or_nothing))
 }
 
-async fn apply(shell: &impl Shell, edit: &Edit) -> Result<ToolOutput> {
+async fn apply(shell: &impl RunScript, edit: &Edit) -> Result<ToolOutput> {
     let whole = Script { keep: MAX_EDITED_BYTES + 1, ..script(WHOLE, &[&edit.file_path]) };
     match run(shell, whole).await?.and_then(|text| edited(&text, edit)) {
         Ok(text) => Ok(run(shell, write(&edit.file_path, text)).await?.map(or_nothing)),
@@ -210,11 +210,11 @@ fn write(path: &str, text: String) -> Script {
     Script { stdin: text.into_bytes(), ..script(WRITE, &[path]) }
 }
 
-async fn run(shell: &impl Shell, script: Script) -> Result<ToolOutput> {
+async fn run(shell: &impl RunScript, script: Script) -> Result<ToolOutput> {
     if script.args.iter().any(|word| word.len() > MAX_ARGUMENT_BYTES || word.contains('\0')) {
         return Ok(Err("the input is too long, or holds a NUL".into()));
     }
-    let Ran { output, failure } = shell.run(script).await?;
+    let ScriptResult { output, failure } = shell.run(script).await?;
     Ok(match failure {
         None => Ok(output),
         Some(failure) => Err(format!("{output}(the command {failure})")),
@@ -227,7 +227,7 @@ fn or_nothing(output: String) -> String {
 }
 
 /// The root instruction file that the provider's own CLI would read, or else the other one's.
-pub async fn project_instructions(shell: &impl Shell, provider: Provider) -> Result<String> {
+pub async fn project_instructions(shell: &impl RunScript, provider: Provider) -> Result<String> {
     let script = match provider {
         Provider::Anthropic => "cat CLAUDE.md 2>/dev/null || cat AGENTS.md 2>/dev/null",
         Provider::OpenAi => "cat AGENTS.md 2>/dev/null || cat CLAUDE.md 2>/dev/null",

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::experiment::test_results::{Status, TestResults};
+use crate::experiment::test_results::{TestResults, TestStatus};
 
 static NEXTEST: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^\s+(PASS|LEAK|FAIL|TIMEOUT|SIG[A-Z]+) \[[ \d.]+s\] (?:\([ \d/─]+\) )?(.+)$")
@@ -24,14 +24,14 @@ pub fn read(lines: &[&str], results: &mut TestResults) {
         } else if line.starts_with("running ") && line.contains(" test") {
             settle(&binary, std::mem::take(&mut pending), "", results);
         } else if let Some(name) = line.strip_suffix(" --- FAILED") {
-            pending.push((name, Status::Failed));
+            pending.push((name, TestStatus::Failed));
         } else if let Some((name, said)) =
             line.strip_prefix("test ").and_then(|it| it.split_once(" ... "))
         {
             let status = match said {
-                "ok" => Status::Passed,
-                "FAILED" => Status::Failed,
-                _ if said.starts_with("ignored") => Status::Skipped,
+                "ok" => TestStatus::Passed,
+                "FAILED" => TestStatus::Failed,
+                _ if said.starts_with("ignored") => TestStatus::Skipped,
                 _ => continue,
             };
             pending.push((name.trim_end_matches(" - should panic"), status));
@@ -48,14 +48,14 @@ fn binary_name(running: &str) -> String {
     format!("{} {} ", program.map_or("", |it| it.0), source.trim_start_matches("unittests "))
 }
 
-fn settle(binary: &str, tests: Vec<(&str, Status)>, summary: &str, results: &mut TestResults) {
+fn settle(binary: &str, tests: Vec<(&str, TestStatus)>, summary: &str, results: &mut TestResults) {
     let counted =
         summary.split(" passed").next().and_then(|it| it.rsplit(' ').next()?.parse().ok());
-    let named = tests.iter().filter(|(_, status)| *status == Status::Passed).count();
+    let named = tests.iter().filter(|(_, status)| *status == TestStatus::Passed).count();
     for (name, status) in tests {
         // A doctest is named by its line, and is part of a solution rather than of its tests.
         let is_doctest = name.contains(" (line ");
-        if !is_doctest && (counted.is_some() || status == Status::Failed) {
+        if !is_doctest && (counted.is_some() || status == TestStatus::Failed) {
             results.add(&format!("{binary}{name}"), status);
         }
     }
@@ -70,6 +70,6 @@ fn read_nextest(lines: &[&str], results: &mut TestResults) {
     let Some(end) = lines.iter().position(is_summary) else { return };
     for row in lines[..end].iter().filter_map(|line| NEXTEST.captures(line)) {
         let passed = matches!(&row[1], "PASS" | "LEAK");
-        results.add(&row[2], if passed { Status::Passed } else { Status::Failed });
+        results.add(&row[2], if passed { TestStatus::Passed } else { TestStatus::Failed });
     }
 }

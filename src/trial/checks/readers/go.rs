@@ -1,19 +1,19 @@
 //! The output of `go test -v`.
 
 use crate::experiment::pass_criteria::LOAD_ERROR;
-use crate::experiment::test_results::{Status, TestResults};
+use crate::experiment::test_results::{TestResults, TestStatus};
 
 pub fn read(lines: &[&str], results: &mut TestResults) {
     let mut pending = Vec::new();
     for line in lines {
         let words: Vec<_> = line.split_whitespace().take(3).collect();
         match words[..] {
-            ["---", "PASS:", name] => pending.push((name, Status::Passed)),
-            ["---", "FAIL:", name] => pending.push((name, Status::Failed)),
-            ["---", "SKIP:", name] => pending.push((name, Status::Skipped)),
+            ["---", "PASS:", name] => pending.push((name, TestStatus::Passed)),
+            ["---", "FAIL:", name] => pending.push((name, TestStatus::Failed)),
+            ["---", "SKIP:", name] => pending.push((name, TestStatus::Skipped)),
             [_, package, ..] if line.starts_with("ok  \t") || line.starts_with("FAIL\t") => {
                 if line.ends_with(" failed]") {
-                    results.add(&format!("{LOAD_ERROR}{package}"), Status::Failed);
+                    results.add(&format!("{LOAD_ERROR}{package}"), TestStatus::Failed);
                 }
                 for (name, status) in pending.drain(..) {
                     results.add(&format!("{package}.{name}"), status);

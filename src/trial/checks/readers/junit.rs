@@ -1,7 +1,7 @@
 //! JUnit XML.
 
 use crate::experiment::pass_criteria::LOAD_ERROR;
-use crate::experiment::test_results::{Status, TestResults};
+use crate::experiment::test_results::{TestResults, TestStatus};
 
 /// A report that is not well formed gives no results.
 pub fn read(xml: &str, results: &mut TestResults) {
@@ -13,11 +13,11 @@ pub fn read(xml: &str, results: &mut TestResults) {
         let name = parts.join(".");
         match child("failure").or(child("error")) {
             Some(error) if error.attribute("message") == Some("collection failure") => {
-                results.add(&format!("{LOAD_ERROR}{name}"), Status::Failed);
+                results.add(&format!("{LOAD_ERROR}{name}"), TestStatus::Failed);
             }
-            Some(_) => results.add(&name, Status::Failed),
-            None if child("skipped").is_some() => results.add(&name, Status::Skipped),
-            None => results.add(&name, Status::Passed),
+            Some(_) => results.add(&name, TestStatus::Failed),
+            None if child("skipped").is_some() => results.add(&name, TestStatus::Skipped),
+            None => results.add(&name, TestStatus::Passed),
         }
     }
 }

@@ -6,30 +6,30 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::experiment::pass_criteria::LOAD_ERROR;
-use crate::experiment::test_results::{Status, TestResults};
+use crate::experiment::test_results::{TestResults, TestStatus};
 
 static TOTALS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(?:=+ )?((?:\d+ [a-z ]+, )*\d+ [a-z ]+) in [\d.]+ ?s").expect("a valid pattern")
 });
 
 pub fn read(lines: &[&str], results: &mut TestResults) {
-    let mut listed: Option<BTreeMap<String, Status>> = None;
+    let mut listed: Option<BTreeMap<String, TestStatus>> = None;
     for line in lines {
         if line.starts_with('=') && line.contains(" short test summary info ") {
             listed = Some(BTreeMap::new());
         } else if let Some(totals) = TOTALS.captures(line) {
             let tests = listed.take().unwrap_or_default();
             tests.iter().for_each(|(name, status)| results.add(name, *status));
-            if !tests.values().any(|status| *status == Status::Passed) {
+            if !tests.values().any(|status| *status == TestStatus::Passed) {
                 let passed = totals[1].split(", ").find_map(|it| it.strip_suffix(" passed"));
                 results.add_unnamed_passes(passed.and_then(|it| it.parse().ok()).unwrap_or(0));
             }
         } else if let Some(tests) = &mut listed {
             match line.split_once(' ') {
                 // A test that passes and then fails in its teardown is listed twice.
-                Some(("PASSED", id)) => _ = tests.entry(id.into()).or_insert(Status::Passed),
+                Some(("PASSED", id)) => _ = tests.entry(id.into()).or_insert(TestStatus::Passed),
                 Some(("FAILED" | "ERROR", rest)) => {
-                    _ = tests.insert(failed_id(rest), Status::Failed)
+                    _ = tests.insert(failed_id(rest), TestStatus::Failed)
                 }
                 _ => {}
             }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::experiment::pass_criteria::LOAD_ERROR;
-use crate::experiment::test_results::{Status, TestResults};
+use crate::experiment::test_results::{TestResults, TestStatus};
 
 static POINT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^( *)(not )?ok(?: +\d+)?(?: +(?:- *)?(.*?))??(?: +# *(.*))?$")
@@ -20,17 +20,19 @@ pub fn read(lines: &[&str], results: &mut TestResults) {
     let plans = lines.iter().filter_map(|line| PLAN.captures(line)?[1].parse::<usize>().ok());
     let Some(planned) = plans.reduce(usize::saturating_add) else { return };
     // A subtest comes before its parent.
-    let mut tests: Vec<(usize, String, Status)> = Vec::new();
+    let mut tests: Vec<(usize, String, TestStatus)> = Vec::new();
     for point in lines.iter().filter_map(|line| POINT.captures(line)) {
         let part = |index| point.get(index).map_or("", |part| part.as_str());
         let (indent, directive) = (part(1).len().min(4 * DEEPEST), part(4).to_lowercase());
         let status = match part(2) {
-            _ if directive.starts_with("skip") || directive.starts_with("todo") => Status::Skipped,
-            "" => Status::Passed,
-            _ => Status::Failed,
+            _ if directive.starts_with("skip") || directive.starts_with("todo") => {
+                TestStatus::Skipped
+            }
+            "" => TestStatus::Passed,
+            _ => TestStatus::Failed,
         };
         // Node reports a file that it can't load under the file's path.
-        let is_file = status == Status::Failed && part(3).starts_with('/');
+        let is_file = status == TestStatus::Failed && part(3).starts_with('/');
         let name = format!("{}{}", if is_file { LOAD_ERROR } else { "" }, part(3));
         for (_, child, _) in tests.iter_mut().rev().take_while(|(inner, ..)| *inner > indent) {
             *child = format!("{name} > {child}");
@@ -38,7 +40,8 @@ pub fn read(lines: &[&str], results: &mut TestResults) {
         tests.push((indent, name, status));
     }
     let is_complete = tests.iter().filter(|(indent, ..)| *indent == 0).count() >= planned;
-    for (_, name, status) in tests.iter().filter(|test| is_complete || test.2 == Status::Failed) {
+    for (_, name, status) in tests.iter().filter(|test| is_complete || test.2 == TestStatus::Failed)
+    {
         results.add(name, *status);
     }
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::experiment::pass_criteria::LOAD_ERROR;
-use crate::experiment::test_results::{Status, TestResults};
+use crate::experiment::test_results::{TestResults, TestStatus};
 
 /// `name (module.Class)`. From Python 3.11 on, the brackets repeat the name.
 static TEST: LazyLock<Regex> = LazyLock::new(|| {
@@ -20,9 +20,9 @@ pub fn read(lines: &[&str], results: &mut TestResults) {
         if let Some(row) = TEST.captures(line) {
             let id = id(&row[2], &row[3]);
             if row.get(1).is_some() {
-                tests.insert(id, Status::Failed);
+                tests.insert(id, TestStatus::Failed);
             } else if row[2].starts_with("test") || line.contains(" ... ") {
-                tests.entry(id.clone()).or_insert(Status::Passed);
+                tests.entry(id.clone()).or_insert(TestStatus::Passed);
                 running = Some(id);
             }
         }
@@ -33,14 +33,19 @@ pub fn read(lines: &[&str], results: &mut TestResults) {
             || outcome == "expected failure"
         {
             tests.extend(
-                running.take().filter(|_| !line.starts_with(' ')).map(|id| (id, Status::Skipped)),
+                running
+                    .take()
+                    .filter(|_| !line.starts_with(' '))
+                    .map(|id| (id, TestStatus::Skipped)),
             );
         } else if let Some(count) = line.strip_prefix("Ran ").filter(|it| it.contains(" test")) {
             ran = count.split(' ').next().and_then(|count| count.parse::<usize>().ok());
         } else if (line.starts_with("OK") || line.starts_with("FAILED ("))
             && let Some(ran) = ran.take()
         {
-            if running.take().is_none() && !tests.values().any(|status| *status != Status::Failed) {
+            if running.take().is_none()
+                && !tests.values().any(|status| *status != TestStatus::Failed)
+            {
                 let others = count(line, "skipped=") + count(line, "expected failures=");
                 results.add_unnamed_passes(ran.saturating_sub(tests.len()).saturating_sub(others));
             }

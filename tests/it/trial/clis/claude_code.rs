@@ -9,7 +9,7 @@ use loopgauge::internals::provider::price_book::PriceTerms;
 use serde_json::json;
 
 use super::running::{adopt, offline, plan, scripted};
-use crate::provider::fixtures::{HAIKU, OPUS, Rig, book};
+use crate::provider::fixtures::{HAIKU, MeterFixture, OPUS, book};
 use crate::support::mock::{Format, Mock, Reply, Seen};
 use crate::support::repo::Repo;
 use crate::trial::fixtures::{Lab, obey};
@@ -53,7 +53,11 @@ fn a_projects_settings_move_it_neither_off_the_meter_nor_off_the_arm() {
             },
         });
         let repo = Repo::with(&[(".claude/settings.json", &settings.to_string())]);
-        let mut lab = plan(KIND, &repo).await.with(|rig| rig.access.network = true).open().await;
+        let mut lab = plan(KIND, &repo)
+            .await
+            .with(|trial_config| trial_config.access.network = true)
+            .open()
+            .await;
         lab.arm.effort = Some("low".into());
         assert!(!lab.attempt("touch b").await.patch.is_empty());
         let seen = &lab.metered.mock.requests()[0];
@@ -71,7 +75,7 @@ fn the_teams_settings_apply_without_their_keys() {
         repo.write("team.json", json!({"effortLevel": "low", "env": env}).to_string());
         let lab = plan(KIND, &repo)
             .await
-            .with(|rig| rig.agent.settings = Some("team.json".into()))
+            .with(|trial_config| trial_config.agent.settings = Some("team.json".into()))
             .open()
             .await;
         let seen = lab.sees("env; cat $HOME/.claude/*.json").await;
@@ -124,7 +128,8 @@ fn a_budget_that_lowers_the_output_limit_lowers_thinking_too_and_cuts_a_reply_th
         let mut lab = plan(KIND, &repo).await.open().await;
         let mock = Mock::start(|_| Reply::text("On and on").output_tokens(30_000));
         lab.metered =
-            Rig::with(Format::Messages, mock, |meter| meter.budget = Usd::nearest(0.25)).await;
+            MeterFixture::with(Format::Messages, mock, |meter| meter.budget = Usd::nearest(0.25))
+                .await;
         lab.arm.model = HAIKU.into();
 
         let outcome = lab.carry_out(&lab.order(&lab.task(), "")).await;
@@ -174,7 +179,8 @@ fn counts_come_from_the_meter_and_the_agents_own_cost_is_only_compared() {
         let discount = PriceTerms { multiplier: Some(0.98), ..PriceTerms::default() };
         let prices = book(Provider::Anthropic, &discount);
         lab.metered =
-            Rig::with(Format::Messages, Mock::start(obey), |meter| meter.prices = prices).await;
+            MeterFixture::with(Format::Messages, Mock::start(obey), |meter| meter.prices = prices)
+                .await;
         assert!(
             lab.attempt("true").await.attempt.warnings[0].starts_with("the agent puts its cost at")
         );

@@ -40,10 +40,11 @@ fn a_projects_and_a_teams_settings_apply_but_never_move_it_off_the_meter() {
         );
         let repo = Repo::with(&[(".codex/config.toml", &moved.replace("team-secret", "x"))]);
         repo.write("team.toml", moved);
-        let plan =
-            plan(KIND, &repo).await.with(|rig| rig.agent.settings = Some("team.toml".into()));
+        let plan = plan(KIND, &repo)
+            .await
+            .with(|trial_config| trial_config.agent.settings = Some("team.toml".into()));
         let port = elsewhere.anthropic_url().rsplit(':').next().unwrap().parse().unwrap();
-        let lab = plan.with(|rig| rig.access.connect = vec![port]).open().await;
+        let lab = plan.with(|trial_config| trial_config.access.connect = vec![port]).open().await;
 
         let config = lab.sees("cat $HOME/.codex/config.toml").await;
 

@@ -26,9 +26,9 @@ fn program(kind: AgentKind) -> String {
 }
 
 pub async fn plan(kind: AgentKind, repo: &Repo) -> Plan {
-    Plan::new(repo)
-        .await
-        .with(|rig| (rig.agent.kind, rig.agent.command) = (kind, vec![program(kind)]))
+    Plan::new(repo).await.with(|trial_config| {
+        (trial_config.agent.kind, trial_config.agent.command) = (kind, vec![program(kind)])
+    })
 }
 
 pub async fn scripted(kind: AgentKind, repo: &Repo, mock: Mock) -> Plan {
@@ -82,7 +82,7 @@ fn each_cli_tells_its_version() {
         let repo = Repo::with(&[("a", "a")]);
         let checkout = Checkout::discover(&repo.path).unwrap();
         for (kind, version) in BOTH.into_iter().zip(["2.1.358", "0.177.3"]) {
-            let agent = plan(kind, &repo).await.rig.agent;
+            let agent = plan(kind, &repo).await.trial_config.agent;
             assert_eq!(identify(&checkout, &agent).await.unwrap().version, version);
         }
     });
