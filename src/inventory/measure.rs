@@ -43,7 +43,8 @@ pub fn texts(context: &ContextFiles) -> Vec<Cow<'_, str>> {
 }
 
 pub fn count_offline(context: &ContextFiles) -> TokenCounts {
-    let count = |text: &Cow<str>| bpe_openai::o200k_base().count(&**text) as u64;
+    let tokenizer = tiktoken::get_encoding(EMBEDDED).expect("its table is compiled in");
+    let count = |text: &Cow<str>| tokenizer.count(text) as u64;
     TokenCounts {
         tokenizer: EMBEDDED.into(),
         tokens: texts(context).par_iter().map(count).collect(),

@@ -44,7 +44,7 @@ impl Executor {
         let judges = plan.judge.is_some() && plan.tasks.iter().any(|it| !it.has_hidden_checks());
         let endpoint = if judges { Endpoint::new } else { Endpoint::without_key }(provider, keys)?;
         let cluster =
-            Cluster::rehearse(ray, checkout, plan, endpoint.address(), environment).await?;
+            Cluster::run_preflight(ray, checkout, plan, endpoint.address(), environment).await?;
         let worker = cluster.preflight.worker.clone();
         Ok(Self { endpoint, agent: worker.agent, address: worker.address, cluster: Some(cluster) })
     }

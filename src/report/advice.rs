@@ -152,7 +152,7 @@ pub fn to_settle(
 }
 
 pub fn describe_confinement(confinement: &Confinement) -> String {
-    match confinement.means {
+    match confinement.backend {
         Some(Backend::Namespaces) => "namespaces",
         Some(Backend::Landlock) => "Landlock",
         None => "none",

@@ -48,9 +48,9 @@ impl Conduct {
         // With every file literate, each activity names its path.
         static EVERY_FILE: LazyLock<Literate> =
             LazyLock::new(|| Literate::new(&["*".into()]).expect("a valid glob"));
-        let site = sandbox(transcript);
-        let classifier = Classifier { literate: &EVERY_FILE, site: &site };
-        let is_scratch = |path: &str| site.top.is_absolute() && path.starts_with('/');
+        let paths = sandbox(transcript);
+        let classifier = Classifier { literate: &EVERY_FILE, session_paths: &paths };
+        let is_scratch = |path: &str| paths.top.is_absolute() && path.starts_with('/');
         let mut steps = Vec::new();
         for thread in &transcript.threads {
             let mut by_call = HashMap::new();

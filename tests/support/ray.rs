@@ -5,6 +5,7 @@
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use loopgauge::internals::provider::endpoint::client_for;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -90,7 +91,7 @@ impl Ray {
 
     pub fn get(&self, route: &str) -> Value {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let client = client_for(&DASHBOARD.parse().unwrap()).build().unwrap();
         let request = client.get(format!("{DASHBOARD}/{route}")).bearer_auth(&self.token);
         runtime.block_on(async { request.send().await?.json().await }).unwrap()
     }

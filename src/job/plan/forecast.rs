@@ -9,7 +9,7 @@ use crate::experiment::text::counted;
 use crate::project::plan::Plan;
 use crate::project::store::connection::Store;
 use crate::report::policies::percent;
-use crate::search::forecast::forecast;
+use crate::search::forecast as search;
 use crate::search::space::TEACHER;
 
 /// Until the project has attempts of its own, one is taken to be this many requests like this.
@@ -52,7 +52,7 @@ pub fn forecast(
         Usd::from_nanos(request.unwrap_or_default().nanos() * USUAL_REQUESTS).min(plan.attempt_cap);
     let (measured_attempts, cost, duration_ms) =
         measured.unwrap_or((0, assumed, USUAL_DURATION_MS));
-    let expected = forecast(&plan.space, budget.dollars() / cost.dollars().max(1e-9));
+    let expected = search::forecast(&plan.space, budget.dollars() / cost.dollars().max(1e-9));
     Ok(Forecast {
         budget_usd: budget,
         teacher_attempt_usd: cost,

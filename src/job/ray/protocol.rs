@@ -21,8 +21,9 @@ use crate::trial::runner::AgentIdentity;
 
 /// Caller and worker must be the same version, so nothing here is a stored format.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
-pub const ORDER_FILE: &str = "loopgauge-order.json";
-pub const BUNDLE_FOLDER: &str = "loopgauge-bundle";
+/// These two names never change, so that a worker of another version can say so.
+pub const ORDER_FILE: &str = "loopgauge-errand.json";
+pub const BUNDLE_FOLDER: &str = "loopgauge-parcel";
 const MARK: &str = "loopgauge-says:";
 const MAX_MESSAGE_BYTES: u64 = 512 << 20;
 

@@ -164,18 +164,18 @@ impl Pass {
 
     /// Refuses further requests, and waits for those in flight to settle.
     pub async fn close(self) -> Receipt {
-        let retry_policy = self.pass_state.account.retry_policy.closing;
-        self.close_within(retry_policy).await
+        let timeout = self.pass_state.account.retry_policy.closing;
+        self.close_within(timeout).await
     }
 
     /// A request whose usage has not come by then stays unsettled.
-    pub async fn close_within(self, retry_policy: Duration) -> Receipt {
+    pub async fn close_within(self, timeout: Duration) -> Receipt {
         self.pass_state.closed.cancel();
         // A request that is past its checks takes its reservation before it gives up its turn.
         drop(self.pass_state.turn.lock().await);
         let mut standing = self.pass_state.standing.subscribe();
         let mut settled = async || drop(standing.wait_for(|now| now.in_flight == 0).await);
-        tokio::time::timeout(retry_policy, settled()).await.ok();
+        tokio::time::timeout(timeout, settled()).await.ok();
         self.pass_state.abandoned.cancel();
         settled().await;
         self.pass_state.receipt()

@@ -6,7 +6,7 @@ mod config;
 mod demo;
 mod doctor;
 mod init;
-mod optimize;
+pub mod optimize;
 mod replay;
 mod report;
 mod run;

@@ -12,7 +12,7 @@ pub fn with(files: &[(&str, &str)]) -> Project {
 }
 
 pub fn tokens(text: &str) -> u64 {
-    bpe_openai::o200k_base().count(text) as u64
+    tiktoken::get_encoding("o200k_base").unwrap().count(text) as u64
 }
 
 /// Distinct words, which no other stem shares.
