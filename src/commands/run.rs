@@ -97,8 +97,10 @@ pub async fn prepare<'a>(
         class: project.config.task.name.clone(),
         ..Task::new("run", &request.prompt, &checkout.commit("HEAD")?)
     };
-    let (policy, pricing) = (chosen_policy(project, request)?, pricing(project, environment)?);
+    let policy = chosen_policy(project, request)?;
+    let mut pricing = pricing(project, environment)?;
     for Step { arm, .. } in &policy.steps {
+        pricing.warnings.extend(pricing.book.assume(&arm.model));
         pricing.book.model(&arm.model)?;
         if arm.agent != project.agent_kind() {
             let message = format!(

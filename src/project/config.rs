@@ -138,7 +138,7 @@ section!(Optimization {
     max_iterations: usize = 30,
     /// No new variant after this many in a row that didn't take the lead.
     no_improvement_limit: usize = 4,
-    /// Without it, `low` and `medium`, for the models that are known to take them.
+    /// Without it, every effort that a model is known to take.
     reasoning_efforts: Option<Vec<AnyCase<String>>> = None,
     prompt_variants: Vec<AnyCase<PromptVariant>> =
         [PromptVariant::Plain, PromptVariant::Verify, PromptVariant::BudgetAware].map(AnyCase).into(),

@@ -11,7 +11,7 @@ use super::yaml::AnyCase;
 use crate::experiment::arm::Provider;
 use crate::experiment::money::Usd;
 use crate::provider::catalog::ListPrice;
-use crate::provider::price_book::PriceTerms;
+use crate::provider::price_book::{PriceBook, PriceTerms, assumption};
 
 section!(Providers {
     model_discovery: Option<Discovery> = None,
@@ -86,7 +86,8 @@ pub struct Price {
 
 section!(Roles {
     teacher: Option<Role> = None,
-    candidates: Vec<Role> = Vec::new(),
+    /// Without the list, the candidates are found among the provider's models.
+    candidates: Option<Vec<Role>> = None,
     judge: Option<Role> = None,
 });
 
@@ -113,11 +114,26 @@ impl Providers {
         }
     }
 
+    pub fn candidates(&self) -> &[Role] {
+        self.roles.candidates.as_deref().unwrap_or_default()
+    }
+
+    /// Whether discovery asks the provider which models it serves.
+    pub fn asks_for_models(&self) -> bool {
+        match &self.model_discovery {
+            Some(discovery) => discovery.refresh_from_provider != Some(false),
+            None => self.selection_mode.is_none(),
+        }
+    }
+
     /// Whether we look for candidates, besides those that the file names.
     pub fn discovers(&self) -> bool {
         match self.selection_mode {
             Some(AnyCase(mode)) => mode == SelectionMode::AutoWithinAllowlist,
-            None => self.model_discovery.is_some() && self.roles.candidates.is_empty(),
+            None => match &self.roles.candidates {
+                Some(listed) => listed.is_empty() && self.model_discovery.is_some(),
+                None => true,
+            },
         }
     }
 }
@@ -143,11 +159,12 @@ impl ProviderSection {
         }
     }
 
-    /// One warning for each price that stands in for an unknown one.
-    pub fn assumptions(&self) -> impl Iterator<Item = String> {
-        self.prices.iter().filter_map(|(model, price)| {
-            let source = price.assumed_from.as_ref()?;
-            Some(format!("the prices of {model} are assumed: they are those of {source}"))
-        })
+    /// One warning for each price that stands in for an unknown one, until the catalog has it.
+    pub fn assumptions(&self, book: &PriceBook) -> Vec<String> {
+        let warning = |name: &String| {
+            let source = book.model(name).ok()?.assumed_from.as_ref()?;
+            Some(assumption(name, source))
+        };
+        self.prices.keys().filter_map(warning).collect()
     }
 }

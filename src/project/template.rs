@@ -71,7 +71,6 @@ providers:
   modelDiscovery:
     # The teacher: the model that you run today. Add `effort` if you set one.
     current: {{ provider: {provider}, model: {model} }}
-    maxCandidates: 4
 {prices}
 quality:
   minimumBaselineRatio: 0.95   # of the teacher's success rate and quality

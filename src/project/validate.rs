@@ -127,12 +127,11 @@ fn roles(config: &Config, teacher: &Role, require: Require) -> Result<(), Proble
         "must be above 0, and at most 100",
     )?;
     require(
-        providers.roles.candidates.len() <= MOST_CANDIDATES,
+        providers.candidates().len() <= MOST_CANDIDATES,
         "providers.roles.candidates",
         &format!("has more than {MOST_CANDIDATES} entries"),
     )?;
-    let candidates =
-        providers.roles.candidates.iter().map(|role| ("providers.roles.candidates", role));
+    let candidates = providers.candidates().iter().map(|role| ("providers.roles.candidates", role));
     for (key, role) in
         candidates.chain(providers.roles.judge.iter().map(|role| ("providers.roles.judge", role)))
     {

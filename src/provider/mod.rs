@@ -4,6 +4,7 @@ pub mod catalog;
 pub mod discovery;
 pub mod endpoint;
 pub mod judge;
+pub mod lineage;
 pub mod meter;
 pub mod price_book;
 pub mod prices;

@@ -36,6 +36,10 @@ pub struct PriceBook {
     pub aliases: BTreeMap<String, String>,
 }
 
+pub fn assumption(model: &str, source: &str) -> String {
+    format!("the prices of {model} are assumed: they are those of {source}")
+}
+
 impl PriceBook {
     pub fn new(catalog: &Catalog, provider: Provider, terms: &PriceTerms) -> Result<Self> {
         let multiplier = terms.multiplier.unwrap_or(1.0);
@@ -71,6 +75,18 @@ impl PriceBook {
     /// The model behind any of its names. The error tells an unpriced one from another provider's.
     pub fn model(&self, name: &str) -> Result<&Model> {
         Ok(self.listed(self.aliases.get(name).map_or(name, String::as_str))?)
+    }
+
+    /// Gives an unpriced, newer model its predecessor's prices. If it did, it returns the warning.
+    pub fn assume(&mut self, name: &str) -> Option<String> {
+        let model = catalog::successor(&self.models, name).filter(|_| self.model(name).is_err())?;
+        let warning = format!(
+            "{}; for its own, run `loopgauge catalog update` or set providers.{}.prices",
+            assumption(name, model.assumed_from.as_ref()?),
+            self.provider
+        );
+        self.models.push(model);
+        Some(warning)
     }
 
     pub fn cost(&self, model: &str, usage: &Usage) -> Option<Usd> {

@@ -9,7 +9,7 @@ use super::context::variant_arms;
 use super::document::{AttemptRow, Basis, TaskRow};
 use super::facts::Facts;
 use super::profile::profiles;
-use crate::experiment::attempt::{Attempt, Ending};
+use crate::experiment::attempt::{Attempt, Ending, Limit};
 use crate::experiment::bill::{Bill, Purpose};
 use crate::experiment::grade::Grade;
 use crate::experiment::id::AttemptId;
@@ -61,6 +61,7 @@ fn state_of(draw: &Draw, plan: &Plan) -> Option<State> {
         quality: Some(0.0),
         running_totals: running_totals.collect(),
         cost: costs.into_iter().sum(),
+        capped: draw.attempt.ending == Ending::OverLimit(Limit::Cost),
         ..Observation::default()
     };
     let ending = &draw.attempt.ending;

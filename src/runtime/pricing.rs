@@ -21,8 +21,8 @@ pub fn pricing(project: &Project, environment: &Environment) -> Result<Pricing> 
     let own_date = own_date.filter(|_| section.prices.contains_key(&project.teacher.model));
     let stale = catalog.staleness_warning(environment.today).filter(|_| own_date.is_none());
     Ok(Pricing {
-        book,
         as_of: own_date.unwrap_or_else(|| catalog.as_of.to_string()),
-        warnings: stale.into_iter().chain(section.assumptions()).collect(),
+        warnings: stale.into_iter().chain(section.assumptions(&book)).collect(),
+        book,
     })
 }

@@ -37,6 +37,8 @@ pub struct Observation {
     pub visible_passed: bool,
     pub quality: Option<f64>,
     pub cost: Usd,
+    /// The limit on one attempt's cost stopped it.
+    pub capped: bool,
     /// The cost so far after each request, where that is known.
     pub running_totals: Box<[Usd]>,
 }

@@ -37,6 +37,14 @@ pub struct Lineage {
     pub waits: bool,
     /// Its list price over the teacher's.
     pub price_ratio: Option<f64>,
+    #[serde(default)]
+    pub model: Option<String>,
+    #[serde(default)]
+    pub family: Option<String>,
+    #[serde(default)]
+    pub rank: Option<f64>,
+    #[serde(default)]
+    pub effort: Option<String>,
 }
 
 impl Space {

@@ -7,7 +7,6 @@ use crate::experiment::arm::{
 use crate::project::config::Optimization;
 use crate::search::space::{Lineage, TEACHER};
 
-const USUAL_EFFORTS: [&str; 2] = ["low", "medium"];
 const LEAN_TOOLS: [&str; 6] = ["Read", "Edit", "Write", "Bash", "Glob", "Grep"];
 /// Combinations past this many arms are left out. A job tries a few dozen.
 const MOST_ARMS: usize = 2_000;
@@ -27,58 +26,33 @@ pub struct Choices<'a> {
 
 type Change = Box<dyn Fn(&mut Arm)>;
 
+/// Every model at every effort is open to the search at once. Their variants follow.
 pub fn arm_set(models: &Models, choices: &Choices) -> ArmSet {
     let mut arm_set = ArmSet::default();
-    let shared_tools = choices.settings.allowed_tools.clone().filter(|_| choices.can_limit_tools());
-    let arm = |model: &Candidate| Arm {
-        effort: model.effort.clone(),
-        tools: shared_tools.clone().map(|tools| ToolVariant { name: String::new(), tools }),
-        ..Arm::plain(choices.agent, choices.provider, &model.model)
-    };
-    arm_set.add(arm(&models.teacher), Lineage { price_ratio: Some(1.0), ..Lineage::default() });
-    let mut roots = vec![(TEACHER, &models.teacher)];
+    let teacher = &models.teacher;
+    arm_set.add(choices.arm(teacher, teacher.effort.clone()), teacher.lineage.clone());
+    let prompts = choices.settings.prompt_variants.iter().map(|prompt| prompt.0);
+    let prompt = prompts.min_by_key(|prompt| *prompt != PromptVariant::Plain).unwrap_or_default();
     for model in &models.candidates {
-        // A model shows first what it can do at its best, and cheaper settings follow if it leads.
-        let effort = model.effort.clone().or_else(|| choices.efforts_for(model).pop());
-        let prompts = &choices.settings.prompt_variants;
-        let prompt = prompts
-            .iter()
-            .map(|prompt| prompt.0)
-            .min_by_key(|prompt| *prompt != PromptVariant::Plain);
-        let root = Arm { effort, prompt: prompt.unwrap_or_default(), ..arm(model) };
-        let parent = (model.model == models.teacher.model).then_some(TEACHER);
-        roots.extend(
-            arm_set
-                .add(root, Lineage { parent, waits: false, price_ratio: Some(model.price_ratio) })
-                .map(|root| (root, model)),
-        );
+        for effort in choices.efforts_of_candidate(model) {
+            let arm = Arm { prompt, ..choices.arm(model, effort.clone()) };
+            arm_set.add(arm, Lineage { effort, ..model.lineage.clone() });
+        }
     }
-    let mut families: Vec<Vec<usize>> = roots.iter().map(|(root, _)| vec![*root]).collect();
-    for dimension in [Dimension::Effort, Dimension::Context, Dimension::Tools, Dimension::Prompt] {
-        for ((root, model), family) in roots.iter().zip(&mut families) {
-            for parent in family.clone() {
-                for (number, change) in
-                    choices.changes(dimension, model, *root == TEACHER).iter().enumerate()
-                {
-                    // The teacher without some context, or at the lowest effort, is a candidate in its
-                    // own right. A higher effort may be just the agent's default.
-                    let at_once = match dimension {
-                        Dimension::Context => true,
-                        Dimension::Effort => number == 0,
-                        Dimension::Tools | Dimension::Prompt => false,
-                    };
-                    let waits = parent != TEACHER || !at_once;
-                    let mut variant = arm_set.arms[parent].clone();
-                    change(&mut variant);
-                    family.extend(arm_set.add(
-                        variant,
-                        Lineage {
-                            parent: Some(parent),
-                            waits,
-                            price_ratio: Some(model.price_ratio),
-                        },
-                    ));
-                }
+    for effort in choices.efforts_of(teacher).into_iter().map(Some) {
+        let arm = choices.arm(teacher, effort.clone());
+        arm_set.add(arm, Lineage { effort, ..teacher.lineage.clone() });
+    }
+    for dimension in [Dimension::Context, Dimension::Tools, Dimension::Prompt] {
+        let changes = choices.changes(dimension);
+        for parent in 0..arm_set.arms.len() {
+            // The teacher without some context is a candidate in its own right.
+            let waits = parent != TEACHER || dimension != Dimension::Context;
+            for change in &changes {
+                let mut variant = arm_set.arms[parent].clone();
+                change(&mut variant);
+                let inherited = arm_set.lineages[parent].clone();
+                arm_set.add(variant, Lineage { parent: Some(parent), waits, ..inherited });
             }
         }
     }
@@ -86,20 +60,16 @@ pub fn arm_set(models: &Models, choices: &Choices) -> ArmSet {
 }
 
 impl ArmSet {
-    /// The arm's number, unless it is there already.
-    fn add(&mut self, arm: Arm, lineage: Lineage) -> Option<usize> {
-        if self.arms.len() >= MOST_ARMS || self.arms.contains(&arm) {
-            return None;
+    fn add(&mut self, arm: Arm, lineage: Lineage) {
+        if self.arms.len() < MOST_ARMS && !self.arms.contains(&arm) {
+            self.arms.push(arm);
+            self.lineages.push(lineage);
         }
-        self.arms.push(arm);
-        self.lineages.push(lineage);
-        Some(self.arms.len() - 1)
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Dimension {
-    Effort,
     Context,
     Tools,
     Prompt,
@@ -110,16 +80,34 @@ impl Choices<'_> {
         matches!(self.agent, AgentKind::ClaudeCode | AgentKind::Api)
     }
 
-    /// The listed efforts that the model takes, from least to most.
-    fn efforts_for(&self, model: &Candidate) -> Vec<String> {
-        let listed = |effort: &&String| match &self.settings.reasoning_efforts {
-            Some(efforts) => efforts.iter().any(|listed| listed.0 == **effort),
-            None => model.known && USUAL_EFFORTS.contains(&effort.as_str()),
-        };
-        model.efforts.iter().filter(listed).cloned().collect()
+    fn arm(&self, model: &Candidate, effort: Option<String>) -> Arm {
+        let shared_tools = self.settings.allowed_tools.clone().filter(|_| self.can_limit_tools());
+        Arm {
+            effort,
+            tools: shared_tools.map(|tools| ToolVariant { name: String::new(), tools }),
+            ..Arm::plain(self.agent, self.provider, &model.model)
+        }
     }
 
-    fn changes(&self, dimension: Dimension, model: &Candidate, is_teacher: bool) -> Vec<Change> {
+    /// Those that the model takes, from least to most: the listed ones, or else all that are known.
+    fn efforts_of(&self, model: &Candidate) -> Vec<String> {
+        let is_wanted = |effort: &&String| match &self.settings.reasoning_efforts {
+            Some(listed) => listed.iter().any(|listed| listed.0 == **effort),
+            None => model.lineage.rank.is_some(),
+        };
+        model.efforts.iter().filter(is_wanted).cloned().collect()
+    }
+
+    /// One that was named with its effort gets others only from the user's own list.
+    fn efforts_of_candidate(&self, model: &Candidate) -> Vec<Option<String>> {
+        let mut efforts = Vec::from_iter(model.effort.clone());
+        if efforts.is_empty() || self.settings.reasoning_efforts.is_some() {
+            efforts.extend(self.efforts_of(model));
+        }
+        if efforts.is_empty() { vec![None] } else { efforts.into_iter().map(Some).collect() }
+    }
+
+    fn changes(&self, dimension: Dimension) -> Vec<Change> {
         fn each<T: Clone + 'static>(
             values: impl IntoIterator<Item = T>,
             set: fn(&mut Arm, T),
@@ -130,15 +118,6 @@ impl Choices<'_> {
                 .collect()
         }
         match dimension {
-            Dimension::Effort => {
-                let position =
-                    |effort: &String| model.efforts.iter().position(|known| known == effort);
-                let ceiling = model.effort.as_ref().filter(|_| is_teacher).and_then(position);
-                let lower = |effort: &String| ceiling.is_none() || position(effort) < ceiling;
-                each(self.efforts_for(model).into_iter().filter(lower), |arm, effort| {
-                    arm.effort = Some(effort)
-                })
-            }
             Dimension::Context => {
                 each(self.contexts.to_vec(), |arm, context| arm.context = Some(context))
             }
@@ -168,51 +147,66 @@ impl Choices<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::project::yaml::AnyCase;
+
+    const LADDER: [&str; 3] = ["low", "medium", "high"];
 
     fn model(name: &str, effort: Option<&str>, efforts: &[&str]) -> Candidate {
-        let efforts = efforts.iter().map(|effort| effort.to_string()).collect();
+        let effort = effort.map(String::from);
         Candidate {
             model: name.into(),
-            effort: effort.map(Into::into),
-            efforts,
-            known: true,
-            price_ratio: 0.5,
+            efforts: efforts.iter().map(|effort| effort.to_string()).collect(),
+            lineage: Lineage { rank: Some(90.0), effort: effort.clone(), ..Lineage::default() },
+            effort,
         }
     }
 
-    fn ids(
-        agent: AgentKind,
-        teacher: Candidate,
-        candidates: Vec<Candidate>,
-        waits: bool,
-    ) -> Vec<String> {
-        let choices = Choices {
-            agent,
-            provider: Provider::Anthropic,
-            settings: &Optimization::default(),
-            contexts: &[],
-        };
-        let arm_set = arm_set(&Models { teacher, candidates, warnings: Vec::new() }, &choices);
-        let arms = arm_set
-            .arms
-            .iter()
-            .zip(&arm_set.lineages)
-            .filter(|(_, lineage)| lineage.waits == waits);
-        arms.map(|(arm, _)| arm.id().to_string()).collect()
+    fn arms(agent: AgentKind, settings: &Optimization, models: &[Candidate]) -> ArmSet {
+        let choices = Choices { agent, provider: Provider::Anthropic, settings, contexts: &[] };
+        let (teacher, candidates) = (models[0].clone(), models[1..].to_vec());
+        arm_set(&Models { teacher, candidates, warnings: Vec::new() }, &choices)
+    }
+
+    fn ids(arm_set: &ArmSet, waits: bool) -> String {
+        let arms = arm_set.arms.iter().zip(&arm_set.lineages);
+        let arms = arms.filter(|(_, lineage)| lineage.waits == waits);
+        arms.map(|(arm, _)| arm.id().to_string()).collect::<Vec<_>>().join(" ")
     }
 
     #[test]
-    fn models_and_the_teachers_lower_efforts_come_first() {
-        let all = ["low", "medium", "high"];
-        let candidates = vec![model("mid", None, &all), model("small", None, &[])];
-        let first = ids(AgentKind::Api, model("big", Some("medium"), &all), candidates, false);
-        assert_eq!(first, ["big@medium", "mid@medium", "small", "big@low"]);
+    fn every_model_at_every_effort_is_open_at_once() {
+        let models = [
+            model("big", Some("medium"), &LADDER),
+            model("mid", None, &LADDER),
+            model("small", None, &[]),
+        ];
+        let found = arms(AgentKind::Api, &Optimization::default(), &models);
+        assert_eq!(
+            ids(&found, false),
+            "big@medium mid@low mid@medium mid@high small big@low big@high"
+        );
+        let mut pairs = found.arms.iter().zip(&found.lineages);
+        assert!(pairs.all(|(arm, lineage)| arm.effort == lineage.effort));
+    }
+
+    #[test]
+    fn efforts_that_the_user_wrote_stand() {
+        let models = [model("big", None, &LADDER), model("mid", Some("high"), &LADDER)];
+        let open = |listed: Option<&[&str]>| {
+            let listed = listed.map(|it| it.iter().map(|it| AnyCase(it.to_string())).collect());
+            let settings = Optimization { reasoning_efforts: listed, ..Optimization::default() };
+            ids(&arms(AgentKind::Api, &settings, &models), false)
+        };
+        assert_eq!(open(None), "big mid@high big@low big@medium big@high");
+        assert_eq!(open(Some(&["low", "max"])), "big mid@high mid@low big@low");
+        assert_eq!(open(Some(&[])), "big mid@high");
     }
 
     #[test]
     fn only_claude_code_gets_the_lean_tools() {
-        let variants = |agent| ids(agent, model("big", None, &[]), Vec::new(), true);
-        assert_eq!(variants(AgentKind::Codex), ["big+verify", "big+budget-aware"]);
-        assert_eq!(variants(AgentKind::ClaudeCode)[..2], ["big+tools:lean", "big+verify"]);
+        let variants =
+            |agent| ids(&arms(agent, &Optimization::default(), &[model("big", None, &[])]), true);
+        assert_eq!(variants(AgentKind::Codex), "big+verify big+budget-aware");
+        assert!(variants(AgentKind::ClaudeCode).starts_with("big+tools:lean big+verify"));
     }
 }

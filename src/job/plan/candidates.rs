@@ -4,12 +4,16 @@ use anyhow::Result;
 
 use crate::experiment::problem::Problem;
 use crate::project::open::Project;
-use crate::provider::discovery::{self, TYPICAL_MIX, price_ratio};
+use crate::project::providers::Role;
+use crate::provider::catalog::Model;
+use crate::provider::discovery;
 use crate::provider::endpoint::Endpoint;
+use crate::provider::lineage::lineage;
 use crate::provider::price_book::PriceBook;
 use crate::runtime::environment::Environment;
+use crate::search::space::Lineage;
 
-const USUAL_CANDIDATES: usize = 4;
+const USUAL_CANDIDATES: usize = 6;
 
 /// A model as the lineup needs to know it.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,9 +23,8 @@ pub struct Candidate {
     pub effort: Option<String>,
     /// Those that it takes, from least to most.
     pub efforts: Vec<String>,
-    /// False for a model of no family that we know, whose `efforts` are a guess.
-    pub known: bool,
-    pub price_ratio: f64,
+    /// Without a rank, the model is of no family that we know, and its `efforts` are a guess.
+    pub lineage: Lineage,
 }
 
 pub struct Models {
@@ -30,61 +33,55 @@ pub struct Models {
     pub warnings: Vec<String>,
 }
 
-/// `added` are models named on the command line.
+/// `added` are models named on the command line. `prices` gains those that had to be assumed.
 pub async fn models(
     project: &Project,
-    prices: &PriceBook,
+    prices: &mut PriceBook,
     added: &[String],
     environment: &Environment,
 ) -> Result<Models> {
     let (providers, teacher) = (&project.config.providers, &project.teacher);
-    let allowed = &project.provider_section().allowed_models;
-    let describe =
-        |model: &str, effort: Option<String>| candidate(prices, model, effort, &teacher.model);
+    let of_role = |role: &Role| {
+        candidate(prices, &role.model, role.effort.clone().map(|it| it.0), &teacher.model)
+    };
+    let added = added.iter().map(|model| candidate(prices, model, None, &teacher.model));
     let mut found = Models {
-        teacher: describe(&teacher.model, teacher.effort.clone().map(|effort| effort.0))?,
-        candidates: Vec::new(),
+        teacher: of_role(teacher)?,
+        candidates: added
+            .chain(providers.candidates().iter().map(of_role))
+            .collect::<Result<_>>()?,
         warnings: Vec::new(),
     };
-    let in_file = providers
-        .roles
-        .candidates
-        .iter()
-        .map(|role| (&role.model, role.effort.clone().map(|effort| effort.0)));
-    for (model, effort) in added.iter().map(|model| (model, None)).chain(in_file) {
-        let named = describe(model, effort)?;
-        if named.price_ratio > 1.0 {
-            let dearer = format!("{model} is dearer than the teacher, {}", teacher.model);
-            if !allowed.contains(model) {
-                let help = format!(
-                    "to try it all the same, list it in providers.{}.allowedModels",
-                    project.provider()
-                );
-                return Err(Problem::input(dearer).help(help).into());
-            }
-            found.warnings.push(format!("{dearer}, so it can save only by using fewer tokens"));
-        }
-        found.candidates.push(named);
+    if !providers.discovers() {
+        return Ok(found);
     }
-    if providers.discovers() {
-        let settings = providers.model_discovery.as_ref();
-        let offered =
-            match settings.is_some_and(|settings| settings.refresh_from_provider != Some(false)) {
-                true => offered_models(project, environment, &mut found.warnings).await,
-                false => None,
-            };
-        let most = settings.map_or(allowed.len().max(USUAL_CANDIDATES), |settings| {
-            settings.max_candidates.unwrap_or(USUAL_CANDIDATES)
-        });
-        for model in
-            discovery::candidates(prices, &teacher.model, offered.as_deref(), allowed, most)?
-        {
-            if found.candidates.iter().all(|named| named.model != model) {
-                found.candidates.push(describe(&model, None)?);
-            }
+    let offered = match providers.asks_for_models() {
+        true => offered_models(project, environment, &mut found.warnings).await,
+        false => None,
+    };
+    for model in discover(project, prices, offered.as_deref())? {
+        if found.candidates.iter().all(|named| named.model != model) {
+            found.warnings.extend(prices.assume(&model));
+            found.candidates.push(candidate(prices, &model, None, &teacher.model)?);
         }
     }
     Ok(found)
+}
+
+fn discover(
+    project: &Project,
+    prices: &PriceBook,
+    offered: Option<&[String]>,
+) -> Result<Vec<String>> {
+    let allowed = &project.provider_section().allowed_models;
+    let settings = project.config.providers.model_discovery.as_ref();
+    let most = settings.and_then(|settings| settings.max_candidates);
+    let most = most.unwrap_or(allowed.len().max(USUAL_CANDIDATES));
+    let mut with_newer = prices.clone();
+    for name in offered.unwrap_or_default() {
+        with_newer.assume(name);
+    }
+    discovery::candidates(&with_newer, &project.teacher.model, offered, allowed, most)
 }
 
 fn candidate(
@@ -93,8 +90,7 @@ fn candidate(
     effort: Option<String>,
     teacher: &str,
 ) -> Result<Candidate> {
-    let (efforts, known) =
-        prices.model(model).map(|model| (model.efforts.clone(), model.rank.is_some()))?;
+    let Model { id, efforts, .. } = prices.model(model)?;
     if let Some(effort) =
         effort.as_ref().filter(|effort| !efforts.is_empty() && !efforts.contains(effort))
     {
@@ -105,10 +101,9 @@ fn candidate(
     }
     Ok(Candidate {
         model: model.to_owned(),
+        lineage: lineage(&prices.models, id, effort.as_deref(), &prices.model(teacher)?.id),
         effort,
-        efforts,
-        known,
-        price_ratio: price_ratio(prices, model, teacher, TYPICAL_MIX)?,
+        efforts: efforts.clone(),
     })
 }
 

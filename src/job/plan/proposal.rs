@@ -31,8 +31,8 @@ pub async fn draft(
     environment: &Environment,
 ) -> Result<(Plan, Models)> {
     let settings = &project.config.optimization;
-    let pricing = pricing(project, environment)?;
-    let models = models(project, &pricing.book, added, environment).await?;
+    let mut pricing = pricing(project, environment)?;
+    let models = models(project, &mut pricing.book, added, environment).await?;
     let mut contexts = project.context_variants()?;
     contexts.extend(variants::advised(project, checkout, &contexts, environment)?);
     let (mut tasks, trial_config) = (project.tasks(checkout)?, project.trial_config(checkout)?);

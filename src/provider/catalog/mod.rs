@@ -15,8 +15,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::experiment::arm::Provider;
 use crate::experiment::problem::Problem;
+pub use families::rank;
 use listing::PriceList;
-pub use model::{ListPrice, Model, find, predecessor, unpriced};
+pub use model::{ListPrice, Model, find, predecessor, successor, unpriced};
 
 const FILE: &str = "catalog.json";
 const FRESH_DAYS: i32 = 90;

@@ -135,6 +135,26 @@ pub fn predecessor<'a>(models: &'a [Model], name: &str) -> Option<&'a Model> {
         .map(|(model, _)| model)
 }
 
+/// A model that is newer than all of its family, with the prices and limits of the latest of them.
+pub fn successor(models: &[Model], name: &str) -> Option<Model> {
+    let own = ModelFamily::of(name)?;
+    let priced = models.iter().filter(|model| model.assumed_from.is_none());
+    let (latest, newest) = priced
+        .filter_map(|model| Some((model, ModelFamily::of(&model.id)?)))
+        .filter(|(_, other)| other.family == own.family)
+        .max_by(|(_, a), (_, b)| a.generation.total_cmp(&b.generation))?;
+    // The id is part of reuse keys, so it is the one that the catalog will have.
+    let plain = names::plain(name);
+    let id = if plain == name.replace('.', "-") { name.to_owned() } else { plain };
+    (own.generation > newest.generation).then(|| Model {
+        rank: families::rank(&id),
+        id,
+        aliases: Vec::new(),
+        assumed_from: Some(latest.id.clone()),
+        ..latest.clone()
+    })
+}
+
 /// Why `name` is not among one provider's models.
 pub fn unpriced(models: &[Model], provider: Provider, as_of: Date, name: &str) -> Problem {
     if let Some(maker) = names::maker(name).filter(|maker| *maker != provider) {

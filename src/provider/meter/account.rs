@@ -48,14 +48,13 @@ impl Account {
         Self { setup, retry_policy, reading, surprises, queue, given_up }
     }
 
-    /// The model of this name, if it may be called.
-    pub fn permit(&self, name: &str) -> Result<&Model> {
+    /// The model of this name, if a pass for the model `own` may call it.
+    pub fn permit(&self, name: &str, own: &str) -> Result<&Model> {
         let MeterSetup { prices, teacher, allowed_models, .. } = &self.setup;
         let model = prices.model(name)?;
         let allowed = |name: &String| prices.model(name).is_ok_and(|other| other.id == model.id);
-        if price_ratio(prices, name, teacher, TYPICAL_MIX)? > 1.0
-            && !allowed_models.iter().any(allowed)
-        {
+        let is_dearer = |other| price_ratio(prices, name, other, TYPICAL_MIX).map(|it| it > 1.0);
+        if is_dearer(teacher.as_str())? && is_dearer(own)? && !allowed_models.iter().any(allowed) {
             let help = format!("add it to providers.{}.allowedModels", prices.provider);
             let message = format!("{name} is dearer than the teacher, {teacher}");
             return Err(Problem::input(message).help(help).into());

@@ -67,9 +67,9 @@ impl Meter {
         Ok(Self { account: Arc::new(Account::new(setup, retry_policy)), passes, port, dropped })
     }
 
-    /// Fails for a model that the meter would refuse.
+    /// Fails for a model that has no price.
     pub fn admit(&self, admission: Admission) -> Result<Pass> {
-        let model = self.account.permit(&admission.model)?.clone();
+        let model = self.account.setup.prices.model(&admission.model)?.clone();
         let key = format!("loopgauge-pass-{}", hex::encode(rand::random::<[u8; 16]>()));
         let version = match self.account.setup.endpoint.provider() {
             Provider::Anthropic => "",

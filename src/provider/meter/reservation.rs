@@ -40,7 +40,8 @@ impl<'a> CheckedRequest<'a> {
     pub fn new(pass_state: &'a PassState, format: WireFormat, body: &[u8]) -> Result<Self, String> {
         let setup = &pass_state.account.setup;
         let mut request = wire::read_request(format, body)?;
-        let model = pass_state.account.permit(&request.model).map_err(|error| error.to_string())?;
+        let permitted = pass_state.account.permit(&request.model, &pass_state.admission.model);
+        let model = permitted.map_err(|error| error.to_string())?;
         if let Some(tool) = request.hosted_tools.keys().find(|_| !setup.network_access) {
             return Err(format!("the hosted tool {tool} needs optimization.networkAccess"));
         }

@@ -27,7 +27,7 @@ pub struct MeterSetup {
     pub budget: Usd,
     /// What the account had spent before, unsettled reservations included.
     pub spent: Usd,
-    /// No model may be dearer than this one, unless it is in `allowed_models`.
+    /// No model may be dearer than both this one and a pass's own, unless it is in `allowed_models`.
     pub teacher: String,
     pub allowed_models: Vec<String>,
     pub network_access: bool,

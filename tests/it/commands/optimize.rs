@@ -164,7 +164,6 @@ fn bad_input_is_refused_before_any_money_is_spent() {
         project().with_models("anthropic", "claude-nonesuch", &[CHEAP]),
         "claude-nonesuch has no price",
     );
-    optimize(project().with_models("anthropic", CHEAP, &[TEACHER]), "is dearer than the teacher");
     optimize(project().with_models("anthropic", TEACHER, &["gpt-5.4-mini"]), "gpt-5.4-mini");
     optimize(project().with_models("anthropic", TEACHER, &[]), "nothing cheaper");
     for key in ["project.commands.build", "project.commands.test"] {

@@ -32,7 +32,7 @@ fn dated_and_cloud_spellings_resolve_and_a_near_miss_never_does() {
     assert_eq!(id("gpt-5.6"), Some("gpt-5.6-sol"));
     assert_eq!(id("gpt-4o-2024-08-06"), Some("gpt-4o"));
     assert_eq!(id("gpt-4o-2024-05-13"), Some("gpt-4o-2024-05-13"));
-    for name in ["claude-opus-5-6", "claude-opus-4-80", "claude-haiku", "gpt-5.4-minis", "", "é"] {
+    for name in ["claude-opus-5-7", "claude-opus-4-80", "claude-haiku", "gpt-5.4-minis", "", "é"] {
         assert_eq!(id(name), None, "{name}");
     }
 }
@@ -80,10 +80,11 @@ fn a_catalog_older_than_ninety_days_gets_a_warning() {
 #[test]
 fn a_short_name_is_understood_and_a_new_model_gets_its_predecessors_prices() {
     let catalog = Catalog::built_in();
-    let (name, price) = catalog.interpret(Anthropic, " Opus ").unwrap();
+    let (name, price) = catalog.interpret(Anthropic, "claude-opus-5-7").unwrap();
     let price = price.unwrap();
-    assert_eq!((&*name, price.input_per_million_usd), ("claude-opus-5-6", usd(4.0)));
-    assert_eq!(price.assumed_from.as_deref(), Some("claude-opus-5-5"));
+    assert_eq!((&*name, price.input_per_million_usd), ("claude-opus-5-7", usd(4.0)));
+    assert_eq!(price.assumed_from.as_deref(), Some("claude-opus-5-6"));
+    assert_eq!(catalog.interpret(Anthropic, " Opus ").unwrap(), ("claude-opus-5-6".into(), None));
     assert_eq!(catalog.interpret(Anthropic, "haiku").unwrap(), ("claude-haiku-5-5".into(), None));
     assert_eq!(catalog.interpret(Anthropic, "claude-opus-4.8").unwrap(), (OPUS.into(), None));
     let (_, price) = catalog.interpret(OpenAi, "gpt-7-luna").unwrap();

@@ -13,26 +13,54 @@ fn names(names: &[&str]) -> Vec<String> {
 }
 
 #[test]
-fn a_newer_cheaper_better_model_comes_first_and_beaten_ones_are_dropped() {
+fn the_latest_of_each_family_is_a_candidate_although_it_is_dearer() {
     let found = candidates(&book(Anthropic, &PriceTerms::default()), OPUS, None, &[], 9).unwrap();
-    assert_eq!(found, ["claude-opus-5-5", "claude-sonnet-5-5", "claude-haiku-5-5"]);
+    let latest = ["claude-opus-5-6", "claude-fable-5-2", "claude-sonnet-5-6", "claude-haiku-5-5"];
+    assert_eq!(found, latest);
 }
 
 #[test]
-fn the_closest_in_rank_and_the_cheapest_are_kept() {
+fn a_model_of_over_ten_times_the_price_or_an_older_one_of_the_teachers_family_is_not() {
+    let prices = book(Anthropic, &PriceTerms::default());
+    let offered = names(&["claude-opus-5", OPUS, "claude-sonnet-4-6", "claude-fable-5"]);
+    let found = |teacher| candidates(&prices, teacher, Some(&offered), &[], 9).unwrap();
+    assert_eq!(found("claude-sonnet-5"), ["claude-opus-5", "claude-fable-5"]);
+    assert_eq!(found("claude-haiku-5-5"), names(&[]));
+}
+
+#[test]
+fn the_closest_in_rank_and_the_cheapest_are_kept_and_beaten_ones_come_last() {
     let prices = book(OpenAi, &PriceTerms::default());
     let offered = names(&["gpt-5-nano", "gpt-5.6-luna", "gpt-5.6-terra", "gpt-5.4", "gpt-oss-20b"]);
     let found = |most| candidates(&prices, "gpt-5.6-sol", Some(&offered), &[], most).unwrap();
-    assert_eq!(found(4), ["gpt-5.6-terra", "gpt-5.6-luna", "gpt-5-nano"]);
+    assert_eq!(found(9), ["gpt-5.6-terra", "gpt-5.6-luna", "gpt-5-nano", "gpt-5.4"]);
     assert_eq!(found(2), ["gpt-5.6-terra", "gpt-5-nano"]);
     assert_eq!((found(1), found(0)), (names(&["gpt-5.6-terra"]), vec![]));
 }
 
 #[test]
-fn only_allowed_models_are_candidates_ranked_or_not() {
-    let allowed = names(&["gpt-5.5-pro", "gpt-oss-20b", "gpt-5.4-mini"]);
-    let found = candidates(&book(OpenAi, &PriceTerms::default()), "gpt-5.4", None, &allowed, 4);
-    assert_eq!(found.unwrap(), ["gpt-5.4-mini", "gpt-oss-20b"]);
+fn only_allowed_models_are_candidates_ranked_or_not_and_old_or_not() {
+    let allowed = names(&["gpt-5.5-pro", "gpt-oss-20b", "gpt-5.4-mini", "gpt-5.2", "gpt-5.3"]);
+    let found = candidates(&book(OpenAi, &PriceTerms::default()), "gpt-5.4", None, &allowed, 9);
+    assert_eq!(found.unwrap(), ["gpt-5.3", "gpt-5.4-mini", "gpt-oss-20b", "gpt-5.2"]);
+}
+
+#[test]
+fn only_a_model_that_is_newer_than_its_whole_family_gets_an_assumed_price() {
+    let mut prices = book(Anthropic, &PriceTerms { multiplier: Some(0.5), ..Default::default() });
+    for name in ["claude-opus-4-9", OPUS, "claude-lyric-9", "gpt-9", ""] {
+        assert_eq!(prices.assume(name), None, "{name}");
+    }
+    let warning = prices.assume("claude-opus-6-20270301").unwrap();
+    assert!(warning.contains("are assumed: they are those of claude-opus-5-6"), "{warning}");
+    let assumed = prices.model("claude-opus-6").unwrap();
+    assert_eq!(
+        (assumed.list_price().input_per_million_usd.dollars(), assumed.rank),
+        (2.0, Some(101.0))
+    );
+    // A guess pushes out no model whose price is known.
+    let offered = names(&["claude-opus-6-20270301", "claude-opus-5-6"]);
+    assert_eq!(candidates(&prices, OPUS, Some(&offered), &[], 9).unwrap(), offered);
 }
 
 #[tokio::test]

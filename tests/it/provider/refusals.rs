@@ -48,17 +48,17 @@ async fn what_cannot_be_priced_or_is_not_allowed_never_reaches_the_provider() {
 }
 
 #[tokio::test]
-async fn a_dearer_model_is_served_only_if_it_is_allowed() {
+async fn a_dearer_model_is_served_only_if_it_is_allowed_or_is_the_arm() {
     let fable = || "claude-fable-5".to_owned();
     for allowed in [vec![], vec![fable()]] {
         let mock = Mock::steps(vec![]);
         let fixture =
             MeterFixture::with(Format::Messages, mock, |s| s.allowed_models.clone_from(&allowed))
                 .await;
-        let admitted =
-            fixture.meter.admit(Admission { model: fable(), ..fixture.admission() }).is_ok();
+        let own = fixture.meter.admit(Admission { model: fable(), ..fixture.admission() }).unwrap();
+        assert_eq!(fixture.ask(&own, json!({"model": fable()})).await.0, 200);
         let served = fixture.ask(&fixture.pass(), json!({"model": fable()})).await.0 == 200;
-        assert_eq!([admitted, served], [!allowed.is_empty(); 2]);
+        assert_eq!(served, !allowed.is_empty());
     }
 }
 

@@ -121,7 +121,12 @@ fn only_the_leaders_settings_are_varied_and_only_while_that_helps() {
     let table = made_up(40, 0.7, &[POOR, GOOD, POOR, POOR, POOR, POOR], 1);
     let mut space = Space { patience: 2, ..table.space(0.95) };
     for (variant, parent) in [(3, 1), (4, 2), (5, 2), (6, 2)] {
-        space.arms[variant] = Lineage { parent: Some(parent), waits: true, price_ratio: Some(0.3) };
+        space.arms[variant] = Lineage {
+            parent: Some(parent),
+            waits: true,
+            price_ratio: Some(0.3),
+            ..Lineage::default()
+        };
     }
     assert_eq!(table.replay(&space, Usd::nearest(1_000.0)).evidence.tried(), [0, 1, 2, 4, 5]);
     let space = Space { most_arms: 3, ..space };

@@ -75,8 +75,8 @@ fn looking_after_every_task_keeps_the_error_rate() {
 #[test]
 fn all_policies_together_have_at_most_the_whole_error_rate() {
     let mut space = Space { shapes: Shape::ALL.into(), ..Space::open(6, 10, 0.95) };
-    space.arms[4] = Lineage { parent: Some(1), waits: true, price_ratio: None };
-    space.arms[5] = Lineage { parent: Some(4), waits: true, price_ratio: None };
+    space.arms[4] = Lineage { parent: Some(1), waits: true, ..Lineage::default() };
+    space.arms[5] = Lineage { parent: Some(4), waits: true, ..Lineage::default() };
     let mut every: Vec<Policy<usize>> = (1..6).map(Policy::direct).collect();
     let caps = (4..10)
         .flat_map(|decade| [10, 15, 20, 30, 50, 70].map(|digits| digits * 10_i64.pow(decade)));
