@@ -46,14 +46,14 @@ task:
 providers:
   modelDiscovery:
     current: { provider: anthropic, model: claude-opus-4-8 }   # the teacher; add `effort` if you set one
-    maxCandidates: 4
+    maxCandidates: 6               # other models, cheaper or dearer than the teacher
     refreshFromProvider: true      # keep only the models that your key can use
   # The long form, instead of discovery or on top of it:
   # priceCatalogAsOf: 2026-07-16T00:00:00Z   # the date of the prices below
   # selectionMode: manual          # manual: roles.candidates; auto-within-allowlist: allowedModels
   # allowedProviders: [anthropic]
   # anthropic:                     # or openai
-  #   allowedModels: [big, small]  # these may also be dearer than the teacher
+  #   allowedModels: [big, small]  # discovery keeps to these, and an agent may call any of them
   #   modelAliases: { team-large: big }   # a gateway's names for models
   #   priceMultiplier: 1           # a negotiated discount
   #   prices:                      # these win over the catalog, and may name models that it lacks
@@ -71,11 +71,12 @@ quality:
 
 optimization:
   budgetUsd: 30                    # a job never spends more
-  perRunBudgetUsd: 3               # an attempt that has cost this much makes no further request
+  # perRunBudgetUsd: 20            # an attempt that has cost this much makes no further request;
+                                   #   default: derived from the teacher's costs
   baselineRepetitions: 3           # at most this many attempts per arm and task; 1 rules out `retry`
   maxIterations: 30                # at most this many candidate arms are tried
   noImprovementLimit: 4            # no new variant after this many in a row that didn't take the lead
-  reasoningEfforts: [low, medium]  # any that the model takes; [] leaves each model's default
+  # reasoningEfforts: [low, high]  # default: all that a model takes; [] leaves each model's own
   promptVariants: [plain, verify, budget-aware]
   # allowedTools: [Read, Edit, Write, Bash, Glob, Grep]   # for every arm; default: the agent's own
   networkAccess: false

@@ -155,8 +155,9 @@ fn chosen_policy(project: &Project, request: &RunOptions) -> Result<PolicyFile> 
     }
     let store = store.ok_or_else(no_job)?;
     let job = store.job(request.job.as_deref())?;
+    let facts = stored::facts(&store, &job)?;
     let policy = match (&request.policy, &job.conclusion) {
-        (Some(typed), _) => find_policy(&stored::facts(&store, &job)?, typed)?,
+        (Some(typed), _) => find_policy(&facts, typed)?,
         (None, Some(conclusion)) => conclusion.selected.clone(),
         (None, None) => {
             let help =
@@ -170,7 +171,8 @@ fn chosen_policy(project: &Project, request: &RunOptions) -> Result<PolicyFile> 
             .into());
         }
     };
-    Ok(PolicyFile::new(&job.id, &store.plan(&job.id)?, &policy))
+    let plan = store.plan(&job.id)?;
+    Ok(PolicyFile::new(&job.id, &plan, &policy, plan.cap(&facts.evidence, job.budget).amount()))
 }
 
 /// What a run's steps share.
@@ -254,7 +256,7 @@ impl PreparedRun<'_> {
             .transpose()?;
         let order = Order {
             cap: self.policy.cap_of(step),
-            ..order(&self.task, &step.arm, self.policy.attempt_cap_usd, predecessor)
+            ..order(&self.task, &step.arm, self.policy.stated_cap(), predecessor)
         };
         let (attempt, task, arm) = (order.id.clone(), order.task.id.clone(), order.arm.id());
         environment.emit(Event::AttemptStarted {

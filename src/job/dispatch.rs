@@ -8,14 +8,15 @@ use anyhow::Result;
 use tokio::task::JoinSet;
 
 use super::concurrency::ConcurrencyLimit;
-use super::worker::{WorkItem, Worker};
+use super::worker::{Wanted, WorkItem, Worker};
 use crate::experiment::attempt::Ending;
-use crate::experiment::bill::Bill;
+use crate::experiment::bill::{Bill, Purpose};
 use crate::experiment::event::Event;
 use crate::experiment::id::AttemptId;
 use crate::experiment::money::Usd;
 use crate::experiment::policy::Shape;
 use crate::experiment::problem::Problem;
+use crate::project::plan::Plan;
 use crate::project::store::draws::{Draw, DrawId};
 use crate::project::store::jobs::JobStatus;
 use crate::provider::meter::AccountStatus;
@@ -34,6 +35,8 @@ const FAULTS_FROM_THE_START: u32 = 6;
 /// The dispatcher owns all of a running job's state. Workers only report to it.
 pub struct Dispatcher {
     worker: Arc<Worker>,
+    /// The workers' plan, and what the job has learnt of the teacher since.
+    plan: Plan,
     budget: Usd,
     evidence: Evidence,
     /// The attempt behind each first cell, for the repairs that go on from it.
@@ -45,6 +48,15 @@ pub struct Dispatcher {
     concurrency: ConcurrencyLimit,
     running: JoinSet<(Cell, Result<Option<Draw>>)>,
     reading: AccountStatus,
+}
+
+/// Stored attempts are taken in this order. The teacher's tell its effort and the cap, which decide
+/// which others fit, and repairs follow their parents.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Round {
+    Teacher,
+    CleanStarts,
+    Repairs,
 }
 
 /// Why a job stops before its verdict.
@@ -64,6 +76,7 @@ impl Dispatcher {
         let reading = worker.meter.readings().borrow().clone();
         Self {
             evidence: worker.plan.blank_evidence(),
+            plan: worker.plan.clone(),
             worker,
             budget,
             first_attempts: HashMap::new(),
@@ -95,20 +108,21 @@ impl Dispatcher {
     async fn search(&mut self) -> Result<(), Stopped> {
         let ungraded = self.recall()?;
         self.work_through(ungraded).await?;
-        // Nothing is paid for while stored evidence is unread. Repairs follow their parents.
-        for repairs in [false, true] {
-            let stored = self.stored_work(repairs)?;
+        // Nothing is paid for while stored evidence is unread.
+        for round in [Round::Teacher, Round::CleanStarts, Round::Repairs] {
+            let stored = self.stored_work(round)?;
             self.work_through(stored).await?;
         }
         loop {
             while self.running.len()
                 < self.concurrency.at_once(self.left(), self.reading.largest_reservation)
             {
-                let Next::Run(cell) = next(&self.worker.plan.space, &self.evidence, self.left())
-                else {
-                    break;
-                };
-                self.start(self.work_for(cell));
+                match next(&self.plan.space, &self.evidence, self.left()) {
+                    Next::Run(cell) if !self.may_be_the_teacher(cell.arm) => {
+                        self.start(WorkItem::Draw(self.wanted(cell)));
+                    }
+                    _ => break,
+                }
             }
             if self.running.is_empty() {
                 return Ok(());
@@ -133,7 +147,7 @@ impl Dispatcher {
     fn recall(&mut self) -> Result<VecDeque<WorkItem>> {
         let (worker, mut ungraded) = (self.worker.clone(), VecDeque::new());
         worker.store.each_draw(&worker.job, |draw| {
-            if self.take_in(&draw) {
+            if self.take_in(&draw)? {
                 return Ok(());
             } else if draw.attempt.ending.is_evidence() {
                 ungraded.push_back(WorkItem::Grade(Box::new(draw)));
@@ -146,39 +160,60 @@ impl Dispatcher {
     }
 
     /// The open cells that earlier jobs have attempts for, in the order in which they were made.
-    fn stored_work(&self, repairs: bool) -> Result<VecDeque<WorkItem>> {
-        let Worker { store, keys, plan, .. } = &*self.worker;
+    fn stored_work(&self, round: Round) -> Result<VecDeque<WorkItem>> {
+        let Worker { store, keys, .. } = &*self.worker;
         let arms: HashMap<&str, usize> =
             self.first_attempts.iter().map(|(cell, id)| (id.as_str(), cell.arm)).collect();
+        let cap = self.plan.cap(&self.evidence, self.budget);
         let mut found = HashMap::new();
-        for task in 0..plan.tasks.len() {
-            for (position, key) in store.reuse_keys(keys.task_prefix(task))? {
-                let Some(cell) = keys.cell(task, &key, |parent| arms.get(parent).copied()) else {
-                    continue;
-                };
-                let wanted = match cell.slot {
-                    Slot::First => !repairs,
-                    Slot::Again => !repairs && plan.space.allows(Shape::Retry),
-                    Slot::Repair(_) => repairs && plan.space.allows(Shape::Repair),
-                };
-                if wanted && *self.evidence.column(cell.arm, cell.slot).at(task) == State::Open {
-                    let (_, key) = self.worker.order_for(cell, self.parent_of(cell))?;
-                    found.extend(store.reusable(&key)?.map(|_| (cell, position)));
+        for task in 0..self.plan.tasks.len() {
+            for prefix in keys.task_prefixes(task) {
+                for (position, key) in store.reuse_keys(prefix)? {
+                    let cell = keys.cell(task, &key, |parent| arms.get(parent).copied());
+                    found.extend(cell.filter(|cell| self.is_due(*cell, round)).zip(Some(position)));
                 }
             }
         }
         let mut found: Vec<_> = found.into_iter().collect();
         found.sort_by_key(|(_, position)| *position);
-        Ok(found.into_iter().map(|(cell, _)| self.work_for(cell)).collect())
+        let mut work = VecDeque::new();
+        for (cell, _) in found {
+            let wanted = Wanted { cell, parent: self.parent_of(cell), cap };
+            if store.reusable(&self.worker.order_for(&wanted)?.1)?.is_some() {
+                work.push_back(WorkItem::Draw(wanted));
+            }
+        }
+        Ok(work)
     }
 
-    fn parent_of(&self, cell: Cell) -> Option<&AttemptId> {
+    fn is_due(&self, cell: Cell, round: Round) -> bool {
+        let is_in_round = match (round, cell.slot) {
+            (Round::Teacher, Slot::First) => cell.arm == TEACHER,
+            (Round::CleanStarts, Slot::First) => true,
+            (Round::CleanStarts, Slot::Again) => self.plan.space.allows(Shape::Retry),
+            (Round::Repairs, Slot::Repair(_)) => self.plan.space.allows(Shape::Repair),
+            _ => false,
+        };
+        is_in_round && *self.evidence.column(cell.arm, cell.slot).at(cell.task) == State::Open
+    }
+
+    fn parent_of(&self, cell: Cell) -> Option<AttemptId> {
         let Slot::Repair(arm) = cell.slot else { return None };
-        self.first_attempts.get(&Cell::first(arm, cell.task))
+        self.first_attempts.get(&Cell::first(arm, cell.task)).cloned()
     }
 
-    fn work_for(&self, cell: Cell) -> WorkItem {
-        WorkItem::Draw(cell, self.parent_of(cell).cloned())
+    fn wanted(&self, cell: Cell) -> Wanted {
+        let cap = self.plan.cap(&self.evidence, self.budget);
+        Wanted { cell, parent: self.parent_of(cell), cap }
+    }
+
+    /// Whether the teacher's first attempt, which is running, may show that it has this arm's effort.
+    fn may_be_the_teacher(&self, arm: usize) -> bool {
+        let mut ended = self.evidence.column(TEACHER, Slot::First).seen();
+        self.plan.lacks_teacher_effort()
+            && self.plan.is_teacher_at_an_effort(arm)
+            && ended.next().is_none()
+            && self.evidence.pending().iter().any(|cell| cell.arm == TEACHER)
     }
 
     fn left(&self) -> Usd {
@@ -235,12 +270,11 @@ impl Dispatcher {
             }
             Ending::Finished | Ending::OverLimit(_) => self.out_of_money |= draw.grade.is_none(),
         }
-        self.take_in(&draw);
-        Ok(())
+        self.take_in(&draw).map(drop)
     }
 
     fn fail_if_the_teacher_never_works(&self, fault: &str) -> Result<()> {
-        let limit = FAULTS_FROM_THE_START.min(TRIES * self.worker.plan.tasks.len() as u32);
+        let limit = FAULTS_FROM_THE_START.min(TRIES * self.plan.tasks.len() as u32);
         let faults =
             self.faults.iter().filter(|(cell, _)| cell.arm == TEACHER).map(|(_, count)| count);
         if faults.sum::<u32>() < limit || self.first_attempts.keys().any(|cell| cell.arm == TEACHER)
@@ -258,14 +292,26 @@ impl Dispatcher {
     }
 
     /// False if the draw is no evidence.
-    fn take_in(&mut self, draw: &Draw) -> bool {
-        if take_in(&mut self.evidence, draw, &self.worker.plan).is_none() {
-            return false;
+    fn take_in(&mut self, draw: &Draw) -> Result<bool> {
+        self.learn_teacher_effort(draw)?;
+        if take_in(&mut self.evidence, draw, &self.plan).is_none() {
+            return Ok(false);
         }
         if draw.cell.slot == Slot::First && !draw.lost {
             self.first_attempts.insert(draw.cell, draw.attempt.id.clone());
         }
-        true
+        Ok(true)
+    }
+
+    fn learn_teacher_effort(&mut self, draw: &Draw) -> Result<()> {
+        if draw.cell.arm != TEACHER || !self.plan.lacks_teacher_effort() {
+            return Ok(());
+        }
+        let mut own = draw.bills.iter().filter(|bill| bill.purpose == Purpose::Agent);
+        let Some(effort) = own.find_map(|bill| bill.effort.as_deref()) else { return Ok(()) };
+        self.plan.learn_teacher_effort(effort);
+        self.plan.rule_out_twin(&mut self.evidence);
+        self.worker.store.set_plan(&self.worker.job, &self.plan)
     }
 
     fn announce(&self, draw: &Draw) {

@@ -71,12 +71,13 @@ impl Executor {
 
     pub fn warning(&self, plan: &Plan, left: Usd, workers: usize) -> Option<String> {
         self.cluster.as_ref()?;
-        let lease = lease_for(plan.prices.model(&plan.arms[TEACHER].model).ok()?, plan.attempt_cap);
+        let cap = plan.cap(&plan.blank_evidence(), left).amount();
+        let lease = lease_for(plan.prices.model(&plan.arms[TEACHER].model).ok()?, cap);
         let carried = (left.nanos().checked_div(lease.nanos())? as usize).max(1);
         (carried < workers).then(|| {
             format!(
                 "each attempt on Ray is leased up to {lease}, so {left} lets only {} run at once; \
-                 a lower perRunBudgetUsd makes the leases smaller",
+                 a low perRunBudgetUsd makes the leases smaller",
                 counted(carried, "attempt")
             )
         })

@@ -246,9 +246,12 @@ impl PreparedJob {
             );
             environment.emit(Event::Warning { message });
         }
-        let report = build::report(&stored::facts(&store, &store.job(Some(job.as_str()))?)?);
+        let facts = stored::facts(&store, &store.job(Some(job.as_str()))?)?;
+        let report = build::report(&facts);
         if let Some(conclusion) = &conclusion {
-            generated::write(&store.state, &store.plan(&job)?, conclusion, &report)?;
+            let plan = store.plan(&job)?;
+            let cap = plan.cap(&facts.evidence, facts.budget).amount();
+            generated::write(&store.state, &plan, conclusion, cap, &report)?;
         }
         audit::job(&store.state, &report, started, &environment);
         environment.emit(Event::JobEnded {

@@ -47,7 +47,7 @@ impl Predecessor {
     }
 }
 
-/// `cap` is the project's cap on every attempt, which a prompt variant may state.
+/// `cap` is the one that a prompt variant may state.
 pub fn order(task: &Task, arm: &Arm, cap: Usd, predecessor: Option<Predecessor>) -> Order {
     let request = match &predecessor {
         Some(predecessor) => format!("{}\n\n{}", task.prompt.trim_end(), predecessor.briefing),
@@ -83,7 +83,8 @@ pub fn unfinished(order: &Order, agent: &AgentIdentity) -> Attempt {
 /// A key is `VERSION:TASK:ARM:REPETITION`, so all of a task's attempts are found by one prefix.
 /// Checks and names are no part of it: new checks regrade, and a renamed task keeps its attempts.
 pub struct ReuseKeys {
-    tasks: Vec<String>,
+    /// By cap and task. The job's own cap is the first.
+    prefixes: Vec<Vec<String>>,
     arms: Vec<String>,
     arm_numbers: HashMap<String, usize>,
 }
@@ -96,6 +97,11 @@ impl ReuseKeys {
         agent: &AgentIdentity,
         endpoint: &str,
     ) -> Result<Self> {
+        let mut caps = store.stated_caps()?;
+        caps.retain(|cap| *cap != plan.stated_cap);
+        caps.insert(0, plan.stated_cap);
+        let start_of = |task: &Task| start_tree(store, checkout, &task.base, &plan.trial_config);
+        let trees: Vec<String> = plan.tasks.iter().map(start_of).collect::<Result<_>>()?;
         let trial_config = &plan.trial_config;
         let setup = (
             &trial_config.commands.setup,
@@ -103,28 +109,12 @@ impl ReuseKeys {
             &trial_config.access.env,
             trial_config.access.network,
         );
-        let shared = digest(&(
-            &agent.setup,
-            endpoint,
-            setup,
-            plan.attempt_cap,
-            trial_config.agent.timeout_ms,
-            &checkout.prefix,
-        ));
-        let mut by_id: Vec<usize> = (0..plan.tasks.len()).collect();
-        by_id.sort_by_key(|task| &plan.tasks[*task].id);
-        let (mut tasks, mut twins) = (vec![String::new(); plan.tasks.len()], HashMap::new());
-        for number in by_id {
-            let task = &plan.tasks[number];
-            let start = digest(&(
-                &task.prompt,
-                start_tree(store, checkout, &task.base, trial_config)?,
-                &shared,
-            ));
-            // Two tasks that start alike still get attempts of their own.
-            let twin = twins.entry(start.clone()).and_modify(|twin| *twin += 1).or_insert(0);
-            tasks[number] = format!("{REUSE_KEY_VERSION}:{:.32}:", digest(&(start, twin)));
-        }
+        let timeout = trial_config.agent.timeout_ms;
+        let prefixes_under = |cap: Usd| {
+            let shared = digest(&(&agent.setup, endpoint, setup, cap, timeout, &checkout.prefix));
+            task_prefixes(&plan.tasks, &trees, &shared)
+        };
+        let prefixes = caps.into_iter().map(prefixes_under).collect();
         let resolved = |arm: &Arm| {
             let tools = arm.tools.as_ref().map(|variant| &variant.tools);
             let context = arm
@@ -132,7 +122,7 @@ impl ReuseKeys {
                 .as_ref()
                 .map(|variant| (&variant.remove, &variant.replace, &variant.append));
             let model = plan.prices.model(&arm.model).map(|model| &model.id).ok();
-            let prompt = arm.prompt.instructions(plan.attempt_cap);
+            let prompt = arm.prompt.instructions(plan.stated_cap);
             format!(
                 "{:.32}",
                 digest(&(
@@ -150,20 +140,24 @@ impl ReuseKeys {
         let arms: Vec<String> = plan.arms.iter().map(resolved).collect();
         let arm_numbers =
             arms.iter().cloned().enumerate().rev().map(|(number, arm)| (arm, number)).collect();
-        Ok(Self { tasks, arms, arm_numbers })
+        Ok(Self { prefixes, arms, arm_numbers })
     }
 
-    pub fn task_prefix(&self, task: usize) -> &str {
-        &self.tasks[task]
+    /// The job's own comes first.
+    pub fn task_prefixes(&self, task: usize) -> impl Iterator<Item = &str> {
+        self.prefixes.iter().map(move |by_task| by_task[task].as_str())
     }
 
-    pub fn key(&self, cell: Cell, order: &Order) -> String {
+    /// The key to store the attempt under, and the same under the caps of other jobs.
+    pub fn keys(&self, cell: Cell, order: &Order) -> (String, Vec<String>) {
         let repetition = match (&order.parent, cell.slot) {
             (Some((parent, _)), _) => format!("{parent}:{:.32}", digest(&order.prompt)),
             (None, Slot::Again) => "2".into(),
             (None, _) => "1".into(),
         };
-        format!("{}{}:{repetition}", self.tasks[cell.task], self.arms[cell.arm])
+        let key = |prefix| format!("{prefix}{}:{repetition}", self.arms[cell.arm]);
+        let mut keys: Vec<String> = self.task_prefixes(cell.task).map(key).collect();
+        (keys.remove(0), keys)
     }
 
     /// The cell that a stored key of this task may fill. `arm_of` knows the job's first attempts.
@@ -173,7 +167,7 @@ impl ReuseKeys {
         key: &str,
         arm_of: impl Fn(&str) -> Option<usize>,
     ) -> Option<Cell> {
-        let mut parts = key.strip_prefix(&self.tasks[task])?.split(':');
+        let mut parts = key.split(':').skip(2);
         let arm = *self.arm_numbers.get(parts.next()?)?;
         let slot = match parts.next()? {
             "1" => Slot::First,
@@ -182,6 +176,21 @@ impl ReuseKeys {
         };
         Some(Cell { arm, task, slot })
     }
+}
+
+/// `trees` are the tasks' start trees, and `shared` the digest of what all attempts have in common.
+fn task_prefixes(tasks: &[Task], trees: &[String], shared: &str) -> Vec<String> {
+    let mut by_id: Vec<usize> = (0..tasks.len()).collect();
+    by_id.sort_by_key(|task| &tasks[*task].id);
+    let mut prefixes = vec![String::new(); tasks.len()];
+    let mut twins = HashMap::new();
+    for task in by_id {
+        let start = digest(&(&tasks[task].prompt, &trees[task], shared));
+        // Two tasks that start alike still get attempts of their own.
+        let twin = twins.entry(start.clone()).and_modify(|twin| *twin += 1).or_insert(0);
+        prefixes[task] = format!("{REUSE_KEY_VERSION}:{:.32}:", digest(&(start, twin)));
+    }
+    prefixes
 }
 
 /// Identifies what a sandbox holds of a commit, so that committing our own files changes nothing.

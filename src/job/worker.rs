@@ -17,6 +17,7 @@ use crate::experiment::grade::{Grade, Judgement};
 use crate::experiment::id::{AttemptId, JobId};
 use crate::experiment::patch::Patch;
 use crate::experiment::task::Task;
+use crate::project::attempt_cap::Cap;
 use crate::project::attempt_files::AttemptFiles;
 use crate::project::plan::Plan;
 use crate::project::store::attempts::ReuseKey;
@@ -56,9 +57,16 @@ pub struct Worker {
     pub stop: CancellationToken,
 }
 
+/// A cell to fill, with a stored attempt or a new one.
+pub struct Wanted {
+    pub cell: Cell,
+    /// The attempt that it goes on from, for a repair.
+    pub parent: Option<AttemptId>,
+    pub cap: Cap,
+}
+
 pub enum WorkItem {
-    /// With the attempt that it goes on from, for a repair.
-    Draw(Cell, Option<AttemptId>),
+    Draw(Wanted),
     /// Paid for, and not graded yet.
     Grade(Box<Draw>),
     /// Left on a cluster by an earlier start of the job.
@@ -68,7 +76,7 @@ pub enum WorkItem {
 impl WorkItem {
     pub fn cell(&self) -> Cell {
         match self {
-            Self::Draw(cell, _) => *cell,
+            Self::Draw(wanted) => wanted.cell,
             Self::Grade(draw) | Self::Collect(draw, _) => draw.cell,
         }
     }
@@ -81,7 +89,7 @@ impl Worker {
     /// `None` if the job was stopped before the draw began. An error is the store's.
     pub async fn carry_out(&self, work: WorkItem) -> Result<Option<Draw>> {
         let drawn = match work {
-            WorkItem::Draw(cell, parent) => self.draw(cell, parent.as_ref()).await?,
+            WorkItem::Draw(wanted) => self.draw(&wanted).await?,
             WorkItem::Grade(draw) => Some((*draw, None)),
             WorkItem::Collect(draw, lease) => self.collect(*draw, &lease).await?,
         };
@@ -106,19 +114,20 @@ impl Worker {
         Ok(Some(draw))
     }
 
-    pub fn order_for(&self, cell: Cell, parent: Option<&AttemptId>) -> Result<(Order, ReuseKey)> {
+    pub fn order_for(&self, Wanted { cell, parent, cap }: &Wanted) -> Result<(Order, ReuseKey)> {
         let task = &self.plan.tasks[cell.task];
-        let predecessor = parent
-            .map(|parent| Predecessor::load(&self.store.state, parent, &self.checks_key(task)));
-        let order =
-            order(task, &self.plan.arms[cell.arm], self.plan.attempt_cap, predecessor.transpose()?);
+        let load = |parent| Predecessor::load(&self.store.state, parent, &self.checks_key(task));
+        let predecessor = parent.as_ref().map(load).transpose()?;
+        let stated = order(task, &self.plan.arms[cell.arm], self.plan.stated_cap, predecessor);
+        let order = Order { cap: cap.amount(), ..stated };
         let agent_version = (!self.plan.reuse_older).then(|| self.agent.version.clone());
-        let key = ReuseKey { key: self.keys.key(cell, &order), agent_version };
-        Ok((order, key))
+        let (key, under_other_caps) = self.keys.keys(*cell, &order);
+        Ok((order, ReuseKey { key, under_other_caps, cap: *cap, agent_version }))
     }
 
-    async fn draw(&self, cell: Cell, parent: Option<&AttemptId>) -> Result<Option<Drawn>> {
-        let (order, key) = self.order_for(cell, parent)?;
+    async fn draw(&self, wanted: &Wanted) -> Result<Option<Drawn>> {
+        let cell = wanted.cell;
+        let (order, key) = self.order_for(wanted)?;
         let started = |draw: &Draw| {
             let (attempt, task, arm) =
                 (draw.attempt.id.clone(), order.task.id.clone(), order.arm.id());

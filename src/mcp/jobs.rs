@@ -25,7 +25,7 @@ const HEARTBEAT: Duration = Duration::from_secs(10);
 
 #[tool_router(router = job_tools, vis = "pub")]
 impl McpServer {
-    /// Free. The project's commands and teacher model, the cheaper candidates, and what the budget
+    /// Free. The project's commands and teacher model, the candidates, and what the budget
     /// can show and how long that will take.
     #[tool(annotations(read_only_hint = true))]
     async fn analyze_project(&self, Parameters(input): Parameters<OfProject>) -> CallToolResult {

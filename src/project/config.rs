@@ -129,9 +129,10 @@ section!(Optimization {
     /// The most that a job can spend.
     #[schemars(with = "f64")]
     budget_usd: Usd = Usd::nearest(30.0),
-    /// An attempt that has cost this much makes no further request.
-    #[schemars(with = "f64")]
-    per_run_budget_usd: Usd = Usd::nearest(3.0),
+    /// An attempt that has cost this much makes no further request. Without it, the cap follows
+    /// what the teacher's attempts cost.
+    #[schemars(with = "Option<f64>")]
+    per_run_budget_usd: Option<Usd> = None,
     /// At most this many attempts per arm and task.
     baseline_repetitions: u32 = 3,
     /// At most this many candidate arms are tried.

@@ -81,6 +81,7 @@ impl Outcomes {
             any_synthetic |= flag("synthetic", synthetic)? == Some(true);
             cells.entry(row.cell(arm)).or_default().entry(row.cell(task)).or_default().push(
                 Observation {
+                    capped: false,
                     success: flag("success", Some(success))? == Some(true),
                     visible_passed: flag("visible", visible)?.unwrap_or(true),
                     quality: score.transpose()?,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::attempt_cap::{Cap, derived_cap};
 use super::guidance::WeaveTerms;
 use crate::experiment::arm::Arm;
 use crate::experiment::digest::digest;
@@ -14,8 +15,9 @@ use crate::experiment::patch::Patch;
 use crate::experiment::policy::Policy;
 use crate::experiment::similarity::SimilarityWeights;
 use crate::experiment::task::Task;
+use crate::provider::discovery::{TYPICAL_MIX, price};
 use crate::provider::price_book::PriceBook;
-use crate::search::evidence::{Cell, Evidence, State};
+use crate::search::evidence::{Cell, Evidence, Slot, State};
 use crate::search::space::{Space, TEACHER};
 use crate::search::standing::Standing;
 use crate::search::verdict::{Verdict, pick, verdict};
@@ -46,8 +48,12 @@ pub struct Plan {
     pub allowed_models: Vec<String>,
     /// The model that grades tasks without a hidden check.
     pub judge: Option<String>,
+    /// The cap that reuse keys and prompts state. [`Plan::cap`] is the one that holds.
     #[serde(rename = "attemptCapUsd")]
-    pub attempt_cap: Usd,
+    pub stated_cap: Usd,
+    /// The user set no cap.
+    #[serde(default)]
+    pub derives_cap: bool,
     pub quality_weights: QualityWeights,
     pub similarity_weights: SimilarityWeights,
     /// What the kernel enforced, in a phrase.
@@ -64,6 +70,47 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// What an attempt may cost now, in a job of this budget.
+    pub fn cap(&self, evidence: &Evidence, budget: Usd) -> Cap {
+        if !self.derives_cap {
+            return Cap::Set(self.stated_cap);
+        }
+        let attempts = evidence.column(TEACHER, Slot::First).seen();
+        let costs: Vec<Usd> = attempts.map(|seen| seen.cost).collect();
+        let teacher = self.prices.model(&self.arms[TEACHER].model);
+        let million_tokens = teacher.map_or(Usd::ZERO, |model| price(model, TYPICAL_MIX));
+        Cap::Derived(derived_cap(&costs, million_tokens, budget))
+    }
+
+    /// Whether the teacher runs at its agent's default effort, and no request has shown which.
+    /// A plan that says nothing of the arms' models has no use for it.
+    pub fn lacks_teacher_effort(&self) -> bool {
+        let teacher = &self.space.arms[TEACHER];
+        teacher.model.is_some() && teacher.effort.is_none()
+    }
+
+    /// The arms keep their ids and reuse keys: only what the search knows of them changes.
+    pub fn learn_teacher_effort(&mut self, effort: &str) {
+        let teacher = &self.arms[TEACHER];
+        for (arm, lineage) in self.arms.iter().zip(&mut self.space.arms) {
+            if arm.model == teacher.model && arm.effort.is_none() {
+                lineage.effort = Some(effort.to_owned());
+            }
+        }
+    }
+
+    /// Whether the arm is the teacher's, but for its effort.
+    pub fn is_teacher_at_an_effort(&self, arm: usize) -> bool {
+        arm != TEACHER && Arm { effort: None, ..self.arms[arm].clone() } == self.arms[TEACHER]
+    }
+
+    /// The arm that only spells out the teacher's default effort, and so can save nothing.
+    pub fn teachers_twin(&self) -> Option<usize> {
+        let effort = &self.space.arms[TEACHER].effort;
+        (0..self.arms.len())
+            .find(|arm| self.arms[*arm].effort == *effort && self.is_teacher_at_an_effort(*arm))
+    }
+
     /// The numbers of the tasks that say nothing of the arm's context variant.
     pub fn unchanged_tasks(&self, arm: &Arm) -> impl Iterator<Item = usize> {
         self.listed_tasks(&self.unchanged, arm)
@@ -91,7 +138,17 @@ impl Plan {
                 evidence.set(Cell::first(number, task), State::Unavailable);
             }
         }
+        self.rule_out_twin(&mut evidence);
         evidence
+    }
+
+    pub fn rule_out_twin(&self, evidence: &mut Evidence) {
+        let Some(twin) = self.teachers_twin() else { return };
+        for task in 0..self.tasks.len() {
+            if *evidence.column(twin, Slot::First).at(task) == State::Open {
+                evidence.set(Cell::first(twin, task), State::Unavailable);
+            }
+        }
     }
 }
 

@@ -76,8 +76,7 @@ quality:
   minimumBaselineRatio: 0.95   # of the teacher's success rate and quality
 
 optimization:
-  budgetUsd: 30        # a job never spends more
-  perRunBudgetUsd: 3   # an attempt stops once it has cost this much
+  budgetUsd: 30   # a job never spends more
 "
         )
     }

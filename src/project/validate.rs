@@ -64,7 +64,7 @@ fn numbers(config: &Config, require: Require) -> Result<(), Problem> {
     }
     for (key, positive) in [
         ("optimization.budgetUsd", search.budget_usd > Usd::ZERO),
-        ("optimization.perRunBudgetUsd", search.per_run_budget_usd > Usd::ZERO),
+        ("optimization.perRunBudgetUsd", search.per_run_budget_usd != Some(Usd::ZERO)),
         ("optimization.baselineRepetitions", search.baseline_repetitions > 0),
         ("optimization.maxIterations", search.max_iterations > 0),
         ("optimization.noImprovementLimit", search.no_improvement_limit > 0),

@@ -84,13 +84,14 @@ pub fn candidates(
 fn likeliest(mut kept: Vec<&Candidate>, teacher: &Candidate, most: usize) -> Vec<String> {
     let all = kept.clone();
     let is_beaten = |one: &Candidate| all.iter().chain([&teacher]).any(|other| other.beats(one));
+    let rank = |one: &Candidate| one.model.rank.unwrap_or(0.0);
     // To rank above the teacher is as close as can be.
-    let closeness =
-        |one: &Candidate| one.model.rank.unwrap_or(0.0).min(teacher.model.rank.unwrap_or(f64::MAX));
+    let closeness = |one: &Candidate| rank(one).min(teacher.model.rank.unwrap_or(f64::MAX));
     kept.sort_by(|a, b| {
         (is_beaten(a).cmp(&is_beaten(b)))
             .then(closeness(b).total_cmp(&closeness(a)))
             .then(a.price.cmp(&b.price))
+            .then(rank(b).total_cmp(&rank(a)))
     });
     let cheapest = (0..kept.len()).min_by_key(|&index| kept[index].price);
     if let Some(cheapest) = cheapest.filter(|&index| index >= most && most > 1) {
@@ -109,6 +110,6 @@ pub fn ratio_of_prices(model: &Model, teacher: &Model, mix: Tokens) -> f64 {
     if own == teachers { 1.0 } else { own.dollars() / teachers.dollars() }
 }
 
-fn price(model: &Model, mix: Tokens) -> Usd {
+pub fn price(model: &Model, mix: Tokens) -> Usd {
     model.current_prices().standard.rates.cost(mix, 0)
 }

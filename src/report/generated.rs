@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::advice::describe;
 use super::document::Report;
 use crate::experiment::arm::Arm;
+use crate::experiment::money::Usd;
 use crate::project::files::replace;
 use crate::project::plan::{Conclusion, Plan};
 use crate::project::policy_file::PolicyFile;
@@ -19,10 +20,11 @@ pub fn write(
     state: &StateFolder,
     plan: &Plan,
     conclusion: &Conclusion,
+    cap: Usd,
     report: &Report,
 ) -> Result<()> {
     let folder = state.generated();
-    let policy = PolicyFile::new(&report.job_id, plan, &conclusion.selected);
+    let policy = PolicyFile::new(&report.job_id, plan, &conclusion.selected, cap);
     replace(&folder.join("policy.json"), serde_json::to_string_pretty(&policy)? + "\n")?;
     // An agent's settings can't hand over, so they are for the best policy of one step.
     let direct = &plan.arms[conclusion.best_direct.steps[0].arm];
@@ -63,7 +65,7 @@ fn instructions(
     steps.extend(
         direct
             .prompt
-            .instructions(policy.attempt_cap_usd)
+            .instructions(policy.stated_cap())
             .map(|words| format!("End each request with: \"{words}\"")),
     );
     if let Some(context) = &direct.context {

@@ -89,6 +89,12 @@ impl Project {
         self.with("providers.roles", json!({"teacher": role(&teacher), "candidates": candidates.iter().map(role).collect::<Vec<_>>()}))
     }
 
+    /// Leaves the candidates, their efforts and the rest of the search to the defaults.
+    pub fn with_only_a_teacher(self, model: &str, effort: Option<&str>) -> Self {
+        let teacher = json!({"provider": "anthropic", "model": model, "effort": effort});
+        self.with("providers.roles", json!({"teacher": teacher})).with("optimization", json!({}))
+    }
+
     fn saved(self) -> Self {
         self.repo.write("loop.yaml", serde_json::to_string_pretty(&self.config).unwrap());
         self

@@ -48,8 +48,8 @@ pub fn forecast(
     let measured = store.map(|store| store.typical_attempt(&teacher.model)).transpose()?.flatten();
     let request =
         plan.prices.cost(&teacher.model, &Usage { tokens: USUAL_REQUEST, ..Usage::default() });
-    let assumed =
-        Usd::from_nanos(request.unwrap_or_default().nanos() * USUAL_REQUESTS).min(plan.attempt_cap);
+    let assumed = Usd::from_nanos(request.unwrap_or_default().nanos() * USUAL_REQUESTS)
+        .min(plan.cap(&plan.blank_evidence(), budget).amount());
     let (measured_attempts, cost, duration_ms) =
         measured.unwrap_or((0, assumed, USUAL_DURATION_MS));
     let expected = search::forecast(&plan.space, budget.dollars() / cost.dollars().max(1e-9));

@@ -9,6 +9,7 @@ use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
 use crate::experiment::text::counted;
 use crate::inventory::variants;
+use crate::project::attempt_cap::LEAST_CAP;
 use crate::project::open::Project;
 use crate::project::plan::Plan;
 use crate::project::samples::no_tasks;
@@ -102,7 +103,8 @@ pub async fn draft(
         catalog_as_of: pricing.as_of,
         allowed_models: project.provider_section().allowed_models.clone(),
         judge,
-        attempt_cap: settings.per_run_budget_usd,
+        stated_cap: settings.per_run_budget_usd.unwrap_or(LEAST_CAP),
+        derives_cap: settings.per_run_budget_usd.is_none(),
         quality_weights,
         similarity_weights,
         confinement: String::new(),

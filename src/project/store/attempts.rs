@@ -10,6 +10,7 @@ use crate::experiment::attempt::Attempt;
 use crate::experiment::grade::Grade;
 use crate::experiment::id::AttemptId;
 use crate::experiment::money::Usd;
+use crate::project::attempt_cap::Cap;
 use crate::project::attempt_files::AttemptFiles;
 use crate::project::state::StateFolder;
 
@@ -18,6 +19,9 @@ use crate::project::state::StateFolder;
 pub struct ReuseKey {
     /// Everything but the agent's version.
     pub key: String,
+    /// The same, under the caps of the project's other jobs.
+    pub under_other_caps: Vec<String>,
+    pub cap: Cap,
     /// `None` takes any version.
     pub agent_version: Option<String>,
 }
@@ -57,15 +61,27 @@ pub(super) fn reusable(
          WHERE reuse_key = ?1 AND ending IN ('finished', 'over-limit') AND (?2 IS NULL OR agent_version = ?2)
          ORDER BY rowid DESC",
     )?;
-    for attempt in
-        query.query_map((&key.key, &key.agent_version), |row| row.get::<_, Json<Attempt>>(0))?
-    {
-        let attempt = attempt?.0;
-        if AttemptFiles::of(state, &attempt.id).has_patch() {
-            return Ok(Some(attempt));
+    for stored_key in [&key.key].into_iter().chain(&key.under_other_caps) {
+        let parameters = (stored_key, &key.agent_version);
+        for attempt in query.query_map(parameters, |row| row.get::<_, Json<Attempt>>(0))? {
+            let attempt = attempt?.0;
+            let fits = key.cap.fits(&attempt.ending, &request_costs(connection, &attempt.id)?);
+            if fits && AttemptFiles::of(state, &attempt.id).has_patch() {
+                return Ok(Some(attempt));
+            }
         }
     }
     Ok(None)
+}
+
+/// As the cap counted them, in the order in which they were sent.
+fn request_costs(connection: &Connection, attempt: &AttemptId) -> Result<Vec<Usd>> {
+    let mut query = connection.prepare_cached(
+        "SELECT settled FROM bills
+         WHERE attempt = ?1 AND purpose IN ('agent', 'side') AND settled > 0 ORDER BY rowid",
+    )?;
+    let costs = query.query_map([attempt.as_str()], |row| row.get(0).map(Usd::from_nanos))?;
+    Ok(costs.collect::<Result<_, _>>()?)
 }
 
 impl Store {

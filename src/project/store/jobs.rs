@@ -69,7 +69,7 @@ impl Store {
         Ok(transaction.commit()?)
     }
 
-    /// Only before the job's first draw, since draws number its tasks.
+    /// Draws number the plan's tasks and arms, so after the first draw those must stay.
     pub fn set_plan(&self, id: &JobId, plan: &Plan) -> Result<()> {
         let sql = "UPDATE plans SET plan = ?2 WHERE job = ?1";
         self.connection().execute(sql, (id.as_str(), Json(plan)))?;
@@ -171,6 +171,15 @@ impl Store {
     pub fn is_synthetic(&self, id: &JobId) -> Result<bool> {
         let sql = "SELECT plan ->> '$.synthetic' FROM plans WHERE job = ?1";
         Ok(self.connection().query_row(sql, [id.as_str()], |row| row.get(0))?)
+    }
+
+    /// Every cap that a job's reuse keys have stated.
+    pub fn stated_caps(&self) -> Result<Vec<Usd>> {
+        let connection = self.connection();
+        let sql = "SELECT DISTINCT plan -> '$.attemptCapUsd' FROM plans ORDER BY 1";
+        let mut query = connection.prepare(sql)?;
+        let caps = query.query_map([], |row| Ok(row.get::<_, Json<Usd>>(0)?.0))?;
+        Ok(caps.collect::<Result<_, _>>()?)
     }
 
     pub fn plan(&self, id: &JobId) -> Result<Plan> {

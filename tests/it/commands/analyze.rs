@@ -13,9 +13,9 @@ fn it_writes_and_spends_nothing_and_prices_the_candidates_that_the_provider_list
     );
     let analysis = project.json(&["analyze", "--monthly-spend", "1000"]);
     assert!(mock.requests().is_empty() && !project.repo.path.join(".loopgauge").exists());
-    assert_eq!(analysis["arms"], json!([CHEAP]));
+    assert_eq!(analysis["arms"], json!(["claude-fable-5", CHEAP]));
     // Every rate of the cheap model is a fifth of the teacher's.
-    let saving = &analysis["candidates"][0]["saving"];
+    let saving = &analysis["candidates"][1]["saving"];
     assert!(
         (number(&saving["monthlyHighUsd"]) - 800.0).abs() < 0.01
             && (number(&saving["low"]) - 0.45).abs() < 1e-4

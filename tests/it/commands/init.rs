@@ -54,8 +54,8 @@ fn a_name_stays_text_and_an_existing_file_stays_as_it_is() {
 }
 
 #[test]
-fn a_short_name_that_the_catalog_lacks_leads_to_a_job_whose_report_says_so() {
-    let mock = answering(|_, _| "right");
+fn a_model_that_the_catalog_lacks_leads_to_a_job_whose_report_says_so() {
+    let mock = answering(|_, _| "right").alias("claude-opus-5-7", "claude-opus-5-6");
     let project = Project::new(0, &mock);
     let written = project.json(&[
         "init",
@@ -63,11 +63,11 @@ fn a_short_name_that_the_catalog_lacks_leads_to_a_job_whose_report_says_so() {
         "--provider",
         "anthropic",
         "--model",
-        "opus",
+        "claude-opus-5-7",
         "--agent",
         "api",
     ]);
-    assert_eq!(written["model"], "claude-opus-5-6");
+    assert_eq!(written["model"], "claude-opus-5-7");
     let sample =
         json!([{"id": "t", "prompt": "Write answer-0.", "check": "grep -qx right answer-0"}]);
     project.repo.write(
@@ -76,7 +76,7 @@ fn a_short_name_that_the_catalog_lacks_leads_to_a_job_whose_report_says_so() {
     );
     let report = project.json(&["optimize"]);
     assert_spend_is_bill(&report, &mock);
-    assert!(report["warnings"].to_string().contains("the prices of claude-opus-5-6 are assumed"));
+    assert!(report["warnings"].to_string().contains("the prices of claude-opus-5-7 are assumed"));
 }
 
 #[test]

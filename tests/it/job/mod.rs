@@ -1,5 +1,7 @@
 //! Whole jobs: resumed, reused, on a cluster and under faults.
 
+mod arms;
+mod cap;
 mod faults;
 mod judge;
 mod policies;

@@ -66,6 +66,8 @@ fn ended_as(report: &Value, ending: &str) -> usize {
 impl Stage {
     /// Its caller has the cluster's token, and no key.
     fn on_ray(&self, project: Project) -> Project {
+        // A derived cap starts so high that the budget leases one attempt at a time.
+        let project = project.with("optimization.perRunBudgetUsd", json!(3));
         Project { variables: vec![("RAY_AUTH_TOKEN", self.ray.token.clone())], ..project }
     }
 
