@@ -61,7 +61,7 @@ fn per_attempt(criterion: &mut Criterion) {
             ..Task::new("task", "Fix it.", &repo.head())
         };
         let mock = Mock::steps(vec![Reply::shell("echo fixed > lib.txt")]);
-        let metered = runtime.block_on(metered::Rig::new(Format::Messages, mock));
+        let metered = runtime.block_on(metered::MeterFixture::new(Format::Messages, mock));
         let runner =
             runtime.block_on(TrialRunner::open(&checkout, &trial_config, <_>::default())).unwrap();
         let identity = runtime.block_on(identify(&checkout, &trial_config.agent)).unwrap();
