@@ -85,6 +85,7 @@ optimization:
   contextVariants: {}              # name: { remove: [paths], replace: { path: file }, append: text }
                                    #   and cut: { path: [first words of a paragraph] }
   advisedVariants: 3               # at most this many of `advise`'s variants are tried too
+  priors: []                       # tables of results on other tasks, such as a `report --csv`
 
 weave:                             # what the cards expect of how an agent works
   guidance: []                     # { when: [globs], run: command, read: file }

@@ -7,6 +7,8 @@ use criterion::{Criterion, criterion_group, criterion_main};
 use loopgauge::internals::experiment::money::Usd;
 use loopgauge::internals::search::allocation::next;
 use loopgauge::internals::search::evidence::{Evidence, Slot, State};
+use loopgauge::internals::search::forecast::Simulation;
+use loopgauge::internals::search::space::Space;
 use tables::{Skill, made_up};
 
 fn arms(count: usize) -> Vec<Skill> {
@@ -27,13 +29,25 @@ fn search(criterion: &mut Criterion) {
         bench.iter(|| table.replay(&space, Usd::nearest(10_000.0)))
     });
 
-    let table = made_up(5_000, 0.7, &arms(99), 1);
-    let (space, mut evidence) = (table.space(0.95), Evidence::default());
-    for cell in table.cells().filter(|cell| cell.slot == Slot::First && cell.task < 4_990) {
-        evidence.set(cell, table.get(cell).cloned().map_or(State::Open, State::Seen));
+    for (arm_count, tasks) in [(60, 200), (60, 2_000), (100, 5_000)] {
+        let table = made_up(tasks, 0.7, &arms(arm_count - 1), 1);
+        let (space, mut evidence) = (table.space(0.95), Evidence::default());
+        for cell in table.cells().filter(|cell| cell.slot == Slot::First && cell.task < tasks - 10)
+        {
+            evidence.set(cell, table.get(cell).cloned().map_or(State::Open, State::Seen));
+        }
+        let name = format!("a choice among {tasks} tasks and {arm_count} arms, nearly all seen");
+        criterion.bench_function(&name, |bench| {
+            bench.iter(|| next(&space, &evidence, Usd::nearest(10_000.0)));
+        });
     }
-    criterion.bench_function("a choice among 5,000 tasks and 100 arms, nearly all seen", |bench| {
-        bench.iter(|| next(&space, &evidence, Usd::nearest(10_000.0)));
+
+    let space = Space::open(60, 20_000, 0.95);
+    criterion.bench_function("the forecasts of `analyze`, for 20,000 tasks and 60 arms", |bench| {
+        bench.iter(|| {
+            let simulation = Simulation::new(&space);
+            (simulation.forecast(10_000.0), simulation.sufficient_budget())
+        });
     });
 }
 

@@ -1,71 +1,60 @@
 //! Prints the tables of docs/search.md: the search beside the full grid, on the same draws.
 //!
-//!     cargo bench --bench study -- [--seeds=N] TABLE.csv TEACHER... [TABLE.csv TEACHER...]
+//!     cargo bench --bench study -- FOLDER [--jobs=N] [--by-teacher] [STUDY...]
+//!
+//! FOLDER holds the tables of outcomes. Without a STUDY's name, all of them run.
 
 mod grid;
 mod samples;
+mod studies;
+mod truth;
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use loopgauge::internals::project::outcome_table::Outcomes;
-use samples::{Record, Records, SCENARIOS, cheaper_arms, study};
+use anyhow::{Result, ensure};
+use samples::{Record, Records};
+use studies::{STUDIES, Study};
 
 fn main() -> Result<()> {
-    let (mut seeds, mut table, mut teachers) = (200, None, Vec::new());
-    for argument in std::env::args().skip(1).filter(|argument| argument != "--bench") {
-        if let Some(count) = argument.strip_prefix("--seeds=") {
-            seeds = count.parse()?;
-        } else if Path::new(&argument).is_file() {
-            table = Some(argument);
-        } else {
-            let path = table.as_deref().context("name a table before its teachers")?;
-            teachers.push((
-                cheaper_arms(Outcomes::read(Path::new(path), &argument, 0)?.table),
-                argument,
-            ));
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|it| it != "--bench").collect();
+    let mut names = arguments.iter().filter(|argument| !argument.starts_with("--"));
+    let Some(folder) = names.next() else {
+        println!("The study needs tables of outcomes: cargo bench --bench study -- FOLDER");
+        return Ok(());
+    };
+    let jobs =
+        arguments.iter().find_map(|it| it.strip_prefix("--jobs=")).unwrap_or("100").parse()?;
+    let by_teacher = arguments.iter().any(|argument| argument == "--by-teacher");
+    let names: Vec<&String> = names.collect();
+    let is_named = |study: &&Study| names.is_empty() || names.iter().any(|it| *it == study.name);
+    let known = STUDIES.map(|study| study.name).join(", ");
+    ensure!(STUDIES.iter().any(|study| is_named(&study)), "the studies are {known}");
+    println!(
+        "| Study | Tasks, budget | Search | Risk: shown / true | Wrong proofs | Grid, point estimate | Grid, 80% |"
+    );
+    println!("|---|---|---|---|---|---|---|");
+    for study in STUDIES.iter().filter(is_named) {
+        for size in study.sizes {
+            let each = study.run(Path::new(folder), *size, jobs)?;
+            print_row(study.name, *size, &samples::total(&each));
+            for ((_, teacher), records) in study.teachers.iter().zip(&each).filter(|_| by_teacher) {
+                print_row(&format!("- {teacher}"), *size, records);
+            }
         }
     }
-    if teachers.is_empty() && table.is_none() {
-        println!("The study needs a table: cargo bench --bench study -- TABLE.csv TEACHER...");
-        return Ok(());
-    }
-    ensure!(!teachers.is_empty(), "name at least one teacher after the table");
-
-    let results = SCENARIOS.map(|scenario| {
-        let each = teachers.iter().zip(0..).map(|((table, _), number)| {
-            study(table, &scenario, number * seeds..(number + 1) * seeds)
-        });
-        each.collect::<Vec<Records>>()
-    });
-    println!(
-        "| Tasks, budget | Checks catch | Grid, point estimate | Grid, 80% | Search | Risk when it switches: shown / true |"
-    );
-    println!("|---|---|---|---|---|---|");
-    for (scenario, by_teacher) in SCENARIOS.iter().zip(&results) {
-        let [ours, point, confident] =
-            [0, 1, 2].map(|way| by_teacher.iter().map(|records| records[way]).sum::<Record>());
-        println!(
-            "| {}, {} | {} | {} | {} | {} | {} |",
-            scenario.tasks,
-            scenario.budget,
-            scenario.checks,
-            outcome(point),
-            outcome(confident),
-            outcome(ours),
-            risk(ours)
-        );
-    }
-    let titles = SCENARIOS
-        .map(|scenario| format!("{}, {}, {}", scenario.tasks, scenario.budget, scenario.checks));
-    println!("\n| Teacher | {} |\n|---|{}", titles.join(" | "), "---|".repeat(titles.len()));
-    for (number, (_, teacher)) in teachers.iter().enumerate() {
-        let cells = results.each_ref().map(|by_teacher| by_teacher[number][0]);
-        let cells =
-            cells.map(|ours| format!("{} ({})", outcome(ours), share(ours.wrong, ours.switches)));
-        println!("| {teacher} | {} |", cells.join(" | "));
-    }
     Ok(())
+}
+
+fn print_row(name: &str, (tasks, budget): (usize, f64), [ours, point, confident]: &Records) {
+    println!(
+        "| {name} | {tasks}, {budget} | {} | {} / {} | {} | {} | {} |",
+        outcome(ours),
+        share(ours.shown_risk, ours.switches),
+        share(ours.wrong, ours.switches),
+        share(ours.wrong_proofs, ours.jobs),
+        outcome(point),
+        outcome(confident)
+    );
 }
 
 fn share(part: f64, whole: f64) -> String {
@@ -73,14 +62,6 @@ fn share(part: f64, whole: f64) -> String {
 }
 
 /// The safe saving, and the wrong picks among all jobs.
-fn outcome(record: Record) -> String {
+fn outcome(record: &Record) -> String {
     format!("{} / {}", share(record.safe_saving, record.jobs), share(record.wrong, record.jobs))
-}
-
-fn risk(record: Record) -> String {
-    format!(
-        "{} / {}",
-        share(record.shown_risk, record.switches),
-        share(record.wrong, record.switches)
-    )
 }

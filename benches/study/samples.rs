@@ -3,40 +3,45 @@
 use std::ops::Range;
 
 use loopgauge::internals::experiment::money::Usd;
-use loopgauge::internals::experiment::policy::Policy;
-use loopgauge::internals::search::compose::Composer;
-use loopgauge::internals::search::evidence::{Cell, Evidence, State};
-use loopgauge::internals::search::space::TEACHER;
+use loopgauge::internals::experiment::policy::{Policy, Shape};
+use loopgauge::internals::search::evidence::Observation;
+use loopgauge::internals::search::prior_summary::summarise;
+use loopgauge::internals::search::space::{Lineage, PriorResult, Space, TEACHER};
 use loopgauge::internals::search::standing::Standings;
 use loopgauge::internals::search::table::Table;
-use loopgauge::internals::search::tally::Tally;
-use loopgauge::internals::search::verdict::pick;
+use loopgauge::internals::search::verdict::{is_proven, pick};
+use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::grid::{CONFIDENCE_80, grid_pick};
+use super::truth::{AssumedChecks, expectation};
 
 const GATE: f64 = 0.95;
+
+/// What a job is told of the other half of the table's tasks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prior {
+    None,
+    True,
+    /// With the arms' names shuffled.
+    Misleading,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Scenario {
     pub tasks: usize,
     /// In mean attempts of the teacher.
     pub budget: f64,
-    pub checks: &'static str,
-    /// The share of failures that the visible checks are assumed to catch: where the teacher
-    /// fails, and where it succeeds.
-    pub catches: [f64; 2],
+    pub checks: AssumedChecks,
+    pub prior: Prior,
 }
 
-pub const SCENARIOS: [Scenario; 6] = [
-    Scenario { tasks: 200, budget: 125.0, checks: "half", catches: [0.5, 0.5] },
-    Scenario { tasks: 200, budget: 125.0, checks: "a fifth", catches: [0.2, 0.2] },
-    Scenario { tasks: 200, budget: 125.0, checks: "nothing", catches: [0.0, 0.0] },
-    Scenario { tasks: 200, budget: 125.0, checks: "unevenly", catches: [0.7, 0.25] },
-    Scenario { tasks: 40, budget: 40.0, checks: "half", catches: [0.5, 0.5] },
-    Scenario { tasks: 15, budget: 40.0, checks: "half", catches: [0.5, 0.5] },
-];
+/// A teacher among its candidates, on the tasks that all of them have.
+pub struct Subject {
+    table: Table,
+    arms: Vec<Lineage>,
+}
 
 /// Sums over jobs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -49,6 +54,7 @@ pub struct Record {
     pub safe_saving: f64,
     /// The risk shown with each switch: 1 less its probability.
     pub shown_risk: f64,
+    pub wrong_proofs: f64,
 }
 
 impl std::iter::Sum for Record {
@@ -59,6 +65,7 @@ impl std::iter::Sum for Record {
             wrong: a.wrong + b.wrong,
             safe_saving: a.safe_saving + b.safe_saving,
             shown_risk: a.shown_risk + b.shown_risk,
+            wrong_proofs: a.wrong_proofs + b.wrong_proofs,
         })
     }
 }
@@ -66,66 +73,98 @@ impl std::iter::Sum for Record {
 /// The search, the grid by its point estimate, and the grid at 80% confidence.
 pub type Records = [Record; 3];
 
-fn mean_cost(table: &Table, arm: usize) -> f64 {
-    let costs: Vec<f64> =
-        table.0[arm].iter().filter_map(|attempts| Some(attempts.first()?.cost.dollars())).collect();
+pub fn total(each: &[Records]) -> Records {
+    [0, 1, 2].map(|way| each.iter().map(|records| records[way]).sum())
+}
+
+pub fn mean_cost(table: &Table, arm: usize) -> f64 {
+    let costs: Vec<f64> = table.0[arm].iter().flatten().map(|run| run.cost.dollars()).collect();
     costs.iter().sum::<f64>() / costs.len() as f64
 }
 
-/// The teacher and the arms that cost less, as discovery would offer them.
-pub fn cheaper_arms(table: Table) -> Table {
-    let cheaper =
-        |arm: &usize| *arm == TEACHER || mean_cost(&table, *arm) < mean_cost(&table, TEACHER);
-    Table((0..table.0.len()).filter(cheaper).map(|arm| table.0[arm].clone()).collect())
+fn on_tasks(table: &Table, tasks: &[usize]) -> Table {
+    Table(table.0.iter().map(|arm| tasks.iter().map(|task| arm[*task].clone()).collect()).collect())
 }
 
-pub fn study(table: &Table, scenario: &Scenario, seeds: Range<u64>) -> Records {
-    let jobs: Vec<Records> = seeds.map(|seed| job(table, scenario, seed)).collect();
-    [0, 1, 2].map(|way| jobs.iter().map(|records| records[way]).sum())
-}
-
-fn job(table: &Table, scenario: &Scenario, seed: u64) -> Records {
-    let budget = Usd::nearest(scenario.budget * mean_cost(table, TEACHER));
-    let mut rng = ChaCha8Rng::seed_from_u64(seed);
-    let truth = with_assumed_checks(table, scenario.catches, &mut rng);
-    let drawn: Vec<usize> =
-        (0..scenario.tasks).map(|_| rng.random_range(0..truth.tasks())).collect();
-    let sample = Table(
-        truth.0.iter().map(|arm| drawn.iter().map(|task| arm[*task].clone()).collect()).collect(),
-    );
-    let mut everything = Evidence::default();
-    for cell in truth.cells() {
-        everything.set(cell, truth.get(cell).cloned().map_or(State::Unavailable, State::Seen));
-    }
-    let judge = |policy: Option<&Policy<usize>>| {
-        let Some(policy) = policy else { return Record { jobs: 1.0, ..Record::default() } };
-        let tally = Tally::of(Composer::new(policy, &everything).pairs(truth.tasks()));
-        let right = tally.ratio().is_some_and(|ratio| ratio >= GATE);
-        let safe_saving = tally.saving().filter(|_| right).unwrap_or(0.0);
-        Record { jobs: 1.0, switches: 1.0, wrong: f64::from(!right), safe_saving, shown_risk: 0.0 }
-    };
-    let space = sample.space(GATE);
-    let standings = Standings::new(&space, &sample.replay(&space, budget).evidence);
-    let picked = pick(&standings.policies, GATE);
-    let shown_risk = picked.map_or(0.0, |picked| 1.0 - picked.probability);
-    [
-        Record { shown_risk, ..judge(picked.map(|picked| &picked.policy)) },
-        judge(grid_pick(&sample, budget, GATE, 0.0).as_ref()),
-        judge(grid_pick(&sample, budget, GATE, CONFIDENCE_80).as_ref()),
-    ]
-}
-
-fn with_assumed_checks(table: &Table, catches: [f64; 2], rng: &mut ChaCha8Rng) -> Table {
-    let mut checked = table.clone();
-    for arm in &mut checked.0 {
-        for (task, repetitions) in arm.iter_mut().enumerate() {
-            let solved =
-                table.get(Cell::first(TEACHER, task)).is_some_and(|teacher| teacher.success);
-            for seen in repetitions {
-                seen.visible_passed =
-                    seen.success || !rng.random_bool(catches[usize::from(solved)]);
-            }
+impl Subject {
+    pub fn new(table: &Table, arms: &[Lineage], is_candidate: impl Fn(usize) -> bool) -> Self {
+        let kept = || (0..arms.len()).filter(|arm| *arm == TEACHER || is_candidate(*arm));
+        let table = Table(kept().map(|arm| table.0[arm].clone()).collect());
+        let is_complete = |task: &usize| table.0.iter().all(|arm| !arm[*task].is_empty());
+        Self {
+            table: on_tasks(&table, &(0..table.tasks()).filter(is_complete).collect::<Vec<_>>()),
+            arms: kept().map(|arm| arms[arm].clone()).collect(),
         }
     }
-    checked
+
+    pub fn study(&self, scenario: &Scenario, seeds: Range<u64>) -> Records {
+        total(&seeds.map(|seed| self.job(scenario, seed)).collect::<Vec<_>>())
+    }
+
+    /// The project's own tasks, and what it is told of the others.
+    fn split(&self, prior: Prior, rng: &mut ChaCha8Rng) -> (Table, Vec<PriorResult>) {
+        if prior == Prior::None {
+            return (self.table.clone(), Vec::new());
+        }
+        let mut tasks: Vec<usize> = (0..self.table.tasks()).collect();
+        tasks.shuffle(rng);
+        let (own, others) = tasks.split_at(tasks.len() / 2);
+        let mut names: Vec<usize> = (0..self.arms.len()).collect();
+        if prior == Prior::Misleading {
+            names.shuffle(rng);
+        }
+        (on_tasks(&self.table, own), summarise(&on_tasks(&self.table, others), &names))
+    }
+
+    fn job(&self, scenario: &Scenario, seed: u64) -> Records {
+        let budget = Usd::nearest(scenario.budget * mean_cost(&self.table, TEACHER));
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        let (project, priors) = self.split(scenario.prior, &mut rng);
+        let sample = draw(&project, scenario, &mut rng);
+        let checks = &scenario.checks;
+        let teacher = expectation(&self.table, checks, &Policy::direct(TEACHER));
+        let judge = |policy: Option<&Policy<usize>>| {
+            let Some(policy) = policy else { return Record { jobs: 1.0, ..Record::default() } };
+            let truth = expectation(&self.table, checks, policy);
+            let ratio = truth.success / teacher.success;
+            let is_right = ratio >= GATE;
+            let saving = 1.0 - truth.cost / teacher.cost / ratio;
+            Record {
+                jobs: 1.0,
+                switches: 1.0,
+                wrong: f64::from(!is_right),
+                safe_saving: if is_right { saving } else { 0.0 },
+                ..Record::default()
+            }
+        };
+        let mut space = Space { arms: self.arms.clone(), priors, ..sample.space(GATE) };
+        if self.table.0.iter().flatten().all(|runs| runs.len() == 1) {
+            space.shapes.retain(|shape| *shape != Shape::Retry);
+        }
+        let evidence = sample.replay(&space, budget).evidence;
+        let standings = Standings::new(&space, &evidence);
+        let picked = pick(&standings.policies, GATE);
+        let mut ours = judge(picked.map(|picked| &picked.policy));
+        if let Some(picked) = picked {
+            ours.shown_risk = 1.0 - picked.probability;
+            ours.wrong_proofs = ours.wrong * f64::from(is_proven(picked, &space, &evidence));
+        }
+        let grid = |deviations| judge(grid_pick(&sample, budget, GATE, deviations).as_ref());
+        [ours, grid(0.0), grid(CONFIDENCE_80)]
+    }
+}
+
+/// Draws the tasks, and two runs of each cell, with replacement.
+fn draw(project: &Table, scenario: &Scenario, rng: &mut ChaCha8Rng) -> Table {
+    let tasks: Vec<usize> =
+        (0..scenario.tasks).map(|_| rng.random_range(0..project.tasks())).collect();
+    let mut run = |runs: &[Observation]| {
+        let run = runs.choose(rng).expect("every cell has a run");
+        let fails = rng.random_bool(scenario.checks.chance_to_fail(run));
+        Observation { visible_passed: !fails, ..run.clone() }
+    };
+    let mut column = |arm: &Vec<Vec<Observation>>| {
+        tasks.iter().map(|task| vec![run(&arm[*task]), run(&arm[*task])]).collect()
+    };
+    Table(project.0.iter().map(&mut column).collect())
 }

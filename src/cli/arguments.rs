@@ -174,7 +174,7 @@ pub struct InitArgs {
 #[derive(Args)]
 pub struct OptimizeArgs {
     /// Go on with a job, paying for no finished attempt again [default: the latest]
-    #[arg(long, value_name = "JOB", conflicts_with_all = ["candidates", "reuse_older"])]
+    #[arg(long, value_name = "JOB", conflicts_with_all = ["candidates", "priors", "reuse_older"])]
     pub resume: Option<Option<String>>,
     /// The ceiling for the whole job, with what it has spent before [default: from loop.yaml]
     #[arg(long, value_name = "USD", value_parser = budget, allow_negative_numbers = true)]
@@ -191,6 +191,9 @@ pub struct OptimizeArgs {
     /// Try this model too; may be repeated
     #[arg(long = "candidate", value_name = "MODEL")]
     pub candidates: Vec<String>,
+    /// Start from results on other tasks, such as a `report --csv`; may be repeated
+    #[arg(long = "prior", value_name = "FILE")]
+    pub priors: Vec<PathBuf>,
     /// Take attempts of earlier agent versions; the job then proves nothing
     #[arg(long)]
     pub reuse_older: bool,
@@ -225,7 +228,7 @@ pub struct RunArgs {
 
 #[derive(Args)]
 pub struct ReplayArgs {
-    /// With the columns task, arm, success, cost_usd, and optionally visible
+    /// With the columns task, arm, success, cost_usd, and optionally visible and progress
     #[arg(value_name = "TABLE.csv")]
     pub table: PathBuf,
     /// The arm that is run today
@@ -240,4 +243,7 @@ pub struct ReplayArgs {
     /// The share of the teacher's success rate that a policy must reach
     #[arg(long, value_name = "RATIO", default_value_t = 0.95, value_parser = ratio)]
     pub gate: f64,
+    /// Start from results on other tasks, such as a `report --csv`; may be repeated
+    #[arg(long = "prior", value_name = "FILE")]
+    pub priors: Vec<PathBuf>,
 }

@@ -78,13 +78,14 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<ExitStatus> {
             &control::cancel(&terminal.state()?, job.as_deref()).await?,
             show::lists::cancelled,
         ),
-        Command::Replay(ReplayArgs { table, teacher, budget, seed, gate }) => {
+        Command::Replay(ReplayArgs { table, teacher, budget, seed, gate, priors }) => {
             let report = replay::replay(&replay::ReplayOptions {
                 table: &table,
                 teacher: &teacher,
                 budget,
                 seed,
                 gate,
+                priors: &priors,
             })?;
             terminal.show(&report, |report| show::report::render(report, false))
         }

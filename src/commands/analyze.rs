@@ -8,14 +8,15 @@ use crate::experiment::bill::Tokens;
 use crate::experiment::id::ArmId;
 use crate::experiment::money::Usd;
 use crate::job::executor::USUAL_WORKERS;
-use crate::job::plan::forecast::{Forecast, forecast};
-use crate::job::plan::proposal::{draft, unchecked_tasks, uncommitted};
+use crate::job::plan::forecast::{Forecast, Outlook};
+use crate::job::plan::proposal::{Additions, draft, unchecked_tasks, uncommitted};
 use crate::project::open::Project;
 use crate::project::store::connection::Store;
 use crate::provider::discovery::{TYPICAL_MIX, price_ratio};
 use crate::report::policies::percent;
 use crate::runtime::environment::Environment;
-use crate::search::forecast::{ASSUMED_CATCH_RATE, ASSUMED_SUCCESS_RATE};
+use crate::search::checks::USUAL_CATCH_RATE;
+use crate::search::forecast::ASSUMED_SUCCESS_RATE;
 use crate::search::space::TEACHER;
 use crate::system::git::Checkout;
 use crate::transcript::repository::Repository;
@@ -38,7 +39,7 @@ pub struct Analysis {
     pub teacher: ArmId,
     pub catalog_as_of: String,
     pub candidates: Vec<CandidateEstimate>,
-    /// The arms that every job tries. Their variants follow if they lead.
+    /// The arms that a job chooses among. Their variants follow if they lead.
     pub arms: Vec<ArmId>,
     /// From the least that a candidate would save to the most, if it did the work.
     pub saving: Option<SavingRange>,
@@ -91,7 +92,7 @@ pub async fn analyze(
 ) -> Result<Analysis> {
     let checkout = Checkout::discover(&project.root)?;
     let commit = checkout.commit("HEAD")?;
-    let (plan, models) = draft(project, &checkout, &[], 0, environment).await?;
+    let (plan, models) = draft(project, &checkout, Additions::default(), environment).await?;
     let store = Store::read_only(&project.state)?;
     let measured_mix =
         store.as_ref().map(|store| store.tokens_of(&project.teacher.model)).transpose()?;
@@ -124,17 +125,19 @@ pub async fn analyze(
         .map(|saving| saving.low)
         .reduce(f64::min)
         .zip(savings().map(|saving| saving.high).reduce(f64::max));
-    let forecast =
-        forecast(&plan, project.config.optimization.budget_usd, USUAL_WORKERS, store.as_ref())?;
+    let outlook = Outlook::new(&plan, project.config.optimization.budget_usd, store.as_ref())?;
+    let forecast = outlook.forecast(USUAL_WORKERS);
     let mut warnings = plan.warnings.clone();
     warnings.extend(uncommitted(&checkout, &plan.trial_config)?);
     warnings.extend(found.err().map(|problem| problem.message));
     warnings.extend(unchecked_tasks(&plan));
-    warnings.extend(forecast.warning().filter(|_| !plan.tasks.is_empty()));
+    if !plan.tasks.is_empty() {
+        warnings.extend(outlook.warnings());
+    }
     let at_once =
         plan.arms.iter().zip(&plan.space.arms).skip(1).filter(|(_, lineage)| !lineage.waits);
     Ok(Analysis {
-        arms: at_once.take(plan.space.most_arms).map(|(arm, _)| arm.id()).collect(),
+        arms: at_once.map(|(arm, _)| arm.id()).collect(),
         project: plan.project,
         commit,
         commands: plan.trial_config.commands,
@@ -175,9 +178,9 @@ fn assumptions(mix: Tokens, measured: bool, forecast: &Forecast) -> Vec<String> 
         ),
         format!("An attempt of the teacher {attempt} {}.", forecast.teacher_attempt_usd),
         format!(
-            "The chances come from the search itself, run on synthetic outcomes: the teacher solves {}, and visible checks catch {} of the failures.",
+            "The chances come from the search itself, run on synthetic outcomes: the teacher solves {}, the others are drawn from what their ranks, efforts and priors suggest, and visible checks catch {} of the failures.",
             percent(ASSUMED_SUCCESS_RATE),
-            percent(ASSUMED_CATCH_RATE)
+            percent(USUAL_CATCH_RATE)
         ),
     ]
 }

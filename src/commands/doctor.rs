@@ -9,7 +9,7 @@ use crate::experiment::patch::Patch;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
 use crate::experiment::text::counted;
-use crate::job::plan::proposal::{draft, require_work, uncommitted};
+use crate::job::plan::proposal::{Additions, draft, require_work, uncommitted};
 use crate::project::open::Project;
 use crate::provider::endpoint::{Endpoint, NoModelList};
 use crate::report::advice::{confinement_gaps, describe_confinement};
@@ -180,7 +180,7 @@ async fn commands(
 }
 
 async fn tasks(project: &Project, checkout: &Checkout, environment: &Environment) -> Result<Found> {
-    let (plan, models) = draft(project, checkout, &[], 0, environment).await?;
+    let (plan, models) = draft(project, checkout, Additions::default(), environment).await?;
     Ok(match require_work(&plan) {
         Ok(()) => Found::Fine(format!(
             "{}, for {}",

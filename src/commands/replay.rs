@@ -1,7 +1,7 @@
 //! `replay`: the same search, over a table of recorded outcomes.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -10,12 +10,16 @@ use crate::experiment::id::ArmId;
 use crate::experiment::money::Usd;
 use crate::experiment::policy::Shape;
 use crate::project::outcome_table::Outcomes;
+use crate::project::prior_tables::{JobNames, read_priors};
 use crate::project::store::bills::Spend;
 use crate::project::store::jobs::JobStatus;
+use crate::provider::catalog::Catalog;
+use crate::provider::lineage::lineage_of_name;
 use crate::report::build;
 use crate::report::document::{AttemptRow, Basis, Report, TaskRow};
 use crate::report::facts::Facts;
 use crate::search;
+use crate::search::space::TEACHER;
 use crate::search::table::Purchase;
 
 pub struct ReplayOptions<'a> {
@@ -24,16 +28,28 @@ pub struct ReplayOptions<'a> {
     pub budget: Usd,
     pub seed: u64,
     pub gate: f64,
+    pub priors: &'a [PathBuf],
 }
 
 pub fn replay(request: &ReplayOptions) -> Result<Report> {
-    let Outcomes { arms, tasks, table, has_visible, synthetic, warnings } =
+    let Outcomes { arms, tasks, table, has_visible, synthetic, mut warnings } =
         Outcomes::read(request.table, request.teacher, request.seed)?;
     let mut space = table.space(request.gate);
     if !has_visible {
         space.has_checks = false;
         space.shapes.retain(|shape| matches!(shape, Shape::Direct | Shape::Capped));
     }
+    // Not the user's own catalog, so that a replay is the same on every machine.
+    let models = &Catalog::built_in().models;
+    space.arms = arms.iter().map(|arm| lineage_of_name(models, arm, &arms[TEACHER])).collect();
+    let names = JobNames {
+        space: &space,
+        arms: arms.iter().map(String::as_str).collect(),
+        tasks: tasks.iter().map(String::as_str).collect(),
+    };
+    let priors = read_priors(request.priors, &names)?;
+    space.priors = priors.results;
+    warnings.extend(priors.warnings);
     let replay = table.replay(&space, request.budget);
     let arms: Vec<(ArmId, String)> =
         arms.into_iter().map(|arm| (arm.as_str().into(), arm)).collect();

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -10,8 +12,8 @@ use super::audit;
 use super::dispatch::Dispatcher;
 use super::executor::Executor;
 use super::orders::ReuseKeys;
-use super::plan::forecast::forecast;
-use super::plan::proposal::{draft, require_work, unchecked_tasks, uncommitted};
+use super::plan::forecast::Outlook;
+use super::plan::proposal::{Additions, draft, require_work, unchecked_tasks, uncommitted};
 use super::ray::leasing::{leased, require_reach};
 use super::task_checks::check_plan;
 use super::worker::Worker;
@@ -47,6 +49,8 @@ pub struct OptimizeOptions {
     pub seed: Option<u64>,
     pub allow_dirty: bool,
     pub candidates: Vec<String>,
+    /// Tables of results on other tasks, beside those of `optimization.priors`.
+    pub priors: Vec<PathBuf>,
     pub reuse_older: bool,
     pub synthetic: bool,
     /// The address of a Ray cluster to make the attempts on.
@@ -137,7 +141,7 @@ pub async fn prepare(
     if resumed.is_none() {
         plan.agent_version = agent.version.clone();
         warnings.extend(unchecked_tasks(&plan));
-        warnings.extend(forecast(&plan, budget, workers, store.as_ref())?.warning());
+        warnings.extend(Outlook::new(&plan, budget, store.as_ref())?.warnings());
     } else if agent.version != plan.agent_version {
         warnings.push(format!(
             "the agent is now version {}, not {}, so this job can prove nothing",
@@ -184,9 +188,12 @@ async fn new_plan(
             .help("commit or stash them, or pass --allow-dirty")
             .into());
     }
-    let (mut plan, _) =
-        draft(project, checkout, &request.candidates, request.seed.unwrap_or(0), environment)
-            .await?;
+    let additions = Additions {
+        candidates: &request.candidates,
+        priors: &request.priors,
+        seed: request.seed.unwrap_or(0),
+    };
+    let (mut plan, _) = draft(project, checkout, additions, environment).await?;
     require_work(&plan)?;
     plan.warnings.extend(dirty);
     Ok(Plan { synthetic: request.synthetic, reuse_older: request.reuse_older, ..plan })

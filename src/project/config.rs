@@ -151,6 +151,8 @@ section!(Optimization {
     context_variants: BTreeMap<String, ContextSection> = BTreeMap::new(),
     /// At most this many of the advisor's context variants join those above.
     advised_variants: usize = 3,
+    /// Tables of results on other tasks, such as another project's `report --csv`.
+    priors: Vec<PathBuf> = Vec::new(),
 });
 
 section!(ContextSection {

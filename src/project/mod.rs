@@ -13,6 +13,7 @@ pub mod open;
 pub mod outcome_table;
 pub mod plan;
 pub mod policy_file;
+pub mod prior_tables;
 pub mod providers;
 pub mod records;
 pub mod samples;

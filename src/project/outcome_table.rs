@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use super::files::read_text;
-use super::spreadsheet::{DecimalMark, Sheet, yes_or_no};
+use super::spreadsheet::{DecimalMark, Sheet, share, yes_or_no};
 use super::yaml::suggestion;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
@@ -27,34 +27,54 @@ pub struct Outcomes {
     pub warnings: Vec<String>,
 }
 
-impl Outcomes {
-    pub fn read(path: &Path, teacher: &str, seed: u64) -> Result<Self, Problem> {
-        let named = |problem: Problem| Problem {
-            message: format!("{}: {}", path.display(), problem.message),
-            ..problem
-        };
-        Self::parse(&read_text(path)?, teacher, seed).map_err(named)
-    }
+/// A table's attempts, by arm and then task.
+pub struct Cells {
+    pub by_arm: BTreeMap<String, HashMap<String, Vec<Observation>>>,
+    pub has_visible: bool,
+    pub synthetic: bool,
+}
 
-    pub fn parse(text: &str, teacher: &str, seed: u64) -> Result<Self, Problem> {
+/// Reads a file with `parse`, and names it in any problem.
+pub fn read_table<T>(
+    path: &Path,
+    parse: impl FnOnce(&str) -> Result<T, Problem>,
+) -> Result<T, Problem> {
+    let named = |problem: Problem| Problem {
+        message: format!("{}: {}", path.display(), problem.message),
+        ..problem
+    };
+    parse(&read_text(path)?).map_err(named)
+}
+
+pub fn require_size(arms: usize, tasks: usize) -> Result<(), Problem> {
+    if arms > MOST_ARMS || arms * tasks > MOST_CELLS {
+        return Err(Problem::input(format!(
+            "it has {arms} arms and {tasks} tasks; the limits are {MOST_ARMS} arms and {MOST_CELLS} cells"
+        )));
+    }
+    Ok(())
+}
+
+impl Cells {
+    pub fn parse(text: &str) -> Result<Self, Problem> {
         let sheet = Sheet::parse(text, &REQUIRED)?;
         let [task, arm, success, cost] =
             REQUIRED.map(|name| sheet.column(name).unwrap_or_default());
-        let [visible, quality, synthetic] =
-            ["visible", "quality", "synthetic"].map(|name| sheet.column(name));
+        let [visible, quality, progress, capped, synthetic] =
+            ["visible", "quality", "progress", "capped", "synthetic"]
+                .map(|name| sheet.column(name));
         let mark = DecimalMark::of(&sheet, cost)?;
-        let mut cells: BTreeMap<&str, HashMap<&str, Vec<Observation>>> = BTreeMap::new();
-        let mut any_synthetic = false;
+        let mut cells =
+            Self { by_arm: BTreeMap::new(), has_visible: visible.is_some(), synthetic: false };
         for row in &sheet.rows {
             let wrong = |name: &str, text: &str, expected: &str| {
                 Problem::input(format!("row {}: {name} is `{text}`, not {expected}", row.number))
             };
-            let flag = |name, column: Option<usize>| match column
-                .map(|column| row.cell(column))
-                .filter(|text| !text.is_empty())
-            {
-                Some(text) => yes_or_no(text).map(Some).ok_or_else(|| wrong(name, text, "1 or 0")),
-                None => Ok(None),
+            let filled =
+                |column: Option<usize>| column.map(|at| row.cell(at)).filter(|it| !it.is_empty());
+            let flag = |name, column: Option<usize>| {
+                let read = |text| yes_or_no(text).ok_or_else(|| wrong(name, text, "1 or 0"));
+                filled(column).map(read).transpose()
             };
             if row.cell(success).is_empty() && row.cell(cost).is_empty() {
                 continue;
@@ -72,41 +92,48 @@ impl Outcomes {
             } else {
                 "an amount of dollars"
             };
-            let score = quality.map(|column| row.cell(column)).filter(|text| !text.is_empty());
-            let score = score.map(|text| {
+            let score = filled(quality).map(|text| {
                 mark.number(text)
                     .filter(|score| *score >= 0.0)
                     .ok_or_else(|| wrong("quality", text, "a score"))
             });
-            any_synthetic |= flag("synthetic", synthetic)? == Some(true);
-            cells.entry(row.cell(arm)).or_default().entry(row.cell(task)).or_default().push(
-                Observation {
-                    capped: false,
-                    success: flag("success", Some(success))? == Some(true),
-                    visible_passed: flag("visible", visible)?.unwrap_or(true),
-                    quality: score.transpose()?,
-                    cost: dollars
-                        .and_then(Usd::from_dollars)
-                        .ok_or_else(|| wrong("cost_usd", row.cell(cost), expected))?,
-                    running_totals: Box::default(),
-                },
-            );
+            let mended = filled(progress).map(|text| {
+                share(text).ok_or_else(|| wrong("progress", text, "a share from 0 to 1"))
+            });
+            cells.synthetic |= flag("synthetic", synthetic)? == Some(true);
+            let attempt = Observation {
+                success: flag("success", Some(success))? == Some(true),
+                visible_passed: flag("visible", visible)?.unwrap_or(true),
+                quality: score.transpose()?,
+                cost: dollars
+                    .and_then(Usd::from_dollars)
+                    .ok_or_else(|| wrong("cost_usd", row.cell(cost), expected))?,
+                capped: flag("capped", capped)? == Some(true),
+                progress: mended.transpose()?,
+                running_totals: Box::default(),
+            };
+            let by_task = cells.by_arm.entry(row.cell(arm).into()).or_default();
+            by_task.entry(row.cell(task).into()).or_default().push(attempt);
         }
+        Ok(cells)
+    }
+}
 
-        let arms = teacher_first(cells.keys().copied().collect(), teacher)?;
-        let mut tasks: Vec<(String, &str)> =
-            cells[arms[0]].keys().map(|task| (task.to_lowercase(), *task)).collect();
-        if arms.len() > MOST_ARMS || arms.len() * tasks.len() > MOST_CELLS {
-            return Err(Problem::input(format!(
-                "it has {} arms and {} tasks; the limits are {MOST_ARMS} arms and {MOST_CELLS} cells",
-                arms.len(),
-                tasks.len()
-            )));
-        }
+impl Outcomes {
+    pub fn read(path: &Path, teacher: &str, seed: u64) -> Result<Self, Problem> {
+        read_table(path, |text| Self::parse(text, teacher, seed))
+    }
+
+    pub fn parse(text: &str, teacher: &str, seed: u64) -> Result<Self, Problem> {
+        let Cells { mut by_arm, has_visible, synthetic } = Cells::parse(text)?;
+        let arms = teacher_first(by_arm.keys().cloned().collect(), teacher)?;
+        let of_teacher = &by_arm[&arms[0]];
+        require_size(arms.len(), of_teacher.len())?;
+        let mut tasks: Vec<(String, String)> =
+            of_teacher.keys().map(|task| (task.to_lowercase(), task.clone())).collect();
         tasks.sort_unstable();
         shuffle_tasks(&mut tasks, seed, |(name, _)| name);
-        let of_teacher = &cells[arms[0]];
-        let all_tasks = cells.values().flat_map(HashMap::keys);
+        let all_tasks = by_arm.values().flat_map(HashMap::keys);
         let unmatched: BTreeSet<_> =
             all_tasks.filter(|task| !of_teacher.contains_key(*task)).collect();
         let warning = unmatched.first().map(|task| {
@@ -116,22 +143,22 @@ impl Outcomes {
             };
             format!("left out the task `{task}`{more}, for which the teacher has no row")
         });
-        let column = |arm: &&str| {
-            let mut by_task = cells.remove(*arm).unwrap_or_default();
+        let column = |arm: &String| {
+            let mut by_task = by_arm.remove(arm).unwrap_or_default();
             tasks.iter().map(|(_, task)| by_task.remove(task).unwrap_or_default()).collect()
         };
         Ok(Self {
             table: Table(arms.iter().map(column).collect()),
-            arms: arms.into_iter().map(String::from).collect(),
-            tasks: tasks.into_iter().map(|(_, task)| task.to_owned()).collect(),
-            has_visible: visible.is_some(),
-            synthetic: any_synthetic,
+            arms,
+            tasks: tasks.into_iter().map(|(_, task)| task).collect(),
+            has_visible,
+            synthetic,
             warnings: warning.into_iter().collect(),
         })
     }
 }
 
-fn teacher_first<'a>(mut arms: Vec<&'a str>, teacher: &str) -> Result<Vec<&'a str>, Problem> {
+fn teacher_first(mut arms: Vec<String>, teacher: &str) -> Result<Vec<String>, Problem> {
     arms.sort_by_key(|arm| arm.to_lowercase());
     if let Some(pair) =
         arms.windows(2).find(|pair| pair[0].to_lowercase() == pair[1].to_lowercase())

@@ -126,6 +126,13 @@ pub fn yes_or_no(text: &str) -> Option<bool> {
     }
 }
 
+/// From 0 to 1, or a percentage. It has no thousands, so either mark is the decimal one.
+pub fn share(text: &str) -> Option<f64> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    let share = number.trim().replace(',', ".").parse::<f64>().ok()? / whole;
+    (0.0..=1.0).contains(&share).then_some(share)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DecimalMark(char);
 

@@ -3,10 +3,8 @@
 use super::catalog::names::ModelFamily;
 use super::catalog::{Model, find, rank};
 use super::discovery::{TYPICAL_MIX, ratio_of_prices};
+use crate::search::efforts::Effort;
 use crate::search::space::Lineage;
-
-/// Every effort that a provider or an agent names.
-const EFFORTS: [&str; 8] = ["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"];
 
 /// Of `model` at `effort`, beside the teacher's model. One that `models` lacks has no price, and
 /// is known only as far as its name tells.
@@ -39,7 +37,7 @@ pub fn lineage_of_name(models: &[Model], arm: &str, teacher: &str) -> Lineage {
 fn model_and_effort(name: &str) -> Option<(&str, &str)> {
     let (model, effort) = name.rsplit_once('@')?;
     let (model, effort) = (model.trim(), effort.trim());
-    (!model.is_empty() && EFFORTS.contains(&effort)).then_some((model, effort))
+    (!model.is_empty() && Effort::named(effort).is_some()).then_some((model, effort))
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use super::document::ToSettle;
 use super::facts::Facts;
+use super::grounds::CAP_KEY;
 use super::policies::{chance, percent, percent_down, percent_exactly};
 use crate::experiment::money::Usd;
 use crate::experiment::policy::{Policy, Start};
@@ -62,6 +63,11 @@ pub fn summary(
         _ if standings.teacher.tasks == 0 => {
             format!("Keep {teacher}: it has not finished a task, so there is no evidence.")
         }
+        _ if is_held_back_by_the_cap(standings, facts.space.gate) => format!(
+            "Keep {teacher}: the cap on an attempt's cost stopped it on {} of {}, so nothing can be fairly compared with it. Raise {CAP_KEY}.",
+            standings.teacher.teacher_capped.total(),
+            counted(standings.teacher.tasks, "task")
+        ),
         _ if standings.teacher.successes() == 0.0 => format!(
             "Keep {teacher}: it solved none of {}, so nothing can be compared with it. Look at the tasks: can each be solved from its prompt?",
             counted(standings.teacher.tasks, "task")
@@ -95,6 +101,13 @@ pub fn summary(
         }
         _ => format!("Keep {teacher}: nothing that was tried is cheaper per success."),
     }
+}
+
+/// Whether the cap stopped the teacher more often than not, or alone stands against some policy.
+fn is_held_back_by_the_cap(standings: &Standings, gate: f64) -> bool {
+    let is_objected = |it: &Standing| objection(it, gate) == Some(Objection::TeacherCapped);
+    2.0 * standings.teacher.teacher_capped.total() > standings.teacher.tasks as f64
+        || standings.policies.iter().any(is_objected)
 }
 
 pub fn to_settle(

@@ -4,6 +4,7 @@ use super::advice::{summary, to_settle};
 use super::context::variant_rows;
 use super::document::Report;
 use super::facts::Facts;
+use super::grounds::{borrowed, cap_warning, checks_caught};
 use super::opportunities::opportunities;
 use super::policies::{candidate_row, teacher_row};
 use super::savings::savings;
@@ -16,7 +17,7 @@ use crate::search::standing::{Standing, Standings};
 use crate::search::verdict::{front_runner, promise};
 
 pub fn report(facts: &Facts) -> Report {
-    let standings = Standings::new(&facts.space, &facts.evidence);
+    let standings = standings(facts);
     let so_far = || Conclusion::new(&facts.space, &facts.evidence, &standings.policies);
     let Conclusion { verdict, selected, best_direct } =
         facts.conclusion.clone().unwrap_or_else(so_far);
@@ -54,6 +55,8 @@ pub fn report(facts: &Facts) -> Report {
         policies,
         savings: picked.map(|picked| savings(&picked.tally, ratio_low, facts.spend.total)),
         to_settle: leader.and_then(|leader| to_settle(facts, &standings, verdict, leader)),
+        visible_checks: checks_caught(facts),
+        priors: borrowed(facts, &standings, leader),
         // A table says nothing of why an attempt cost what it did.
         opportunities: if facts.replayed {
             Vec::new()
@@ -63,15 +66,27 @@ pub fn report(facts: &Facts) -> Report {
         inventory: facts.inventory.clone(),
         context_variants: variant_rows(facts),
         basis: facts.basis.clone(),
-        warnings: facts.warnings.clone(),
+        warnings: cap_warning(&standings).into_iter().chain(facts.warnings.clone()).collect(),
         attempts: facts.attempts.clone(),
     }
 }
 
+/// With the policies that the job concluded on, even if today's search would not weigh them.
+fn standings(facts: &Facts) -> Standings {
+    let mut standings = Standings::new(&facts.space, &facts.evidence);
+    for policy in facts.conclusion.iter().flat_map(|it| [&it.selected, &it.best_direct]) {
+        let is_weighed = standings.policies.iter().any(|standing| standing.policy == *policy);
+        if !is_weighed && *policy != Policy::direct(TEACHER) {
+            let standing = standings.of(&facts.space, &facts.evidence, policy);
+            standings.policies.extend(standing);
+        }
+    }
+    standings
+}
+
 /// The policy of a job's that has this id, or the only one whose id starts so.
 pub fn find_policy(facts: &Facts, typed: &str) -> Result<Policy<usize>, Problem> {
-    let standings = Standings::new(&facts.space, &facts.evidence).policies;
-    let measured = standings
+    let measured = (standings(facts).policies)
         .into_iter()
         .filter(|standing| standing.tally.tasks > 0)
         .map(|standing| standing.policy);

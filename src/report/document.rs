@@ -38,6 +38,10 @@ pub struct Report {
     pub policies: Vec<PolicyRow>,
     pub savings: Option<Savings>,
     pub to_settle: Option<ToSettle>,
+    /// `None` if there are no visible checks.
+    pub visible_checks: Option<ChecksCaught>,
+    /// `None` if the job had no priors.
+    pub priors: Option<Borrowed>,
     pub opportunities: Vec<Opportunity>,
     /// The context files at the job's start. `None` for a replay.
     pub inventory: Option<Inventory>,
@@ -226,6 +230,30 @@ pub struct ToSettle {
     /// The job's tasks that the policy has not met yet.
     pub tasks_left: usize,
     pub advice: String,
+}
+
+/// Of the attempts that finished and failed, those that the visible checks failed too.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ChecksCaught {
+    pub failures: usize,
+    pub caught: usize,
+    pub share: Option<f64>,
+}
+
+/// How much of the job's confidence comes from results on other tasks.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Borrowed {
+    /// Of the job's, in the priors.
+    pub arms: usize,
+    pub attempts: usize,
+    /// The probability that the priors hold for these tasks.
+    pub trust: f64,
+    /// The selected policy, or else the one that came nearest.
+    pub policy: Option<PolicyId>,
+    /// That policy's probability on the job's attempts alone, and what the priors add to it.
+    pub own_probability: Option<f64>,
+    pub borrowed_probability: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -12,7 +12,7 @@ use crate::inventory::document::Inventory;
 use crate::project::plan::Conclusion;
 use crate::project::store::bills::Spend;
 use crate::project::store::jobs::JobStatus;
-use crate::search::evidence::{Cell, Evidence};
+use crate::search::evidence::{Cell, Evidence, State};
 use crate::search::space::Space;
 
 pub struct Facts {
@@ -57,6 +57,11 @@ impl Facts {
 
     pub fn profile(&self, cell: Cell) -> Option<&Profile> {
         self.profiles.get(*self.rows.get(&cell)?)?.as_ref()
+    }
+
+    pub fn is_capped(&self, cell: Cell) -> bool {
+        let state = self.evidence.column(cell.arm, cell.slot).at(cell.task);
+        matches!(state, State::Seen(seen) if seen.capped)
     }
 
     pub fn row(&self, cell: Cell) -> Option<&AttemptRow> {

@@ -9,6 +9,7 @@ pub mod document;
 pub mod facts;
 pub mod generated;
 pub mod grid;
+pub mod grounds;
 pub mod job_details;
 pub mod opportunities;
 pub mod outcome_csv;

@@ -115,6 +115,7 @@ pub fn candidate_row(facts: &Facts, standing: &Standing, selected: Option<&Stand
         }
         Some(Objection::NoBaseline) => (false, "the teacher solved none of its tasks".into()),
         Some(Objection::SuccessUnderGate) => (false, "under the gate on success".into()),
+        Some(Objection::TeacherCapped) => (false, "the cap stopped the teacher".into()),
         Some(Objection::QualityUnderGate) => (false, "under the gate on quality".into()),
         Some(Objection::NotCheaper) => (false, "not cheaper per success".into()),
         Some(Objection::TooUncertain) => (false, "too uncertain".into()),

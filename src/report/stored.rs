@@ -14,6 +14,7 @@ use crate::experiment::bill::{Bill, Purpose};
 use crate::experiment::grade::Grade;
 use crate::experiment::id::AttemptId;
 use crate::experiment::money::Usd;
+use crate::experiment::pass_criteria::RequiredTests;
 use crate::experiment::similarity::similarity;
 use crate::experiment::task::Task;
 use crate::inventory::document::OF_A_JOB;
@@ -75,6 +76,7 @@ fn state_of(draw: &Draw, plan: &Plan) -> Option<State> {
             success: grade.success(ending),
             visible_passed: grade.visible_passed(ending),
             quality: Some(grade.quality(&plan.quality_weights)),
+            progress: grade.requirements.as_ref().and_then(RequiredTests::share),
             ..failure
         })),
         _ => None,

@@ -2,27 +2,30 @@
 
 use super::compose::{Composer, Progress};
 use super::evidence::{Cell, Evidence, Slot, State};
-use super::opening::{next_variant, opening_arms, variants_are_due};
+use super::lookahead::{Batch, Lookahead};
 use super::proof::within_reach;
 use super::space::{Space, TEACHER};
 use super::standing::{Standing, Standings};
-use super::verdict::{REGRET, front_runner, is_proven, pick, worth, worth_if_safe};
+use super::variants::{FIRST_TASKS, next_variant, variants_are_due};
+use super::verdict::{LEAST_TASKS, front_runner, is_proven, pick, promise};
 use crate::experiment::money::Usd;
-use crate::experiment::policy::Policy;
+use crate::experiment::policy::{Policy, Shape};
 
 /// A teacher that fails this many tasks, and solves none, ends the search.
 const HOPELESS_AFTER: usize = 20;
-const FIRST_TASKS: usize = 3;
-/// Doubt about the pick counts this many times a rival's promise.
-const DOUBT_WEIGHT: f64 = 2.0;
-/// A rival's cost may yet prove lower, by this share over the root of its tasks.
-const HOPE: f64 = 0.5;
-/// A policy that could move the expected saving by less than this gets no more attempts.
-const LEAST_STAKE: f64 = 0.005;
-/// A task tells less the more there are already, and the prior counts as this many.
-const PRIOR_TASKS: f64 = 20.0;
-/// Added to every price, in attempts of the teacher, since even a cheap attempt takes time.
-const OVERHEAD: f64 = 0.5;
+/// Until an attempt has ended, the money is taken to buy this many of the teacher's.
+const ASSUMED_ATTEMPTS: f64 = 30.0;
+/// A batch may take this share of the money that is left: with the teacher, and without.
+const PAIRED_SHARE: f64 = 0.75;
+const UNPAIRED_SHARE: f64 = 0.5;
+/// This share of the money is added to each price, or trifles would win for being cheap.
+const OVERHEAD: f64 = 0.1;
+/// A batch that adds less than this to the saving is not worth anyone's money.
+const LEAST_GAIN: f64 = 0.001;
+/// No batch is imagined longer, since it would take long and change no choice.
+const LONGEST_BATCH: usize = 200;
+/// However slim their chances, so many candidates are shown beside the teacher.
+const LEAST_CANDIDATES: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Next {
@@ -34,9 +37,17 @@ pub enum Next {
 }
 
 pub fn next(space: &Space, evidence: &Evidence, left: Usd) -> Next {
-    let standings = Standings::new(space, evidence);
+    let mut standings = Standings::new(space, evidence);
+    if !standings.model.knows_costs {
+        for (arm, cost) in standings.arm_costs.iter_mut().enumerate() {
+            let ratio = standings.model.place(arm).map_or(1.0, |at| standings.model.cost_ratio(at));
+            *cost = ratio * left.dollars() / ASSUMED_ATTEMPTS;
+        }
+    }
     let promised: f64 = evidence.pending().iter().map(|cell| standings.arm_costs[cell.arm]).sum();
-    let view = View { space, evidence, money: left.dollars() - promised, standings };
+    let reached = |arm: &usize| evidence.column(*arm, Slot::First).first_open().min(space.tasks);
+    let reached = standings.model.arms.iter().map(reached).collect();
+    let view = View { space, evidence, money: left.dollars() - promised, reached, standings };
     match view.choose() {
         Some(cell) => Next::Run(cell),
         None if evidence.pending().is_empty() => Next::Stop,
@@ -49,6 +60,8 @@ struct View<'a> {
     evidence: &'a Evidence,
     /// What is left once the pending attempts are paid.
     money: f64,
+    /// By place in the model, the first task that the arm has not been given.
+    reached: Vec<usize>,
     standings: Standings,
 }
 
@@ -61,14 +74,31 @@ struct Advance {
     tasks_before: usize,
 }
 
+/// A way to spend on some policies that start with one arm.
+struct Purpose<'a, 'b> {
+    policies: &'b [&'a Standing],
+    /// Whether the teacher meets the same tasks.
+    is_paired: bool,
+    /// What the second step is expected to add to a task's price.
+    step_price: f64,
+}
+
+/// A batch that could be bought, and the attempt that it starts with.
+struct Offer {
+    cell: Cell,
+    gain: f64,
+    price: f64,
+}
+
 impl View<'_> {
     fn choose(&self) -> Option<Cell> {
         let teacher = &self.standings.teacher;
-        if teacher.tasks >= HOPELESS_AFTER && teacher.successes() == 0.0 {
+        let is_hopeless = teacher.tasks >= HOPELESS_AFTER && teacher.successes() == 0.0;
+        if is_hopeless || self.standings.policies.is_empty() && self.space.arms.len() == 1 {
             return None;
         }
-        if let Some(cell) = self.first_look() {
-            return Some(cell);
+        if !self.evidence.tried().contains(&TEACHER) {
+            return self.advance(&Policy::direct(TEACHER), 0, 0).map(|advance| advance.cell);
         }
         let policies = &self.standings.policies;
         let picked = pick(policies, self.space.gate);
@@ -77,82 +107,106 @@ impl View<'_> {
         let variant = (!proven && teacher.successes() > 0.0)
             .then(|| next_variant(self.space, self.evidence, &self.standings, leader))
             .flatten()
-            .and_then(|arm| self.advance(&Policy::direct(arm), 0, 0))
-            .map(|advance| advance.cell);
+            .and_then(|arm| self.first_tasks(arm));
         if variant.is_some() && variants_are_due(self.space, self.evidence) {
             return variant;
         }
-        let towards_proof = || self.towards_proof(picked.filter(|_| !proven)?);
-        self.most_telling(picked, proven)
-            .or_else(towards_proof)
-            .or(variant.filter(|_| self.evidence.pending().is_empty()))
+        let is_idle = self.evidence.pending().is_empty();
+        self.best_buy(picked.filter(|_| proven))
+            .or_else(|| self.towards_proof(picked.filter(|_| !proven)?))
+            .or_else(|| picked.is_none().then(|| self.something_to_show()).flatten())
+            .or(variant.filter(|_| is_idle))
     }
 
-    /// Every opened arm gets a few tasks, the arm with the fewest first.
-    fn first_look(&self) -> Option<Cell> {
-        let arms = opening_arms(self.space, self.evidence).into_iter();
-        let short = arms.filter(|arm| {
-            self.evidence.column(*arm, Slot::First).seen().take(FIRST_TASKS).count() < FIRST_TASKS
+    fn may_try(&self, arm: usize) -> bool {
+        let tried = self.evidence.tried();
+        tried.contains(&arm) || tried.len() <= self.space.most_arms
+    }
+
+    /// The start of the batch that adds most, per dollar, to the worth of the final pick.
+    fn best_buy(&self, proven: Option<&Standing>) -> Option<Cell> {
+        // An arm that has not run tells nothing of the tasks, even if some are closed to it.
+        let arms = self.standings.model.arms.iter().zip(&self.reached);
+        let has_run = |arm: &usize| self.evidence.tried().contains(arm);
+        let met: Vec<usize> = arms.map(|(arm, to)| if has_run(arm) { *to } else { 0 }).collect();
+        let lookahead = Lookahead::new(self.space, &self.standings, &met);
+        // A proof leaves no risk to avoid, so only a rival that may be cheaper is of use.
+        let is_beaten = |standing: &Standing| {
+            proven.is_some_and(|proven| {
+                let is_no_cheaper = standing.expected_saving() <= proven.expected_saving();
+                standing.first_arm() == proven.first_arm()
+                    || is_no_cheaper && standing.tally.tasks > 0
+            })
+        };
+        let offers = (self.standings.policies)
+            .chunk_by(|one, other| one.first_arm() == other.first_arm())
+            .filter(|policies| self.may_try(policies[0].first_arm()))
+            .filter(|policies| !policies.iter().all(is_beaten))
+            .flat_map(|policies| self.offers(&lookahead, policies));
+        let value = |offer: &Offer| offer.gain / (offer.price + OVERHEAD * self.money + 1e-9);
+        let worthwhile = offers.filter(|offer| offer.gain >= LEAST_GAIN);
+        worthwhile.min_by(|a, b| value(b).total_cmp(&value(a))).map(|offer| offer.cell)
+    }
+
+    /// For the policies that start with one arm.
+    fn offers<'a>(&self, lookahead: &Lookahead<'a>, policies: &'a [Standing]) -> Vec<Offer> {
+        // These need no attempts but the arm's and the teacher's.
+        let (free, with_own_step): (Vec<&Standing>, Vec<&Standing>) =
+            policies.iter().partition(|it| {
+                it.policy.shape() != Shape::Repair
+                    && it.policy.steps.get(1).is_none_or(|step| step.arm == TEACHER)
+            });
+        let for_free =
+            [true, false].map(|is_paired| Purpose { policies: &free, is_paired, step_price: 0.0 });
+        let for_own_steps = with_own_step.chunks(1).map(|policies| {
+            let second = self.standings.arm_costs[policies[0].policy.steps[1].arm];
+            Purpose {
+                policies,
+                is_paired: true,
+                step_price: policies[0].belief.hand_over_rate * second,
+            }
         });
-        let advances = short.filter_map(|arm| self.advance(&Policy::direct(arm), 0, 0));
-        let early = advances.filter(|advance| advance.tasks_before < FIRST_TASKS);
-        early.min_by_key(|advance| advance.tasks_before).map(|advance| advance.cell)
+        let purposes = for_free.into_iter().chain(for_own_steps);
+        purposes.filter_map(|purpose| self.offer(lookahead, &purpose)).collect()
     }
 
-    /// The attempt that does most, per dollar, to change the pick.
-    fn most_telling(&self, picked: Option<&Standing>, proven: bool) -> Option<Cell> {
-        let policies = &self.standings.policies;
-        let to_beat = picked.map_or(0.0, worth);
-        let second_best = pick(
-            policies
-                .iter()
-                .filter(|other| Some(other.first_arm()) != picked.map(Standing::first_arm)),
-            self.space.gate,
-        )
-        .map_or(0.0, worth);
-        let mut best: Option<(f64, Cell)> = None;
-        for standing in policies {
-            let is_picked = picked.is_some_and(|picked| std::ptr::eq(picked, standing));
-            let tasks = standing.tally.tasks as f64;
-            // What it would be worth to know the truth about this policy.
-            let stake = if is_picked {
-                if proven {
-                    0.0
-                } else {
-                    (1.0 - standing.probability) * (REGRET + second_best) * DOUBT_WEIGHT
-                }
-            } else {
-                let hope = standing.cost_ratio * HOPE / (tasks + 1.0).sqrt();
-                let gain = match picked.filter(|_| proven) {
-                    // A proof leaves no risk to avoid, nor hope for a rival that is as well known.
-                    Some(picked) => {
-                        let hope =
-                            if standing.tally.tasks < picked.tally.tasks { hope } else { 0.0 };
-                        worth_if_safe(standing) + hope - worth_if_safe(picked)
-                    }
-                    None => standing.expected_saving() + hope - to_beat,
-                };
-                standing.probability * gain
-            };
-            if stake < LEAST_STAKE {
-                continue;
-            }
-            let Some(advance) =
-                self.advance(&standing.policy, standing.tally.frontier, standing.tally.tasks)
-            else {
-                continue;
-            };
-            // With many workers, run no further ahead of the results than they reach themselves.
-            if advance.tasks_before >= 2 * standing.tally.tasks + 4 {
-                continue;
-            }
-            let price = advance.price + OVERHEAD * self.standings.arm_costs[TEACHER] + 1e-9;
-            let value = stake / (price * (advance.tasks_before as f64 + PRIOR_TASKS));
-            if best.is_none_or(|(most, _)| value > most) {
-                best = Some((value, advance.cell));
-            }
+    fn offer<'a>(&self, lookahead: &Lookahead<'a>, purpose: &Purpose<'a, '_>) -> Option<Offer> {
+        let Purpose { policies, is_paired, step_price } = *purpose;
+        let leader = policies.first()?;
+        let (arm, tally) = (leader.first_arm(), &leader.tally);
+        let place = self.standings.model.place(arm)?;
+        let own_from = self.reached[place];
+        let teacher_from = self.reached[TEACHER];
+        let (start, share, least_tasks, cell) = if is_paired {
+            let lacking = LEAST_TASKS.min(self.space.tasks).saturating_sub(tally.tasks);
+            let advance = self.advance(&leader.policy, tally.frontier, tally.tasks)?;
+            (tally.frontier, PAIRED_SHARE, lacking.max(1), advance.cell)
+        } else {
+            (own_from, UNPAIRED_SHARE, 1, Cell::first(arm, own_from))
+        };
+        let teacher_to = |end: usize| if is_paired { end.max(teacher_from) } else { teacher_from };
+        let costs = &self.standings.arm_costs;
+        let price = |end: usize| {
+            costs[arm] * end.saturating_sub(own_from) as f64
+                + costs[TEACHER] * (teacher_to(end) - teacher_from) as f64
+                + step_price * (end - start) as f64
+        };
+        let ends: Vec<usize> = (start + 1..=self.space.tasks.min(start + LONGEST_BATCH)).collect();
+        let affordable = ends.partition_point(|end| price(*end) <= share * self.money);
+        let end = *ends.get(affordable.max(least_tasks) - 1)?;
+        if price(end) >= self.money || self.runs_too_far_ahead(cell) {
+            return None;
         }
-        best.map(|(_, cell)| cell)
+        let tasks = own_from..end.max(own_from);
+        let batch = Batch { place, tasks, teacher_tasks: teacher_from..teacher_to(end) };
+        let gain = lookahead.gain(&batch, policies, end.min(teacher_to(end)));
+        Some(Offer { cell, gain, price: price(end) })
+    }
+
+    /// With many workers, an arm runs no further ahead of its results than they reach themselves.
+    fn runs_too_far_ahead(&self, cell: Cell) -> bool {
+        let running = self.evidence.pending().iter().filter(|it| it.arm == cell.arm).count();
+        running >= 3 && running >= self.evidence.column(cell.arm, cell.slot).seen().count() + 3
     }
 
     /// More tasks for a pick that is all but certain, if they could turn it into a proof.
@@ -163,6 +217,23 @@ impl View<'_> {
         let tasks = affordable.min((self.space.tasks - tally.frontier) as f64);
         (self.space.provable && within_reach(tally, self.space.gate, picked.share, tasks))
             .then_some(advance.cell)
+    }
+
+    /// Where no switch is in reach, the report should still say how the likeliest candidates did.
+    fn something_to_show(&self) -> Option<Cell> {
+        let mut policies: Vec<&Standing> = self.standings.policies.iter().collect();
+        policies.dedup_by_key(|standing| standing.first_arm());
+        policies.retain(|standing| self.may_try(standing.first_arm()));
+        let is_tried = |it: &Standing| self.evidence.tried().contains(&it.first_arm());
+        policies
+            .sort_by(|a, b| is_tried(b).cmp(&is_tried(a)).then(promise(b).total_cmp(&promise(a))));
+        policies.iter().take(LEAST_CANDIDATES).find_map(|it| self.first_tasks(it.first_arm()))
+    }
+
+    /// The next of the few tasks that it takes to judge an arm at all.
+    fn first_tasks(&self, arm: usize) -> Option<Cell> {
+        let advance = self.advance(&Policy::direct(arm), 0, 0)?;
+        (advance.tasks_before < FIRST_TASKS).then_some(advance.cell)
     }
 
     /// `None` if the policy has every task, or the money won't complete its next one.

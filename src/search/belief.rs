@@ -1,234 +1,237 @@
 //! How probable it is that a policy reaches the gate.
 //!
-//! An arm belongs to one of a few classes, from better than the teacher to far worse. Each class
-//! expects rates of success where the teacher succeeds and where it fails. A second step adds two
-//! more rates: how often the first hands over, and how often the second then succeeds.
-
-use statrs::function::beta::ln_beta;
+//! For given rates of hand-over there is a least ability that the first arm needs. The model says
+//! how probable that ability is, and the answer is averaged over the rates.
 
 use super::checks::Checks;
-use super::moments::{Rate, chance_of_ratio, normalised, posterior, prior};
+use super::model::Model;
+use super::moments::{Rate, log_odds, logistic, prior};
 use super::space::TEACHER;
 use super::tally::{Split, Tally};
 use crate::experiment::policy::{Policy, Shape};
 
-/// Each class's success rate over the teacher's.
-pub const CLASSES: [f64; 6] = [1.1, 1.0, 0.92, 0.82, 0.65, 0.4];
-
-/// The range of ratios that each class stands for.
-const CLASS_WIDTHS: [f64; CLASSES.len()] = [0.1, 0.09, 0.09, 0.135, 0.21, 0.3];
-/// Before any attempt, an arm's ratio is near this, less a little for each factor of e in price.
-const USUAL_RATIO: f64 = 0.95;
-const RATIO_PER_LOG_PRICE: f64 = 0.015;
-const RATIO_SPREAD: f64 = 0.1;
-/// Two equal arms disagree this share as often as independent ones would.
-const DISAGREEMENT: f64 = 0.33;
-/// The tasks that a class's rates are worth: where the teacher fails, and where it succeeds.
-const CLASS_WORTH: [f64; 2] = [60.0, 120.0];
-
-/// The shares of failures and of successes that a cap is expected to stop.
-const CAP_STOPS: [f64; 2] = [0.6, 0.5];
+/// The shares of attempts that a cap is expected to stop, by the teacher's outcome and then their
+/// own. Attempts run long on hard tasks, and when they fail.
+const CAP_STOPS: [[f64; 2]; 2] = [[0.75, 0.65], [0.6, 0.5]];
 const CAP_WORTH: f64 = 20.0;
-/// A task that one arm failed is hard for the next too: its odds of success shrink by this factor.
-const ODDS_AFTER_FAILURE: f64 = 0.2;
-const SECOND_STEP_WORTH: f64 = 6.0;
+/// An arm fails where it has just failed more often than an equal arm would.
+const RETRY_DISCOUNT: f64 = 0.6;
+const SECOND_STEP_WORTH: f64 = 8.0;
+/// Standard deviations, with their weights, over which an uncertain rate is averaged.
+const DEVIATIONS: [(f64, f64); 5] =
+    [(-2.0, 0.054), (-1.0, 0.244), (0.0, 0.404), (1.0, 0.244), (2.0, 0.054)];
+/// The logistic curve of this slope is near the normal one, with a little more room for surprise.
+pub const LOG_ODDS_PER_DEVIATION: f64 = 1.702;
 
-/// The chance of each class.
-pub type Classes = [f64; CLASSES.len()];
-
-/// What all arms of a job share.
-pub struct Setting {
-    /// The teacher's success rate.
-    teacher: Rate,
-    checks: Checks,
-}
-
-impl Setting {
-    pub fn new(teacher: Split, checks: Checks) -> Self {
-        Self { teacher: Rate::after(prior(0.6, 4.0), teacher), checks }
-    }
-}
-
-/// What an arm's own attempts say about it.
-#[derive(Clone, Debug)]
-pub struct ArmBelief {
-    before: Classes,
-    classes: Classes,
-    /// Per class: its success rate where the teacher fails, and where it succeeds.
-    rates: [[Rate; 2]; CLASSES.len()],
-}
-
-/// Before any attempt: the cheaper an arm, the weaker it is likely to be.
-pub fn classes_by_cost(cost_ratio: f64) -> Classes {
-    let expected = USUAL_RATIO + RATIO_PER_LOG_PRICE * cost_ratio.clamp(0.02, 1.0).ln();
-    normalised(std::array::from_fn(|class| {
-        // Student's t with three degrees of freedom: surprises are common.
-        CLASS_WIDTHS[class]
-            * (1.0 + ((CLASSES[class] - expected) / RATIO_SPREAD).powi(2) / 3.0).powi(-2)
-    }))
-}
-
-/// A variant is most likely in its parent's class, or else in a neighbouring one.
-pub fn classes_of_variant(parent: &ArmBelief) -> Classes {
-    // The parent's attempts count half, since the variant will meet the very same tasks.
-    let parent: Classes = normalised(std::array::from_fn(|class| {
-        (parent.before[class] * parent.classes[class]).sqrt()
-    }));
-    normalised(std::array::from_fn(|class| {
-        let kinship = |other: usize| match class as isize - other as isize {
-            0 => 0.55,
-            1 => 0.27,
-            -1 => 0.1,
-            2 => 0.06,
-            _ => 0.01,
-        };
-        parent.iter().enumerate().map(|(other, chance)| chance * kinship(other)).sum()
-    }))
-}
-
-/// The classes of a second run of the teacher.
-pub const LIKE_THE_TEACHER: Classes = [0.0, 1.0, 0.0, 0.0, 0.0, 0.0];
-
-/// A class's expected success where the teacher fails, and where it succeeds.
-pub fn class_rates(ratio: f64, teacher: f64) -> [f64; 2] {
-    let equal = [DISAGREEMENT * teacher, 1.0 - DISAGREEMENT * (1.0 - teacher)];
-    if ratio <= 1.0 {
-        // A weaker arm gives up the hard tasks first.
-        let unsolved = equal[0] * ratio * ratio;
-        return [unsolved, (ratio - unsolved * (1.0 - teacher) / teacher).min(0.995)];
-    }
-    let share_of_failures_mended = ((ratio - 1.0) * teacher / (1.0 - teacher)).min(0.5);
-    equal.map(|rate| rate + (1.0 - rate) * share_of_failures_mended)
-}
-
-impl ArmBelief {
-    pub fn new(setting: &Setting, classes: Classes, direct: &Tally) -> Self {
-        let mut likelihoods = [0.0; CLASSES.len()];
-        let rates = std::array::from_fn(|class| {
-            let expected = class_rates(CLASSES[class], setting.teacher.mean);
-            [0, 1].map(|solved| {
-                let (before, seen) =
-                    (prior(expected[solved], CLASS_WORTH[solved]), direct.strata[solved].success);
-                likelihoods[class] += ln_beta(before.yes + seen.yes, before.no + seen.no)
-                    - ln_beta(before.yes, before.no);
-                Rate::after(before, seen)
-            })
-        });
-        Self { before: classes, classes: posterior(classes, likelihoods), rates }
-    }
-
-    pub fn success_rate(&self, solved: usize) -> f64 {
-        self.classes
-            .iter()
-            .zip(&self.rates)
-            .map(|(chance, rates)| chance * rates[solved].mean)
-            .sum()
-    }
+/// What a second step changes.
+#[derive(Clone, Copy, Debug)]
+enum Fallback {
+    None,
+    /// The teacher takes over. Only the tasks on which the two disagree matter: these are the
+    /// shares of the first arm's losses, and of its wins, that are handed over.
+    Teacher {
+        losses: Rate,
+        wins: Rate,
+    },
+    /// The shares of the first arm's failures that end as successes, and the reverse.
+    Other {
+        mended: Rate,
+        spoilt: f64,
+    },
 }
 
 /// The posterior of a policy's success rate beside the teacher's.
 #[derive(Clone, Debug)]
 pub struct PolicyBelief {
-    teacher: Rate,
-    classes: Classes,
-    rates: [[Rate; 2]; CLASSES.len()],
+    /// Of the first arm, and of the teacher.
+    abilities: [f64; 2],
+    variances: [f64; 2],
+    covariance: f64,
+    sharpness: f64,
+    fallback: Fallback,
     /// The expected share of tasks that reach the second step.
     pub hand_over_rate: f64,
 }
 
+/// A policy's lead over a ratio: its first arm's ability, less `slope` times the teacher's, less
+/// a constant.
+#[derive(Clone, Copy, Debug)]
+pub struct Margin {
+    pub probability: f64,
+    pub slope: f64,
+    /// The variance that comes from the abilities, and that from the second step.
+    pub arm_variance: f64,
+    pub fallback_variance: f64,
+}
+
+/// The shares of tasks that only the first, and only the second, of two abilities solves.
+fn disagreement([first, second]: [f64; 2], sharpness: f64) -> [f64; 2] {
+    let gap = second - first;
+    let gap = if gap.abs() < 1e-6 { 1e-6 } else { gap };
+    let lead = logistic(first + gap) - logistic(first);
+    let only_first = lead / (sharpness * gap).exp_m1();
+    [only_first, only_first + lead]
+}
+
 impl PolicyBelief {
-    pub fn new(
-        setting: &Setting,
-        policy: &Policy<usize>,
-        first: &ArmBelief,
-        second: Option<&ArmBelief>,
-        tally: &Tally,
-    ) -> Self {
-        let mut belief = Self {
-            teacher: setting.teacher,
-            classes: first.classes,
-            rates: first.rates,
+    /// `policy` names its arms by their places in the model.
+    pub fn new(model: &Model, checks: &Checks, policy: &Policy<usize>, tally: &Tally) -> Self {
+        let first = policy.steps[0].arm;
+        let direct = Self {
+            abilities: [first, TEACHER].map(|place| model.ability.mean[place]),
+            variances: [first, TEACHER].map(|place| model.ability.covariance(place, place)),
+            covariance: model.ability.covariance(first, TEACHER),
+            sharpness: model.sharpness,
+            fallback: Fallback::None,
             hand_over_rate: 0.0,
         };
-        let Some(second) = second else { return belief };
+        let Some(second) = policy.steps.get(1).map(|step| step.arm) else { return direct };
         let shape = policy.shape();
-        let to_teacher = policy.steps[1].arm == TEACHER && shape != Shape::Repair;
-        for solved in [0, 1] {
-            let stratum = &tally.strata[solved];
-            let [(after_failure, failure_hands_over), (after_success, success_hands_over)] = [0, 1]
-                .map(|success| {
-                    let seen = stratum.handed_over[success];
-                    let hands_over = if shape == Shape::Capped {
-                        let checks =
-                            setting.checks.hand_over_rate(solved, success, Split::default()).mean;
-                        Rate::after(
-                            prior(checks + (1.0 - checks) * CAP_STOPS[success], CAP_WORTH),
-                            seen,
-                        )
-                    } else {
-                        setting.checks.hand_over_rate(solved, success, seen)
-                    };
-                    let next = if to_teacher {
-                        Rate::exactly(solved as f64)
-                    } else {
-                        let usual = second.success_rate(solved).clamp(0.01, 0.99);
-                        let odds = usual / (1.0 - usual)
-                            * if success == 1 { 1.0 } else { ODDS_AFTER_FAILURE };
-                        Rate::after(
-                            prior(odds / (1.0 + odds), SECOND_STEP_WORTH),
-                            stratum.second[success],
-                        )
-                    };
-                    (hands_over.choose(next, Rate::exactly(success as f64)), hands_over.mean)
-                });
-            for rates in &mut belief.rates {
-                rates[solved] = rates[solved].choose(after_success, after_failure);
+        // By the teacher's outcome, and then the first arm's.
+        let hands_over = [0, 1].map(|solved| {
+            [0, 1].map(|success| {
+                let seen = tally.strata[solved].handed_over[success];
+                if shape != Shape::Capped {
+                    return checks.hand_over_rate(solved, success, seen);
+                }
+                let caught = checks.hand_over_rate(solved, success, Split::default()).mean;
+                Rate::after(
+                    prior(caught + (1.0 - caught) * CAP_STOPS[solved][success], CAP_WORTH),
+                    seen,
+                )
+            })
+        });
+        let shares = direct.outcome_shares();
+        let given = |success: usize| {
+            let solved = shares[1][success] / (shares[0][success] + shares[1][success]);
+            Rate::exactly(solved).choose(hands_over[1][success], hands_over[0][success])
+        };
+        let rate = model.success_rate(first);
+        let fallback = if second == TEACHER && shape != Shape::Repair {
+            Fallback::Teacher { losses: hands_over[1][0], wins: hands_over[0][1] }
+        } else {
+            let abilities = [first, second].map(|place| model.ability.mean[place]);
+            let [only_first, only_second] = disagreement(abilities, model.sharpness);
+            let discount = if second == first { RETRY_DISCOUNT } else { 1.0 };
+            let usual = [discount * only_second / (1.0 - rate), 1.0 - only_first / rate];
+            let [after_failure, after_success] = [0, 1].map(|success| {
+                let seen = tally.strata[0].second[success] + tally.strata[1].second[success];
+                Rate::after(prior(usual[success].clamp(0.01, 0.99), SECOND_STEP_WORTH), seen)
+            });
+            Fallback::Other {
+                mended: given(0).choose(after_failure, Rate::exactly(0.0)),
+                spoilt: given(1).mean * (1.0 - after_success.mean),
             }
-            let share = if solved == 1 { setting.teacher.mean } else { 1.0 - setting.teacher.mean };
-            let succeeds = first.success_rate(solved);
-            belief.hand_over_rate +=
-                share * (succeeds * success_hands_over + (1.0 - succeeds) * failure_hands_over);
-        }
-        belief
+        };
+        let hand_over_rate = rate * given(1).mean + (1.0 - rate) * given(0).mean;
+        Self { fallback, hand_over_rate, ..direct }
     }
 
-    /// That the policy's success rate is at least `ratio` times the teacher's.
-    pub fn chance_of(&self, ratio: f64) -> f64 {
-        let likely = self.classes.iter().zip(&self.rates).filter(|(chance, _)| **chance > 1e-4);
-        likely
-            .map(|(chance, rates)| {
-                chance * chance_of_ratio(self.teacher, rates[1], rates[0], ratio)
-            })
-            .sum()
+    /// As if the second step never mended anything.
+    pub fn without_fallback(&self) -> Self {
+        Self { fallback: Fallback::None, ..self.clone() }
+    }
+
+    /// The shares of tasks, by the teacher's outcome and then the first arm's.
+    fn outcome_shares(&self) -> [[f64; 2]; 2] {
+        let [wins, losses] = disagreement(self.abilities, self.sharpness);
+        let solved = self.teacher_rate();
+        [[1.0 - solved - wins, wins], [losses, solved - losses]]
+            .map(|shares| shares.map(|share| share.max(1e-9)))
+    }
+
+    /// The ability that the first arm needs, with a second step so many deviations better than
+    /// it is expected to be.
+    fn needed(&self, ratio: f64, teacher: f64, deviations: f64) -> f64 {
+        let solved = logistic(teacher);
+        let rate = match self.fallback {
+            Fallback::None => ratio * solved,
+            Fallback::Other { mended, spoilt } => {
+                let mended = mended.shifted(deviations);
+                (ratio * solved - mended) / (1.0 - spoilt - mended).max(1e-6)
+            }
+            Fallback::Teacher { losses, wins } => {
+                let lost = 1.0 - losses.shifted(deviations);
+                let won = 1.0 - wins.shifted(-deviations / 2.0);
+                // Solves slack + won * wins - lost * losses = 0 for wins - losses, where the
+                // square of wins + losses is that of the difference plus that of equal arms.
+                let slack = (1.0 - ratio) * solved;
+                let equal = 2.0 * solved * (1.0 - solved) / self.sharpness;
+                let root = (slack.powi(2) + lost * won * equal.powi(2)).sqrt();
+                solved - (slack * (won + lost) + (won - lost) * root) / (2.0 * lost * won).max(1e-9)
+            }
+        };
+        log_odds(rate.clamp(1e-3, 1.0 - 1e-9))
+    }
+
+    /// Of the policy's success rate over `ratio` times the teacher's.
+    pub fn margin(&self, ratio: f64) -> Margin {
+        let [first, teacher] = self.abilities;
+        let needed = self.needed(ratio, teacher, 0.0);
+        let slope = ((self.needed(ratio, teacher + 0.1, 0.0) - needed) / 0.1).clamp(0.0, 2.0);
+        let variance =
+            self.variances[0] - 2.0 * slope * self.covariance + slope * slope * self.variances[1];
+        let arm_variance = variance.max(1e-9);
+        let chance =
+            |needed: f64| logistic(LOG_ODDS_PER_DEVIATION * (first - needed) / arm_variance.sqrt());
+        if matches!(self.fallback, Fallback::None) {
+            return Margin {
+                probability: chance(needed),
+                slope,
+                arm_variance,
+                fallback_variance: 0.0,
+            };
+        }
+        let needs = DEVIATIONS.map(|(deviations, _)| self.needed(ratio, teacher, deviations));
+        let chances =
+            needs.iter().zip(DEVIATIONS).map(|(needed, (_, weight))| weight * chance(*needed));
+        let deviation = ((needs[1] - needs[3]) / 2.0).clamp(-1.0, 1.0);
+        Margin {
+            probability: chances.sum(),
+            slope,
+            arm_variance,
+            fallback_variance: deviation.powi(2),
+        }
     }
 
     /// The expected success rates where the teacher fails, and where it succeeds.
     pub fn expected_rates(&self) -> [f64; 2] {
-        [0, 1].map(|solved| {
-            self.classes
-                .iter()
-                .zip(&self.rates)
-                .map(|(chance, rates)| chance * rates[solved].mean)
-                .sum()
-        })
+        let [[neither, won], [lost, both]] = self.outcome_shares();
+        let [unsolved, solved] = match self.fallback {
+            Fallback::None => [won, both],
+            Fallback::Teacher { losses, wins } => {
+                [won * (1.0 - wins.mean), both + lost * losses.mean]
+            }
+            Fallback::Other { mended, spoilt } => {
+                // A second step mends first what the teacher solves.
+                let gained = mended.mean * (neither + lost);
+                let regained = gained.min(lost * (0.5 + mended.mean / 2.0));
+                [won * (1.0 - spoilt) + gained - regained, both * (1.0 - spoilt) + regained]
+            }
+        };
+        [unsolved / (neither + won), solved / (lost + both)].map(|rate| rate.min(1.0))
     }
 
     pub fn teacher_rate(&self) -> f64 {
-        self.teacher.mean
+        logistic(self.abilities[1])
     }
 
     pub fn expected_ratio(&self) -> f64 {
         let [unsolved, solved] = self.expected_rates();
-        solved + unsolved * (1.0 - self.teacher.mean) / self.teacher.mean
+        solved + unsolved * (1.0 - self.teacher_rate()) / self.teacher_rate()
     }
 
     /// The ratio that is reached with this chance.
     pub fn ratio_reached(&self, chance: f64) -> f64 {
-        let (mut low, mut high) = (0.0, 8.0);
+        let mut range = 0.0..8.0;
         for _ in 0..24 {
-            let middle = (low + high) / 2.0;
-            if self.chance_of(middle) >= chance { low = middle } else { high = middle }
+            let middle = (range.start + range.end) / 2.0;
+            if self.margin(middle).probability >= chance {
+                range.start = middle;
+            } else {
+                range.end = middle;
+            }
         }
-        low
+        range.start
     }
 }

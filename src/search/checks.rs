@@ -6,8 +6,11 @@
 use super::moments::{Rate, posterior, prior};
 use super::tally::Split;
 
-/// The share of failures that each kind catches, and how common the kind is.
-const KINDS: [(f64, f64); 5] = [(0.03, 0.3), (0.2, 0.25), (0.5, 0.25), (0.8, 0.08), (0.97, 0.12)];
+/// The share of failures that projects' own tests catch, in public results.
+pub const USUAL_CATCH_RATE: f64 = 0.18;
+/// The share that each kind catches, and how common the kind is. Their mean is the usual one.
+const KINDS: [(f64, f64); 5] =
+    [(0.02, 0.4), (USUAL_CATCH_RATE, 0.44), (0.5, 0.12), (0.8, 0.015), (0.97, 0.025)];
 /// The failures that a kind's rate is worth.
 const KIND_WORTH: f64 = 20.0;
 /// The most that other arms' failures are worth,

@@ -39,6 +39,8 @@ pub struct Observation {
     pub cost: Usd,
     /// The limit on one attempt's cost stopped it.
     pub capped: bool,
+    /// The share of the task's failing tests that it mended.
+    pub progress: Option<f64>,
     /// The cost so far after each request, where that is known.
     pub running_totals: Box<[Usd]>,
 }
@@ -61,6 +63,27 @@ pub struct Column<'a>(&'a [State]);
 impl<'a> Column<'a> {
     pub fn at(self, task: usize) -> &'a State {
         self.0.get(task).unwrap_or(&State::Open)
+    }
+
+    /// The attempts up to the first that is open or running, with their tasks. How long an attempt
+    /// takes depends on how it goes, so those that finished ahead of it would be a biased sample.
+    pub fn before_first_gap(self) -> impl Iterator<Item = (usize, &'a Observation)> {
+        let available =
+            self.0.iter().enumerate().filter(|(_, state)| **state != State::Unavailable);
+        available.map_while(|(task, state)| match state {
+            State::Seen(observation) => Some((task, observation)),
+            _ => None,
+        })
+    }
+
+    /// The first task that has not been drawn and could be.
+    pub fn first_open(self) -> usize {
+        self.0.iter().position(|state| *state == State::Open).unwrap_or(self.0.len())
+    }
+
+    /// The attempts that have ended or are running.
+    pub fn drawn(self) -> impl Iterator<Item = &'a State> {
+        self.0.iter().filter(|state| matches!(state, State::Pending | State::Seen(_)))
     }
 
     pub fn seen(self) -> impl Iterator<Item = &'a Observation> {

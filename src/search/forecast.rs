@@ -1,25 +1,39 @@
 //! What a budget and a number of tasks can be expected to show, by running the search on made-up
 //! outcomes or on repeated ones.
 
+use std::f64::consts::TAU;
+
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
 
-use super::belief::{CLASSES, class_rates, classes_by_cost};
+use super::abilities::USUAL_SHARPNESS;
+use super::checks::USUAL_CATCH_RATE;
 use super::compose::Composer;
 use super::evidence::{Cell, Evidence, Observation, State};
-use super::space::{Space, TEACHER};
+use super::gaussian::{Gaussian, Measurement};
+use super::likelihood::ATTEMPT_COST_SPREAD;
+use super::model::Model;
+use super::moments::{log_odds, logistic};
+use super::space::{Lineage, PriorResult, Space, TEACHER};
 use super::standing::{Standing, Standings};
 use super::table::Table;
-use super::verdict::{Verdict, objection, pick, verdict};
+use super::task_ease::ease_spread;
+use super::verdict::{Verdict, objection, pick, promise, verdict};
 use crate::experiment::money::Usd;
 use crate::experiment::policy::Shape;
 
 pub const ASSUMED_SUCCESS_RATE: f64 = 0.7;
-pub const ASSUMED_CATCH_RATE: f64 = 0.5;
-const JOBS: u64 = 40;
+const JOBS: u64 = 32;
 /// More of either would take long to simulate, and change little.
 const MOST_TASKS: usize = 400;
-const MOST_ARMS: usize = 6;
+const MOST_CANDIDATES: usize = 10;
+/// A simulated choice buys this share of the attempts that its arm has, so that it takes few.
+const GROWTH_PER_CHOICE: f64 = 0.4;
+/// The budgets that are weighed, in attempts of the teacher.
+const BUDGETS: [f64; 5] = [8.0, 16.0, 32.0, 64.0, 128.0];
+/// A budget will do if it has this share of the best chance of a switch among those.
+const MOST_OF_THE_CHANCE: f64 = 0.8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Forecast {
@@ -33,64 +47,126 @@ pub struct Forecast {
     pub spend: f64,
 }
 
-/// `budget` is in attempts of the teacher. Each arm's strength is drawn from the search's prior.
-pub fn forecast(space: &Space, budget: f64) -> Forecast {
-    let tried_at_once =
-        space.arms.iter().skip(1).filter(|arm| !arm.waits).take(space.most_arms.min(MOST_ARMS));
-    let prices: Vec<f64> = tried_at_once.map(|arm| arm.price_ratio.unwrap_or(0.5)).collect();
-    let mut simulated = Space::open(prices.len() + 1, space.tasks.min(MOST_TASKS), space.gate);
-    simulated.shapes =
-        [Shape::Direct, Shape::Guarded].into_iter().filter(|shape| space.allows(*shape)).collect();
-    (simulated.provable, simulated.has_checks) = (space.provable, space.has_checks);
-    let mut sums = Forecast::default();
-    for seed in 0..JOBS {
-        let table = made_up_table(&prices, &simulated, &mut ChaCha8Rng::seed_from_u64(seed));
-        let replay = table.replay(&simulated, Usd::nearest(budget.min(Usd::MAX_DOLLARS)));
-        let standings = Standings::new(&simulated, &replay.evidence);
-        let verdict = verdict(pick(&standings.policies, space.gate), &simulated, &replay.evidence);
-        sums.switch += f64::from(verdict != Verdict::KeepTeacher);
-        sums.proof += f64::from(verdict == Verdict::Proven);
-        sums.tasks += standings.teacher.tasks as f64;
-        sums.attempts += replay.purchases.len() as f64;
-        sums.spend += replay.purchases.iter().map(|purchase| purchase.paid.dollars()).sum::<f64>();
-    }
-    let [switch, proof, tasks, attempts, spend] =
-        [sums.switch, sums.proof, sums.tasks, sums.attempts, sums.spend]
-            .map(|sum| sum / JOBS as f64);
-    Forecast { switch, proof, tasks, attempts, spend }
+/// Made-up projects, whose arms are drawn from what the search expects of them.
+pub struct Simulation {
+    space: Space,
+    tables: Vec<Table>,
 }
 
-/// An attempt of the teacher costs a dollar.
-fn made_up_table(prices: &[f64], space: &Space, rng: &mut ChaCha8Rng) -> Table {
-    let solved: Vec<bool> =
-        (0..space.tasks).map(|_| rng.random_bool(ASSUMED_SUCCESS_RATE)).collect();
-    let column = |rng: &mut ChaCha8Rng, rates: [f64; 2], price: f64| {
-        let attempt = |solved: &bool| {
-            let success = rng.random_bool(rates[usize::from(*solved)]);
-            let caught = !success && space.has_checks && rng.random_bool(ASSUMED_CATCH_RATE);
+impl Simulation {
+    pub fn new(space: &Space) -> Self {
+        let space = likeliest_part(space);
+        let model = Model::new(&space, &Evidence::default(), &space.priors);
+        let abilities = with_teacher_at(model.ability, log_odds(ASSUMED_SUCCESS_RATE));
+        let log_costs = with_teacher_at(model.log_cost, 0.0);
+        let table = |seed| made_up_table(&space, &abilities, &log_costs, seed);
+        Self { tables: (0..JOBS).map(table).collect(), space }
+    }
+
+    /// `budget` is in attempts of the teacher.
+    pub fn forecast(&self, budget: f64) -> Forecast {
+        let jobs: Vec<Forecast> = self.tables.par_iter().map(|it| self.job(it, budget)).collect();
+        let mean = |of: fn(&Forecast) -> f64| jobs.iter().map(of).sum::<f64>() / JOBS as f64;
+        Forecast {
+            switch: mean(|job| job.switch),
+            proof: mean(|job| job.proof),
+            tasks: mean(|job| job.tasks),
+            attempts: mean(|job| job.attempts),
+            spend: mean(|job| job.spend),
+        }
+    }
+
+    /// The least budget that has most of the chance of a switch that money can buy, and its forecast.
+    pub fn sufficient_budget(&self) -> (f64, Forecast) {
+        let [lesser @ .., largest] = BUDGETS;
+        let best = self.forecast(largest);
+        let mut forecasts = lesser.into_iter().map(|budget| (budget, self.forecast(budget)));
+        let will_do = |(_, it): &(f64, Forecast)| it.switch >= MOST_OF_THE_CHANCE * best.switch;
+        forecasts.find(will_do).unwrap_or((largest, best))
+    }
+
+    fn job(&self, table: &Table, budget: f64) -> Forecast {
+        let budget = Usd::nearest(budget.min(Usd::MAX_DOLLARS));
+        let replay = table.replay_in_strides(&self.space, budget, GROWTH_PER_CHOICE);
+        let standings = Standings::new(&self.space, &replay.evidence);
+        let picked = pick(&standings.policies, self.space.gate);
+        let verdict = verdict(picked, &self.space, &replay.evidence);
+        Forecast {
+            switch: f64::from(verdict != Verdict::KeepTeacher),
+            proof: f64::from(verdict == Verdict::Proven),
+            tasks: standings.teacher.tasks as f64,
+            attempts: replay.purchases.len() as f64,
+            spend: replay.purchases.iter().map(|purchase| purchase.paid.dollars()).sum(),
+        }
+    }
+}
+
+/// The teacher and the most promising candidates, alone or guarded by it.
+fn likeliest_part(space: &Space) -> Space {
+    let mut policies = Standings::new(space, &Evidence::default()).policies;
+    policies.retain(|standing| !space.arms[standing.first_arm()].waits);
+    policies.dedup_by_key(|standing| standing.first_arm());
+    policies.sort_by(|a, b| promise(b).total_cmp(&promise(a)));
+    let candidates = policies.iter().take(MOST_CANDIDATES).map(Standing::first_arm);
+    let arms: Vec<usize> = [TEACHER].into_iter().chain(candidates).collect();
+    let lineage = |arm: &usize| {
+        let own = &space.arms[*arm];
+        Lineage { parent: own.parent.filter(|parent| *parent == TEACHER), ..own.clone() }
+    };
+    let renumbered = |prior: &PriorResult| {
+        Some(PriorResult { arm: arms.iter().position(|arm| *arm == prior.arm)?, ..prior.clone() })
+    };
+    Space {
+        arms: arms.iter().map(lineage).collect(),
+        tasks: space.tasks.min(MOST_TASKS),
+        shapes: [Shape::Direct, Shape::Guarded]
+            .into_iter()
+            .filter(|it| space.allows(*it))
+            .collect(),
+        priors: space.priors.iter().filter_map(renumbered).collect(),
+        ..space.clone()
+    }
+}
+
+fn with_teacher_at(mut arms: Gaussian, value: f64) -> Gaussian {
+    const EXACTLY: f64 = 1e3;
+    arms.observe(&[Measurement { weights: vec![EXACTLY], value: EXACTLY * value }]);
+    arms
+}
+
+/// By the transform of Box and Muller.
+fn standard_normals(count: usize, rng: &mut ChaCha8Rng) -> Vec<f64> {
+    let normal = |_| {
+        let radius = (-2.0 * (1.0 - rng.random::<f64>()).ln()).sqrt();
+        radius * (TAU * rng.random::<f64>()).cos()
+    };
+    (0..count).map(normal).collect()
+}
+
+/// An attempt of the teacher costs a dollar, on average.
+fn made_up_table(space: &Space, abilities: &Gaussian, log_costs: &Gaussian, seed: u64) -> Table {
+    let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+    let abilities = abilities.draw(&standard_normals(space.arms.len(), rng));
+    let log_costs = log_costs.draw(&standard_normals(space.arms.len(), rng));
+    let eases = standard_normals(space.tasks, rng);
+    let column = |(ability, log_cost): (f64, f64)| {
+        let lengths = standard_normals(space.tasks, rng);
+        let attempt = |(ease, length): (&f64, f64)| {
+            let odds = USUAL_SHARPNESS * ability + ease_spread(USUAL_SHARPNESS) * ease;
+            let success = rng.random_bool(logistic(odds));
+            let is_caught = !success && space.has_checks && rng.random_bool(USUAL_CATCH_RATE);
+            let noise = ATTEMPT_COST_SPREAD * (length - ATTEMPT_COST_SPREAD / 2.0);
+            let cost = Usd::nearest((log_cost + noise).exp());
             vec![Observation {
                 success,
-                visible_passed: !caught,
-                cost: Usd::nearest(price),
+                visible_passed: !is_caught,
+                cost,
                 ..Observation::default()
             }]
         };
-        solved.iter().map(attempt).collect()
+        eases.iter().zip(lengths).map(attempt).collect()
     };
-    let mut arms = vec![column(rng, [0.0, 1.0], 1.0)];
-    for &price in prices {
-        let mut left: f64 = rng.random();
-        let drawn = classes_by_cost(price).iter().position(|chance| {
-            left -= chance;
-            left < 0.0
-        });
-        arms.push(column(
-            rng,
-            class_rates(CLASSES[drawn.unwrap_or(0)], ASSUMED_SUCCESS_RATE),
-            price,
-        ));
-    }
-    Table(arms)
+    Table(abilities.into_iter().zip(log_costs).map(column).collect())
 }
 
 /// The further tasks after which a policy would be eligible, if they went as its tasks have so far.
@@ -105,9 +181,9 @@ pub fn tasks_to_switch(space: &Space, evidence: &Evidence, standing: &Standing) 
             repeated.set(Cell { task, ..cell }, state.clone());
         }
         if task + 1 == next_look {
-            let standings = Standings::new(&Space { tasks: next_look, ..space.clone() }, &repeated);
-            let same = standings.policies.iter().find(|other| other.policy == standing.policy);
-            if same.is_some_and(|same| objection(same, space.gate).is_none()) {
+            let longer = Space { tasks: next_look, ..space.clone() };
+            let same = Standings::new(&longer, &repeated).of(&longer, &repeated, &standing.policy);
+            if same.is_some_and(|same| objection(&same, space.gate).is_none()) {
                 return Some((next_look - pairs.len()) as f64);
             }
             next_look += (next_look / 2).next_multiple_of(pairs.len());

@@ -1,20 +1,31 @@
 //! Which attempt next, or which verdict. Everything here is pure; docs/search.md has the reasons.
 
+pub mod abilities;
 pub mod allocation;
 pub mod belief;
 pub mod checks;
 pub mod compose;
+pub mod efforts;
 pub mod evidence;
 pub mod family;
 pub mod forecast;
+pub mod gaussian;
+pub mod kinship;
+pub mod likelihood;
+pub mod lookahead;
+pub mod model;
 pub mod moments;
-pub mod opening;
+pub mod near_misses;
+pub mod prior_summary;
+pub mod priors;
 pub mod proof;
 pub mod space;
 pub mod standing;
 pub mod table;
 pub mod tally;
+pub mod task_ease;
+pub mod variants;
 pub mod verdict;
 
 /// Stored with each job. It changes whenever the same draws could lead to another choice.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;

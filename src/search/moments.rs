@@ -1,8 +1,17 @@
 //! Uncertain rates, carried as a mean and a variance.
 
-use statrs::function::erf::erfc;
-
 use super::tally::Split;
+
+/// The variance of a standard normal, over that of the logistic curve that is most like it.
+pub const NORMAL_PER_LOGISTIC: f64 = 0.346;
+
+pub fn logistic(log_odds: f64) -> f64 {
+    1.0 / (1.0 + (-log_odds).exp())
+}
+
+pub fn log_odds(chance: f64) -> f64 {
+    (chance / (1.0 - chance)).ln()
+}
 
 /// A Beta distribution, as counts of yes and no that need not be whole.
 pub fn prior(mean: f64, worth: f64) -> Split {
@@ -60,66 +69,12 @@ impl Rate {
         }
     }
 
-    /// That of the Beta distribution with this mean and variance.
-    fn third_moment(self) -> f64 {
-        let spread = self.mean * (1.0 - self.mean) + self.variance;
-        if spread > 0.0 {
-            2.0 * (1.0 - 2.0 * self.mean) * self.variance.powi(2) / spread
-        } else {
-            0.0
-        }
-    }
-}
-
-/// The chance that a policy's success rate is at least `ratio` times the teacher's, from its rates
-/// on the tasks that the teacher solves and on those that it doesn't.
-pub fn chance_of_ratio(teacher: Rate, on_solved: Rate, on_unsolved: Rate, ratio: f64) -> f64 {
-    let margin = teacher.choose(Rate { mean: on_solved.mean - ratio, ..on_solved }, on_unsolved);
-    let third_moment = teacher.mean.powi(3) * on_solved.third_moment()
-        + (1.0 - teacher.mean).powi(3) * on_unsolved.third_moment()
-        + (on_solved.mean - ratio - on_unsolved.mean).powi(3) * teacher.third_moment();
-    let deviation = margin.variance.sqrt().max(1e-9);
-    let zero = -margin.mean / deviation;
-    // Rates near 0 or 1 are skewed, so fit a gamma distribution (Wilson and Hilferty's cube root).
-    let skew = (third_moment / deviation.powi(3)).clamp(-2.0, 2.0);
-    let normal = if skew.abs() < 1e-3 {
-        zero
-    } else {
-        6.0 / skew * ((1.0 + skew * zero / 2.0).cbrt() - 1.0) + skew / 6.0
-    };
-    erfc(normal / std::f64::consts::SQRT_2) / 2.0
-}
-
-#[cfg(test)]
-mod tests {
-    use rand::RngExt;
-    use rand::SeedableRng;
-    use rand_chacha::ChaCha8Rng;
-
-    use super::*;
-
-    /// A Beta draw with whole parameters is an order statistic of uniform draws.
-    fn draw(rng: &mut ChaCha8Rng, (yes, no): (usize, usize)) -> f64 {
-        let mut uniform: Vec<f64> = (1..yes + no).map(|_| rng.random()).collect();
-        *uniform.select_nth_unstable_by(yes - 1, f64::total_cmp).1
-    }
-
-    #[test]
-    fn the_closed_form_agrees_with_simulation() {
-        let mut rng = ChaCha8Rng::seed_from_u64(1);
-        for betas in
-            [[(12, 6), (18, 2), (2, 9)], [(30, 1), (30, 1), (1, 2)], [(5, 9), (9, 3), (2, 20)]]
-        {
-            let hits = (0..4000).filter(|_| {
-                let [teacher, solved, unsolved] = betas.map(|beta| draw(&mut rng, beta));
-                teacher * solved + (1.0 - teacher) * unsolved >= 0.95 * teacher
-            });
-            let simulated = hits.count() as f64 / 4000.0;
-            let [teacher, solved, unsolved] = betas.map(|(yes, no)| {
-                Rate::after(Split { yes: yes as f64, no: no as f64 }, Split::default())
-            });
-            let computed = chance_of_ratio(teacher, solved, unsolved, 0.95);
-            assert!((computed - simulated).abs() < 0.035, "{betas:?}: {computed} {simulated}");
-        }
+    /// The rate so many standard deviations from its middle, taking its log-odds to be normal.
+    pub fn shifted(self, deviations: f64) -> f64 {
+        let mean = self.mean.clamp(1e-6, 1.0 - 1e-6);
+        let spread = mean * (1.0 - mean);
+        let variance = (self.variance / (spread * (spread - self.variance).max(1e-9))).min(4.0);
+        let middle = log_odds(mean) * (1.0 + NORMAL_PER_LOGISTIC * variance).sqrt();
+        logistic(middle + deviations * variance.sqrt())
     }
 }

@@ -22,7 +22,10 @@ fn growth(stake: f64, gate: f64, [won, both, lost]: [f64; 3]) -> f64 {
 }
 
 fn counts(tally: &Tally) -> [f64; 3] {
-    [tally.strata[0].success.yes, tally.strata[1].success.yes, tally.strata[1].success.no]
+    let [unsolved, solved] = tally.strata.map(|stratum| stratum.success);
+    // The teacher might have solved what the cap stopped.
+    let capped = tally.teacher_capped;
+    [unsolved.yes - capped.yes, solved.yes + capped.yes, solved.no + capped.no]
 }
 
 /// Whether the success ratio is proven, for a policy that has this share of the error rate.

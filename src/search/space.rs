@@ -25,6 +25,9 @@ pub struct Space {
     pub provable: bool,
     /// False when the visible checks can never fail.
     pub has_checks: bool,
+    /// How the arms did on other tasks.
+    #[serde(default)]
+    pub priors: Vec<PriorResult>,
 }
 
 /// What is known of an arm before it has run.
@@ -37,6 +40,7 @@ pub struct Lineage {
     pub waits: bool,
     /// Its list price over the teacher's.
     pub price_ratio: Option<f64>,
+    /// As the catalog names it.
     #[serde(default)]
     pub model: Option<String>,
     #[serde(default)]
@@ -45,6 +49,17 @@ pub struct Lineage {
     pub rank: Option<f64>,
     #[serde(default)]
     pub effort: Option<String>,
+}
+
+/// How one arm did on other tasks. Only its differences from other arms carry over.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PriorResult {
+    pub arm: usize,
+    pub attempts: usize,
+    pub ability: f64,
+    pub ability_variance: f64,
+    pub log_cost: f64,
 }
 
 impl Space {
@@ -59,7 +74,14 @@ impl Space {
             patience: arms,
             provable: true,
             has_checks: true,
+            priors: Vec::new(),
         }
+    }
+
+    /// The arm that this one repeats with another prompt, tools or context.
+    pub fn varied_from(&self, arm: usize) -> Option<usize> {
+        let own = &self.arms[arm];
+        own.parent.filter(|parent| self.arms[*parent].effort == own.effort)
     }
 
     pub fn allows(&self, shape: Shape) -> bool {

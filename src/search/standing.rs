@@ -1,20 +1,19 @@
 //! Where every policy stands on the evidence so far.
 
-use super::belief::{
-    ArmBelief, LIKE_THE_TEACHER, PolicyBelief, Setting, classes_by_cost, classes_of_variant,
-};
+use super::belief::{Margin, PolicyBelief};
 use super::checks::Checks;
 use super::compose::Composer;
 use super::evidence::{Evidence, Slot};
 use super::family::{arm_shares, cap_for, cascades, share};
+use super::model::Model;
 use super::proof::{ERROR_RATE, ratio_is_proven};
-use super::space::{Lineage, Space, TEACHER};
+use super::space::{PriorResult, Space, TEACHER};
 use super::tally::{Split, Tally, quotient};
 use crate::experiment::policy::{Policy, Shape, Step};
 
 /// A saving counts only if the policy is near the gate, so a lower ratio doesn't shrink it further.
-const LEAST_RATIO: f64 = 0.9;
-/// The tasks after which a cascade's own costs count as much as those put together from its arms'.
+const LEAST_RATIO: f64 = 0.95;
+/// The tasks after which a policy's own costs count as much as the model's.
 const COST_MODEL_WORTH: f64 = 10.0;
 /// A second step that costs more than this share of the teacher might as well be the teacher.
 const DEAREST_FALLBACK: f64 = 0.7;
@@ -28,7 +27,10 @@ pub struct Standing {
     pub belief: PolicyBelief,
     /// That its success ratio reaches the gate.
     pub probability: f64,
-    /// Its expected cost per task over the teacher's.
+    /// Over the gate, with credit even for a second step that has yet to run.
+    pub prospect: Margin,
+    /// Its expected success rate, and cost per task, over the teacher's.
+    pub success_ratio: f64,
     pub cost_ratio: f64,
     /// Its part of the error rate of `proven`.
     pub share: f64,
@@ -41,159 +43,169 @@ impl Standing {
 
     /// The saving in cost per success that we expect, as opposed to the one observed.
     pub fn expected_saving(&self) -> f64 {
-        1.0 - self.cost_ratio / self.belief.expected_ratio().max(LEAST_RATIO)
+        1.0 - self.cost_ratio / self.success_ratio.max(LEAST_RATIO)
     }
 }
 
 pub struct Standings {
     pub teacher: Tally,
-    /// Every policy that starts with a candidate that has been tried.
+    /// Every policy that starts with a candidate in the model, tried or not.
     pub policies: Vec<Standing>,
-    /// The expected cost of each arm's attempt, in dollars.
+    /// The expected cost of each arm's attempt, in dollars. 0 until an attempt has ended.
     pub arm_costs: Vec<f64>,
+    pub model: Model,
+    pub checks: Checks,
 }
 
-struct TriedArm {
-    direct: Tally,
-    belief: ArmBelief,
-    cost_ratio: f64,
+fn guarded(arm: usize) -> Policy<usize> {
+    Policy { steps: [arm, TEACHER].map(Step::clean).into() }
+}
+
+fn tally(space: &Space, evidence: &Evidence, policy: &Policy<usize>) -> Tally {
+    Tally::of(Composer::new(policy, evidence).pairs(space.tasks))
 }
 
 impl Standings {
     pub fn new(space: &Space, evidence: &Evidence) -> Self {
-        let tally =
-            |policy: &Policy<usize>| Tally::of(Composer::new(policy, evidence).pairs(space.tasks));
-        let teacher = tally(&Policy::direct(TEACHER));
-        let mut candidates: Vec<usize> =
-            evidence.tried().iter().copied().filter(|arm| *arm != TEACHER).collect();
-        candidates.sort_unstable();
-        let guarded = |arm| Policy { steps: [arm, TEACHER].map(Step::clean).into() };
-        let guards: Vec<Tally> = candidates.iter().map(|arm| tally(&guarded(*arm))).collect();
-        let setting = setting(space, &teacher, &guards, evidence);
+        Self::with_priors(space, evidence, &space.priors)
+    }
 
-        let mut arms: Vec<Option<TriedArm>> = space.arms.iter().map(|_| None).collect();
-        let belief = ArmBelief::new(&setting, LIKE_THE_TEACHER, &Tally::default());
-        arms[TEACHER] = Some(TriedArm { direct: teacher.clone(), belief, cost_ratio: 1.0 });
-        for (&arm, guard) in candidates.iter().zip(&guards) {
-            let (direct, lineage) = (guard.of_first_step(), &space.arms[arm]);
-            let cost_ratio =
-                quotient(direct.cost, direct.teacher_cost).or(lineage.price_ratio).unwrap_or(1.0);
-            let classes = match lineage.parent.and_then(|parent| arms[parent].as_ref()) {
-                Some(parent) => classes_of_variant(&parent.belief),
-                None => classes_by_cost(cost_ratio),
-            };
-            let belief = ArmBelief::new(&setting, classes, &direct);
-            arms[arm] = Some(TriedArm { direct, belief, cost_ratio });
-        }
-
-        let shares = arm_shares(space);
-        let stand = |policy: Policy<usize>, tally: Tally| {
-            let step =
-                |index: usize| policy.steps.get(index).and_then(|step| arms[step.arm].as_ref());
-            let (first, second) = (step(0)?, step(1));
-            let belief = PolicyBelief::new(
-                &setting,
-                &policy,
-                &first.belief,
-                second.map(|arm| &arm.belief),
-                &tally,
-            );
-            let modelled =
-                first.cost_ratio + belief.hand_over_rate * second.map_or(0.0, |arm| arm.cost_ratio);
-            let trust = tally.tasks as f64 / (tally.tasks as f64 + COST_MODEL_WORTH);
-            let observed = quotient(tally.cost, tally.teacher_cost).unwrap_or(modelled);
-            let share = share(&policy, &shares);
-            // The prior yields to a test that needs none.
-            let proven = space.provable && ratio_is_proven(&tally, space.gate, share);
-            let at_least = if proven { 1.0 - ERROR_RATE } else { 0.0 };
-            Some(Standing {
-                probability: belief.chance_of(space.gate).max(at_least),
-                cost_ratio: trust * observed + (1.0 - trust) * modelled,
-                share,
-                policy,
-                tally,
-                belief,
-            })
+    pub fn with_priors(space: &Space, evidence: &Evidence, priors: &[PriorResult]) -> Self {
+        let model = Model::new(space, evidence, priors);
+        let candidates = model.arms[1..].to_vec();
+        let guards: Vec<Tally> =
+            candidates.iter().map(|arm| tally(space, evidence, &guarded(*arm))).collect();
+        let mut standings = Self {
+            teacher: tally(space, evidence, &Policy::direct(TEACHER)),
+            policies: Vec::new(),
+            arm_costs: arm_costs(space, evidence, &model),
+            checks: Checks { failed: failed_checks(&guards, evidence), exist: space.has_checks },
+            model,
         };
-        let (mut policies, leading) = (Vec::new(), leading_arms(&arms));
-        for (&arm, guard) in candidates.iter().zip(guards) {
-            let Some(tried) = &arms[arm] else { continue };
+        let tried: Vec<usize> = (1..=guards.len()).filter(|at| guards[at - 1].tasks > 0).collect();
+        let leading = leading_arms(&standings.model, &tried);
+        let shares = arm_shares(space);
+        for (index, (arm, guard)) in candidates.into_iter().zip(guards).enumerate() {
+            let mut tallies = Vec::new();
             if space.allows(Shape::Direct) {
-                policies.extend(stand(Policy::direct(arm), tried.direct.clone()));
+                tallies.push((Policy::direct(arm), guard.of_first_step()));
             }
-            let leads = leading.contains(&arm);
-            let cap = (leads && space.allows(Shape::Capped))
-                .then(|| cap_for(evidence.column(arm, Slot::First)))
-                .flatten();
-            for policy in cascades(space, arm, cap, fallback(&arms, tried)) {
+            let leads = leading.contains(&(index + 1));
+            let may_cap = leads && space.allows(Shape::Capped);
+            let cap = may_cap.then(|| cap_for(evidence.column(arm, Slot::First))).flatten();
+            let fallback = fallback(&standings.model, &tried, index + 1).filter(|_| leads);
+            for policy in cascades(space, arm, cap, fallback) {
                 // Until the checks have failed once, one second step is as good as another.
                 let worth_weighing = policy.shape() == Shape::Capped || guard.hand_overs() > 0.0;
-                if policy != guarded(arm) && !(leads && worth_weighing) {
-                    continue;
+                if policy == guarded(arm) {
+                    tallies.push((policy, guard.clone()));
+                } else if leads && worth_weighing {
+                    tallies.push((policy.clone(), tally(space, evidence, &policy)));
                 }
-                let tally = if policy == guarded(arm) { guard.clone() } else { tally(&policy) };
-                policies.extend(stand(policy, tally));
+            }
+            for (policy, tally) in tallies {
+                let standing = standings.stand(space, &shares, policy, tally);
+                standings.policies.extend(standing);
             }
         }
+        standings
+    }
 
-        let teacher_cost = mean_cost(evidence, TEACHER).unwrap_or(0.0);
-        let cost = |(arm, lineage): (usize, &Lineage)| match &arms[arm] {
-            Some(tried) if tried.direct.tasks > 0 => tried.direct.cost / tried.direct.tasks as f64,
-            _ => {
-                teacher_cost * lineage.price_ratio.unwrap_or(if arm == TEACHER { 1.0 } else { 0.5 })
-            }
-        };
-        Self { arm_costs: space.arms.iter().enumerate().map(cost).collect(), teacher, policies }
+    /// Of any policy, whether or not the search would weigh it now.
+    pub fn of(
+        &self,
+        space: &Space,
+        evidence: &Evidence,
+        policy: &Policy<usize>,
+    ) -> Option<Standing> {
+        self.stand(space, &arm_shares(space), policy.clone(), tally(space, evidence, policy))
+    }
+
+    fn stand(
+        &self,
+        space: &Space,
+        arm_shares: &[f64],
+        policy: Policy<usize>,
+        tally: Tally,
+    ) -> Option<Standing> {
+        let model = &self.model;
+        let is_known = policy.steps.iter().all(|step| model.place(step.arm).is_some());
+        let placed = is_known.then(|| policy.map(|arm| model.place(*arm).unwrap_or(TEACHER)))?;
+        let hoped = PolicyBelief::new(model, &self.checks, &placed, &tally);
+        let prospect = hoped.margin(space.gate);
+        let success_ratio = hoped.expected_ratio();
+        let step_costs: Vec<f64> = placed.steps.iter().map(|it| model.cost_ratio(it.arm)).collect();
+        let modelled = step_costs[0] + hoped.hand_over_rate * step_costs.get(1).unwrap_or(&0.0);
+        let trust = tally.tasks as f64 / (tally.tasks as f64 + COST_MODEL_WORTH);
+        let observed = quotient(tally.cost, tally.teacher_cost).unwrap_or(modelled);
+        // A second step earns credit only once it has taken over from a failure.
+        let has_fired = tally.strata.iter().any(|stratum| stratum.handed_over[0].yes > 0.0);
+        let belief = if has_fired { hoped } else { hoped.without_fallback() };
+        let share = share(&policy, arm_shares);
+        // The model yields to a test that needs none.
+        let proven = space.provable && ratio_is_proven(&tally, space.gate, share);
+        let at_least = if proven { 1.0 - ERROR_RATE } else { 0.0 };
+        let margin = if has_fired { prospect } else { belief.margin(space.gate) };
+        Some(Standing {
+            probability: margin.probability.max(at_least),
+            cost_ratio: trust * observed + (1.0 - trust) * modelled,
+            prospect,
+            success_ratio,
+            share,
+            policy,
+            tally,
+            belief,
+        })
     }
 }
 
-/// The candidates that are strongest for their price.
-fn leading_arms(arms: &[Option<TriedArm>]) -> Vec<usize> {
-    let merit =
-        |tried: &TriedArm| tried.belief.success_rate(1) * (1.0 - tried.cost_ratio).max(0.0).sqrt();
-    let mut merits: Vec<_> = arms
-        .iter()
-        .enumerate()
-        .skip(1)
-        .filter_map(|(arm, tried)| Some((arm, merit(tried.as_ref()?))))
-        .collect();
-    merits.sort_by(|a, b| b.1.total_cmp(&a.1));
-    merits.into_iter().take(LEADING_ARMS).map(|(arm, _)| arm).collect()
+fn arm_costs(space: &Space, evidence: &Evidence, model: &Model) -> Vec<f64> {
+    let mut paid = 0.0;
+    let mut in_teacher_attempts = 0.0;
+    for (place, arm) in model.arms.iter().enumerate() {
+        let ratio = model.cost_ratio(place);
+        for seen in evidence.column(*arm, Slot::First).seen() {
+            paid += seen.cost.dollars();
+            in_teacher_attempts += ratio;
+        }
+    }
+    let teacher = quotient(paid, in_teacher_attempts).unwrap_or(0.0);
+    let cost = |arm: usize| {
+        let mut line = std::iter::successors(Some(arm), |arm| space.arms[*arm].parent);
+        teacher * model.cost_ratio(line.find_map(|arm| model.place(arm)).unwrap_or(TEACHER))
+    };
+    (0..space.arms.len()).map(cost).collect()
 }
 
-fn mean_cost(evidence: &Evidence, arm: usize) -> Option<f64> {
-    let costs = evidence.column(arm, Slot::First).seen().map(|seen| seen.cost.dollars());
-    let (sum, count) = costs.fold((0.0, 0.0), |(sum, count), cost| (sum + cost, count + 1.0));
-    quotient(sum, count)
+/// The places of the candidates that are strongest for their price.
+fn leading_arms(model: &Model, tried: &[usize]) -> Vec<usize> {
+    let merit = |at: usize| model.success_rate(at) * (1.0 - model.cost_ratio(at)).max(0.0).sqrt();
+    let mut merits: Vec<_> = tried.iter().map(|place| (*place, merit(*place))).collect();
+    merits.sort_by(|a, b| b.1.total_cmp(&a.1));
+    merits.into_iter().take(LEADING_ARMS).map(|(place, _)| place).collect()
 }
 
 /// Pools what the visible checks did over all arms: they are the project's, not an arm's.
-fn setting(space: &Space, teacher: &Tally, guards: &[Tally], evidence: &Evidence) -> Setting {
-    let mut checks_fail = [[Split::default(); 2]; 2];
+fn failed_checks(guards: &[Tally], evidence: &Evidence) -> [[Split; 2]; 2] {
+    let mut failed = [[Split::default(); 2]; 2];
     for guard in guards {
-        for (pooled, stratum) in checks_fail.iter_mut().zip(&guard.strata) {
+        for (pooled, stratum) in failed.iter_mut().zip(&guard.strata) {
             for (pooled, own) in pooled.iter_mut().zip(stratum.handed_over) {
                 *pooled = *pooled + own;
             }
         }
     }
     for seen in evidence.column(TEACHER, Slot::First).seen() {
-        let pooled = &mut checks_fail[usize::from(seen.success)][usize::from(seen.success)];
-        pooled.yes += f64::from(!seen.visible_passed);
-        pooled.no += f64::from(seen.visible_passed);
+        failed[usize::from(seen.success)][usize::from(seen.success)].count(!seen.visible_passed);
     }
-    let solved = teacher.successes();
-    Setting::new(
-        Split { yes: solved, no: teacher.tasks as f64 - solved },
-        Checks { failed: checks_fail, exist: space.has_checks },
-    )
+    failed
 }
 
-/// The strongest candidate that is dearer than `first`, and still well under the teacher.
-fn fallback(arms: &[Option<TriedArm>], first: &TriedArm) -> Option<usize> {
-    let tried = arms.iter().enumerate().filter_map(|(arm, tried)| Some((arm, tried.as_ref()?)));
-    let dearer = tried
-        .filter(|(_, arm)| arm.cost_ratio > first.cost_ratio && arm.cost_ratio < DEAREST_FALLBACK);
-    let strength = |arm: &TriedArm| arm.belief.success_rate(1);
-    dearer.max_by(|a, b| strength(a.1).total_cmp(&strength(b.1))).map(|(arm, _)| arm)
+/// The strongest candidate that is dearer than the one at `first`, and still well under the teacher.
+fn fallback(model: &Model, tried: &[usize], first: usize) -> Option<usize> {
+    let costs = model.cost_ratio(first)..DEAREST_FALLBACK;
+    let dearer = tried.iter().filter(|at| **at != first && costs.contains(&model.cost_ratio(**at)));
+    let strongest =
+        dearer.max_by(|a, b| model.ability.mean[**a].total_cmp(&model.ability.mean[**b]));
+    strongest.map(|place| model.arms[*place])
 }

@@ -64,21 +64,39 @@ impl Table {
 
     /// Runs the search, which learns a cell only by paying its cost.
     pub fn replay(&self, space: &Space, budget: Usd) -> Replay {
+        self.replay_in_strides(space, budget, 0.0)
+    }
+
+    /// Quicker and rougher: each choice also buys its arm's next tasks, `growth` times as many as
+    /// came before, for about half that share of the money.
+    pub fn replay_in_strides(&self, space: &Space, budget: Usd, growth: f64) -> Replay {
         let mut replay = Replay { evidence: self.blank_evidence(), purchases: Vec::new() };
         let mut left = budget;
-        while let Next::Run(cell) = next(space, &replay.evidence, left) {
-            let Some(observation) = self.get(cell) else {
-                replay.evidence.set(cell, State::Unavailable);
-                continue;
-            };
-            let cut = observation.cost > left;
-            let paid = observation.cost.min(left);
-            left = left - paid;
-            replay.purchases.push(Purchase { cell, paid, cut });
-            if !cut {
-                replay.evidence.set(cell, State::Seen(observation.clone()));
+        while let Next::Run(chosen) = next(space, &replay.evidence, left) {
+            let reserve = (1.0 - growth / 2.0) * left.dollars();
+            let last = (chosen.task as f64 * (1.0 + growth)) as usize;
+            for task in chosen.task..=last.min(self.tasks() - 1) {
+                left = left - self.buy(Cell { task, ..chosen }, left, &mut replay);
+                if left.dollars() < reserve {
+                    break;
+                }
             }
         }
         replay
+    }
+
+    /// Returns what was paid.
+    fn buy(&self, cell: Cell, left: Usd, replay: &mut Replay) -> Usd {
+        let Some(observation) = self.get(cell) else {
+            replay.evidence.set(cell, State::Unavailable);
+            return Usd::ZERO;
+        };
+        let cut = observation.cost > left;
+        let paid = observation.cost.min(left);
+        replay.purchases.push(Purchase { cell, paid, cut });
+        if !cut {
+            replay.evidence.set(cell, State::Seen(observation.clone()));
+        }
+        paid
     }
 }

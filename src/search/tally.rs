@@ -17,7 +17,7 @@ impl std::ops::Add for Split {
 }
 
 impl Split {
-    fn count(&mut self, yes: bool) {
+    pub fn count(&mut self, yes: bool) {
         self.yes += f64::from(yes);
         self.no += f64::from(!yes);
     }
@@ -45,6 +45,8 @@ pub struct Tally {
     pub frontier: usize,
     /// Where the teacher failed, and where it succeeded.
     pub strata: [Stratum; 2],
+    /// Whether the policy succeeded, on the tasks where the per-run cap made the teacher fail.
+    pub teacher_capped: Split,
     pub cost: f64,
     pub teacher_cost: f64,
     /// Sums of quality, the policy's and the teacher's, where it was measured.
@@ -52,6 +54,7 @@ pub struct Tally {
     /// The first step's own sums.
     pub first_cost: f64,
     pub first_quality: f64,
+    pub first_teacher_capped: Split,
 }
 
 impl Tally {
@@ -70,6 +73,10 @@ impl Tally {
             stratum.handed_over[branch].count(pair.second.is_some());
             if let Some(second) = pair.second {
                 stratum.second[branch].count(second.success);
+            }
+            if pair.teacher.capped && !pair.teacher.success {
+                tally.teacher_capped.count(pair.last().success);
+                tally.first_teacher_capped.count(pair.first.success);
             }
             if let Some(teacher_quality) = pair.teacher.quality {
                 tally.first_quality += pair.first.quality.unwrap_or(0.0);
@@ -95,6 +102,7 @@ impl Tally {
         Self {
             strata: self.strata.map(alone),
             cost: self.first_cost,
+            teacher_capped: self.first_teacher_capped,
             quality: self.quality.map(|(_, teacher)| (self.first_quality, teacher)),
             ..self.clone()
         }

@@ -7,6 +7,7 @@ use super::evidence::Evidence;
 use super::proof::{ratio_is_proven, saving_interval, tasks_to_prove};
 use super::space::Space;
 use super::standing::Standing;
+use super::tally::Tally;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -22,58 +23,53 @@ pub enum Objection {
     /// The teacher solved none of its tasks, so there is nothing to compare with.
     NoBaseline,
     SuccessUnderGate,
+    /// It would be under the gate, had the teacher solved the tasks on which the cap stopped it.
+    TeacherCapped,
     QualityUnderGate,
     NotCheaper,
     /// It passes on these tasks, but could well have done so by luck.
     TooUncertain,
 }
 
-/// What a wrong switch costs, in units of a saving of 100%.
-pub const REGRET: f64 = 1.1;
 /// One step is easier to adopt than two, so a second must be worth this much saving.
 const PRICE_OF_A_STEP: f64 = 0.02;
-/// No switch rests on fewer.
-const LEAST_TASKS: usize = 5;
+/// A wrong switch weighs as much as the loss of this share of the teacher's cost.
+const REGRET: f64 = 1.2;
+const LEAST_PROBABILITY: f64 = 0.7;
+/// Whatever is expected of it, a policy must have met the teacher on this many tasks.
+pub const LEAST_TASKS: usize = 2;
 
-/// The expected worth of switching to a policy. Keeping the teacher is worth 0.
+/// The expected worth of a switch. Keeping the teacher is worth 0.
+pub fn worth_at(probability: f64, saving: f64, steps: usize) -> f64 {
+    probability * saving - (1.0 - probability) * REGRET - PRICE_OF_A_STEP * (steps - 1) as f64
+}
+
 pub fn worth(standing: &Standing) -> f64 {
-    standing.probability * standing.expected_saving()
-        - (1.0 - standing.probability) * REGRET
-        - price_of_steps(standing)
+    worth_at(standing.probability, standing.expected_saving(), standing.policy.steps.len())
 }
 
-pub fn worth_if_safe(standing: &Standing) -> f64 {
-    standing.expected_saving() - price_of_steps(standing)
-}
-
-fn price_of_steps(standing: &Standing) -> f64 {
-    PRICE_OF_A_STEP * (standing.policy.steps.len() - 1) as f64
-}
-
-/// From 86% on 20 tasks down to 80% on 60: the fewer the tasks, the more of it is the prior's.
-fn least_probability(tasks: usize) -> f64 {
-    0.86 - 0.06 * ((tasks as f64 - 20.0) / 40.0).clamp(0.0, 1.0)
-}
-
-pub fn objection(standing: &Standing, gate: f64) -> Option<Objection> {
-    let tally = &standing.tally;
+/// What stands against a policy in its results beside the teacher's, whatever the model makes of them.
+pub fn observed_objection(tally: &Tally, gate: f64) -> Option<Objection> {
     // 19 of 20 must count as 0.95, whichever way the division rounds.
     let under_gate = |ratio: f64| ratio < gate - 1e-9;
     let Some(ratio) = tally.ratio() else { return Some(Objection::NoBaseline) };
+    let uncapped = tally.successes() / (tally.teacher_successes() + tally.teacher_capped.total());
     if under_gate(ratio) {
         Some(Objection::SuccessUnderGate)
+    } else if under_gate(uncapped) {
+        Some(Objection::TeacherCapped)
     } else if tally.quality_ratio().is_some_and(under_gate) {
         Some(Objection::QualityUnderGate)
     } else if tally.saving().is_none_or(|saving| saving <= 0.0) {
         Some(Objection::NotCheaper)
-    } else if tally.tasks < LEAST_TASKS
-        || standing.probability < least_probability(tally.tasks)
-        || worth(standing) <= 0.0
-    {
-        Some(Objection::TooUncertain)
     } else {
-        None
+        (tally.tasks < LEAST_TASKS).then_some(Objection::TooUncertain)
     }
+}
+
+pub fn objection(standing: &Standing, gate: f64) -> Option<Objection> {
+    let too_uncertain = standing.probability < LEAST_PROBABILITY || worth(standing) <= 0.0;
+    observed_objection(&standing.tally, gate).or(too_uncertain.then_some(Objection::TooUncertain))
 }
 
 /// The policy to switch to. Of two that are worth the same, the earlier and simpler one.

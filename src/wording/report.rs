@@ -8,8 +8,9 @@ use crate::experiment::money::Usd;
 use crate::experiment::text::counted;
 use crate::inventory::bands::grouped;
 use crate::project::store::jobs::JobStatus;
-use crate::report::document::{AttemptRow, PolicyRow, Report};
+use crate::report::document::{AttemptRow, Borrowed, ChecksCaught, PolicyRow, Report};
 use crate::report::policies::{chance, percent, percent_down, percent_exactly};
+use crate::search;
 use crate::search::verdict::Verdict;
 
 const POLICIES_SHOWN: usize = 8;
@@ -160,11 +161,43 @@ pub fn advice(report: &Report) -> Vec<Note> {
 
 pub fn grounds(report: &Report) -> Vec<Note> {
     let mut notes = vec![("Spend", spend(report)), ("Rests on", basis(report))];
+    notes.extend(report.priors.as_ref().map(|priors| ("Borrowed", borrowed(priors))));
+    notes.extend(report.visible_checks.as_ref().and_then(checks).map(|text| ("Checks", text)));
     let left_out = report.basis.left_out.iter().take(5);
     notes.extend(left_out.map(|task| ("Left out", format!("{}: {}", task.task, task.reason))));
     notes.extend(report.warnings.iter().map(|warning| ("Warning", warning.clone())));
     notes.extend(report.error.iter().map(|error| ("Stopped by", error.clone())));
     notes
+}
+
+fn borrowed(priors: &Borrowed) -> String {
+    let mut text = format!(
+        "The priors hold {} of {} on other tasks, and the chance that they fit this project is {}.",
+        counted(priors.attempts, "attempt"),
+        counted(priors.arms, "arm"),
+        chance(priors.trust)
+    );
+    if let (Some(policy), Some(own), Some(added)) =
+        (&priors.policy, priors.own_probability, priors.borrowed_probability)
+    {
+        let (with, without) = (chance(own + added), chance(own));
+        text += &format!(" {policy} has a chance of {with} with them, and of {without} without.");
+    }
+    text + " A proof uses none of them."
+}
+
+/// Nothing, until an attempt has failed.
+fn checks(checks: &ChecksCaught) -> Option<String> {
+    let meaning = match checks.caught {
+        0 => "so a second step gets no credit for them",
+        _ => "and a second step can mend only those",
+    };
+    Some(format!(
+        "The visible checks caught {} of {} ({}), {meaning}.",
+        checks.caught,
+        counted(checks.failures, "failure"),
+        percent(checks.share?)
+    ))
 }
 
 fn spend(report: &Report) -> String {
@@ -213,6 +246,8 @@ fn basis(report: &Report) -> String {
     }));
     parts.extend(report.catalog_as_of.iter().map(|date| format!("prices: {date}")));
     parts.extend(basis.confinement.iter().map(|confinement| format!("confinement: {confinement}")));
+    let is_older = basis.search_version < search::VERSION;
+    parts.extend(is_older.then(|| "begun by an earlier search, with chances by today's".into()));
     parts.extend([format!("seed {}", basis.seed), format!("job {}", report.job_id)]);
     parts.join("; ") + "."
 }

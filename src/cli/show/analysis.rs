@@ -3,7 +3,9 @@
 use crate::cli::text::{duration, known, labelled, table, wrapped};
 use crate::commands::analyze::{Analysis, SavingRange};
 use crate::experiment::text::counted;
+use crate::job::plan::forecast::Forecast;
 use crate::report::policies::percent;
+use crate::search::verdict::Verdict;
 
 fn range(saving: SavingRange) -> String {
     let monthly = saving
@@ -11,6 +13,33 @@ fn range(saving: SavingRange) -> String {
         .zip(saving.monthly_high_usd)
         .map(|(low, high)| format!(" ({low} to {high} a month)"));
     format!("{} to {}{}", percent(saving.low), percent(saving.high), monthly.unwrap_or_default())
+}
+
+/// What it buys, what verdict that can give, and what budget would do.
+fn budget(forecast: &Forecast) -> String {
+    let verdict = match forecast.best_verdict {
+        Verdict::Proven => "That can give a proof.",
+        Verdict::Provisional => "That can give a provisional switch, but hardly a proof.",
+        Verdict::KeepTeacher => "That can give hardly any verdict but to keep the teacher.",
+    };
+    let would_do = match forecast.sufficient_budget {
+        None => "No budget would do with these tasks and arms.".into(),
+        Some(enough) if enough.budget_usd <= forecast.budget_usd => {
+            format!("About {} would do for a switch, and more makes it surer.", enough.budget_usd)
+        }
+        Some(enough) => format!(
+            "About {} would do: it buys {}, for a chance of {} of a switch.",
+            enough.budget_usd,
+            enough.teacher_attempts,
+            percent(enough.switch_probability)
+        ),
+    };
+    format!(
+        "{} buys about {} of the teacher, at {} each. {verdict} {would_do}",
+        forecast.budget_usd,
+        counted(forecast.teacher_attempts as usize, "attempt"),
+        forecast.teacher_attempt_usd
+    )
 }
 
 pub fn render(analysis: &Analysis) -> String {
@@ -57,8 +86,9 @@ pub fn render(analysis: &Analysis) -> String {
             .unwrap_or("none are configured, so a guarded policy has little to go by"),
     );
     let arms: Vec<&str> = analysis.arms.iter().map(|arm| arm.as_str()).collect();
-    text += &labelled("First arms", &if arms.is_empty() { "none".into() } else { arms.join(", ") });
+    text += &labelled("Arms", &if arms.is_empty() { "none".into() } else { arms.join(", ") });
     if forecast.tasks > 0 {
+        text += &labelled("Budget", &budget(forecast));
         text += &labelled(
             "A job",
             &format!(

@@ -8,17 +8,23 @@ use crate::experiment::money::Usd;
 use crate::experiment::text::counted;
 use crate::project::plan::Plan;
 use crate::project::store::connection::Store;
+use crate::report::grounds::CAP_KEY;
 use crate::report::policies::percent;
-use crate::search::forecast as search;
+use crate::search::efforts::Effort;
+use crate::search::forecast::{self as search, Simulation};
 use crate::search::space::TEACHER;
+use crate::search::verdict::Verdict;
 
-/// Until the project has attempts of its own, one is taken to be this many requests like this.
-const USUAL_REQUESTS: i64 = 20;
+/// Until the project has attempts of its own, one at high effort is taken to be this many requests
+/// like this.
+const USUAL_REQUESTS: f64 = 60.0;
 const USUAL_REQUEST: Tokens =
-    Tokens { input: 50, output: 400, cache_read: 30_000, cache_write: 2_000 };
-const USUAL_DURATION_MS: u64 = 240_000;
+    Tokens { input: 50, output: 800, cache_read: 60_000, cache_write: 2_500 };
+const USUAL_DURATION_MS: u64 = 600_000;
 /// Under this chance of a switch, a job comes with a warning.
 const SLIM: f64 = 0.2;
+/// A verdict is in reach from this chance on.
+const IN_REACH: f64 = 0.05;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -27,6 +33,8 @@ pub struct Forecast {
     pub teacher_attempt_usd: Usd,
     /// The stored attempts behind that figure. With none, it is assumed.
     pub measured_attempts: usize,
+    /// As many as the whole budget would buy.
+    pub teacher_attempts: u64,
     pub tasks: usize,
     /// Those that the budget is expected to reach.
     pub tasks_reached: usize,
@@ -34,53 +42,112 @@ pub struct Forecast {
     pub spend_usd: Usd,
     pub switch_probability: f64,
     pub proof_probability: f64,
+    /// The strongest that is in reach.
+    pub best_verdict: Verdict,
+    /// `None` if no budget would give these tasks and arms a fair chance of a switch.
+    pub sufficient_budget: Option<SufficientBudget>,
     pub workers: usize,
     pub duration_ms: u64,
 }
 
-pub fn forecast(
-    plan: &Plan,
-    budget: Usd,
-    workers: usize,
-    store: Option<&Store>,
-) -> Result<Forecast> {
-    let teacher = &plan.arms[TEACHER];
-    let measured = store.map(|store| store.typical_attempt(&teacher.model)).transpose()?.flatten();
-    let request =
-        plan.prices.cost(&teacher.model, &Usage { tokens: USUAL_REQUEST, ..Usage::default() });
-    let assumed = Usd::from_nanos(request.unwrap_or_default().nanos() * USUAL_REQUESTS)
-        .min(plan.cap(&plan.blank_evidence(), budget).amount());
-    let (measured_attempts, cost, duration_ms) =
-        measured.unwrap_or((0, assumed, USUAL_DURATION_MS));
-    let expected = search::forecast(&plan.space, budget.dollars() / cost.dollars().max(1e-9));
-    Ok(Forecast {
-        budget_usd: budget,
-        teacher_attempt_usd: cost,
-        measured_attempts,
-        tasks: plan.tasks.len(),
-        tasks_reached: expected.tasks.round() as usize,
-        attempts: expected.attempts.round() as usize,
-        spend_usd: Usd::nearest(expected.spend * cost.dollars()),
-        switch_probability: expected.switch,
-        proof_probability: expected.proof,
-        workers,
-        duration_ms: (expected.attempts / workers as f64).ceil() as u64 * duration_ms,
-    })
+/// One that has most of the chance of a switch that money can buy.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SufficientBudget {
+    pub budget_usd: Usd,
+    pub teacher_attempts: u64,
+    pub switch_probability: f64,
 }
 
-impl Forecast {
-    pub fn warning(&self) -> Option<String> {
-        let mend = match self.tasks_reached < self.tasks * 3 / 4 {
-            true => "raise the budget",
-            false => "add tasks with `loopgauge tasks mine`",
-        };
-        (self.switch_probability < SLIM).then(|| {
+/// A plan's simulated jobs, and the price that turns their attempts into dollars.
+pub struct Outlook<'a> {
+    plan: &'a Plan,
+    budget: Usd,
+    measured_attempts: usize,
+    attempt_cost: Usd,
+    attempt_ms: u64,
+    simulation: Simulation,
+    expected: search::Forecast,
+}
+
+impl<'a> Outlook<'a> {
+    pub fn new(plan: &'a Plan, budget: Usd, store: Option<&Store>) -> Result<Self> {
+        let measured = store.map(|store| store.typical_attempt(&plan.arms[TEACHER])).transpose()?;
+        let (measured_attempts, attempt_cost, attempt_ms) =
+            measured.flatten().unwrap_or_else(|| (0, assumed_cost(plan), USUAL_DURATION_MS));
+        let simulation = Simulation::new(&plan.space);
+        let expected = simulation.forecast(in_attempts(budget, attempt_cost));
+        Ok(Self { plan, budget, measured_attempts, attempt_cost, attempt_ms, simulation, expected })
+    }
+
+    pub fn forecast(&self, workers: usize) -> Forecast {
+        let expected = self.expected;
+        let verdicts = [(expected.proof, Verdict::Proven), (expected.switch, Verdict::Provisional)];
+        let in_reach = verdicts.into_iter().find(|(chance, _)| *chance >= IN_REACH);
+        Forecast {
+            budget_usd: self.budget,
+            teacher_attempt_usd: self.attempt_cost,
+            measured_attempts: self.measured_attempts,
+            teacher_attempts: in_attempts(self.budget, self.attempt_cost) as u64,
+            tasks: self.plan.tasks.len(),
+            tasks_reached: expected.tasks.round() as usize,
+            attempts: expected.attempts.round() as usize,
+            spend_usd: Usd::nearest(expected.spend * self.attempt_cost.dollars()),
+            switch_probability: expected.switch,
+            proof_probability: expected.proof,
+            best_verdict: in_reach.map_or(Verdict::KeepTeacher, |(_, verdict)| verdict),
+            sufficient_budget: self.sufficient_budget(),
+            workers,
+            duration_ms: (expected.attempts / workers as f64).ceil() as u64 * self.attempt_ms,
+        }
+    }
+
+    fn sufficient_budget(&self) -> Option<SufficientBudget> {
+        let (attempts, expected) = self.simulation.sufficient_budget();
+        (expected.switch >= SLIM).then(|| SufficientBudget {
+            budget_usd: Usd::nearest((attempts * self.attempt_cost.dollars()).ceil()),
+            teacher_attempts: attempts as u64,
+            switch_probability: expected.switch,
+        })
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.cap_warning().into_iter().chain(self.slim_chance_warning()).collect()
+    }
+
+    fn cap_warning(&self) -> Option<String> {
+        let cap = Some(self.plan.stated_cap)
+            .filter(|cap| !self.plan.derives_cap && *cap <= self.attempt_cost)?;
+        Some(format!(
+            "{CAP_KEY} is {cap}, and an attempt of the teacher may cost {}. A teacher that the cap \
+             stops can't be compared with: raise it, or leave it out",
+            self.attempt_cost
+        ))
+    }
+
+    fn slim_chance_warning(&self) -> Option<String> {
+        (self.expected.switch < SLIM).then(|| {
+            let mend = match self.sufficient_budget().filter(|it| it.budget_usd > self.budget) {
+                Some(sufficient) => format!("raise the budget to {}", sufficient.budget_usd),
+                None => "add tasks with `loopgauge tasks mine`, or results from elsewhere as a prior".into(),
+            };
             format!(
                 "this job can hardly end in a switch: with {} and {}, the chance is about {}; {mend}",
-                counted(self.tasks, "task"),
-                self.budget_usd,
-                percent(self.switch_probability)
+                counted(self.plan.tasks.len(), "task"),
+                self.budget,
+                percent(self.expected.switch)
             )
         })
     }
+}
+
+fn in_attempts(budget: Usd, attempt_cost: Usd) -> f64 {
+    budget.dollars() / attempt_cost.dollars().max(1e-9)
+}
+
+fn assumed_cost(plan: &Plan) -> Usd {
+    let usage = Usage { tokens: USUAL_REQUEST, ..Usage::default() };
+    let request = plan.prices.cost(&plan.arms[TEACHER].model, &usage).unwrap_or_default();
+    let effort = plan.space.arms[TEACHER].effort.as_deref().and_then(Effort::named);
+    Usd::nearest(request.dollars() * USUAL_REQUESTS * effort.map_or(1.0, Effort::cost_over_high))
 }

@@ -1,5 +1,7 @@
 //! Everything about a job that can be settled quickly and for free.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use super::arms::{Choices, arm_set};
@@ -12,6 +14,7 @@ use crate::inventory::variants;
 use crate::project::attempt_cap::LEAST_CAP;
 use crate::project::open::Project;
 use crate::project::plan::Plan;
+use crate::project::prior_tables::{JobNames, read_priors};
 use crate::project::samples::no_tasks;
 use crate::provider::discovery::{TYPICAL_MIX, price_ratio};
 use crate::runtime::environment::Environment;
@@ -23,17 +26,25 @@ use crate::trial::order::TrialConfig;
 use crate::usage::ledger::literate::Literate;
 use crate::weave::records::recording::terms_with_lessons;
 
+/// What a command adds to `loop.yaml`.
+#[derive(Clone, Copy, Default)]
+pub struct Additions<'a> {
+    pub candidates: &'a [String],
+    pub priors: &'a [PathBuf],
+    pub seed: u64,
+}
+
 /// A plan whose tasks have not been checked, for an agent that has not been looked for.
 pub async fn draft(
     project: &Project,
     checkout: &Checkout,
-    added: &[String],
-    seed: u64,
+    additions: Additions<'_>,
     environment: &Environment,
 ) -> Result<(Plan, Models)> {
+    let Additions { candidates, priors, seed } = additions;
     let settings = &project.config.optimization;
     let mut pricing = pricing(project, environment)?;
-    let models = models(project, &mut pricing.book, added, environment).await?;
+    let models = models(project, &mut pricing.book, candidates, environment).await?;
     let mut contexts = project.context_variants()?;
     contexts.extend(variants::advised(project, checkout, &contexts, environment)?);
     let (mut tasks, trial_config) = (project.tasks(checkout)?, project.trial_config(checkout)?);
@@ -90,6 +101,7 @@ pub async fn draft(
             provable: false,
             has_checks: trial_config.commands.build.is_some()
                 || trial_config.commands.test.is_some(),
+            priors: Vec::new(),
         },
         arms: arm_set.arms,
         tasks: Vec::new(),
@@ -112,7 +124,22 @@ pub async fn draft(
         warnings,
     };
     set_tasks(&mut plan, tasks);
+    let configured = settings.priors.iter().map(|path| project.root.join(path));
+    add_priors(&mut plan, &configured.chain(priors.iter().cloned()).collect::<Vec<_>>())?;
     Ok((plan, models))
+}
+
+fn add_priors(plan: &mut Plan, paths: &[PathBuf]) -> Result<(), Problem> {
+    let ids: Vec<_> = plan.arms.iter().map(|arm| arm.id()).collect();
+    let names = JobNames {
+        space: &plan.space,
+        arms: ids.iter().map(|id| id.as_str()).collect(),
+        tasks: plan.tasks.iter().map(|task| task.id.as_str()).collect(),
+    };
+    let priors = read_priors(paths, &names)?;
+    plan.space.priors = priors.results;
+    plan.warnings.extend(priors.warnings);
+    Ok(())
 }
 
 pub fn set_tasks(plan: &mut Plan, tasks: Vec<Task>) {

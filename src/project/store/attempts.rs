@@ -6,6 +6,7 @@ use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension};
 
 use super::connection::{Json, Store};
+use crate::experiment::arm::Arm;
 use crate::experiment::attempt::Attempt;
 use crate::experiment::grade::Grade;
 use crate::experiment::id::AttemptId;
@@ -98,15 +99,16 @@ impl Store {
         Ok(query.query_map([prefix], |row| row.try_into())?.collect::<Result<_, _>>()?)
     }
 
-    /// The count, mean cost and mean milliseconds of a model's latest finished attempts.
-    pub fn typical_attempt(&self, model: &str) -> Result<Option<(usize, Usd, u64)>> {
+    /// The count, mean cost and mean milliseconds of the latest finished attempts at an arm's model and effort.
+    pub fn typical_attempt(&self, arm: &Arm) -> Result<Option<(usize, Usd, u64)>> {
         let sql = "SELECT count(*), avg(cost), avg(duration) FROM (
                        SELECT (SELECT sum(coalesce(settled, reserved)) FROM bills WHERE attempt = attempts.id) AS cost,
                               attempt ->> '$.durationMs' AS duration
                        FROM attempts WHERE ending IN ('finished', 'over-limit') AND attempt ->> '$.arm.model' = ?1
+                                           AND attempt ->> '$.arm.effort' IS ?2
                        ORDER BY rowid DESC LIMIT 200)";
         let (count, cost, duration): (u32, Option<f64>, Option<f64>) =
-            self.connection().query_row(sql, [model], |row| row.try_into())?;
+            self.connection().query_row(sql, (&arm.model, &arm.effort), |row| row.try_into())?;
         Ok(cost.zip(duration).map(|(cost, duration)| {
             (count as usize, Usd::from_nanos(cost as i64), duration as u64)
         }))

@@ -1,7 +1,8 @@
 //! `analyze`.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::support::mock::Mock;
 use crate::support::project::*;
 
 #[test]
@@ -28,12 +29,36 @@ fn it_writes_and_spends_nothing_and_prices_the_candidates_that_the_provider_list
     );
 }
 
+fn outlook(tasks: usize, budget: f64, mock: &Mock) -> Value {
+    let project = Project::new(tasks, mock)
+        .with_only_a_teacher("claude-opus-4-8", Some("max"))
+        .with("optimization", json!({"budgetUsd": budget}));
+    Project { variables: Vec::new(), ..project }.json(&["analyze"])["outlook"].take()
+}
+
+#[test]
+fn it_says_what_a_budget_buys_what_verdict_that_can_give_and_what_would_do() {
+    let mock = answering(|_, _| "right");
+    let small = outlook(20, 15.0, &mock);
+    assert_eq!(
+        number(&small["teacherAttempts"]),
+        (15.0 / number(&small["teacherAttemptUsd"])).floor()
+    );
+    assert_eq!(small["bestVerdict"], "keep-teacher");
+
+    let enough = &small["sufficientBudget"];
+    let raised = outlook(20, number(&enough["budgetUsd"]), &mock);
+    assert_eq!(raised["bestVerdict"], "provisional");
+    assert!(
+        (number(&raised["switchProbability"]) - number(&enough["switchProbability"])).abs() < 0.1
+    );
+    assert_eq!(outlook(1, 15.0, &mock)["sufficientBudget"], Value::Null);
+}
+
 #[test]
 fn more_tasks_make_a_switch_likelier_and_a_hopeless_job_gets_a_warning() {
     let mock = answering(|_, _| "right");
-    let chance = |tasks| {
-        number(&Project::new(tasks, &mock).json(&["analyze"])["outlook"]["switchProbability"])
-    };
+    let chance = |tasks| number(&outlook(tasks, 1_000.0, &mock)["switchProbability"]);
     assert!(chance(1) < 0.2 && chance(30) > 0.4, "{} {}", chance(1), chance(30));
     assert!(
         Project::new(1, &mock).run(&["optimize"]).stderr.contains("can hardly end in a switch")

@@ -7,6 +7,7 @@ mod demo;
 mod doctor;
 mod init;
 pub mod optimize;
+mod priors;
 mod replay;
 mod report;
 mod run;

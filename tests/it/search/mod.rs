@@ -1,6 +1,7 @@
 //! The search, on tables whose truth is known.
 
 mod allocation;
+mod model;
 mod promises;
 mod real_outcomes;
 

@@ -4,46 +4,48 @@
 mod grid;
 #[path = "../../../benches/study/samples.rs"]
 mod samples;
+#[path = "../../../benches/study/studies.rs"]
+mod studies;
+#[path = "../../../benches/study/truth.rs"]
+mod truth;
 
 use std::path::Path;
 
-use loopgauge::internals::project::outcome_table::Outcomes;
-use samples::{Record, SCENARIOS, cheaper_arms, study};
+use samples::total;
+use studies::STUDIES;
 
-const TEACHERS: [(&str, &str); 5] = [
-    ("openai", "gpt-5.1-codex"),
-    ("openai", "gpt-5"),
-    ("anthropic", "claude-opus-4-5"),
-    ("openai", "gpt-5.1"),
-    ("anthropic", "claude-opus-4"),
+/// Enough for figures that are good to about a point and a half.
+const JOBS: u64 = 40;
+
+/// By study and size, the least safe saving and the most wrong picks. The manual's figures, from
+/// more jobs, lie within these by the noise of so few.
+const BOUNDS: [(&str, usize, f64, f64); 10] = [
+    ("efforts", 100, 0.30, 0.05),
+    ("efforts", 30, 0.20, 0.06),
+    ("efforts", 15, 0.125, 0.06),
+    ("true-prior", 15, 0.21, 0.05),
+    ("misleading-prior", 100, 0.27, 0.10),
+    ("misleading-prior", 15, 0.10, 0.10),
+    ("vendors", 100, 0.16, 0.07),
+    ("older-models", 200, 0.351, 0.05),
+    ("older-models", 40, 0.222, 0.06),
+    ("older-models", 15, 0.187, 0.07),
 ];
 
 #[test]
 #[ignore = "needs the shared tables of outcomes, and takes minutes unless it is optimised"]
 fn the_search_is_rarely_wrong_honest_about_it_and_saves_more_than_the_grid() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/outcomes");
-    let tables = TEACHERS.map(|(file, teacher)| {
-        cheaper_arms(Outcomes::read(&folder.join(format!("{file}.csv")), teacher, 0).unwrap().table)
-    });
-    for scenario in SCENARIOS.iter().filter(|scenario| scenario.checks != "unevenly") {
-        let each: Vec<_> = tables
-            .iter()
-            .zip(0..)
-            .map(|(table, number)| study(table, scenario, number * 200..(number + 1) * 200))
-            .collect();
-        let [ours, grid] =
-            [0, 2].map(|way| each.iter().map(|records| records[way]).sum::<Record>());
-        let least = match (scenario.tasks, scenario.checks) {
-            (200, "half") => 1.35 * grid.safe_saving,
-            (200, _) => grid.safe_saving,
-            (40, _) => 0.22 * ours.jobs,
-            _ => 0.18 * ours.jobs,
-        };
-        assert!(ours.wrong <= 0.1 * ours.jobs, "{scenario:?}: {ours:?}");
-        assert!(ours.safe_saving >= least, "{scenario:?}: {ours:?} {grid:?}");
-        assert!(
-            (ours.shown_risk - ours.wrong).abs() <= 0.05 * ours.switches,
-            "{scenario:?}: {ours:?}"
-        );
+    let cases = STUDIES.iter().flat_map(|study| study.sizes.iter().map(move |size| (study, size)));
+    assert_eq!(cases.clone().count(), BOUNDS.len());
+    for ((study, size), (name, tasks, least_saving, most_wrong)) in cases.zip(BOUNDS) {
+        assert_eq!((study.name, size.0), (name, tasks));
+        let [ours, _, grid] = total(&study.run(&folder, *size, JOBS).unwrap());
+        let case = format!("{name} with {tasks} tasks: {ours:?}, and the grid: {grid:?}");
+        assert!(ours.safe_saving >= least_saving * ours.jobs, "{case}");
+        assert!(ours.safe_saving >= grid.safe_saving, "{case}");
+        assert!(ours.wrong <= most_wrong * ours.jobs, "{case}");
+        assert!(ours.wrong_proofs <= 0.05 * ours.jobs, "{case}");
+        assert!(ours.wrong - ours.shown_risk <= 0.05 * ours.switches, "{case}");
     }
 }

@@ -1,0 +1,53 @@
+//! What a verdict leans on beside its own tasks: the checks, the cap and the priors.
+
+use super::document::{Borrowed, ChecksCaught};
+use super::facts::Facts;
+use crate::experiment::text::counted;
+use crate::search::standing::{Standing, Standings};
+use crate::search::tally::quotient;
+
+pub const CAP_KEY: &str = "optimization.perRunBudgetUsd";
+
+/// An attempt that a limit stopped hands over whatever the checks say, so it is not counted.
+pub fn checks_caught(facts: &Facts) -> Option<ChecksCaught> {
+    let evidence = facts.rows.iter().filter(|(cell, _)| !facts.is_capped(**cell));
+    let rows = evidence.map(|(_, row)| &facts.attempts[*row]);
+    let failed = rows.filter(|row| row.ending == "finished" && row.success == Some(false));
+    let failures = failed.clone().count();
+    let caught = failed.filter(|row| row.visible_passed == Some(false)).count();
+    let share = quotient(caught as f64, failures as f64);
+    facts.space.has_checks.then_some(ChecksCaught { failures, caught, share })
+}
+
+pub fn cap_warning(standings: &Standings) -> Option<String> {
+    let stopped = standings.teacher.teacher_capped.total() as usize;
+    (stopped > 0).then(|| {
+        format!(
+            "the cap on an attempt's cost stopped the teacher on {stopped} of {}. A candidate must \
+             reach the gate as if the teacher had solved those; raise {CAP_KEY} for a fair comparison",
+            counted(standings.teacher.tasks, "task")
+        )
+    })
+}
+
+/// `leader` is the selected policy, or else the one that came nearest.
+pub fn borrowed(
+    facts: &Facts,
+    standings: &Standings,
+    leader: Option<&Standing>,
+) -> Option<Borrowed> {
+    let Facts { space, evidence, .. } = facts;
+    if space.priors.is_empty() {
+        return None;
+    }
+    let alone = Standings::with_priors(space, evidence, &[]);
+    let own = leader.and_then(|leader| alone.of(space, evidence, &leader.policy));
+    Some(Borrowed {
+        arms: space.priors.len(),
+        attempts: space.priors.iter().map(|prior| prior.attempts).sum(),
+        trust: standings.model.trust_in_priors,
+        policy: leader.map(|leader| facts.policy_id(&leader.policy)),
+        own_probability: own.as_ref().map(|own| own.probability),
+        borrowed_probability: leader.zip(own).map(|(with, own)| with.probability - own.probability),
+    })
+}

@@ -1,0 +1,164 @@
+//! What the search makes of its evidence.
+
+use loopgauge::internals::experiment::money::Usd;
+use loopgauge::internals::experiment::policy::{Policy, Step};
+use loopgauge::internals::search::evidence::{Cell, Evidence, Observation, State};
+use loopgauge::internals::search::prior_summary::summarise;
+use loopgauge::internals::search::space::{Lineage, Space, TEACHER};
+use loopgauge::internals::search::standing::{Standing, Standings};
+use loopgauge::internals::search::table::Table;
+use loopgauge::internals::search::verdict::{Objection, Verdict, objection, pick};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::conclude;
+use crate::support::tables::{Skill, made_up};
+
+const AS_GOOD: Skill = Skill { solved: 1.0, unsolved: 0.0, catches: 0.0, cost: 0.3 };
+const POOR: Skill = Skill { solved: 0.5, ..AS_GOOD };
+
+/// Everything in the table. It may have fewer arms than the space.
+fn seen(table: &Table) -> Evidence {
+    let mut evidence = Evidence::default();
+    for cell in table.cells() {
+        if let Some(observation) = table.get(cell) {
+            evidence.set(cell, State::Seen(observation.clone()));
+        }
+    }
+    evidence
+}
+
+fn standing(space: &Space, evidence: &Evidence, policy: &Policy<usize>) -> Standing {
+    Standings::new(space, evidence).of(space, evidence, policy).unwrap()
+}
+
+fn chance(space: &Space, table: &Table, arm: usize) -> f64 {
+    standing(space, &seen(table), &Policy::direct(arm)).probability
+}
+
+fn at(model: &str, effort: &str) -> Lineage {
+    Lineage { model: Some(model.into()), effort: Some(effort.into()), ..Lineage::default() }
+}
+
+#[test]
+fn an_attempt_tells_of_its_neighbour_in_effort_more_than_of_another_model() {
+    let arms = vec![at("big", "high"), at("small", "high"), at("small", "max"), at("other", "max")];
+    let space = Space { arms, ..Space::open(4, 40, 0.95) };
+    let [good, poor] = [AS_GOOD, POOR].map(|arm| made_up(40, 0.7, &[arm], 1));
+    let moved = |arm| chance(&space, &good, arm) - chance(&space, &poor, arm);
+    assert!(moved(2) > moved(3) + 0.15, "{} {}", moved(2), moved(3));
+}
+
+#[test]
+fn sixty_arms_cost_no_more_to_start_on_than_few() {
+    let table = made_up(15, 0.7, &[AS_GOOD; 59], 1);
+    let mut space = table.space(0.95);
+    let efforts = ["max", "xhigh", "high", "medium", "low"];
+    space.arms = (0..60).map(|arm| at(&format!("model-{}", arm / 5), efforts[arm % 5])).collect();
+    let replay = table.replay(&space, Usd::nearest(12.0));
+    assert!(replay.evidence.tried().len() <= 8, "{:?}", replay.evidence.tried());
+    assert_eq!(conclude(&space, &replay.evidence).0, Verdict::Provisional);
+}
+
+#[test]
+fn near_misses_count_for_more_than_blanks() {
+    let with_progress = |own: f64| {
+        let mut table = made_up(30, 0.5, &[AS_GOOD], 1);
+        for (arm, progress) in [(TEACHER, 0.5), (1, own)] {
+            table.0[arm].iter_mut().flatten().for_each(|it| it.progress = Some(progress));
+        }
+        chance(&table.space(0.95), &table, 1)
+    };
+    let [blank, alike, near] = [0.0, 0.5, 0.9].map(with_progress);
+    assert!(blank < alike && alike < near, "{blank} {alike} {near}");
+}
+
+#[test]
+fn a_fallback_that_has_never_fired_gets_no_credit() {
+    let guarded = Policy { steps: vec![Step::clean(1), Step::clean(TEACHER)] };
+    let chances = |catches: f64| {
+        let table = made_up(30, 0.7, &[Skill { solved: 0.9, catches, ..AS_GOOD }], 3);
+        let space = table.space(0.95);
+        (chance(&space, &table, 1), standing(&space, &seen(&table), &guarded).probability)
+    };
+    let (direct, never_fired) = chances(0.0);
+    assert_eq!(never_fired, direct);
+    let (direct, fired) = chances(1.0);
+    assert!(fired > direct + 0.1, "{fired} {direct}");
+}
+
+#[test]
+fn a_cap_that_stops_the_teacher_never_causes_a_switch() {
+    let mut table = made_up(200, 0.8, &[POOR], 1);
+    // The teacher is left with the very successes of an arm that is half as good.
+    let halved: Vec<bool> = table.0[1].iter().map(|runs| runs[0].success).collect();
+    for (runs, success) in table.0[TEACHER].iter_mut().zip(halved) {
+        runs[0] = Observation { success, capped: !success, ..runs[0].clone() };
+    }
+    let (space, evidence) = (table.space(0.95), seen(&table));
+    let direct = standing(&space, &evidence, &Policy::direct(1));
+    assert_eq!(objection(&direct, 0.95), Some(Objection::TeacherCapped));
+    assert!(direct.probability < 0.01, "{}", direct.probability);
+    assert_eq!(conclude(&space, &evidence), (Verdict::KeepTeacher, None));
+
+    table.0[TEACHER].iter_mut().flatten().for_each(|attempt| attempt.capped = false);
+    assert_eq!(conclude(&space, &seen(&table)).1, Some(Policy::direct(1)));
+}
+
+#[test]
+fn a_prior_helps_a_few_tasks_and_yields_to_many() {
+    let better = Skill { unsolved: 0.3, ..AS_GOOD };
+    let priors = summarise(&made_up(200, 0.7, &[better], 9), &[0, 1]);
+    let with_prior = |table: &Table| Space { priors: priors.clone(), ..table.space(0.95) };
+    let few = made_up(4, 0.7, &[AS_GOOD], 1);
+    assert!(chance(&with_prior(&few), &few, 1) > chance(&few.space(0.95), &few, 1) + 0.15);
+
+    let many = made_up(80, 0.7, &[Skill { solved: 0.7, ..AS_GOOD }], 1);
+    assert!(chance(&with_prior(&many), &many, 1) < 0.1);
+    let trust = |table| Standings::new(&with_prior(table), &seen(table)).model.trust_in_priors;
+    assert!(trust(&many) < trust(&few) - 0.1, "{} {}", trust(&many), trust(&few));
+}
+
+#[test]
+fn no_prior_makes_a_proof() {
+    let priors = summarise(&made_up(2_000, 0.7, &[Skill { unsolved: 0.5, ..AS_GOOD }], 9), &[0, 1]);
+    let table = made_up(30, 0.7, &[AS_GOOD], 1);
+    let space = Space { priors, ..table.space(0.95) };
+    assert_eq!(conclude(&space, &seen(&table)).0, Verdict::Provisional);
+}
+
+#[test]
+fn many_arms_on_a_few_easy_tasks_do_not_lift_the_teachers_rate() {
+    let mut evidence = seen(&made_up(60, 0.6, &[AS_GOOD], 1));
+    for (arm, task) in (2..40).flat_map(|arm| [(arm, 0), (arm, 1)]) {
+        let success = (arm + task) % 5 > 0;
+        let attempt = Observation { success, cost: Usd::nearest(0.5), ..Observation::default() };
+        evidence.set(Cell::first(arm, task), State::Seen(attempt));
+    }
+    let standings = Standings::new(&Space::open(40, 60, 0.95), &evidence);
+    let observed = standings.teacher.successes() / 60.0;
+    assert!((standings.model.success_rate(TEACHER) - observed).abs() < 0.06);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn any_evidence_gives_probabilities_and_a_pick_that_passed_on_its_own_tasks(
+        seed: u64,
+        tasks in 0..30_usize,
+        teacher in prop::sample::select(vec![0.0, 0.5, 1.0]),
+        arms in prop::collection::vec((0.0..=1.0, 0.0..=1.0, prop::sample::select(vec![0.0, 0.3, 900.0])), 1..6),
+    ) {
+        let skill = |(solved, catches, cost): &(f64, f64, f64)| Skill { solved: *solved, unsolved: solved / 2.0, catches: *catches, cost: *cost };
+        let table = made_up(tasks, teacher, &arms.iter().map(skill).collect::<Vec<_>>(), seed);
+        let standings = Standings::new(&table.space(0.95), &seen(&table));
+        for standing in &standings.policies {
+            prop_assert!((0.0..=1.0 + 1e-9).contains(&standing.probability), "{standing:?}");
+            prop_assert!(standing.expected_saving().is_finite(), "{standing:?}");
+        }
+        if let Some(Standing { tally, .. }) = pick(&standings.policies, 0.95) {
+            prop_assert!(tally.tasks >= 2 && tally.ratio() >= Some(0.949) && tally.saving() > Some(0.0));
+        }
+    }
+}
