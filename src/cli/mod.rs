@@ -24,6 +24,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::experiment::problem::{Blame, Problem};
 use crate::runtime::environment::{EnvKeys, Environment};
+use crate::system::diagnostics;
 use crate::transcript::places::Places;
 use arguments::Arguments;
 use progress::ProgressDisplay;
@@ -48,6 +49,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments, interrupt: &CancellationToken) -> Result<ExitStatus> {
+    diagnostics::start()?;
     let progress = Arc::new(ProgressDisplay::new());
     let listener = progress.clone();
     let environment = Environment {

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use serde::Serialize;
+use tracing::Instrument;
 
 use crate::experiment::arm::Arm;
 use crate::experiment::attempt::Ending;
@@ -18,8 +19,8 @@ use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
 use crate::job::audit;
 use crate::job::orders::{Predecessor, order, unfinished};
+use crate::job::outcome::{store_grading, store_outcome};
 use crate::job::plan::proposal::uncommitted;
-use crate::project::attempt_files::AttemptFiles;
 use crate::project::open::Project;
 use crate::project::policy_file::PolicyFile;
 use crate::project::store::connection::Store;
@@ -33,11 +34,11 @@ use crate::report::stored::{self, attempt_row};
 use crate::runtime::environment::Environment;
 use crate::runtime::metering::start_meter;
 use crate::runtime::pricing::pricing;
+use crate::system::diagnostics::attempt_span;
 use crate::system::git::Checkout;
 use crate::tasks::check::baseline;
 use crate::trial::order::{Order, TrialConfig};
 use crate::trial::runner::{AgentIdentity, TrialRunner, identify};
-use crate::usage::attempt::record;
 use crate::weave::attempt::Graded;
 use crate::weave::card::Card;
 use crate::weave::episode::EpisodeSource;
@@ -176,7 +177,7 @@ fn chosen_policy(project: &Project, request: &RunOptions) -> Result<PolicyFile> 
 }
 
 /// What a run's steps share.
-struct Stage<'a> {
+struct RunContext<'a> {
     id: AccountId,
     store: Store,
     runner: TrialRunner,
@@ -210,9 +211,9 @@ impl PreparedRun<'_> {
             synthetic: self.policy.synthetic,
             environment,
         };
-        let stage = Stage { id, store, runner, meter, baseline, recorder, environment };
+        let shared = RunContext { id, store, runner, meter, baseline, recorder, environment };
         let mut run = RunReport {
-            run_id: stage.id.clone(),
+            run_id: shared.id.clone(),
             job_id: self.policy.job_id.clone(),
             policy: self.policy.id.clone(),
             success: false,
@@ -225,27 +226,27 @@ impl PreparedRun<'_> {
             card: None,
         };
         for step in &self.policy.steps {
-            let ending = self.take_step(&stage, step, &mut run).await?;
-            if let Some(halt) = stage.meter.readings().borrow().halt.clone() {
+            let ending = self.take_step(&shared, step, &mut run).await?;
+            if let Some(halt) = shared.meter.readings().borrow().halt.clone() {
                 return Err(halt.into());
             }
             if run.success || ending == Ending::Cut || environment.interrupt.is_cancelled() {
                 break;
             }
         }
-        let state = stage.recorder.state;
-        audit::run(state, &stage.id, &self.task.prompt, &run.attempts, started, environment);
-        let spend = stage.store.spend(&stage.id)?;
+        let state = shared.recorder.state;
+        audit::run(state, &shared.id, &self.task.prompt, &run.attempts, started, environment);
+        let spend = shared.store.spend(&shared.id)?;
         Ok(RunReport { cost_usd: spend.total, unsettled_usd: spend.unsettled, ..run })
     }
 
     async fn take_step(
         &self,
-        stage: &Stage<'_>,
+        shared: &RunContext<'_>,
         step: &Step<Arm>,
         run: &mut RunReport,
     ) -> Result<Ending> {
-        let Stage { store, runner, environment, .. } = stage;
+        let RunContext { store, runner, environment, .. } = shared;
         let checks_key = runner.checks_key(&self.task);
         let previous = run
             .attempts
@@ -266,37 +267,34 @@ impl PreparedRun<'_> {
             reused: false,
         });
 
-        store.add_attempt(stage.id.as_str(), &unfinished(&order, &self.agent))?;
-        let outcome = stage.showing_spend(runner.attempt(&stage.meter, &self.agent, &order)).await;
-        let files = AttemptFiles::of(&store.state, &order.id);
-        files.write_outcome(&outcome)?;
-        store.end_attempt(&outcome.attempt)?;
-        let recorded = record(&store.state, &outcome, &self.project.config.project.literate);
+        store.add_attempt(shared.id.as_str(), &unfinished(&order, &self.agent))?;
+        let span = attempt_span(&shared.id, &order.id);
+        let attempting =
+            runner.attempt(&shared.meter, &self.agent, &order).instrument(span.clone());
+        let mut outcome = shared.showing_spend(attempting).await;
+        store_outcome(store, &mut outcome, &self.project.config.project.literate)?;
         let mut row = attempt_row(&outcome.attempt, &outcome.bills, &self.prices);
         let (ending, final_message) =
             (outcome.attempt.ending.clone(), outcome.attempt.final_message.clone());
         let mut warnings = outcome.attempt.warnings.clone();
         warnings.extend(row.fault.clone());
-        warnings.extend(recorded.err().map(|error| format!("it has no ledger: {error:#}")));
         if ending.is_evidence() {
             // The patch is paid for, so it is handed out even if it can't be checked.
-            match runner
-                .grade(&self.task, &stage.baseline, &outcome.patch, final_message.as_deref())
-                .await
-            {
+            let said = final_message.as_deref();
+            let grading = runner.grade(&self.task, &shared.baseline, &outcome.patch, said);
+            match grading.instrument(span.clone()).await {
                 Ok(grading) => {
-                    files.write_grading(&checks_key, &grading)?;
-                    store.add_grade(&order.id, &checks_key, &grading.grade)?;
                     row.visible_passed = Some(grading.grade.visible_passed(&ending));
                     let graded = Graded {
                         attempt: &outcome.attempt,
                         task: &self.task,
                         patch: &outcome.patch,
-                        baseline: &stage.baseline,
+                        baseline: &shared.baseline,
                         grading: &grading,
                         commands: &self.trial_config.commands,
                     };
-                    row.card = stage.recorder.attempt(&graded, &checks_key);
+                    let _logged = span.enter();
+                    (_, row.card) = store_grading(store, &shared.recorder, &graded, &checks_key)?;
                 }
                 Err(error) => warnings.push(format!("the patch could not be checked: {error:#}")),
             }
@@ -322,7 +320,7 @@ impl PreparedRun<'_> {
     }
 }
 
-impl Stage<'_> {
+impl RunContext<'_> {
     async fn showing_spend<T>(&self, work: impl Future<Output = T>) -> T {
         let (mut readings, mut work) = (self.meter.readings(), std::pin::pin!(work));
         loop {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+
 /// What stands between the `---` lines at the top, and the offset of the rest.
 pub fn front_matter(text: &str) -> Option<(&str, usize)> {
     let mut lines = text.split_inclusive('\n');
@@ -18,30 +20,25 @@ pub fn front_matter(text: &str) -> Option<(&str, usize)> {
 
 /// The lines outside fenced code, each with its offset and its line break.
 pub fn prose(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let (mut offset, mut open) = (0, None::<(char, usize)>);
+    let mut fenced = fenced_code(text).into_iter().peekable();
+    let mut end = 0;
     text.split_inclusive('\n').filter_map(move |line| {
-        offset += line.len();
-        match (open, fence(line)) {
-            (None, None) => return Some((offset - line.len(), line)),
-            (None, Some((mark, length, _))) => open = Some((mark, length)),
-            (Some((opener, least)), Some((mark, length, "")))
-                if mark == opener && length >= least =>
-            {
-                open = None
-            }
-            _ => {}
-        }
-        None
+        let start = end;
+        end += line.len();
+        while fenced.next_if(|code| code.end <= start).is_some() {}
+        fenced.peek().is_none_or(|code| end <= code.start).then_some((start, line))
     })
 }
 
-/// Its mark, how many there are, and what follows them.
-fn fence(line: &str) -> Option<(char, usize, &str)> {
-    let line = line.trim();
-    let mark = line.chars().next().filter(|mark| ['`', '~'].contains(mark))?;
-    let rest = line.trim_start_matches(mark);
-    let length = line.len() - rest.len();
-    (length >= 3 && !(mark == '`' && rest.contains('`'))).then_some((mark, length, rest))
+fn fenced_code(text: &str) -> Vec<Range<usize>> {
+    if !text.contains("```") && !text.contains("~~~") {
+        return Vec::new();
+    }
+    // Prompts put fences inside tags such as `<example>`, where Markdown would see only HTML.
+    let text = text.replace('<', "x");
+    let is_fence = |event| matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))));
+    let events = Parser::new(&text).into_offset_iter();
+    events.filter_map(|(event, place)| is_fence(event).then_some(place)).collect()
 }
 
 /// Runs of lines between blank ones. Front matter, headings and fenced code are in none.

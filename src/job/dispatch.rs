@@ -24,6 +24,7 @@ use crate::report::stored::take_in;
 use crate::search::allocation::{Next, next};
 use crate::search::evidence::{Cell, Evidence, Slot, State};
 use crate::search::space::TEACHER;
+use crate::system::diagnostics::attempt_span;
 use crate::system::disk::require_room;
 
 pub const TICK: Duration = Duration::from_millis(200);
@@ -316,6 +317,9 @@ impl Dispatcher {
 
     fn announce(&self, draw: &Draw) {
         let (Worker { environment, plan, .. }, attempt) = (&*self.worker, &draw.attempt);
+        let _logged = attempt_span(&self.worker.job, &attempt.id).entered();
+        let arm = attempt.arm.id();
+        tracing::info!(%arm, ending = attempt.ending.name(), draw.reused, "attempt ended");
         environment.emit(Event::AttemptEnded {
             attempt: attempt.id.clone(),
             task: plan.tasks[draw.cell.task].id.clone(),

@@ -8,6 +8,7 @@ pub mod dispatch;
 pub mod executor;
 pub mod optimize;
 pub mod orders;
+pub mod outcome;
 pub mod plan;
 pub mod ray;
 mod task_checks;

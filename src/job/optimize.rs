@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use super::audit;
 use super::dispatch::Dispatcher;
@@ -37,6 +38,7 @@ use crate::report::{build, generated, stored};
 use crate::runtime::environment::Environment;
 use crate::search::space::TEACHER;
 use crate::search::standing::Standings;
+use crate::system::diagnostics::job_span;
 use crate::system::git::Checkout;
 use crate::trial::runner::TrialRunner;
 
@@ -204,7 +206,12 @@ impl PreparedJob {
         self.resumed.is_some()
     }
 
-    pub async fn run(mut self, environment: &Environment) -> Result<Ended> {
+    pub async fn run(self, environment: &Environment) -> Result<Ended> {
+        let span = job_span(&self.job);
+        self.check_and_search(environment).instrument(span).await
+    }
+
+    async fn check_and_search(mut self, environment: &Environment) -> Result<Ended> {
         let (store, started) = (Store::create(&self.state)?, std::time::Instant::now());
         let stop = environment.interrupt.child_token();
         let runner =
@@ -234,6 +241,7 @@ impl PreparedJob {
             resumed,
             synthetic,
         });
+        tracing::info!(budget = %self.budget, spent = %self.spent, resumed, "job started");
         let searched = match stopped {
             Some(status) => Ok((status, None)),
             None => self.search(&store, runner, &environment, stop).await,
@@ -244,6 +252,7 @@ impl PreparedJob {
         };
         let error = failure.as_ref().map(|error| format!("{error:#}"));
         store.end_job(&job, status, error.as_deref(), conclusion.as_ref())?;
+        tracing::info!(status = status.name(), "job ended");
         let leases = store.leases(&job.as_str().into())?;
         if !leases.is_empty() {
             let message = format!(

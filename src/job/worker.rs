@@ -5,10 +5,12 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use super::orders::{Predecessor, ReuseKeys, order, unfinished};
+use super::outcome::{store_grading, store_outcome};
 use super::ray::cluster::Cluster;
-use super::ray::leasing::{Lessor, Returned};
+use super::ray::leasing::{RemoteAttempts, Returned};
 use crate::experiment::attempt::Ending;
 use crate::experiment::bill::Purpose;
 use crate::experiment::digest::digest;
@@ -28,10 +30,10 @@ use crate::provider::judge;
 use crate::provider::meter::{Admission, Meter, Stop};
 use crate::runtime::environment::Environment;
 use crate::search::evidence::Cell;
+use crate::system::diagnostics::attempt_span;
 use crate::tasks::check::baseline;
 use crate::trial::order::{Grading, Order};
 use crate::trial::runner::{AgentIdentity, TrialRunner};
-use crate::usage::attempt;
 use crate::weave::attempt::Graded;
 use crate::weave::records::recording::Recorder;
 
@@ -43,7 +45,7 @@ pub struct Worker {
     pub plan: Plan,
     pub store: Store,
     pub runner: TrialRunner,
-    /// Where attempts are made, if not on the bench.
+    /// Where attempts are made, if not on this machine.
     pub cluster: Option<Cluster>,
     /// Those of an earlier start, if their cluster is out of reach.
     pub abandon_leases: bool,
@@ -99,7 +101,8 @@ impl Worker {
         }
         let task = &self.plan.tasks[draw.cell.task];
         let checks_key = self.checks_key(task);
-        match self.grade(task, &draw, &checks_key, grading).await {
+        let span = attempt_span(&self.job, &draw.attempt.id);
+        match self.grade(task, &draw, &checks_key, grading).instrument(span).await {
             Ok(grade) => {
                 self.store.set_draw_graded(draw.id, &checks_key)?;
                 draw.grade = Some((checks_key, grade));
@@ -147,7 +150,8 @@ impl Worker {
                 }
                 Claim::Ours(draw) => {
                     started(&draw);
-                    return self.attempt(draw, order).await.map(Some);
+                    let span = attempt_span(&self.job, &order.id);
+                    return self.attempt(draw, order).instrument(span).await.map(Some);
                 }
             }
         }
@@ -157,15 +161,13 @@ impl Worker {
     async fn attempt(&self, draw: Draw, order: Order) -> Result<Drawn> {
         if let Some(cluster) = &self.cluster {
             let baseline = baseline(&self.store, &self.runner, &order.task).await?;
-            let (lessor, checks_key) = (self.lessor(), self.checks_key(&order.task));
+            let (remote, checks_key) = (self.remote(), self.checks_key(&order.task));
             let attempt = draw.attempt.clone();
-            let returned = lessor.attempt(cluster, attempt, order, baseline, &checks_key).await?;
+            let returned = remote.attempt(cluster, attempt, order, baseline, &checks_key).await?;
             return self.with_returned(draw, returned);
         }
-        let outcome = self.runner.attempt(&self.meter, &self.agent, &order).await;
-        AttemptFiles::of(&self.store.state, &order.id).write_outcome(&outcome)?;
-        self.store.end_attempt(&outcome.attempt)?;
-        attempt::record(&self.store.state, &outcome, &self.plan.literate)?;
+        let mut outcome = self.runner.attempt(&self.meter, &self.agent, &order).await;
+        store_outcome(&self.store, &mut outcome, &self.plan.literate)?;
         Ok((Draw { attempt: outcome.attempt, bills: outcome.bills, ..draw }, None))
     }
 
@@ -173,7 +175,7 @@ impl Worker {
     async fn collect(&self, draw: Draw, lease: &OpenLease) -> Result<Option<Drawn>> {
         let (cluster, keys) = (self.cluster.as_ref(), &*self.environment.keys);
         let mut returned = self
-            .lessor()
+            .remote()
             .collect(cluster, keys, draw.attempt.clone(), lease, self.abandon_leases)
             .await?;
         if lease.checks_key != self.checks_key(&self.plan.tasks[draw.cell.task]) {
@@ -184,9 +186,9 @@ impl Worker {
             .transpose()
     }
 
-    fn lessor(&self) -> Lessor<'_> {
+    fn remote(&self) -> RemoteAttempts<'_> {
         let Self { job, plan, store, meter, stop, .. } = self;
-        Lessor { job, plan, store, meter, stop }
+        RemoteAttempts { job, plan, store, meter, stop }
     }
 
     fn with_returned(&self, draw: Draw, Returned { attempt, grading }: Returned) -> Result<Drawn> {
@@ -204,27 +206,24 @@ impl Worker {
         if let Some(grade) = self.store.grade(&attempt.id, checks_key)? {
             return Ok(grade);
         }
-        let files = AttemptFiles::of(&self.store.state, &attempt.id);
+        let patch = &AttemptFiles::of(&self.store.state, &attempt.id).patch()?;
         let baseline = baseline(&self.store, &self.runner, task).await?;
         let mut grading = match made {
             Some(grading) => grading,
             None => {
                 let _turn = self.gradings.acquire().await?;
                 let said = attempt.final_message.as_deref();
-                self.runner.grade(task, &baseline, &files.patch()?, said).await?
+                self.runner.grade(task, &baseline, patch, said).await?
             }
         };
         if let Some(model) = self.judge_of(task).filter(|_| grading.grade.changed) {
-            grading.grade.judgement =
-                Some(self.ask_judge(model, task, &attempt.id, &files.patch()?).await?);
+            grading.grade.judgement = Some(self.ask_judge(model, task, &attempt.id, patch).await?);
         }
-        files.write_grading(checks_key, &grading)?;
-        let (patch, commands) = (&files.patch()?, &self.plan.trial_config.commands);
+        let commands = &self.plan.trial_config.commands;
         let graded =
             Graded { attempt, task, patch, baseline: &baseline, grading: &grading, commands };
-        Recorder::of_job(&self.store.state, &self.plan, &self.environment)
-            .attempt(&graded, checks_key);
-        self.store.add_grade(&attempt.id, checks_key, &grading.grade)
+        let recorder = Recorder::of_job(&self.store.state, &self.plan, &self.environment);
+        Ok(store_grading(&self.store, &recorder, &graded, checks_key)?.0)
     }
 
     fn judge_of(&self, task: &Task) -> Option<&str> {

@@ -14,6 +14,7 @@ use serde::Deserialize;
 use super::wire::error_message;
 use crate::experiment::arm::Provider;
 use crate::experiment::problem::Problem;
+use crate::system::relay::RELAY;
 
 const MAX_MODEL_PAGES: usize = 100;
 const LIST_TIMEOUT: Duration = Duration::from_secs(15);
@@ -260,7 +261,8 @@ impl Endpoint {
             request = request.query(&[("after_id", after)]);
         }
         let lost = |error| anyhow!(self.explain(error));
-        let response = request.timeout(LIST_TIMEOUT).send().await.map_err(lost)?;
+        // The meter goes on using this connection.
+        let response = RELAY.spawn(request.timeout(LIST_TIMEOUT).send()).await?.map_err(lost)?;
         let status = response.status();
         let body = self.scrub(&response.text().await.map_err(lost)?);
         if matches!(status.as_u16(), 404 | 405 | 501) {

@@ -1,6 +1,7 @@
 //! The operating system: child processes, git and confinement.
 
 pub mod confinement;
+pub mod diagnostics;
 pub mod disk;
 pub mod files;
 pub mod git;
@@ -17,5 +18,6 @@ mod kernel;
 pub mod output;
 pub mod process;
 pub mod process_scope;
+pub mod relay;
 pub mod snapshot;
 mod supervisor;

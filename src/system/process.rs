@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -40,7 +41,7 @@ pub struct Launch {
     pub flood: u64,
     /// Sends stderr to stdout, in the order written.
     pub merge_output: bool,
-    /// What the program leaves in the background runs on until its room closes.
+    /// What the program leaves in the background runs on until its scope closes.
     pub linger: bool,
 }
 
@@ -134,10 +135,11 @@ impl ProcessTree {
             .stdin(if launch.stdin.is_empty() { Stdio::null() } else { Stdio::piped() })
             .stderr(if launch.merge_output { stdout_end.try_clone()? } else { stderr_end })
             .stdout(stdout_end);
-        let lifeline = theirs.as_raw_fd();
-        // SAFETY: `split` is written for this place, and `theirs` is open until after the spawn.
-        prepare(&mut command, &|command| unsafe {
-            command.pre_exec(move || supervisor::split(lifeline));
+        let theirs = Arc::new(theirs);
+        prepare(&mut command, &|command| {
+            let lifeline = theirs.clone();
+            // SAFETY: `split` is written for this place.
+            unsafe { command.pre_exec(move || supervisor::split(lifeline.as_fd())) };
         });
         let mut supervisor = command.spawn()?;
         if let Some(mut stdin) = supervisor.stdin.take() {

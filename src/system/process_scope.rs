@@ -1,4 +1,4 @@
-//! A place where programs run together, behind the same walls, and end together.
+//! A place where programs run together, under one access policy, and end together.
 
 use std::sync::Mutex;
 
@@ -32,6 +32,7 @@ impl ProcessScope {
     pub async fn run(&self, launch: &Launch, stop: &CancellationToken) -> Result<Finished> {
         let mut tree = self.start(launch)?;
         let exit = tree.wait(launch, stop).await;
+        tracing::debug!(program = ?launch.program, "a program {exit}");
         if !(launch.linger && matches!(exit, Exit::Code(_))) {
             tree.end().await;
             return Ok(tree.finish(exit));
@@ -39,7 +40,7 @@ impl ProcessScope {
         Ok(self.leave_running(tree, exit))
     }
 
-    /// Like `run`, but it only stops waiting: the program runs on until the room closes.
+    /// Like `run`, but it only stops waiting: the program runs on until the scope closes.
     pub async fn run_server(&self, launch: &Launch, stop: &CancellationToken) -> Result<Finished> {
         let mut tree = self.start(launch)?;
         let exit = tree.wait(launch, stop).await;

@@ -6,7 +6,7 @@
 
 use std::io;
 use std::mem::zeroed;
-use std::os::fd::RawFd;
+use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::ptr::{null, null_mut};
 
 use libc::{c_int, pid_t};
@@ -50,7 +50,7 @@ pub unsafe fn close_from(first: RawFd) {
 ///
 /// # Safety
 /// Only between `fork` and `exec`.
-pub unsafe fn split(lifeline: RawFd) -> io::Result<()> {
+pub unsafe fn split(lifeline: BorrowedFd) -> io::Result<()> {
     // SAFETY: plain system calls, in a process with one thread.
     unsafe {
         let mask = block_signals();
@@ -63,7 +63,7 @@ pub unsafe fn split(lifeline: RawFd) -> io::Result<()> {
         }
         let program = checked(libc::fork())?;
         if program != 0 {
-            libc::dup2(lifeline, LIFELINE);
+            libc::dup2(lifeline.as_raw_fd(), LIFELINE);
             close_from(LIFELINE + 1);
             watch(program);
             end_tree();

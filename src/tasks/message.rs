@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::definitions::pattern;
+use crate::experiment::declarations::pattern;
 
 static TRAILER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(

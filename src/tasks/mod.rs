@@ -2,7 +2,6 @@
 
 pub mod change;
 pub mod check;
-pub mod definitions;
 pub mod harbor;
 pub mod message;
 pub mod mine;

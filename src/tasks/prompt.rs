@@ -7,8 +7,8 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::change::{Edit, Parted};
-use super::definitions::{container, defined_name, names, pattern, signature};
 use super::message::is_terse;
+use crate::experiment::declarations::{container, defined_name, names, pattern, signature};
 
 const MOST_INTERFACE_LINES: usize = 40;
 /// A shorter line of a solution, such as `return None`, gives nothing away.

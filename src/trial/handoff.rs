@@ -1,12 +1,11 @@
 //! The note that an attempt leaves for whoever goes on from it.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::experiment::declarations::declared_name;
 use crate::experiment::patch::{FileChange, FileDiff, Patch};
 
 const SCHEMA: &str = "loopgauge.handoff.v1";
@@ -23,15 +22,6 @@ const SETTINGS_ENDINGS: [&str; 9] = [
 ];
 const DATA_ENDINGS: [&str; 8] =
     [".sql", ".csv", ".tsv", ".jsonl", ".proto", ".graphql", ".prisma", ".schema.json"];
-
-/// A line that declares a name, in the common languages.
-static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
-    let modifiers =
-        r"(?:(?:pub(?:\([a-z]+\))?|export|default|public|static|abstract|async|const|unsafe)\s+)*";
-    let keywords = "fn|def|class|struct|enum|trait|interface|type|function|func|const";
-    Regex::new(&format!(r"^\s*{modifiers}(?:{keywords})\s+(?:\([^)]*\)\s*)?([A-Za-z_]\w*)"))
-        .expect("a valid pattern")
-});
 
 /// What an attempt changed and how to verify it, from its patch, the visible checks and the
 /// agent's final message. What none of them tells is null.
@@ -131,8 +121,9 @@ fn changed_file(file: &FileDiff, message: &str) -> ChangedFile {
 
 /// Each as its file, its line and its name.
 fn declarations<'a>(file: &'a FileDiff) -> impl Iterator<Item = (&'a str, &'a str, &'a str)> {
-    let name = |line| Some(DECLARATION.captures(line)?.get(1)?.as_str());
-    file.added.iter().filter_map(move |&line| Some((file.path.as_str(), line, name(line)?)))
+    file.added
+        .iter()
+        .filter_map(move |&line| Some((file.path.as_str(), line, declared_name(line)?)))
 }
 
 fn is_public(path: &str, line: &str, name: &str) -> bool {

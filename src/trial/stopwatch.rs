@@ -16,6 +16,7 @@ impl Stopwatch {
         let (started_at, start) = (Timestamp::now(), Instant::now());
         let result = work.await;
         let duration_ms = start.elapsed().as_millis() as u64;
+        tracing::info!(?phase, duration_ms, "phase ended");
         self.timings.push(Timing { phase, started_at, duration_ms });
         result
     }

@@ -71,8 +71,8 @@ impl LedgerInputs<'_> {
             LazyLock::new(|| Tariffs::new(Catalog::built_in().models));
         let spend: HashMap<_, _> = self.bills.iter().map(|bill| (&bill.id, bill.spend())).collect();
         let paid = |call: &Call| spend.get(call.bill.as_ref()?).copied();
-        let keeper = LedgerBuilder { literate, tariffs: &TARIFFS, paid: &paid, keeps_turns };
-        let mut tally = keeper.tally(self.transcript, &sandbox(self.transcript));
+        let builder = LedgerBuilder { literate, tariffs: &TARIFFS, paid: &paid, keeps_turns };
+        let mut tally = builder.tally(self.transcript, &sandbox(self.transcript));
         reconcile::with_meter(&mut tally, self.bills, self.reported_cost);
         tally
     }

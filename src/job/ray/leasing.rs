@@ -15,7 +15,7 @@ use crate::experiment::id::JobId;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
 use crate::experiment::text::counted;
-use crate::project::attempt_files::AttemptFiles;
+use crate::job::outcome::store_outcome;
 use crate::project::plan::Plan;
 use crate::project::store::connection::Store;
 use crate::project::store::leases::OpenLease;
@@ -23,10 +23,9 @@ use crate::provider::endpoint::Keys;
 use crate::provider::meter::{Lease, Meter, lease_for};
 use crate::search::space::TEACHER;
 use crate::trial::order::{Grading, Order};
-use crate::usage::attempt::record;
 
 /// The parts of a running job that its remote attempts need.
-pub struct Lessor<'a> {
+pub struct RemoteAttempts<'a> {
     pub job: &'a JobId,
     pub plan: &'a Plan,
     pub store: &'a Store,
@@ -76,7 +75,7 @@ async fn way_to(open: &OpenLease, named: Option<&Cluster>, keys: &dyn Keys) -> R
     api.greet().await.map(|()| api)
 }
 
-impl Lessor<'_> {
+impl RemoteAttempts<'_> {
     /// `attempt` is what the store says of it so far. After an error, its lease may still be open.
     pub async fn attempt(
         &self,
@@ -114,6 +113,7 @@ impl Lessor<'_> {
             is_whole: lease.amount == wanted,
         };
         self.store.open_lease(&open)?;
+        tracing::info!(lease = %lease.amount, "submitting to Ray");
         // After any other failure Ray may have taken the job, and following it will tell.
         if let Some(failure) = cluster.api.submit(&submission).await.err().filter(|it| it.refused) {
             lease.settle(&[]);
@@ -219,10 +219,8 @@ impl Lessor<'_> {
                 attempt.ending = Ending::Fault(format!("it used up its lease of {}", lease.amount));
             }
         }
-        AttemptFiles::of(&self.store.state, &attempt.id).write_outcome(&outcome)?;
-        self.store.close_lease(&outcome.attempt, &outcome.bills)?;
+        store_outcome(self.store, &mut outcome, &self.plan.literate)?;
         lease.settle(&outcome.bills);
-        record(&self.store.state, &outcome, &self.plan.literate)?;
         if is_fresh {
             self.meter.hear_of(&outcome.attempt, provider_failures);
             halt.map(on_worker).into_iter().for_each(|problem: Problem| self.meter.halt(problem));
@@ -241,7 +239,7 @@ impl Lessor<'_> {
     }
 
     fn end(&self, attempt: Attempt, bills: &[Bill]) -> Result<Returned> {
-        self.store.close_lease(&attempt, bills)?;
+        self.store.end_attempt(&attempt, bills)?;
         Ok(Returned { attempt, grading: None })
     }
 }

@@ -1,4 +1,4 @@
-//! The worker's side: carries out one errand, with the key of its own environment.
+//! The worker's side: carries out one order, with the key of its own environment.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,12 +13,11 @@ use super::protocol::{
     RemotePurpose, VERSION, WorkerInfo, WorkerMessage,
 };
 use crate::experiment::attempt::Ending;
-use crate::experiment::bill::Bill;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
 use crate::provider::endpoint::{Endpoint, Keys, base_url_variable};
-use crate::provider::meter::{BillStore, Meter, MeterSetup};
+use crate::provider::meter::{Meter, MeterSetup, NoBillStore};
 use crate::system::files::Folder;
 use crate::system::git::{Checkout, bundle};
 use crate::trial::runner::{TrialRunner, identify};
@@ -70,7 +69,7 @@ async fn carry_out(
     say: &impl Fn(WorkerMessage) -> Result<()>,
 ) -> Result<()> {
     let sandbox_root = SandboxRoot::create(&std::env::temp_dir())?;
-    let (checkout, commits) = furnish(&sandbox_root.folder, &mut project, bundle)?;
+    let (checkout, commits) = unpack_checkout(&sandbox_root.folder, &mut project, bundle)?;
     let with_commits =
         |task: Task| Task { base: commits[0].clone(), reference: commits.get(1).cloned(), ..task };
     let gateway = base_url_variable(project.provider);
@@ -105,7 +104,7 @@ fn describe(WorkerInfo { agent, address }: &WorkerInfo) -> String {
 }
 
 /// Makes a checkout that stands for the caller's, and returns the task's commits in it.
-fn furnish(
+fn unpack_checkout(
     sandbox_root: &Path,
     project: &mut RemoteProject,
     bundle: &Path,
@@ -124,15 +123,6 @@ fn furnish(
         project.trial_config.agent.settings = Some(path);
     }
     Ok((checkout, commits))
-}
-
-/// The caller has stored the lease, which covers whatever a crash here would forget.
-struct NoBillStore;
-
-impl BillStore for NoBillStore {
-    fn record(&self, _: &Bill) -> Result<()> {
-        Ok(())
-    }
 }
 
 async fn attempt(

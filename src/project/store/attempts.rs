@@ -5,9 +5,11 @@ use std::collections::HashSet;
 use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension};
 
+use super::bills;
 use super::connection::{Json, Store};
 use crate::experiment::arm::Arm;
 use crate::experiment::attempt::Attempt;
+use crate::experiment::bill::Bill;
 use crate::experiment::grade::Grade;
 use crate::experiment::id::AttemptId;
 use crate::experiment::money::Usd;
@@ -42,13 +44,6 @@ pub(super) fn insert(
         Json(attempt),
     );
     connection.execute("INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5, ?6)", row)?;
-    Ok(())
-}
-
-pub(super) fn end(connection: &Connection, attempt: &Attempt) -> Result<()> {
-    let sql = "UPDATE attempts SET ending = ?2, attempt = ?3 WHERE id = ?1";
-    connection.execute(sql, (attempt.id.as_str(), attempt.ending.name(), Json(attempt)))?;
-    connection.execute("DELETE FROM claims WHERE attempt = ?1", [attempt.id.as_str()])?;
     Ok(())
 }
 
@@ -133,11 +128,17 @@ impl Store {
         insert(&self.connection(), account, None, attempt)
     }
 
-    /// Records how the attempt ended, and gives up the claim on it.
-    pub fn end_attempt(&self, attempt: &Attempt) -> Result<()> {
+    /// All at once: records how it ended, gives up its claim, and puts `paid` in place of its lease.
+    pub fn end_attempt(&self, attempt: &Attempt, paid: &[Bill]) -> Result<()> {
+        let id = attempt.id.as_str();
         let mut connection = self.connection();
         let transaction = connection.transaction()?;
-        end(&transaction, attempt)?;
+        transaction.execute("DELETE FROM claims WHERE attempt = ?1", [id])?;
+        transaction.execute("DELETE FROM leases WHERE attempt = ?1", [id])?;
+        transaction.execute("DELETE FROM bills WHERE id = ?1", [id])?;
+        paid.iter().try_for_each(|bill| bills::record(&transaction, bill))?;
+        let sql = "UPDATE attempts SET ending = ?2, attempt = ?3 WHERE id = ?1";
+        transaction.execute(sql, (id, attempt.ending.name(), Json(attempt)))?;
         Ok(transaction.commit()?)
     }
 

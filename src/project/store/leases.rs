@@ -4,9 +4,8 @@ use anyhow::Result;
 use rusqlite::OptionalExtension;
 use serde::{Deserialize, Serialize};
 
+use super::bills;
 use super::connection::{Json, Store};
-use super::{attempts, bills};
-use crate::experiment::attempt::Attempt;
 use crate::experiment::bill::Bill;
 use crate::experiment::id::{AccountId, AttemptId};
 
@@ -29,17 +28,6 @@ impl Store {
         bills::record(&transaction, &lease.bill)?;
         let row = (lease.bill.id.as_str(), lease.bill.account.as_str(), Json(lease));
         transaction.execute("INSERT INTO leases VALUES (?1, ?2, ?3)", row)?;
-        Ok(transaction.commit()?)
-    }
-
-    /// Ends the attempt, and puts these bills in the place of its lease, all at once.
-    pub fn close_lease(&self, attempt: &Attempt, paid: &[Bill]) -> Result<()> {
-        let mut connection = self.connection();
-        let transaction = connection.transaction()?;
-        transaction.execute("DELETE FROM leases WHERE attempt = ?1", [attempt.id.as_str()])?;
-        transaction.execute("DELETE FROM bills WHERE id = ?1", [attempt.id.as_str()])?;
-        paid.iter().try_for_each(|bill| bills::record(&transaction, bill))?;
-        attempts::end(&transaction, attempt)?;
         Ok(transaction.commit()?)
     }
 

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::Result;
 use tokio::sync::watch;
 
-use super::bound::{Bound, Surprises};
+use super::bound::Surprises;
 use super::setup::{AccountStatus, MeterSetup, RetryPolicy};
 use crate::experiment::bill::Bill;
 use crate::experiment::money::Usd;
@@ -32,14 +32,6 @@ pub struct Account {
     given_up: Mutex<Vec<String>>,
 }
 
-/// Money that is held for one request.
-#[derive(Clone, Copy)]
-pub struct ReserveOutcome {
-    pub amount: Usd,
-    /// The output limit that it pays for, if that is less than was asked for.
-    pub lowered: Option<u64>,
-}
-
 impl Account {
     pub fn new(setup: MeterSetup, retry_policy: RetryPolicy) -> Self {
         let reading =
@@ -62,14 +54,8 @@ impl Account {
         Ok(model)
     }
 
-    /// Waits until the worst case fits. With nothing left to wait for, it takes the output limit
-    /// that does. `None` if there is none, or after a halt.
-    pub async fn reserve(&self, bound: &Bound<'_>) -> Option<ReserveOutcome> {
-        let (amount, lowered) = self.hold(bound.worst_case, |free| bound.within(free)).await?;
-        Some(ReserveOutcome { amount, lowered })
-    }
-
-    /// Once `wanted` is free, or nothing is left to wait for, holds what `take` makes of the free money.
+    /// Once `wanted` is free, or nothing is left to wait for, holds what `take` makes of the free
+    /// money. `None` after a halt. The caller puts it in a guard at once.
     pub async fn hold<T>(
         &self,
         wanted: Usd,
@@ -97,7 +83,7 @@ impl Account {
         });
     }
 
-    /// False, after a halt, if the books can't be written.
+    /// False, after a halt, if the bill can't be stored.
     pub async fn record(&self, bill: &Bill) -> bool {
         let (bill_store, bill) = (self.setup.bill_store.clone(), bill.clone());
         let written = tokio::task::spawn_blocking(move || bill_store.record(&bill)).await;

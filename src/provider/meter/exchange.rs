@@ -146,6 +146,7 @@ async fn send<'a>(
         pass_state.note_error(Some(&why), true);
         let backoff = retry_policy.first_backoff * 2_u32.pow(retries);
         let wait = wait.unwrap_or(backoff.mul_f64(rand::random_range(0.75..1.0)));
+        tracing::info!(retries, reached, ?wait, "the provider failed");
         if retries == retry_policy.retries || wait > retry_policy.longest_retry_after {
             let outage = !reached || account.is_outage_after(checked.model);
             let help = "resume when the provider answers again";
@@ -175,6 +176,7 @@ async fn read_error(
     let (pass_state, status) = (checked.pass_state, incoming.status());
     let body = unless_abandoned(pass_state, incoming.whole()).await.unwrap_or_default();
     let text = String::from_utf8_lossy(&body);
+    tracing::info!(status = status.as_u16(), "the provider answered with an error");
     let address = pass_state.account.setup.endpoint.address();
     let why = format!("{address} answered {}: {}", status.as_u16(), wire::error_message(&text));
     match failure::meaning(status, &text) {

@@ -1,8 +1,8 @@
 //! The loopback proxy that every model request passes.
 //!
-//! `routes` takes an agent's request, `reservation` checks it and holds its worst case (`bound`) against
-//! the pass's cap (`pass_state`) and the budget (`account`), `exchange` sends it (`upstream`) and settles,
-//! and `conversation` keeps what was said.
+//! `routes` takes an agent's request, `reservation` checks it and holds its worst case (`bound`)
+//! against the pass's cap (`pass_state`) and the budget (`account`), `exchange` sends it
+//! (`upstream`) and settles, and `conversation` keeps what was said.
 
 mod account;
 mod bound;
@@ -32,11 +32,14 @@ use crate::experiment::attempt::{Attempt, Ending};
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
 use crate::provider::catalog::Model;
+use crate::system::relay::RELAY;
 use account::{Account, lock};
 pub use lease::{Lease, lease_for};
 use pass_state::PassState;
 use routes::Passes;
-pub use setup::{AccountStatus, Admission, BillStore, MeterSetup, Receipt, RetryPolicy, Stop};
+pub use setup::{
+    AccountStatus, Admission, BillStore, MeterSetup, NoBillStore, Receipt, RetryPolicy, Stop,
+};
 
 /// Stops serving when dropped.
 pub struct Meter {
@@ -53,7 +56,7 @@ impl Meter {
 
     pub async fn start_with(setup: MeterSetup, retry_policy: RetryPolicy) -> Result<Self> {
         setup.prices.model(&setup.teacher)?;
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await;
+        let listener = RELAY.spawn(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))).await?;
         let listener = listener.context("the meter can't listen on 127.0.0.1")?;
         let port = listener.local_addr()?.port();
         // Else each small event of a stream would wait for the last to be acknowledged.
@@ -61,9 +64,7 @@ impl Meter {
         let (passes, dropped) = (Passes::default(), CancellationToken::new());
         let router = Router::new().fallback(routes::handle).with_state(passes.clone());
         let server = axum::serve(listener, router);
-        tokio::spawn(
-            server.with_graceful_shutdown(dropped.clone().cancelled_owned()).into_future(),
-        );
+        RELAY.spawn(server.with_graceful_shutdown(dropped.clone().cancelled_owned()).into_future());
         Ok(Self { account: Arc::new(Account::new(setup, retry_policy)), passes, port, dropped })
     }
 

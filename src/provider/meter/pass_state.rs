@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
+use tracing::Span;
 
 use super::account::{Account, lock};
 use super::conversation::Conversations;
@@ -11,6 +12,7 @@ use super::setup::{Admission, Receipt, Stop};
 use crate::experiment::bill::{Bill, Purpose};
 use crate::experiment::money::Usd;
 use crate::provider::catalog::Model;
+use crate::system::diagnostics::{attempt_span, job_span};
 
 /// Each request whose usage never comes takes its worst case out of the budget.
 const MAX_UNSETTLED: usize = 3;
@@ -70,6 +72,11 @@ impl PassState {
             closed: abandoned.child_token(),
             abandoned,
         }
+    }
+
+    pub fn span(&self) -> Span {
+        let job = &self.account.setup.account;
+        self.admission.attempt.as_ref().map_or_else(|| job_span(job), |id| attempt_span(job, id))
     }
 
     /// The first reason stands.

@@ -28,10 +28,12 @@ pub struct CheckedRequest<'a> {
     prompt: u64,
 }
 
-/// A reservation. It must end in `settle` or `cancel`.
+/// Money that is held for one request until this is dropped. Without `settle` or `cancel`, all of it
+/// then counts as spent, as it does in the stored bill.
 pub struct Reservation<'a> {
     checked: &'a CheckedRequest<'a>,
     pub bill: Bill,
+    /// The output limit that it pays for, if that is less than was asked for.
     pub lowered: Option<u64>,
 }
 
@@ -75,8 +77,8 @@ impl<'a> CheckedRequest<'a> {
             return Err(Stop::Cap);
         }
         let bound = self.bound().map_err(Stop::Fault)?;
-        let reservation = account.reserve(&bound).await.ok_or(Stop::Cut)?;
-        self.pass_state.hold(reservation.amount);
+        let held = account.hold(bound.worst_case, |free| bound.within(free)).await;
+        let (reserved, lowered) = held.ok_or(Stop::Cut)?;
         let on_the_side = admission.purpose == Purpose::Agent && !self.is_own_model;
         let bill = Bill {
             id: random_id(),
@@ -86,11 +88,21 @@ impl<'a> CheckedRequest<'a> {
             model: self.request.model.clone(),
             effort: self.request.effort.clone(),
             sent_at: Timestamp::now(),
-            reserved: reservation.amount,
+            reserved,
             settled: None,
             usage: None,
         };
-        Ok(Reservation { checked: self, bill, lowered: reservation.lowered })
+        self.pass_state.hold(bill.reserved);
+        tracing::debug!(model = self.model.id, worst_case = %bill.reserved, "request reserved");
+        Ok(Reservation { checked: self, bill, lowered })
+    }
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        let settled = self.bill.settled.is_some();
+        tracing::debug!(cost = %self.bill.spend(), settled, "request ended");
+        self.checked.pass_state.release(self.bill.clone());
     }
 }
 
@@ -98,7 +110,7 @@ impl Reservation<'_> {
     /// For a request that was not billed.
     pub async fn cancel(mut self) {
         self.bill.settled = Some(Usd::ZERO);
-        self.close().await;
+        self.checked.pass_state.account.record(&self.bill).await;
     }
 
     /// Replaces the reservation with the reply's usage. Without usage, the reservation stays.
@@ -128,13 +140,7 @@ impl Reservation<'_> {
             ..Call::default()
         };
         lock(&pass_state.notes).conversations.add(request, *is_own_model, self.bill.sent_at, call);
-        self.close().await;
-    }
-
-    async fn close(self) {
-        let pass_state = self.checked.pass_state;
         pass_state.account.record(&self.bill).await;
-        pass_state.release(self.bill);
     }
 
     fn price(&mut self, mut usage: Usage, reply: &Reply) {
@@ -197,5 +203,45 @@ impl Reservation<'_> {
                 pass_state.account.halt(Problem::failure(why).help(help));
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::experiment::arm::Provider;
+    use crate::provider::catalog::Catalog;
+    use crate::provider::endpoint::Endpoint;
+    use crate::provider::meter::{Admission, Meter, MeterSetup, NoBillStore};
+    use crate::provider::price_book::PriceBook;
+
+    #[tokio::test]
+    async fn a_dropped_reservation_counts_as_spent_and_holds_nothing_up() -> anyhow::Result<()> {
+        let model = "claude-opus-4-8".to_owned();
+        let setup = MeterSetup {
+            endpoint: Endpoint::without_key(Provider::Anthropic, &|_: &str| None)?,
+            prices: PriceBook::new(&Catalog::built_in(), Provider::Anthropic, &Default::default())?,
+            bill_store: Arc::new(NoBillStore),
+            account: "job".into(),
+            budget: Usd::nearest(10.0),
+            spent: Usd::ZERO,
+            teacher: model.clone(),
+            allowed_models: Vec::new(),
+            network_access: false,
+        };
+        let meter = Meter::start(setup).await?;
+        let body = format!(r#"{{"model": "{model}", "max_tokens": 9, "messages": []}}"#);
+        let purpose = Purpose::Agent;
+        let pass =
+            meter.admit(Admission { attempt: None, purpose, model, effort: None, cap: None })?;
+        let checked = CheckedRequest::new(&pass.pass_state, WireFormat::Messages, body.as_bytes());
+        let held = checked.unwrap().reserve().await.unwrap().bill.reserved;
+        let status = meter.readings().borrow().clone();
+        assert!(held > Usd::ZERO);
+        assert_eq!((status.spent, status.reserved), (held, Usd::ZERO));
+        assert_eq!(pass.close().await.bills[0].settled, None);
+        Ok(())
     }
 }

@@ -10,6 +10,7 @@ use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use tokio::sync::oneshot;
+use tracing::Instrument;
 
 use super::account::lock;
 use super::exchange::{self, refuse};
@@ -57,7 +58,8 @@ pub async fn handle(State(passes): State<Passes>, request: Request) -> Response 
         Outgoing { method: head.method, route: route_name, query, headers: head.headers, body };
     let Route::Paid(format) = route else { return pass_on(&pass_state, &outgoing).await };
     let (agent, answer) = oneshot::channel();
-    tokio::spawn(exchange::serve(pass_state, format, outgoing, agent));
+    let span = pass_state.span();
+    tokio::spawn(exchange::serve(pass_state, format, outgoing, agent).instrument(span));
     answer.await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
 }
 

@@ -44,7 +44,7 @@ pub struct AccountStatus {
     pub largest_reservation: Usd,
     /// How many 429s, 5xxs and dropped connections there have been.
     pub provider_failures: u64,
-    /// A bad key, no credit, an outage or books that can't be written. Nothing more is sent.
+    /// A bad key, no credit, an outage or a bill that can't be stored. Nothing more is sent.
     pub halt: Option<Problem>,
 }
 
@@ -101,5 +101,14 @@ impl Default for RetryPolicy {
             silence: Duration::from_secs(600),
             closing: Duration::from_secs(30),
         }
+    }
+}
+
+/// For a meter that spends a lease. The stored lease covers whatever a crash here would forget.
+pub struct NoBillStore;
+
+impl BillStore for NoBillStore {
+    fn record(&self, _: &Bill) -> Result<()> {
+        Ok(())
     }
 }

@@ -33,7 +33,7 @@ impl Enclosure {
         })
     }
 
-    /// Makes `command` start inside, in `folder`. It must be spawned while `self` lives.
+    /// Makes `command` start inside, in `folder`.
     pub fn admit(&self, command: &mut Command, folder: &Path, supervise: &dyn Fn(&mut Command)) {
         match self {
             // The supervisor goes inside too, since orphans never leave their PID namespace.
@@ -55,7 +55,7 @@ impl Enclosure {
     }
 }
 
-/// Tries the means, and returns what it leaves open on this kernel.
+/// Tries the backend, and returns what it leaves open on this kernel.
 pub async fn probe(backend: Backend) -> Result<Vec<String>> {
     let staging = tempfile::tempdir()?;
     let access_policy = AccessPolicy {

@@ -4,14 +4,17 @@
 use std::ffi::CStr;
 use std::io::{self, Read};
 use std::mem::zeroed;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::ptr::null_mut;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use libc::c_int;
+use rustix::fs::{Mode, OFlags, open};
+use rustix::net::{self, AddressFamily, SocketFlags, SocketType};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::process::{Child, Command};
 use tokio::task::JoinSet;
@@ -19,6 +22,7 @@ use tokio::task::JoinSet;
 use super::descriptors;
 use super::mounts::{self, MountStep, c_path};
 use crate::system::access_policy::{AccessPolicy, Network};
+use crate::system::relay::RELAY;
 use crate::system::supervisor::{LIFELINE, block_signals, checked, close_from};
 
 /// Who root is inside. Any id but 0 loses all capabilities at `exec`.
@@ -33,7 +37,7 @@ const KINDS: [(&CStr, c_int); 5] = [
 ];
 
 pub struct Namespaces {
-    handles: Vec<OwnedFd>,
+    handles: Arc<[OwnedFd]>,
     lifeline: UnixStream,
     keeper: Child,
     _forwarders: JoinSet<()>,
@@ -49,14 +53,14 @@ impl Namespaces {
             Network::Ports(ports) => (&KINDS[..], Some(ports.clone())),
         };
         let (lifeline, theirs) = UnixStream::pair()?;
-        let steps = std::sync::Arc::new(mounts::plan(access_policy, inner(user), inner(group))?);
+        let steps = Arc::new(mounts::plan(access_policy, inner(user), inner(group))?);
         let keeper = Keeper {
             kinds,
             user_map: format!("{} {user} 1", inner(user)),
             group_map: format!("{} {group} 1", inner(group)),
             steps: steps.clone(),
             ports: ports.clone(),
-            lifeline: theirs.as_raw_fd(),
+            lifeline: theirs,
         };
         // The keeper never gets as far as `exec`, so the program's name doesn't matter.
         let mut command = Command::new("/");
@@ -69,6 +73,7 @@ impl Namespaces {
         let handles = kinds.iter().map(|_| descriptors::receive(&lifeline));
         let handles = handles.collect::<io::Result<_>>()?;
         let mut forwarders = JoinSet::new();
+        let _on_relay = RELAY.enter();
         for port in ports.unwrap_or_default() {
             let listener = TcpListener::from_std(descriptors::receive(&lifeline)?.into())?;
             forwarders.spawn(forward(listener, port));
@@ -77,14 +82,14 @@ impl Namespaces {
     }
 
     pub fn enter(&self, command: &mut Command, folder: &Path) {
-        let handles: Vec<RawFd> = self.handles.iter().map(AsRawFd::as_raw_fd).collect();
+        let handles = self.handles.clone();
         let folder = c_path(folder);
-        // SAFETY: plain system calls, on descriptors that are open until after the spawn.
+        // SAFETY: plain system calls, which neither allocate nor lock.
         unsafe {
             command.pre_exec(move || {
                 checked(libc::prctl(libc::PR_SET_DUMPABLE, 0))?;
-                for &handle in &handles {
-                    checked(libc::setns(handle, 0))?;
+                for handle in handles.iter() {
+                    checked(libc::setns(handle.as_raw_fd(), 0))?;
                 }
                 checked(libc::chdir(folder.as_ptr()))?;
                 checked(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))?;
@@ -148,9 +153,9 @@ struct Keeper {
     kinds: &'static [(&'static CStr, c_int)],
     user_map: String,
     group_map: String,
-    steps: std::sync::Arc<Vec<MountStep>>,
+    steps: Arc<Vec<MountStep>>,
     ports: Option<Vec<u16>>,
-    lifeline: RawFd,
+    lifeline: UnixStream,
 }
 
 impl Keeper {
@@ -167,23 +172,22 @@ impl Keeper {
             fork_inside()?;
             for (index, step) in self.steps.iter().enumerate() {
                 step.take().inspect_err(|_| {
-                    libc::write(self.lifeline, (&raw const index).cast(), size_of::<usize>());
+                    _ = rustix::io::write(&self.lifeline, &index.to_ne_bytes());
                 })?;
             }
             for (path, _) in self.kinds {
-                let handle = checked(libc::open(path.as_ptr(), libc::O_RDONLY))?;
-                descriptors::send(self.lifeline, handle)?;
+                descriptors::send(&self.lifeline, open(*path, OFlags::RDONLY, Mode::empty())?)?;
             }
             if let Some(ports) = &self.ports {
                 raise_loopback()?;
                 for &port in ports {
-                    descriptors::send(self.lifeline, listen(port)?)?;
+                    descriptors::send(&self.lifeline, listen(port)?)?;
                 }
             }
             // This copy of our memory holds the API key.
             checked(libc::prctl(libc::PR_SET_DUMPABLE, 0))?;
             libc::signal(libc::SIGCHLD, libc::SIG_IGN);
-            libc::dup2(self.lifeline, LIFELINE);
+            libc::dup2(self.lifeline.as_raw_fd(), LIFELINE);
             close_from(LIFELINE + 1);
             libc::read(LIFELINE, [0_u8].as_mut_ptr().cast(), 1);
             libc::_exit(0)
@@ -191,38 +195,26 @@ impl Keeper {
     }
 }
 
-unsafe fn write_file(path: &CStr, text: &str) -> io::Result<()> {
-    // SAFETY: both pointers outlive the calls.
-    unsafe {
-        let file = checked(libc::open(path.as_ptr(), libc::O_WRONLY))?;
-        checked(libc::write(file, text.as_ptr().cast(), text.len())).map(drop)
-    }
+fn write_file(path: &CStr, text: &str) -> io::Result<()> {
+    rustix::io::write(open(path, OFlags::WRONLY, Mode::empty())?, text.as_bytes())?;
+    Ok(())
 }
 
-unsafe fn raise_loopback() -> io::Result<()> {
+fn raise_loopback() -> io::Result<()> {
+    let socket = net::socket(AddressFamily::INET, SocketType::DGRAM, None)?;
     // SAFETY: the request is a zeroed struct of the type that the call expects.
     unsafe {
-        let socket = checked(libc::socket(libc::AF_INET, libc::SOCK_DGRAM, 0))?;
         let mut request: libc::ifreq = zeroed();
         request.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
         request.ifr_ifru.ifru_flags = (libc::IFF_UP | libc::IFF_RUNNING) as _;
-        checked(libc::ioctl(socket, libc::SIOCSIFFLAGS as _, &request)).map(drop)
+        checked(libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request)).map(drop)
     }
 }
 
-unsafe fn listen(port: u16) -> io::Result<RawFd> {
-    let address = libc::sockaddr_in {
-        sin_family: libc::AF_INET as _,
-        sin_port: port.to_be(),
-        sin_addr: libc::in_addr { s_addr: Ipv4Addr::LOCALHOST.to_bits().to_be() },
-        sin_zero: [0; 8],
-    };
-    // SAFETY: the address is as long as we say.
-    unsafe {
-        let kind = libc::SOCK_STREAM | libc::SOCK_NONBLOCK;
-        let socket = checked(libc::socket(libc::AF_INET, kind, 0))?;
-        checked(libc::bind(socket, (&raw const address).cast(), size_of_val(&address) as _))?;
-        checked(libc::listen(socket, 128))?;
-        Ok(socket)
-    }
+fn listen(port: u16) -> io::Result<OwnedFd> {
+    let socket =
+        net::socket_with(AddressFamily::INET, SocketType::STREAM, SocketFlags::NONBLOCK, None)?;
+    net::bind(&socket, &SocketAddrV4::new(Ipv4Addr::LOCALHOST, port))?;
+    net::listen(&socket, 128)?;
+    Ok(socket)
 }

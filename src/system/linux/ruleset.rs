@@ -1,9 +1,10 @@
-//! Walls as a Landlock ruleset, for machines that forbid user namespaces.
+//! An access policy as a Landlock ruleset, for machines that forbid user namespaces.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use landlock::{
@@ -21,7 +22,7 @@ const DEVICES: [&str; 7] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/ptmx", "/dev/shm"];
 const FIRST_UNPRIVILEGED_PORT: u16 = 1024;
 
-pub struct Ruleset(OwnedFd);
+pub struct Ruleset(Arc<OwnedFd>);
 
 impl Ruleset {
     pub fn new(access_policy: &AccessPolicy) -> Result<Self> {
@@ -51,19 +52,23 @@ impl Ruleset {
                 ruleset = ruleset.add_rule(NetPort::new(port, AccessNet::ConnectTcp))?;
             }
         }
-        Option::<OwnedFd>::from(ruleset).map(Self).context("the kernel doesn't have it")
+        Option::<OwnedFd>::from(ruleset)
+            .map(Arc::new)
+            .map(Self)
+            .context("the kernel doesn't have it")
     }
 
     pub fn impose(&self, command: &mut Command) {
         const CAPABILITY_VERSION_3: u32 = 0x2008_0522;
-        let ruleset = self.0.as_raw_fd();
-        // SAFETY: plain system calls, on a descriptor that is open until after the spawn.
+        let ruleset = self.0.clone();
+        // SAFETY: plain system calls, which neither allocate nor lock.
         unsafe {
             command.pre_exec(move || {
                 let (this_process, nothing) = ([CAPABILITY_VERSION_3, 0], [0_u32; 6]);
                 checked(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))?;
                 checked(libc::syscall(libc::SYS_capset, this_process.as_ptr(), nothing.as_ptr()))?;
-                checked(libc::syscall(libc::SYS_landlock_restrict_self, ruleset, 0)).map(drop)
+                checked(libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0))
+                    .map(drop)
             });
         }
     }

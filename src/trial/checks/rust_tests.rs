@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use rustc_lexer::{TokenKind, first_token};
 
 /// `#[test]`, `#[tokio::test]`, `#[cfg(test)]` and `#[cfg(all(test, …))]`, with no white space.
 static TEST_ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| {
@@ -114,61 +115,24 @@ fn end_of(code: &str, within: Range<usize>, closers: &[u8]) -> usize {
     code[within.clone()].bytes().position(closes).map_or(within.end, |at| within.start + at + 1)
 }
 
-/// The same length as `source`, with spaces for its comments, strings and characters. An outer
-/// doc comment becomes an attribute, which it is, so that it goes with its item.
+/// The same length as `source`, with spaces for its comments and literals. An outer doc comment
+/// becomes an attribute, which it is, so that it goes with its item.
 fn blank_literals(source: &str) -> String {
     let mut code = String::with_capacity(source.len());
-    while let Some(next) = source[code.len()..].chars().next() {
+    while code.len() < source.len() {
         let rest = &source[code.len()..];
-        match literal_length(rest) {
-            Some(length) => {
+        let token = first_token(rest);
+        match token.kind {
+            TokenKind::LineComment | TokenKind::BlockComment { .. } | TokenKind::Literal { .. } => {
                 let kept = if rest.starts_with("///") { "#[]" } else { "" };
-                code.extend(kept.chars().chain(std::iter::repeat_n(' ', length - kept.len())));
+                code.extend(kept.chars().chain(std::iter::repeat_n(' ', token.len - kept.len())));
             }
-            None => code.push(next),
+            // The lexer is older than raw C strings, and reads them once their `c` is gone.
+            _ if &rest[..token.len] == "cr" => code.push('c'),
+            _ => code += &rest[..token.len],
         }
     }
     code
-}
-
-/// The length of the comment, string or character that `text` starts with.
-fn literal_length(text: &str) -> Option<usize> {
-    let bytes = text.as_bytes();
-    let past = |from: usize, end: &str| text[from..].find(end).map(|at| from + at + end.len());
-    let length = match bytes {
-        [b'/', b'/', ..] => text.find('\n'),
-        [b'/', b'*', ..] => block_comment_length(bytes),
-        [b'"', ..] | [b'\'', b'\\', ..] => {
-            let mut escaped = false;
-            let closes = |&byte: &u8| {
-                let is_plain = !escaped;
-                escaped = is_plain && byte == b'\\';
-                is_plain && byte == bytes[0]
-            };
-            bytes[1..].iter().position(closes).map(|at| at + 2)
-        }
-        // Anything else after a quote is a lifetime.
-        [b'\'', ..] => Some(text.char_indices().nth(2).filter(|(_, c)| *c == '\'')?.0 + 1),
-        [b'r', ..] => {
-            let hashes = bytes[1..].iter().take_while(|&&byte| byte == b'#').count();
-            bytes.get(1 + hashes).filter(|&&byte| byte == b'"')?;
-            past(2 + hashes, &format!("\"{}", "#".repeat(hashes)))
-        }
-        _ => return None,
-    };
-    Some(length.unwrap_or(text.len()))
-}
-
-fn block_comment_length(bytes: &[u8]) -> Option<usize> {
-    let (mut depth, mut at) = (1, 2);
-    while depth > 0 {
-        (depth, at) = match bytes.get(at..at + 2)? {
-            b"/*" => (depth + 1, at + 2),
-            b"*/" => (depth - 1, at + 2),
-            _ => (depth, at + 1),
-        };
-    }
-    Some(at)
 }
 
 #[cfg(test)]
@@ -185,7 +149,7 @@ mod tests {
     #[test]
     fn braces_in_comments_and_literals_end_no_item() {
         let test = "/// Doc }\n#[cfg(all(test, unix))]\nmod t { fn f<'a>(_: &'a u8) { \
-            ('}', '\\'', \"}\\\"\", r#\"\"}\"#); /* /* } */ } */ // }\n } }";
+            ('}', '\\'', \"}\\\"\", r#\"\"}\"#, cr#\"\"}\"#); /* /* } */ } */ // }\n } }";
         let source = format!(
             "#![allow(x)]\n{test}\n#[cfg(not(test))] fn real() {{}} // #[test] fn x() {{}}"
         );

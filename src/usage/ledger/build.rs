@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use super::activity::{Activity, Classifier, overhead};
 use super::category::Category;
-use super::context::{ActivityIndex, ContextPiece, ContextWindow, apportion};
+use super::context::{ContextPiece, ContextWindow, Slot, apportion};
 use super::document::{AgentEntry, LedgerSums, Share, Turn, category_rows};
 use super::literate::{Literate, SessionPaths};
-use crate::experiment::bill::{Tokens, Usage};
+use super::shares::Shares;
+use crate::experiment::bill::Usage;
 use crate::experiment::money::Usd;
 use crate::provider::prices::Rates;
 use crate::transcript::neutral::{
@@ -43,19 +44,17 @@ impl LedgerBuilder<'_> {
 }
 
 struct Walk<'a> {
-    keeper: &'a LedgerBuilder<'a>,
+    builder: &'a LedgerBuilder<'a>,
     thread: &'a Thread,
     classifier: Classifier<'a>,
-    slots: HashMap<Activity, ActivityIndex>,
-    /// By slot.
-    shares: Vec<(Activity, Share)>,
+    shares: Shares,
     window: ContextWindow,
     /// The context as it was where the dead branch that we are on began.
     before_branch: Option<ContextWindow>,
-    tool_calls: HashMap<&'a str, Vec<ActivityIndex>>,
+    tool_calls: HashMap<&'a str, Vec<Slot>>,
     /// The slots of the last command, and of whatever came last.
-    last_command: Vec<ActivityIndex>,
-    last: Vec<ActivityIndex>,
+    last_command: Vec<Slot>,
+    last: Vec<Slot>,
     tally: LedgerSums,
 }
 
@@ -64,15 +63,12 @@ fn estimate(bytes: usize) -> u64 {
 }
 
 impl<'a> Walk<'a> {
-    fn new(keeper: &'a LedgerBuilder, thread: &'a Thread, classifier: Classifier<'a>) -> Self {
-        // In the order of the context's fixed slots.
-        let fixed = [Category::SysPrompt.into(), overhead("not in the transcript")];
+    fn new(builder: &'a LedgerBuilder, thread: &'a Thread, classifier: Classifier<'a>) -> Self {
         Self {
-            keeper,
+            builder,
             thread,
             classifier,
-            slots: fixed.iter().cloned().zip(0..).collect(),
-            shares: fixed.map(|activity| (activity, Share::default())).into(),
+            shares: Shares::new(),
             window: ContextWindow::default(),
             before_branch: None,
             tool_calls: HashMap::new(),
@@ -82,14 +78,8 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn slots(&mut self, activities: impl IntoIterator<Item = Activity>) -> Vec<ActivityIndex> {
-        let slot = |activity| {
-            *self.slots.entry(activity).or_insert_with_key(|activity| {
-                self.shares.push((activity.clone(), Share::default()));
-                self.shares.len() - 1
-            })
-        };
-        activities.into_iter().map(slot).collect()
+    fn slots(&mut self, activities: impl IntoIterator<Item = Activity>) -> Vec<Slot> {
+        activities.into_iter().map(|activity| self.shares.slot(activity)).collect()
     }
 
     fn take(&mut self, entry: &'a Entry) {
@@ -176,15 +166,15 @@ impl<'a> Walk<'a> {
         let reply = self.reply(entry, call);
         if let Some(usage) = &call.usage {
             let whole = match self.thread.role {
-                _ if call.averaged => Some(self.slots([Category::Remainder.into()])[0]),
-                ThreadRole::Side => Some(self.slots([overhead("side calls")])[0]),
+                _ if call.averaged => Some(self.shares.slot(Category::Remainder.into())),
+                ThreadRole::Side => Some(self.shares.slot(overhead("side calls"))),
                 _ => None,
             };
-            let mut shares = vec![Share::default(); self.shares.len()];
             match whole {
-                Some(slot) => shares[slot].tokens = usage.tokens,
-                None => self.share_out(usage, &reply, &mut shares),
+                Some(slot) => self.shares.of_call(slot).tokens = usage.tokens,
+                None => self.share_out(usage, &reply),
             }
+            let shares = self.shares.end_call();
             if !entry.copied {
                 self.charge(entry, call, usage, shares);
             }
@@ -193,48 +183,56 @@ impl<'a> Walk<'a> {
         self.last.clear();
     }
 
-    fn share_out(&mut self, usage: &Usage, reply: &[ContextPiece], shares: &mut [Share]) {
-        for piece in self.window.fit(usage.tokens.prompt()).iter().filter(|piece| piece.is_new) {
-            shares[piece.slot].added_tokens += piece.tokens;
+    fn share_out(&mut self, usage: &Usage, reply: &[ContextPiece]) {
+        let Self { window, shares, .. } = self;
+        for piece in window.fit(usage.tokens.prompt()).iter().filter(|piece| piece.is_new) {
+            shares.of_call(piece.slot).added_tokens += piece.tokens;
         }
-        let mut billed = vec![Tokens::default(); shares.len()];
-        self.window.bill(usage.tokens, &mut billed);
+        window.merge_old(|pieces| shares.group(pieces));
+        window.bill(usage.tokens, |slot, tokens| {
+            let share = shares.of_call(slot);
+            share.tokens = share.tokens + tokens;
+        });
         let mut weights: Vec<u64> = reply.iter().map(|piece| piece.tokens).collect();
-        let thought = weights[0].min(usage.tokens.output);
-        weights[0] = 0;
-        billed[reply[0].slot].output = thought;
+        let thought = std::mem::take(&mut weights[0]).min(usage.tokens.output);
+        shares.of_call(reply[0].slot).tokens.output = thought;
         for (piece, part) in reply.iter().zip(apportion(usage.tokens.output - thought, &weights)) {
-            billed[piece.slot].output += part;
+            shares.of_call(piece.slot).tokens.output += part;
         }
-        shares.iter_mut().zip(billed).for_each(|(share, tokens)| share.tokens = tokens);
     }
 
     /// The cost is shared as the tokens are, each kind at its rate.
-    fn charge(&mut self, entry: &Entry, call: &Call, usage: &Usage, mut shares: Vec<Share>) {
-        let prices = self.keeper.tariffs.prices(&call.model, entry.at);
-        let cost = (self.keeper.paid)(call).or_else(|| prices?.cost(usage));
+    fn charge(
+        &mut self,
+        entry: &Entry,
+        call: &Call,
+        usage: &Usage,
+        mut shares: Vec<(Slot, Share)>,
+    ) {
+        let prices = self.builder.tariffs.prices(&call.model, entry.at);
+        let cost = (self.builder.paid)(call).or_else(|| prices?.cost(usage));
         let mut rates = prices.map_or_else(usual_rates, |prices| prices.standard.rates);
         if usage.cache_write_1h > usage.tokens.cache_write / 2 {
             rates.cache_write_usd = rates.cache_write_1h_usd;
         }
-        let weight = |share: &Share| match share.tokens.total() {
+        let weight = |(_, share): &(Slot, Share)| match share.tokens.total() {
             0 => 0,
             _ => rates.cost(share.tokens, 0).nanos() as u64,
         };
         let weights: Vec<u64> = shares.iter().map(weight).collect();
         let costs = apportion(cost.unwrap_or_default().nanos() as u64, &weights);
-        for ((share, nanos), (_, sum)) in shares.iter_mut().zip(costs).zip(&mut self.shares) {
+        for ((slot, share), nanos) in shares.iter_mut().zip(costs) {
             let is_known = cost.is_some() || share.tokens.total() == 0;
             share.cost_usd = is_known.then_some(Usd::from_nanos(nanos as i64));
-            *sum += *share;
+            self.shares.sums[*slot].1 += *share;
         }
         self.tally.totals += Totals::of_call(usage.tokens, cost);
         if cost.is_none() {
             self.tally.unpriced_models.insert(model_name(&call.model).to_owned());
         }
-        if self.keeper.keeps_turns {
-            let mut categories =
-                category_rows(self.shares.iter().map(|it| it.0.category).zip(shares));
+        if self.builder.keeps_turns {
+            let by_category = |(slot, share): (Slot, _)| (self.shares.sums[slot].0.category, share);
+            let mut categories = category_rows(shares.into_iter().map(by_category));
             categories.retain(|row| row.share != Share::default());
             self.tally.turns.push(Turn {
                 agent_id: self.thread.id.clone(),
@@ -249,8 +247,7 @@ impl<'a> Walk<'a> {
     }
 
     fn finish(self, transcript: &Transcript) -> LedgerSums {
-        let shares = self.shares.into_iter().filter(|(_, share)| *share != Share::default());
-        let mut tally = LedgerSums { shares: shares.collect(), ..self.tally };
+        let mut tally = LedgerSums { shares: self.shares.into_sums(), ..self.tally };
         if tally.shares.contains_key(&Category::Remainder.into()) {
             tally.warnings.push("a subagent left only its totals, which are in `remainder`".into());
         }
@@ -268,7 +265,7 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn spread(slots: &[ActivityIndex], tokens: u64, entry: &Entry) -> Vec<ContextPiece> {
+fn spread(slots: &[Slot], tokens: u64, entry: &Entry) -> Vec<ContextPiece> {
     let tokens = tokens.div_ceil(slots.len().max(1) as u64);
     slots.iter().map(|&slot| ContextPiece { slot, tokens, is_new: !entry.copied }).collect()
 }

@@ -67,7 +67,8 @@ fn of_transcripts(
 ) -> Result<LedgerReport> {
     let mut found = around.transcripts(&choice.paths, environment)?;
     let tariffs = Tariffs::new(Catalog::load(&environment.data_folder)?.models);
-    let keeper = LedgerBuilder { literate, tariffs: &tariffs, paid: &|_| None, keeps_turns: false };
+    let builder =
+        LedgerBuilder { literate, tariffs: &tariffs, paid: &|_| None, keeps_turns: false };
     let survey = survey(&found.sessions, Detail::Full, |session, transcript| {
         let session_paths = match session.folder() {
             Some(folder) => {
@@ -75,7 +76,7 @@ fn of_transcripts(
             }
             None => sandbox(transcript),
         };
-        let mut tally = keeper.tally(transcript, &session_paths);
+        let mut tally = builder.tally(transcript, &session_paths);
         reconcile::with_agent(&mut tally, transcript);
         named(tally, "session", transcript.session.as_deref().unwrap_or_default())
     });

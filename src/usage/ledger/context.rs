@@ -4,20 +4,20 @@ use std::collections::BTreeMap;
 
 use crate::experiment::bill::Tokens;
 
-/// Past this many pieces, the older half is merged by activity, which keeps the work linear.
+/// Past this many pieces, the older half is merged, which keeps the work linear.
 const MOST_PIECES: usize = 256;
 /// Growth beyond this many times the estimate, and the slack, is something the transcript lacks.
 const MOST_UNDERESTIMATE: u64 = 2;
 const SLACK_TOKENS: u64 = 150;
 
 /// An activity, by its place in a thread's list of them.
-pub type ActivityIndex = usize;
-pub const SYSTEM: ActivityIndex = 0;
-pub const UNRECORDED: ActivityIndex = 1;
+pub type Slot = usize;
+pub const SYSTEM: Slot = 0;
+pub const UNRECORDED: Slot = 1;
 
 #[derive(Clone, Copy, Debug)]
 pub struct ContextPiece {
-    pub slot: ActivityIndex,
+    pub slot: Slot,
     pub tokens: u64,
     /// False for what was copied from another session, which added it.
     pub is_new: bool,
@@ -95,7 +95,6 @@ impl ContextWindow {
         self.shrink_to(prompt - size(&arrived));
         self.held.extend(&arrived);
         self.held.retain(|piece| piece.tokens > 0);
-        self.merge_old();
         arrived
     }
 
@@ -108,23 +107,22 @@ impl ContextWindow {
         }
     }
 
-    fn merge_old(&mut self) {
+    /// Merges old pieces by activity. If that leaves too many, `group` makes a few of them.
+    pub fn merge_old(&mut self, group: impl FnOnce(Vec<ContextPiece>) -> Vec<ContextPiece>) {
         if self.held.len() > MOST_PIECES {
-            let mut merged: BTreeMap<ActivityIndex, u64> = BTreeMap::new();
+            let mut sizes: BTreeMap<Slot, u64> = BTreeMap::new();
             for piece in self.held.drain(..self.held.len() - MOST_PIECES / 2) {
-                *merged.entry(piece.slot).or_default() += piece.tokens;
+                *sizes.entry(piece.slot).or_default() += piece.tokens;
             }
-            let merged = merged.into_iter().map(|(slot, tokens)| ContextPiece {
-                slot,
-                tokens,
-                is_new: false,
-            });
+            let piece = |(slot, tokens)| ContextPiece { slot, tokens, is_new: false };
+            let merged: Vec<_> = sizes.into_iter().map(piece).collect();
+            let merged = if merged.len() > MOST_PIECES / 2 { group(merged) } else { merged };
             self.held.splice(..0, merged);
         }
     }
 
     /// Shares a call's input over the fitted pieces: cache reads over the oldest, then writes.
-    pub fn bill(&self, tokens: Tokens, billed: &mut [Tokens]) {
+    pub fn bill(&self, tokens: Tokens, mut bill: impl FnMut(Slot, Tokens)) {
         let mut left = [tokens.cache_read, tokens.cache_write, tokens.input];
         for piece in &self.held {
             let mut size = piece.tokens;
@@ -133,8 +131,7 @@ impl ContextWindow {
                 (size, *left) = (size - taken, *left - taken);
                 taken
             });
-            billed[piece.slot] =
-                billed[piece.slot] + Tokens { input, output: 0, cache_read, cache_write };
+            bill(piece.slot, Tokens { input, output: 0, cache_read, cache_write });
         }
     }
 }

@@ -8,4 +8,5 @@ mod context;
 pub mod document;
 pub mod literate;
 pub mod reconcile;
+mod shares;
 pub mod shell;

@@ -14,7 +14,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
 
 use super::fixtures::Machine;
-use crate::support::sessions::{Claude, OPUS, category, counts};
+use crate::support::sessions::{Claude, OPUS, assert_adds_up, category, counts};
 
 fn reading(tool: &str, input: serde_json::Value) -> Claude {
     let session = Claude::new("a").user("Read").calls("m1", tool, input, [0, 30, 0, 10_000]);
@@ -130,7 +130,7 @@ fn any_event() -> impl Strategy<Value = ThreadEvent> {
 fn billed_categories_add_up_to_the_token_and_the_nano_dollar() {
     let (literate, tariffs) =
         (Literate::new(&[]).unwrap(), Tariffs::new(Catalog::built_in().models));
-    let keeper = LedgerBuilder {
+    let builder = LedgerBuilder {
         literate: &literate,
         tariffs: &tariffs,
         paid: &|_| None,
@@ -144,7 +144,7 @@ fn billed_categories_add_up_to_the_token_and_the_nano_dollar() {
     let holds = runner.run(&prop::collection::vec(entry, 0..600), |entries| {
         let threads = vec![Thread { entries, ..Thread::new("main", ThreadRole::Main) }];
         let transcript = Transcript { threads, ..Transcript::default() };
-        let rows = keeper.tally(&transcript, &SessionPaths::default()).categories();
+        let rows = builder.tally(&transcript, &SessionPaths::default()).categories();
         let used = || transcript.paid_calls().map(|(_, _, usage)| usage);
         prop_assert_eq!(
             rows.iter().map(|it| it.share.tokens).sum::<Tokens>(),
@@ -155,4 +155,27 @@ fn billed_categories_add_up_to_the_token_and_the_nano_dollar() {
         Ok(())
     });
     holds.unwrap();
+}
+
+#[test]
+fn each_of_a_thousand_files_is_billed_for_the_calls_that_held_it() {
+    let machine = Machine::new();
+    let mut session = Claude::new("a").user("Read").says("start", [0, 0, 0, 5_000]);
+    // Each call reads the whole of the last prompt from the cache, and writes the last file to it.
+    for file in 0..1_000 {
+        let id = format!("m{file}");
+        let path = json!({"file_path": format!("/gone/app/docs/{file}.md")});
+        let counts = if file == 0 { [0, 0, 5_000, 0] } else { [0, 0, 4_900 + 100 * file, 100] };
+        session = session.calls(&id, "Read", path, counts).result(&id, &"x".repeat(200));
+    }
+    session.write(machine.log("s.jsonl"));
+    let ledger = machine.read(&["ledger"]);
+    assert_adds_up(&ledger, &ledger["totals"]["tokens"]);
+    let artifacts = ledger["artifacts"].as_array().unwrap();
+    assert_eq!(artifacts.len(), 999);
+    for (file, row) in (0..).zip(artifacts) {
+        let later_calls = 998 - file;
+        assert_eq!(row["id"], format!("docs/{file}.md"));
+        assert_eq!(counts(&row["tokens"]), [0, 0, 100 * later_calls, 100]);
+    }
 }

@@ -1,4 +1,4 @@
-//! Finds what a line of source defines, in the common languages, and its signature. Pure.
+//! Finds what a line of source declares, in the common languages, and its signature.
 
 use std::sync::LazyLock;
 
@@ -20,6 +20,7 @@ static DEFINITIONS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
     ]
     .map(|rest| pattern(&format!("{MODIFIERS}{rest}")))
 });
+static CONSTANT: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"{MODIFIERS}const\s+(\w+)")));
 static CONTAINER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(r"{MODIFIERS}(?:class|impl|trait|interface|struct|enum|mod|type)\b"))
 });
@@ -31,6 +32,13 @@ pub fn names(text: &str) -> impl Iterator<Item = &str> {
     NAME.find_iter(text).map(|name| name.as_str())
 }
 
+/// Only what a keyword such as `fn` or `const` declares.
+pub fn declared_name(line: &str) -> Option<&str> {
+    let found = DEFINITIONS[0].captures(line).or_else(|| CONSTANT.captures(line))?;
+    Some(found.get(1)?.as_str()).filter(|name| !name.starts_with(char::is_numeric))
+}
+
+/// Also methods and functions that no keyword declares, but no constants.
 pub fn defined_name(line: &str) -> Option<&str> {
     let name =
         DEFINITIONS.iter().find_map(|definition| definition.captures(line))?.get(1)?.as_str();
