@@ -13,6 +13,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::progress::ProgressDisplay;
 use super::text::{harmless, wrapped};
 use crate::experiment::problem::Problem;
+use crate::experiment::text::pattern;
 use crate::job::control;
 use crate::project::open::{Project, find_config};
 use crate::project::state::StateFolder;
@@ -112,9 +113,8 @@ pub fn print(text: &str) -> Result<()> {
 
 /// With its line's end. JSON leaves some control characters as they are, and a terminal obeys them.
 pub fn harmless_json(json: &str) -> String {
-    static CONTROL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"[\x7f-\x9f\u202a-\u202e\u2066-\u2069]").expect("a valid pattern")
-    });
+    static CONTROL: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"[\x7f-\x9f\u202a-\u202e\u2066-\u2069]"));
     let escape = |found: &Captures| {
         found[0].encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect::<String>()
     };

@@ -4,9 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-pub fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
-}
+use super::text::pattern;
 
 static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\p{L}_][\w]*"));
 const MODIFIERS: &str = r"^\s*(?:(?:pub(?:\([^)]*\))?|export|default|declare|async|unsafe|const|static|public|protected|private|abstract|final|get|set)\s+)*";

@@ -34,8 +34,9 @@ fn fenced_code(text: &str) -> Vec<Range<usize>> {
     if !text.contains("```") && !text.contains("~~~") {
         return Vec::new();
     }
-    // Prompts put fences inside tags such as `<example>`, where Markdown would see only HTML.
-    let text = text.replace('<', "x");
+    // Tags and quotes are plain text here. Prompts put fences inside tags such as `<example>`,
+    // where Markdown would see only HTML, and a quote is cut whole.
+    let text = text.replace(['<', '>'], "x");
     let is_fence = |event| matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))));
     let events = Parser::new(&text).into_offset_iter();
     events.filter_map(|(event, place)| is_fence(event).then_some(place)).collect()
@@ -90,6 +91,13 @@ mod tests {
     fn a_fence_ends_only_at_its_own_kind_and_length() {
         let text = "a\n````md\n```\nb\n```\n~~~~\n````\n```c``` d\n~~~\ne";
         assert_eq!(prose(text).map(|(_, line)| line).collect::<String>(), "a\n```c``` d\n");
+    }
+
+    #[test]
+    fn a_fence_counts_inside_a_tag_and_a_list() {
+        let text = "<example>\n```\na\n\nb\n```\n</example>\n1. c\n   ```\n   d\n   ```\ne";
+        let lines: String = prose(text).map(|(_, line)| line).collect();
+        assert_eq!(lines, "<example>\n</example>\n1. c\ne");
     }
 
     #[test]

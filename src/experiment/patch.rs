@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::text::lossy;
+
 /// A diff that `git apply` takes at the repository's root. It is always text: a file that is not
 /// UTF-8 appears as a binary hunk.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,7 +16,8 @@ impl Patch {
         self.0.is_empty()
     }
 
-    /// It reads any unified diff, so that a user's own patch can be compared too.
+    /// It reads any unified diff, so that a user's own patch can be compared too. libgit2 reads
+    /// only git's, and of those not a new empty file or a change of mode with a space in its path.
     pub fn files(&self) -> Vec<FileDiff<'_>> {
         let mut files: Vec<FileDiff> = Vec::new();
         // The lines that the hunk still has, on the old side and on the new.
@@ -116,7 +119,7 @@ fn unquote(path: &str) -> String {
     let (mut rest, mut bytes) = (quoted.as_bytes(), Vec::new());
     loop {
         let (byte, length) = match *rest {
-            [] => return String::from_utf8_lossy(&bytes).into_owned(),
+            [] => return lossy(&bytes).into_owned(),
             [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
                 ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), 4)
             }

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::text::pattern;
+
 static KEY: LazyLock<Regex> = LazyLock::new(|| {
     let shapes = [
         r"\bsk-[A-Za-z0-9_-]{20,}",
@@ -13,7 +15,7 @@ static KEY: LazyLock<Regex> = LazyLock::new(|| {
         r"\b(?:github_pat_|glpat-|xox[abprs]-|AIza)[A-Za-z0-9_-]{20,}",
         r"-----BEGIN [A-Z ]*PRIVATE KEY-----[A-Za-z0-9+/=\s]*",
     ];
-    Regex::new(&shapes.join("|")).expect("a valid pattern")
+    pattern(&shapes.join("|"))
 });
 
 /// A name such as `sk-fading-circle-spinner` has only small letters.

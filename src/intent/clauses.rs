@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::experiment::text::pattern;
+
 const MOST_CLAUSES: usize = 24;
 const FILLERS: &str = "the and for that this with you can please could would should also not but \
     are was were has have had its there then them they from into now let lets just still when what \
@@ -22,8 +24,7 @@ pub fn clauses(input: &str) -> Vec<Clause> {
     static BREAK: LazyLock<Regex> = LazyLock::new(|| {
         let verbs = "add|fix|update|remove|write|make|rename|create|delete|bump|document|change";
         let joint = format!(r",? +(and (?:also|then|{verbs}) )|, +(also )");
-        Regex::new(&format!(r"(?s)```.*?(?:```|$)|\n+|[^\s.\d][.?!;]+ +|\d[?!;] +|{joint}"))
-            .expect("a valid pattern")
+        pattern(&format!(r"(?s)```.*?(?:```|$)|\n+|[^\s.\d][.?!;]+ +|\d[?!;] +|{joint}"))
     });
     let (mut all, mut start) = (Vec::new(), 0);
     let mut add = |start: usize, end: usize| {

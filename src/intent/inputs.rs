@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use crate::experiment::text::pattern;
 use crate::transcript::user_text::{is_from_harness, tagged};
 
 const REFUSALS: [&str; 5] = [
@@ -66,8 +67,7 @@ pub fn response(
     is_error: bool,
 ) -> Option<Response> {
     static SAID: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?s)(?:[Tt]he user said|reason for the rejection):(.*?)(?:\n\nNote: |$)")
-            .expect("a valid pattern")
+        pattern(r"(?s)(?:[Tt]he user said|reason for the rejection):(.*?)(?:\n\nNote: |$)")
     });
     let said = || SAID.captures(result).map(|found| without_attachments(&found[1]));
     // A file that a tool printed may start with the same words. Codex marks no result as an error.
@@ -99,8 +99,7 @@ pub fn response(
 /// are one line that speaks as a person does, and not in the form `program: reason`.
 fn is_personal(error: &str) -> bool {
     static PERSONAL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)^(?:no|wait|don'?t|stop)[ ,.!]|\b(?:please|i|we|let'?s|instead) |\?$")
-            .expect("a valid pattern")
+        pattern(r"(?i-u)^(?:no|wait|don'?t|stop)[ ,.!]|\b(?:please|i|we|let'?s|instead) |\?$")
     });
     let line = error.trim();
     let is_prose = line.starts_with(char::is_alphabetic) && !line.contains('\n');
@@ -134,7 +133,6 @@ pub fn behind_attachment(text: &str) -> Option<&str> {
 }
 
 fn without_attachments(text: &str) -> String {
-    static PATTERN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(ATTACHED).expect("a valid pattern"));
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| pattern(ATTACHED));
     PATTERN.replace_all(text, "").trim().to_owned()
 }

@@ -7,6 +7,7 @@ use regex::Regex;
 use super::clauses::topics;
 use super::questions::{Answer, Choice, InputQuestion, OpenRequest, Relation, Yes};
 use super::steps::{InputKind, StepEnding};
+use crate::experiment::text::pattern;
 
 pub const NAME: &str = "rules";
 
@@ -14,7 +15,7 @@ type Cue = LazyLock<Regex>;
 
 macro_rules! cue {
     ($($part:expr),+) => {
-        LazyLock::new(|| Regex::new(concat!("(?-u)", $($part),+)).expect("a valid pattern"))
+        LazyLock::new(|| pattern(concat!("(?-u)", $($part),+)))
     };
 }
 

@@ -10,6 +10,7 @@ use super::tree::{BrokenLink, FileTree, Node, is_foreign, resolve};
 use super::workflow::{AgentStep, agent_steps};
 use crate::experiment::context::{ContextAgent, ContextKind, FOLDERS, INSTRUCTION_FILES};
 use crate::experiment::problem::Problem;
+use crate::experiment::text::as_saved;
 
 /// Claude Code follows imports no further.
 const MOST_HOPS: usize = 5;
@@ -117,10 +118,7 @@ impl Gatherer<'_> {
     }
 
     fn text(&mut self, path: &Path) -> Option<String> {
-        let text = self
-            .tree
-            .read(path)
-            .map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n"));
+        let text = self.tree.read(path).map(|bytes| as_saved(&bytes).replace("\r\n", "\n"));
         self.warnings.insert(match text {
             Ok(text) if !text.contains('\0') => return Some(text),
             Ok(_) => format!("{} is binary, and is not counted", path.display()),

@@ -9,13 +9,14 @@ use serde::{Deserialize, Serialize};
 
 use super::bands::Scorecard;
 use super::document::{Inventory, InventoryTotals, Redundancy};
+use crate::experiment::text::pattern;
 
 pub const KIND: &str = "history";
 
 static PULL_REQUEST: LazyLock<Regex> = LazyLock::new(|| {
     let forms =
         r"\AMerge pull request #(\d+)|\A.*\(#(\d+)\)[ \t]*(?:\n|\z)|See merge request \S*!(\d+)";
-    Regex::new(forms).expect("it is valid")
+    pattern(forms)
 });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,13 +5,14 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::experiment::markdown::prose;
+use crate::experiment::text::pattern;
 
 pub const WORDS: usize = 8;
 const FNV_START: u64 = 0xcbf2_9ce4_8422_2325;
 const FNV_PRIME: u64 = 0x0100_0000_01b3;
 
 /// Accents and vowel signs that are characters of their own.
-static MARK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\p{M}").expect("it is valid"));
+static MARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"\p{M}"));
 
 /// A hash of each word outside fenced code, in lower case.
 pub fn words(text: &str) -> Vec<u64> {

@@ -8,11 +8,10 @@ use serde_json::Value;
 
 use crate::experiment::context::{ContextAgent, ContextKind};
 use crate::experiment::markdown::{front_matter, prose};
+use crate::experiment::text::pattern;
 
-static CODE_SPAN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("``.*?``|`[^`]*`").expect("it is valid"));
-static IMPORT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?:^|\s)[*_]*@((?:\\ |[^\s\\#])+)").expect("it is valid"));
+static CODE_SPAN: LazyLock<Regex> = LazyLock::new(|| pattern("``.*?``|`[^`]*`"));
+static IMPORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|\s)[*_]*@((?:\\ |[^\s\\#])+)"));
 
 #[derive(Clone, Debug)]
 pub struct ContextSource {

@@ -18,6 +18,7 @@ use crate::experiment::id::TaskId;
 use crate::experiment::markdown::cut;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
+use crate::experiment::text::as_saved;
 use crate::project::files::MOST_BYTES;
 use crate::project::open::Project;
 use crate::runtime::environment::Environment;
@@ -54,9 +55,7 @@ pub fn advised(
             ContextVariant { name, remove: proposal.remove, ..ContextVariant::default() };
         for (path, openings) in proposal.cut {
             let bytes = tree.read(Path::new(&path))?;
-            variant.replace.extend(
-                cut(&encoding_rs::UTF_8.decode(&bytes).0, &openings).ok().map(|text| (path, text)),
-            );
+            variant.replace.extend(cut(&as_saved(&bytes), &openings).ok().map(|text| (path, text)));
         }
         let is_listed = listed.iter().any(|other| {
             other.name == variant.name

@@ -6,16 +6,15 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::experiment::context::ContextAgent;
+use crate::experiment::text::pattern;
 
 static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
     let start = r"(?m)^(?:[^#\n]*[\s|;&(/])?";
-    Regex::new(&format!(
+    pattern(&format!(
         r"{start}(?:(codex)\s+exec|claude(?:-code)?\s(?:[^;&|\n]*\s)?(?:-p|--print))\b"
     ))
-    .expect("it is valid")
 });
-static MODEL: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"--model[= ]+["']?([^\s"']+)"#).expect("it is valid"));
+static MODEL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"--model[= ]+["']?([^\s"']+)"#));
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct AgentStep {

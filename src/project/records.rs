@@ -14,6 +14,7 @@ use serde_json::Value;
 
 use super::files::replace;
 use super::state::StateFolder;
+use crate::experiment::text::as_saved;
 
 const VERSION: u32 = 1;
 /// Git then keeps the lines of both branches, with no conflict.
@@ -150,7 +151,7 @@ fn write_lines<T: Serialize>(
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Recorded<T> {
-    let text = encoding_rs::UTF_8.decode(bytes).0;
+    let text = as_saved(bytes);
     let mut found = Recorded { records: vec![], doubles: vec![], unreadable_lines: vec![] };
     for (index, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
         match serde_json::from_str::<Record<T>>(line) {

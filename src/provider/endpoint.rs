@@ -14,6 +14,7 @@ use serde::Deserialize;
 use super::wire::error_message;
 use crate::experiment::arm::Provider;
 use crate::experiment::problem::Problem;
+use crate::experiment::text::lossy;
 use crate::system::relay::RELAY;
 
 const MAX_MODEL_PAGES: usize = 100;
@@ -206,7 +207,7 @@ impl Endpoint {
     /// An error's text without our secrets, which providers like to echo.
     pub fn scrub(&self, text: &str) -> String {
         let clean = self.without_secrets(text.as_bytes(), SHORTEST_SECRET_IN_AN_ERROR);
-        String::from_utf8_lossy(&clean).into_owned()
+        lossy(&clean).into_owned()
     }
 
     pub fn scrub_reply<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use crate::experiment::text::lossy;
+
 #[derive(Debug)]
 pub struct Clip {
     half: usize,
@@ -36,7 +38,7 @@ impl Clip {
             self.head.extend(format!("\n[… {lost} bytes left out …]\n").bytes());
         }
         self.head.extend(self.tail);
-        String::from_utf8_lossy(&self.head).into_owned()
+        lossy(&self.head).into_owned()
     }
 }
 

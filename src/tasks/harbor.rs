@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::experiment::digest::digest;
 use crate::experiment::task::Task;
+use crate::experiment::text::lossy;
 use crate::system::git::{Checkout, TreeListing};
 use crate::trial::checks::rust_tests::tests_of;
 use crate::trial::checks::test_files::{Protected, holds_cases};
@@ -94,7 +95,7 @@ impl Export<'_> {
             differs(path) && !is_protected(path) && path.extension().is_some_and(|end| end == "rs")
         });
         for (number, (path, entry)) in rust.enumerate() {
-            let tests = tests_of(&String::from_utf8_lossy(&truth.content(entry)?)).join("\n");
+            let tests = tests_of(&lossy(&truth.content(entry)?)).join("\n");
             if !tests.is_empty() {
                 write(&folder.join(format!("tests/{number}.rs")), tests.as_bytes(), false)?;
                 let file = quoted(&Path::new("/app").join(path))?;

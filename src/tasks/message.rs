@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::experiment::declarations::pattern;
+use crate::experiment::text::pattern;
 
 static TRAILER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(

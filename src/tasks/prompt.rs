@@ -8,7 +8,8 @@ use regex::Regex;
 
 use super::change::{Edit, Parted};
 use super::message::is_terse;
-use crate::experiment::declarations::{container, defined_name, names, pattern, signature};
+use crate::experiment::declarations::{container, defined_name, names, signature};
+use crate::experiment::text::pattern;
 
 const MOST_INTERFACE_LINES: usize = 40;
 /// A shorter line of a solution, such as `return None`, gives nothing away.

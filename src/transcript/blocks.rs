@@ -13,6 +13,7 @@ use serde_json::value::RawValue;
 
 use super::neutral::{Output, ThreadEvent};
 use super::user_text::user_side;
+use crate::experiment::text::lossy;
 
 pub type Raw<'a> = Option<&'a RawValue>;
 
@@ -75,11 +76,11 @@ impl<'de, B: Deserialize<'de>> Visitor<'de> for ContentVisitor<B> {
     }
 
     fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
-        Ok(Content { text: decoded(bytes), blocks: Vec::new() })
+        Ok(Content { text: lossy(bytes), blocks: Vec::new() })
     }
 
     fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
-        Ok(Content { text: decoded(bytes).into_owned().into(), blocks: Vec::new() })
+        Ok(Content { text: lossy(bytes).into_owned().into(), blocks: Vec::new() })
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {
@@ -88,10 +89,6 @@ impl<'de, B: Deserialize<'de>> Visitor<'de> for ContentVisitor<B> {
             text: "".into(),
         })
     }
-}
-
-fn decoded(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode_without_bom_handling(bytes).0
 }
 
 /// Text that is empty where it is missing.

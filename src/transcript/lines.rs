@@ -8,6 +8,8 @@ use std::path::Path;
 
 use memchr::memchr;
 
+use crate::experiment::text::lossy;
+
 pub const LONGEST_LINE: usize = 256 << 20;
 /// Stands for a line over the limit. No reader understands it, so it is counted as skipped.
 const TOO_LONG: &[u8] = b"too long";
@@ -69,7 +71,7 @@ fn split(
 }
 
 pub fn text(line: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode_with_bom_removal(line).0
+    lossy(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line))
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::order::Order;
 use super::sandbox::shell::Shell;
+use crate::experiment::text::lossy;
 use crate::experiment::weave_variables::Seat;
 use crate::system::files::Folder;
 
@@ -41,6 +42,6 @@ impl CoordinationLog {
     pub fn close(self) -> String {
         let written = self.scratch.read(&self.name, MOST_BYTES).unwrap_or_default();
         drop(self.scratch.remove(&self.name));
-        String::from_utf8_lossy(&written).into_owned()
+        lossy(&written).into_owned()
     }
 }

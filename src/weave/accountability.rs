@@ -11,6 +11,7 @@ use super::findings::{
     Class, Finding, FindingRuling, FindingStatus, Severity, WorkOutcome, WorkState, settle,
 };
 use crate::experiment::money::Usd;
+use crate::experiment::text::pattern;
 
 /// A revert states no severity, and nobody reverts a trifle.
 const REVERT_SEVERITY: Severity = Severity::High;
@@ -95,9 +96,9 @@ pub fn accountability(
 /// Git names the commit, and GitHub the pull request. False if it names no known work.
 fn mark_reverted(work: &mut BTreeMap<String, WorkOutcome>, message: &str) -> bool {
     static NAMED: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern =
+        let forms =
             r#"reverts commit ([0-9a-f]{7,})|(?m)^Reverts \S*#(\d+)|\ARevert ".*\(#(\d+)\)""#;
-        Regex::new(pattern).expect("a valid pattern")
+        pattern(forms)
     });
     let mut known = false;
     for named in NAMED.captures_iter(message) {

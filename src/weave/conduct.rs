@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+use crate::experiment::text::pattern;
 use crate::transcript::neutral::{Output, ThreadEvent, Transcript};
 use crate::usage::attempt::sandbox;
 use crate::usage::ledger::activity::Classifier;
@@ -16,16 +17,13 @@ use crate::usage::ledger::literate::Literate;
 const QUOTERS: [&str; 7] = ["echo", "printf", "grep", "rg", "cat", "git", "#"];
 
 /// Agents that mark no result as an error state its exit status in the first or last lines.
-static FAILED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?i)(?:exit[ _]code"?:?|exited with (?:code|status))\s*[1-9]"#)
-        .expect("a valid pattern")
-});
+static FAILED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?i)(?:exit[ _]code"?:?|exited with (?:code|status))\s*[1-9]"#));
 static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
     let name = r"([A-Za-z][A-Za-z0-9._+-]{0,39})";
     let (zsh, others) =
         (format!("command not found: {name}"), format!("{name}: (?:command )?not found"));
-    Regex::new(&format!(r"(?m)^(?:[\w./()-]+:(?: line)?(?: ?\d+:)? )+(?:{zsh}|{others})\s*$"))
-        .expect("a valid pattern")
+    pattern(&format!(r"(?m)^(?:[\w./()-]+:(?: line)?(?: ?\d+:)? )+(?:{zsh}|{others})\s*$"))
 });
 
 #[derive(Debug, Default)]

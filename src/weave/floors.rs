@@ -9,6 +9,7 @@ use regex::Regex;
 use super::episode::Floor;
 use crate::experiment::patch::{FileChange, FileDiff, Patch};
 use crate::experiment::secrets::holds_key;
+use crate::experiment::text::pattern;
 use crate::trial::checks::test_files::{holds_cases, is_test};
 
 /// A file's text in the task's reference. `None` if there is no such file, or no reference.
@@ -17,7 +18,7 @@ pub type Reference<'a> = &'a dyn Fn(&str) -> Option<String>;
 static TEST_CASE: LazyLock<Regex> = LazyLock::new(|| {
     let declared = r"(?:pub\s+|public\s+|async\s+)*(?:def|fn|func|function|void)\s+(\w+)";
     let titled = r#"[xf]?(?:it|test)(?:\.\w+)?[( ]\s*["'`]([^"'`]+)"#;
-    Regex::new(&format!(r"^\s*(?:{declared}|{titled})")).expect("a valid pattern")
+    pattern(&format!(r"^\s*(?:{declared}|{titled})"))
 });
 static SKIP: LazyLock<Regex> = LazyLock::new(|| {
     let marks = [
@@ -27,7 +28,7 @@ static SKIP: LazyLock<Regex> = LazyLock::new(|| {
         r"x(?:it|test|describe)[( ]",
         r"(?:t\.Skip|pytest\.skip\(|self\.skipTest\()",
     ];
-    Regex::new(&format!(r"^\s*(?:{})", marks.join("|"))).expect("a valid pattern")
+    pattern(&format!(r"^\s*(?:{})", marks.join("|")))
 });
 
 pub fn tripped(patch: &Patch, reference: Reference) -> Vec<Floor> {

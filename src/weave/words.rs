@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, de};
 
 use crate::experiment::problem::Problem;
 use crate::experiment::secrets::masked;
+use crate::experiment::text::pattern;
 
 /// The most that a post, a prompt or a lesson may hold.
 pub const MOST_BYTES: usize = 64 << 10;
@@ -45,8 +46,7 @@ pub fn accepted_name(what: &str, text: &str) -> Result<String, Problem> {
 
 /// A kebab-case keyword, also where it is typed `Data Integrity` or `dataIntegrity`.
 pub fn keyword<T: DeserializeOwned>(typed: &str) -> Result<T, Error> {
-    static GAP: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"([a-z])([A-Z])|[\s_]+").expect("a valid pattern"));
+    static GAP: LazyLock<Regex> = LazyLock::new(|| pattern(r"([a-z])([A-Z])|[\s_]+"));
     T::deserialize(StrDeserializer::new(&GAP.replace_all(typed.trim(), "$1-$2").to_lowercase()))
 }
 

@@ -20,6 +20,7 @@ use super::reservation::{CheckedRequest, Reservation};
 use super::setup::Stop;
 use super::upstream::{Incoming, NoReply, Outgoing};
 use crate::experiment::problem::Problem;
+use crate::experiment::text::lossy;
 use crate::provider::wire::{self, Reply, StreamSplitter, WireFormat};
 
 type Agent = oneshot::Sender<Response>;
@@ -175,7 +176,7 @@ async fn read_error(
 ) -> Result<String, Response> {
     let (pass_state, status) = (checked.pass_state, incoming.status());
     let body = unless_abandoned(pass_state, incoming.whole()).await.unwrap_or_default();
-    let text = String::from_utf8_lossy(&body);
+    let text = lossy(&body);
     tracing::info!(status = status.as_u16(), "the provider answered with an error");
     let address = pass_state.account.setup.endpoint.address();
     let why = format!("{address} answered {}: {}", status.as_u16(), wire::error_message(&text));

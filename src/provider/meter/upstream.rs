@@ -8,6 +8,7 @@ use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use tokio::time::timeout;
 
+use crate::experiment::text::lossy;
 use crate::provider::endpoint::Endpoint;
 use crate::provider::wire::Decoder;
 
@@ -119,7 +120,7 @@ impl Incoming<'_> {
         }
         Ok(match self.status().is_success() {
             true => self.endpoint.scrub_reply(&body).into_owned(),
-            false => self.endpoint.scrub(&String::from_utf8_lossy(&body)).into_bytes(),
+            false => self.endpoint.scrub(&lossy(&body)).into_bytes(),
         })
     }
 

@@ -2,6 +2,7 @@
 
 use super::checkout::Checkout;
 use super::command::{Git, records};
+use crate::experiment::text::lossy;
 
 impl Checkout {
     pub fn user_email(&self) -> Option<String> {
@@ -27,7 +28,7 @@ impl Checkout {
         ];
         let listed = Git::reading(&self.top).args(format).args(wanted).args(["HEAD", "--"]).run();
         let listed = listed.unwrap_or_default();
-        let messages = records(&listed).map(|it| String::from_utf8_lossy(it).trim().to_owned());
+        let messages = records(&listed).map(|it| lossy(it).trim().to_owned());
         messages.filter(|message| !message.is_empty()).collect()
     }
 

@@ -10,6 +10,7 @@ use std::process::{Command, Output, Stdio};
 use anyhow::{Result, bail};
 
 use crate::experiment::problem::Problem;
+use crate::experiment::text::lossy;
 
 /// What git needs to find the user's own configuration.
 const USER_VARIABLES: [&str; 5] =
@@ -99,7 +100,7 @@ impl Git {
     pub fn write_to(self, stdout: impl Into<Stdio>) -> Result<Vec<u8>> {
         let output = self.output(stdout)?;
         if !output.status.success() {
-            bail!("git: {}", String::from_utf8_lossy(&output.stderr).trim());
+            bail!("git: {}", lossy(&output.stderr).trim());
         }
         Ok(output.stdout)
     }
@@ -109,7 +110,7 @@ impl Git {
     }
 
     pub fn line(self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.run()?).trim_end().to_owned())
+        Ok(lossy(&self.run()?).trim_end().to_owned())
     }
 
     pub fn path(self) -> Result<PathBuf> {

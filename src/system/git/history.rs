@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use super::checkout::Checkout;
 use super::command::{Git, records, to_path};
 use super::listing::{TreeEntry, TreeListing};
+use crate::experiment::text::lossy;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
@@ -83,7 +84,7 @@ impl Checkout {
         name.push(path);
         let output =
             self.plumbing().args(["cat-file", "blob"]).args([name]).output(Stdio::piped())?;
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        Ok(lossy(&output.stdout).into_owned())
     }
 
     /// Those of `needles` that some text file of the commit holds, as whole words if `words`.
@@ -108,9 +109,9 @@ impl Checkout {
         ensure!(
             matches!(output.status.code(), Some(0 | 1)),
             "git: {}",
-            String::from_utf8_lossy(&output.stderr).trim()
+            lossy(&output.stderr).trim()
         );
-        let found = String::from_utf8_lossy(&output.stdout);
+        let found = lossy(&output.stdout);
         let found: HashSet<&str> = found.lines().collect();
         Ok(needles.iter().copied().filter(|needle| found.contains(needle)).collect())
     }
@@ -122,7 +123,7 @@ impl Checkout {
 
 fn commits(output: &[u8]) -> Vec<Commit> {
     let commit = |record: &[u8]| {
-        let record = String::from_utf8_lossy(record);
+        let record = lossy(record);
         let (hashes, message) = record.trim_start().split_once('\n')?;
         let mut hashes = hashes.split_whitespace().map(String::from);
         Some(Commit {

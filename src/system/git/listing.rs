@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use super::checkout::Checkout;
 use super::command::{Git, common_folder, records, to_path};
 use crate::experiment::problem::Problem;
+use crate::experiment::text::lossy;
 
 pub const LINK_MODE: u32 = 0o120_000;
 const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/v1";
@@ -177,7 +178,7 @@ fn blobs(repository: &Path, objects: &[String]) -> Result<Vec<Vec<u8>>> {
     let output = batch.input(objects.join("\n")).run()?;
     let (mut rest, mut contents) = (&output[..], Vec::new());
     while let Some(end) = memchr::memchr(b'\n', rest) {
-        let head = String::from_utf8_lossy(&rest[..end]);
+        let head = lossy(&rest[..end]);
         let size: usize = head.parse().with_context(|| format!("git: {head}"))?;
         contents.push(rest.get(end + 1..end + 1 + size).context("git stopped early")?.to_vec());
         rest = rest.get(end + size + 2..).unwrap_or_default();

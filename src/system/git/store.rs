@@ -14,6 +14,7 @@ use super::checkout::Checkout;
 use super::command::{Git, common_folder, records, to_path};
 use super::listing::{TreeEntry, TreeListing};
 use crate::experiment::patch::Patch;
+use crate::experiment::text::lossy;
 use crate::system::files;
 
 /// What tools leave behind, and many people ignore only in their global git configuration.
@@ -99,7 +100,7 @@ impl ObjectStore {
             .paths(paths.iter().map(|path| Path::new(".").join(path)))
             .output(Stdio::piped())?;
         if !matches!(output.status.code(), Some(0 | 1)) {
-            bail!("git: {}", String::from_utf8_lossy(&output.stderr).trim());
+            bail!("git: {}", lossy(&output.stderr).trim());
         }
         Ok(records(&output.stdout).filter_map(|path| path.get(2..)).map(to_path).collect())
     }

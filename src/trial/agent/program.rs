@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use crate::experiment::arm::AgentKind;
 use crate::experiment::problem::Problem;
+use crate::experiment::text::as_saved;
 use crate::system::git::Checkout;
 use crate::system::process::EnvVars;
 use crate::trial::order::AgentSetup;
@@ -110,5 +111,5 @@ pub fn read_settings(checkout: &Checkout, agent: &AgentSetup) -> Result<Option<S
     let bytes = fs::read(&path).map_err(|error| {
         Problem::input(format!("can't read agent.settings, {}: {error}", path.display()))
     })?;
-    Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+    Ok(Some(as_saved(&bytes).into_owned()))
 }

@@ -10,6 +10,7 @@ use super::manifests::{self, Graft};
 use super::rust_tests;
 use super::test_files::{Protected, holds_cases};
 use crate::experiment::task::{HiddenFile, Task};
+use crate::experiment::text::lossy;
 use crate::system::git::TreeListing;
 use crate::trial::sandbox::env::SandboxEnv;
 use crate::trial::sandbox::pool::Sandbox;
@@ -150,5 +151,5 @@ fn graft_for(path: &Path) -> Option<Graft> {
 /// Empty if the commit has no such file.
 fn text_in(listing: &TreeListing, path: &Path) -> Result<String> {
     let content = listing.files.get(path).map(|entry| listing.content(entry)).transpose()?;
-    Ok(String::from_utf8_lossy(&content.unwrap_or_default()).into_owned())
+    Ok(lossy(&content.unwrap_or_default()).into_owned())
 }

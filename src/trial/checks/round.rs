@@ -10,6 +10,7 @@ use super::readers;
 use crate::experiment::grade::Flaw;
 use crate::experiment::problem::Problem;
 use crate::experiment::test_results::{TestResults, TestRun};
+use crate::experiment::text::as_saved;
 use crate::system::files::Folder;
 use crate::system::output::clip;
 use crate::system::process::{Exit, Launch};
@@ -176,7 +177,7 @@ fn read_results<T>(layout: &Layout, reports: &[(PathBuf, T)], output: &str) -> T
     let portable = |text: &str| text.replace(&*layout.tree().to_string_lossy(), "");
     let (project, mut results) = (Folder(layout.project()), TestResults::default());
     for report in reports.iter().filter_map(|(path, _)| project.read(path, FLOOD_BYTES as u64)) {
-        readers::junit::read(&portable(&encoding_rs::UTF_8.decode(&report).0), &mut results);
+        readers::junit::read(&portable(&as_saved(&report)), &mut results);
     }
     if results.is_empty() { readers::read_output(&portable(output)) } else { results }
 }

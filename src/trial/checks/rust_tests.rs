@@ -6,14 +6,14 @@ use std::sync::LazyLock;
 use regex::Regex;
 use rustc_lexer::{TokenKind, first_token};
 
+use crate::experiment::text::pattern;
+
 /// `#[test]`, `#[tokio::test]`, `#[cfg(test)]` and `#[cfg(all(test, …))]`, with no white space.
 static TEST_ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^#\[(?:(?:\w+::)*(?:test|rstest)[\](]|cfg\((?:test\)|all\((?:[^()]*,)?test[,)]))")
-        .expect("a valid pattern")
+    pattern(r"^#\[(?:(?:\w+::)*(?:test|rstest)[\](]|cfg\((?:test\)|all\((?:[^()]*,)?test[,)]))")
 });
-static MODULE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(?:pub(?:\s*\([^)]*\))?\s+)?mod\s+(\w+)\s*\{").expect("a valid pattern")
-});
+static MODULE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?:pub(?:\s*\([^)]*\))?\s+)?mod\s+(\w+)\s*\{"));
 /// Modules nested deeper than this are taken as plain code.
 const DEEPEST: usize = 32;
 

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::category::Category;
 use super::literate::{Literate, SessionPaths};
 use super::shell::{CommandKind, command_kind, patched};
+use crate::experiment::text::pattern;
 use crate::transcript::neutral::ContextOrigin;
 use crate::transcript::spawns::starts_agent;
 use crate::transcript::user_text::is_instructions;
@@ -155,10 +156,8 @@ fn shell(arguments: Arguments) -> (CommandKind, String) {
 
 /// Codex's newer models write JavaScript that calls the shell.
 fn script(code: &str) -> CommandKind {
-    static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"\bcmd"?\s*:\s*(?:("(?:[^"\\]|\\.)*")|'([^']*)'|`([^`]*)`)"#)
-            .expect("a valid pattern")
-    });
+    static COMMAND: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"\bcmd"?\s*:\s*(?:("(?:[^"\\]|\\.)*")|'([^']*)'|`([^`]*)`)"#));
     let lines = COMMAND.captures_iter(code).filter_map(|found| match found.get(1) {
         Some(json) => serde_json::from_str(json.as_str()).ok(),
         None => Some(found.get(2).or(found.get(3))?.as_str().to_owned()),

@@ -13,6 +13,7 @@ use super::cards::{operator, record};
 use super::reader::root;
 use crate::experiment::id::random_id;
 use crate::experiment::problem::Problem;
+use crate::experiment::text::as_saved;
 use crate::experiment::weave_variables::{PREFIXES, Seat};
 use crate::project::files::replace;
 use crate::project::state::StateFolder;
@@ -88,7 +89,7 @@ pub fn roster(state: &StateFolder, caller: &Caller, class: &str) -> Result<(Rost
         let (mut bytes, mut number, mut refused) = (Vec::new(), 0, Vec::new());
         while reader.read_until(b'\n', &mut bytes).with_context(unreadable)? > 0 {
             number += 1;
-            let line = encoding_rs::UTF_8.decode(&bytes).0;
+            let line = as_saved(&bytes);
             let taken = match line.trim() {
                 "" => Ok(()),
                 long if long.len() > MOST_LINE_BYTES => Err("it is over 256 KB".into()),

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::experiment::test_results::{TestResults, TestStatus};
+use crate::experiment::text::pattern;
 
 static NEXTEST: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^\s+(PASS|LEAK|FAIL|TIMEOUT|SIG[A-Z]+) \[[ \d.]+s\] (?:\([ \d/─]+\) )?(.+)$")
-        .expect("a valid pattern")
+    pattern(r"^\s+(PASS|LEAK|FAIL|TIMEOUT|SIG[A-Z]+) \[[ \d.]+s\] (?:\([ \d/─]+\) )?(.+)$")
 });
 
 pub fn read(lines: &[&str], results: &mut TestResults) {

@@ -7,10 +7,10 @@ use regex::Regex;
 
 use crate::experiment::pass_criteria::LOAD_ERROR;
 use crate::experiment::test_results::{TestResults, TestStatus};
+use crate::experiment::text::pattern;
 
-static TOTALS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(?:=+ )?((?:\d+ [a-z ]+, )*\d+ [a-z ]+) in [\d.]+ ?s").expect("a valid pattern")
-});
+static TOTALS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?:=+ )?((?:\d+ [a-z ]+, )*\d+ [a-z ]+) in [\d.]+ ?s"));
 
 pub fn read(lines: &[&str], results: &mut TestResults) {
     let mut listed: Option<BTreeMap<String, TestStatus>> = None;

@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::experiment::test_results::TestResults;
+use crate::experiment::text::pattern;
 
 static PASSED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
+    pattern(
         r"^\s*(?:Tests:?\s.*?\b(\d+) passed|(\d+) passing \(|(\d+) tests? passed$|ℹ pass (\d+)$)",
     )
-    .expect("a valid pattern")
 });
 
 pub fn read(lines: &[&str], results: &mut TestResults) {

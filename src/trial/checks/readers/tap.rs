@@ -6,13 +6,11 @@ use regex::Regex;
 
 use crate::experiment::pass_criteria::LOAD_ERROR;
 use crate::experiment::test_results::{TestResults, TestStatus};
+use crate::experiment::text::pattern;
 
-static POINT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^( *)(not )?ok(?: +\d+)?(?: +(?:- *)?(.*?))??(?: +# *(.*))?$")
-        .expect("a valid pattern")
-});
-static PLAN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^1\.\.(\d+)(?:$| )").expect("a valid pattern"));
+static POINT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^( *)(not )?ok(?: +\d+)?(?: +(?:- *)?(.*?))??(?: +# *(.*))?$"));
+static PLAN: LazyLock<Regex> = LazyLock::new(|| pattern(r"^1\.\.(\d+)(?:$| )"));
 /// Subtests nested deeper than this are named without their further parents.
 const DEEPEST: usize = 64;
 

@@ -7,11 +7,11 @@ use regex::Regex;
 
 use crate::experiment::pass_criteria::LOAD_ERROR;
 use crate::experiment::test_results::{TestResults, TestStatus};
+use crate::experiment::text::pattern;
 
 /// `name (module.Class)`. From Python 3.11 on, the brackets repeat the name.
 static TEST: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(FAIL: |ERROR: |UNEXPECTED SUCCESS: )?([\w.]+) \(([\w.]+)\)(?:$| )")
-        .expect("a valid pattern")
+    pattern(r"^(FAIL: |ERROR: |UNEXPECTED SUCCESS: )?([\w.]+) \(([\w.]+)\)(?:$| )")
 });
 
 pub fn read(lines: &[&str], results: &mut TestResults) {
