@@ -184,8 +184,8 @@ pub async fn run(arguments: IntentArgs, terminal: &Terminal) -> Result<ExitStatu
         let help = "put it first, as in `loopgauge intent analyze --here`";
         return Err(Problem::input("an option stands before the subcommand").help(help).into());
     }
-    let (around, environment) =
-        (&Surroundings::find(terminal.config.as_deref())?, &terminal.environment);
+    let around = &Surroundings::find(terminal.config.as_deref())?;
+    let environment = &terminal.environment;
     let open = async |selection: &Selection,
                       judge: Judge,
                       sent|

@@ -80,7 +80,8 @@ pub async fn advise(
     AdviseArgs { subject, markdown, explain, model }: AdviseArgs,
     terminal: &Terminal,
 ) -> Result<ExitStatus> {
-    let (place, environment) = (subject.place(terminal)?, &terminal.environment);
+    let place = subject.place(terminal)?;
+    let environment = &terminal.environment;
     let mut advice = subject.read(&place, terminal).await?.advice()?;
     if explain && advice.actionable {
         let question = explain::prepare(&place, model.as_deref(), environment)?;

@@ -53,8 +53,8 @@ pub async fn serve(Serve { paths, port }: Serve, terminal: &Terminal) -> Result<
         note("Open that address in a browser. Ctrl-C stops.");
         server.run().await
     };
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     tokio::select! {
         served = serving => served.map(|()| ExitStatus::Done),
         _ = interrupt.recv() => Ok(ExitStatus::Interrupted),

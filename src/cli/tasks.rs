@@ -78,7 +78,8 @@ fn cores() -> usize {
 }
 
 pub async fn run(command: TasksCommand, terminal: &Terminal) -> Result<ExitStatus> {
-    let (project, environment) = (terminal.project()?, &terminal.environment);
+    let project = terminal.project()?;
+    let environment = &terminal.environment;
     match command {
         TasksCommand::Mine(Mine { limit, since, paths, jobs, rewrite, budget }) => {
             match rewrite {

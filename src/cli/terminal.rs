@@ -89,7 +89,8 @@ impl Terminal {
     /// The first signal asks the work to stop. A second one doesn't wait for that.
     pub fn catch_interrupts(&self) -> Result<()> {
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-            let (mut signals, interrupt) = (signal(kind)?, self.environment.interrupt.clone());
+            let mut signals = signal(kind)?;
+            let interrupt = self.environment.interrupt.clone();
             let progress = self.progress.clone();
             tokio::spawn(async move {
                 signals.recv().await;

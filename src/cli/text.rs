@@ -4,7 +4,7 @@ use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, pr
 use console::measure_text_width;
 
 pub use crate::wording::figures::{duration, harmless, known, signed_dollars};
-use crate::wording::table::{Note, TextTable};
+use crate::wording::table::{Align, Column, Note, TextTable};
 
 pub const WIDTH: usize = 100;
 
@@ -47,29 +47,28 @@ pub fn noted(notes: impl IntoIterator<Item = Note>) -> String {
 }
 
 pub fn tabled(TextTable { header, rows }: TextTable) -> String {
-    table(&header.iter().map(String::as_str).collect::<Vec<_>>(), rows)
+    table(&header, rows)
 }
 
-/// A header that starts with `>` is that of a column of figures, which is set to the right.
-pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+pub fn table(header: &[Column], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
     table
         .load_style(presets::NOTHING)
         .set_content_arrangement(ContentArrangement::Dynamic)
         .set_width(WIDTH as u16);
-    table.set_header(header.iter().map(|title| harmless(title.trim_start_matches('>'))));
+    table.set_header(header.iter().map(|column| harmless(&column.title)));
     for row in rows {
         table.add_row(row.iter().map(|cell| one_line(cell)));
     }
-    for (column, title) in table.column_iter_mut().zip(header) {
+    for (column, Column { title, align }) in table.column_iter_mut().zip(header) {
         column.set_padding((0, 2));
-        if title.starts_with('>') {
+        if *align == Align::Right {
             column.set_cell_alignment(CellAlignment::Right);
             column.set_constraint(ColumnConstraint::ContentWidth);
-        } else if *title == "policy" {
+        } else if title == "policy" {
             // A long id breaks between its steps.
             column.set_delimiter(',');
-        } else if ["artifact", "file", "with"].contains(title) {
+        } else if ["artifact", "file", "with"].contains(&title.as_str()) {
             column.set_delimiter('/');
         }
     }
@@ -79,11 +78,12 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> St
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::wording::table::left;
 
     #[test]
     fn control_characters_become_text() {
         assert_eq!(harmless("a\u{1b}[2J\r\u{202e}é\n"), "a\\u{1b}[2J\\r\\u{202e}é\n");
-        assert_eq!(table(&["task"], [vec!["a\nb\u{7}".into()]]), "task\na b\\u{7}\n");
+        assert_eq!(table(&[left("task")], [vec!["a\nb\u{7}".into()]]), "task\na b\\u{7}\n");
     }
 
     #[test]

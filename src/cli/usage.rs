@@ -111,7 +111,8 @@ pub fn trace(TraceArgs { sources, out }: TraceArgs, terminal: &Terminal) -> Resu
 
 pub fn usage(arguments: UsageArgs, terminal: &Terminal) -> Result<ExitStatus> {
     let UsageArgs { paths, by, since, until, append, scope } = arguments;
-    let (by, period) = (by.unwrap_or_default(), Period { since, until, zone: TimeZone::system() });
+    let by = by.unwrap_or_default();
+    let period = Period { since, until, zone: TimeZone::system() };
     let request =
         usage::UsageOptions { paths, by, period, append, scope, in_ci: ci_run().is_some() };
     let around = Surroundings::find(terminal.config.as_deref())?;

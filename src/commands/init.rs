@@ -38,7 +38,8 @@ pub struct Initialised {
 }
 
 pub fn init(request: &InitOptions, environment: &Environment) -> Result<Initialised> {
-    let (provider, config_path) = (request.provider, std::path::absolute(request.config_path)?);
+    let provider = request.provider;
+    let config_path = std::path::absolute(request.config_path)?;
     if config_path.exists() && !request.force {
         return Err(Problem::input(format!("{} exists already", config_path.display()))
             .help("edit it, or pass --force to write it anew")
@@ -56,7 +57,8 @@ pub fn init(request: &InitOptions, environment: &Environment) -> Result<Initiali
     let (model, assumed_price) =
         Catalog::load(&environment.data_folder)?.interpret(provider, request.model)?;
     let folder_name = root.file_name().unwrap_or_default().to_string_lossy();
-    let (name, detected) = (request.name.unwrap_or(&folder_name), detect(root));
+    let name = request.name.unwrap_or(&folder_name);
+    let detected = detect(root);
     let template = Template {
         name,
         detected: &detected,

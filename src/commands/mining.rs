@@ -69,7 +69,8 @@ pub async fn mine(
     environment: &Environment,
 ) -> Result<Mined> {
     let checkout = Checkout::discover(&project.root)?;
-    let (head, trial_config) = (checkout.commit("HEAD")?, project.trial_config(&checkout)?);
+    let head = checkout.commit("HEAD")?;
+    let trial_config = project.trial_config(&checkout)?;
     if trial_config.commands.test.is_none() {
         return Err(Problem::input("mining needs a command that runs the tests")
             .help("set project.commands.test in loop.yaml")
@@ -179,7 +180,8 @@ fn keep(
     found: Vec<Sample>,
     mined: &mut Mined,
 ) -> Result<Vec<(Sample, Sample)>> {
-    let (path, existing) = (project.state.mined_tasks(), project.samples()?);
+    let path = project.state.mined_tasks();
+    let existing = project.samples()?;
     let full_hash = |name: &String| {
         if name.len() >= 40 { Some(name.clone()) } else { checkout.commit(name).ok() }
     };
@@ -227,7 +229,8 @@ async fn rewrite_all(
     let mut untouched: Vec<&Sample> =
         tasks.iter().filter(|(mined, kept)| mined == kept).map(|(mined, _)| mined).collect();
     untouched.sort_by_key(|sample| sample.flags.is_empty());
-    let (model, mut rewritten) = (rewriter(project), Vec::new());
+    let model = rewriter(project);
+    let mut rewritten = Vec::new();
     let warn = |message| environment.emit(Event::Warning { message });
     for (done, sample) in
         untouched.iter().enumerate().take_while(|_| !environment.interrupt.is_cancelled())

@@ -34,7 +34,7 @@ use crate::report::stored::{self, attempt_row};
 use crate::runtime::environment::Environment;
 use crate::runtime::metering::start_meter;
 use crate::runtime::pricing::pricing;
-use crate::system::diagnostics::attempt_span;
+use crate::system::diagnostics::{attempt_span, job_span};
 use crate::system::git::Checkout;
 use crate::tasks::check::baseline;
 use crate::trial::order::{Order, TrialConfig};
@@ -197,13 +197,15 @@ impl PreparedRun<'_> {
         )
         .await?;
         environment.emit(Event::Progress { doing: "Checking the base", done: 0, total: 1 });
-        let baseline = baseline(&store, &runner, &self.task).await?;
         let id: AccountId = random_id();
+        let baseline = baseline(&store, &runner, &self.task).instrument(job_span(&id)).await?;
         let meter =
             start_meter(self.project, &self.prices, &self.endpoint, &store, &id, self.ceiling)
                 .await?;
         environment.emit(Event::RunStarted { ceiling_usd: self.ceiling });
-        let (state, terms, started) = (&self.project.state, &terms(self.project), Instant::now());
+        let state = &self.project.state;
+        let terms = &terms(self.project);
+        let started = Instant::now();
         let recorder = Recorder {
             state,
             terms,
@@ -259,7 +261,9 @@ impl PreparedRun<'_> {
             cap: self.policy.cap_of(step),
             ..order(&self.task, &step.arm, self.policy.stated_cap(), predecessor)
         };
-        let (attempt, task, arm) = (order.id.clone(), order.task.id.clone(), order.arm.id());
+        let attempt = order.id.clone();
+        let task = order.task.id.clone();
+        let arm = order.arm.id();
         environment.emit(Event::AttemptStarted {
             attempt: attempt.clone(),
             task: task.clone(),
@@ -274,8 +278,8 @@ impl PreparedRun<'_> {
         let mut outcome = shared.showing_spend(attempting).await;
         store_outcome(store, &mut outcome, &self.project.config.project.literate)?;
         let mut row = attempt_row(&outcome.attempt, &outcome.bills, &self.prices);
-        let (ending, final_message) =
-            (outcome.attempt.ending.clone(), outcome.attempt.final_message.clone());
+        let ending = outcome.attempt.ending.clone();
+        let final_message = outcome.attempt.final_message.clone();
         let mut warnings = outcome.attempt.warnings.clone();
         warnings.extend(row.fault.clone());
         if ending.is_evidence() {
@@ -322,7 +326,8 @@ impl PreparedRun<'_> {
 
 impl RunContext<'_> {
     async fn showing_spend<T>(&self, work: impl Future<Output = T>) -> T {
-        let (mut readings, mut work) = (self.meter.readings(), std::pin::pin!(work));
+        let mut readings = self.meter.readings();
+        let mut work = std::pin::pin!(work);
         loop {
             tokio::select! {
                 done = &mut work => return done,

@@ -67,7 +67,8 @@ pub fn opens_with(paragraph: &str, opening: &str) -> bool {
 /// Each opening takes out the last paragraph left that starts with its words. The error is an
 /// opening that has none.
 pub fn cut<'a>(text: &str, openings: &'a [String]) -> Result<String, &'a str> {
-    let (mut left, mut gone) = (paragraphs(text), Vec::new());
+    let mut left = paragraphs(text);
+    let mut gone = Vec::new();
     for opening in openings {
         let found = left.iter().rposition(|place| opens_with(&text[place.clone()], opening));
         gone.push(left.remove(found.ok_or(opening.as_str())?));

@@ -116,7 +116,8 @@ fn unquote(path: &str) -> String {
     let Some(quoted) = path.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
         return path.to_owned();
     };
-    let (mut rest, mut bytes) = (quoted.as_bytes(), Vec::new());
+    let mut rest = quoted.as_bytes();
+    let mut bytes = Vec::new();
     loop {
         let (byte, length) = match *rest {
             [] => return lossy(&bytes).into_owned(),

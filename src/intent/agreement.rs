@@ -23,8 +23,9 @@ pub struct Case<'a> {
 
 /// The question for each labelled input. The rules stand in for a missing label.
 pub fn cases<'a>(conversation: &'a Conversation, labels: &'a Labels) -> Vec<Case<'a>> {
-    let (mut tracker, steps, mut cases) =
-        (Tracker::new(conversation), &*conversation.steps, vec![]);
+    let mut tracker = Tracker::new(conversation);
+    let steps = &*conversation.steps;
+    let mut cases = vec![];
     while let Some(question) = tracker.question() {
         let label = labels.get(&question.step.id);
         let by_rules = || question.ruling(&rules::judge(&question), Thresholds::default());
@@ -84,7 +85,8 @@ impl Case<'_> {
     }
 
     fn judged(&self, answer: &Answer, thresholds: Thresholds) -> Reply {
-        let (question, ruling) = (&self.question, self.question.ruling(answer, thresholds));
+        let question = &self.question;
+        let ruling = self.question.ruling(answer, thresholds);
         let recency = |place: usize| self.recency(&self.steps[question.open[place].opened_by].id);
         Reply {
             new: if question.step.kind == InputKind::Plan { 1 } else { ruling.new.len() },

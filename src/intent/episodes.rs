@@ -22,7 +22,8 @@ pub fn has_ended(request: &UserRequest) -> bool {
 
 /// Keeps those that have ended, and says how many were new or had changed.
 pub fn append(state: &StateFolder, requests: &[&UserRequest]) -> Result<usize> {
-    let (operator, kept) = (operator(state), episodes(&mut RecordReader::of(state))?);
+    let operator = operator(state);
+    let kept = episodes(&mut RecordReader::of(state))?;
     let kept: HashMap<&String, &Episode> = kept.iter().map(|it| (&it.about.id, it)).collect();
     let ended = requests.iter().filter(|it| has_ended(it));
     let news = ended.filter_map(|it| news(episode(it, &operator), kept.get(&it.id).copied()));

@@ -140,7 +140,8 @@ impl PreparedJudge {
         let (meter, store, account) =
             start_question_meter(&state, prices, endpoint, terms.budget, &terms.model, others)
                 .await?;
-        let (interrupt, permits) = (environment.interrupt.clone(), Semaphore::new(AT_ONCE));
+        let interrupt = environment.interrupt.clone();
+        let permits = Semaphore::new(AT_ONCE);
         Ok(JudgeClient {
             terms,
             meter,
@@ -206,7 +207,8 @@ impl JudgeClient {
         if self.has_stopped() {
             return Ok(None);
         }
-        let (model, purpose) = (question.model.to_owned(), Purpose::Intent);
+        let model = question.model.to_owned();
+        let purpose = Purpose::Intent;
         let pass = self.meter.admit(Admission {
             attempt: None,
             purpose,
@@ -252,8 +254,10 @@ impl JudgeClient {
 
     /// Fails if the provider answered nothing that it was asked, or on Ctrl-C.
     pub fn finish(&self) -> Result<Judging> {
-        let (progress, halt) = (self.progress(), self.meter.readings().borrow().halt.clone());
-        let (budget_usd, spend_usd) = (self.terms.budget, self.store.spend(&self.account)?.total);
+        let progress = self.progress();
+        let halt = self.meter.readings().borrow().halt.clone();
+        let budget_usd = self.terms.budget;
+        let spend_usd = self.store.spend(&self.account)?.total;
         let mut judging = Judging { budget_usd, spend_usd, ..progress.judging.clone() };
         let failure = halt.or(progress.last_error.as_ref().map(Problem::failure));
         if self.interrupt.is_cancelled() {

@@ -28,7 +28,7 @@ pub async fn answer(
     client.ask(&asked, |answer| question.admits(answer)).await
 }
 
-/// Without an asker, by the rules.
+/// Without a client, by the rules.
 pub async fn track(
     reading: &Conversations,
     client: Option<&JudgeClient>,
@@ -45,7 +45,8 @@ pub async fn track(
 /// The rules answer what the model doesn't. Each question rests on the answers before it, so after
 /// one that has to wait, the later ones would be paid for in vain.
 async fn track_one(conversation: &Conversation, client: &JudgeClient) -> Result<Tracking> {
-    let (mut tracker, mut waits) = (Tracker::new(conversation), false);
+    let mut tracker = Tracker::new(conversation);
+    let mut waits = false;
     while let Some(question) = tracker.question() {
         let reply = if waits { client.put_off() } else { answer(client, &question).await? };
         waits = matches!(reply, JudgeReply::Pending);
@@ -68,7 +69,8 @@ pub async fn summarise(
         requests.iter_mut().rev().filter(|it| needs_a_model(&it.words)).collect();
     let writing = long.into_iter().map(async |request| {
         let words = shortened(&request.words, SUMMARISED_LETTERS);
-        let (instructions, material) = (summary::INSTRUCTIONS, &[("words", words.as_str())]);
+        let instructions = summary::INSTRUCTIONS;
+        let material = &[("words", words.as_str())];
         let question = questions::Question { model, instructions, material };
         if let JudgeReply::Valid(Summary { line }) =
             client.ask(&question, |it: &Summary| it.keeps_to(&words)).await?
@@ -86,7 +88,8 @@ pub async fn each<T>(
     work: impl ExactSizeIterator<Item = impl Future<Output = Result<T>>>,
     environment: &Environment,
 ) -> Result<Vec<T>> {
-    let (total, mut done) = (work.len(), Vec::new());
+    let total = work.len();
+    let mut done = Vec::new();
     let numbered = work.enumerate().map(async |(index, it)| anyhow::Ok((index, it.await?)));
     let mut running = stream::iter(numbered).buffer_unordered(AT_ONCE);
     while let Some(result) = running.try_next().await? {

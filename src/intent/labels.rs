@@ -31,7 +31,8 @@ pub struct Label {
 pub type Labels = HashMap<String, Label>;
 
 pub fn parse(text: &str) -> Result<Labels, Problem> {
-    let (sheet, mut labels) = (Sheet::parse(text, &COLUMNS)?, Labels::new());
+    let sheet = Sheet::parse(text, &COLUMNS)?;
+    let mut labels = Labels::new();
     for row in &sheet.rows {
         let refuse = |why: String| Problem::input(format!("row {}: {why}", row.number));
         let (input, label) = label(&sheet, row).map_err(refuse)?;
@@ -86,7 +87,8 @@ impl Label {
     /// What a judge that agreed would have ruled. A count names no clauses, so they are spread evenly.
     pub fn ruling(&self, question: &InputQuestion, steps: &[ConversationStep]) -> Ruling {
         let opener = |place: &usize| &steps[question.open[*place].opened_by].id;
-        let (places, clauses) = (|| 0..question.open.len(), question.clauses.len());
+        let places = || 0..question.open.len();
+        let clauses = question.clauses.len();
         let relations = self.relation.iter().flat_map(|(relation, about)| {
             places().filter(move |place| opener(place) == about).map(|place| (place, *relation))
         });

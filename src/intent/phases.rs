@@ -49,7 +49,8 @@ impl<'a> Timeline<'a> {
     /// A phase ends at an input or where the kind of work changes, once it is long enough.
     pub fn phases(&self) -> Vec<WorkPhase> {
         let fewest = (self.count() / USUAL_PHASES).clamp(FEWEST_ROUNDS, MOST_ROUNDS);
-        let (mut phases, mut first) = (Vec::new(), 1);
+        let mut phases = Vec::new();
+        let mut first = 1;
         for last in 1..=self.count() {
             let length = last + 1 - first;
             let ends = self.rounds.get(last).is_none_or(|(next, input)| {

@@ -59,7 +59,8 @@ pub fn gather(
     all.sort_by_key(|(index, tracked)| (opening(*index, tracked).copied, ended(*index)));
     let (mut requests, mut originals) = (Vec::new(), HashMap::new());
     for (index, tracked) in all {
-        let (conversation, step) = (&conversations[index], opening(index, &tracked));
+        let conversation = &conversations[index];
+        let step = opening(index, &tracked);
         let key = step.first_call.as_deref().map(|call| (call, tracked.ordinal));
         let goes_on = tracked.work != WorkDone::default()
             || tracked.follow_ups.iter().any(|(step, _)| !conversation.steps[*step].copied);

@@ -37,7 +37,8 @@ pub fn in_line(transcript: &Transcript) -> Vec<Placed<'_>> {
             children.entry(call).or_default().push(index);
         }
     }
-    let (mut line, mut seen) = (Vec::new(), vec![false; threads.len()]);
+    let mut line = Vec::new();
+    let mut seen = vec![false; threads.len()];
     let mains = (0..threads.len()).filter(|&index| threads[index].role == ThreadRole::Main);
     for root in mains.chain(0..threads.len()) {
         let mut stack = vec![(root, 0, threads[root].role != ThreadRole::Main)];

@@ -117,7 +117,8 @@ pub fn conversation(transcript: &Transcript, tariffs: &Tariffs, with_rounds: boo
 
 impl<'a> Reader<'a> {
     fn take(&mut self, placed: &Placed<'a>) {
-        let (entry, speaks) = (placed.entry, placed.is_main && !placed.is_aside);
+        let entry = placed.entry;
+        let speaks = placed.is_main && !placed.is_aside;
         match &entry.event {
             ThreadEvent::Call(call) => self.call(placed, call),
             ThreadEvent::ToolResult { tool_call, text, is_error } => {
@@ -206,7 +207,8 @@ impl<'a> Reader<'a> {
     }
 
     fn call(&mut self, placed: &Placed<'a>, call: &'a Call) {
-        let (entry, steps) = (placed.entry, &mut self.conversation.steps);
+        let entry = placed.entry;
+        let steps = &mut self.conversation.steps;
         let latest = steps.len().checked_sub(1).filter(|_| !placed.is_aside);
         let owner = latest.map(|step| (step, steps[step].rounds.len()));
         if let Some(step) = latest.map(|step| &mut steps[step]) {

@@ -42,7 +42,8 @@ pub fn needs_a_model(words: &str) -> bool {
 impl Summary {
     /// One short line, two thirds of whose telling words are the user's.
     pub fn keeps_to(&self, words: &str) -> bool {
-        let (own, users) = (topics(&self.line), topics(words));
+        let own = topics(&self.line);
+        let users = topics(words);
         // A script without spaces has no words to match, so its letters are.
         let is_users = |word: &&String| {
             users.contains(*word) || !word.is_ascii() && word.chars().all(|it| words.contains(it))

@@ -26,7 +26,8 @@ pub struct Current {
 
 /// It writes nothing.
 pub fn current(reading: &ContextScan) -> Result<Current> {
-    let (mut inventory, history) = (reading.inventory.clone(), reading.history()?);
+    let mut inventory = reading.inventory.clone();
+    let history = reading.history()?;
     inventory.warnings.extend(history.warnings);
     Ok(Current { synthetic: history.synthetic, inventory, trend: history.trend, record: None })
 }
@@ -47,8 +48,8 @@ pub fn append(reading: &ContextScan, number: Option<u64>) -> Result<Current> {
         uncommitted: own.any(|path| counted.contains(path) || is_context(path)),
         synthetic: false,
     };
-    let (records, uncommitted) =
-        (Records::of(&reading.place.state, history::KIND), origin.uncommitted);
+    let records = Records::of(&reading.place.state, history::KIND);
+    let uncommitted = origin.uncommitted;
     let appended = records.append_once(&key, &InventorySnapshot::of(&reading.inventory, origin))?;
     let mut current = current(reading)?;
     if appended && uncommitted {

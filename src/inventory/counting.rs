@@ -49,7 +49,8 @@ async fn ask_provider(
         Some(project) => project.teacher.model.clone(),
         None => priced_as(&Catalog::built_in(), Provider::Anthropic, USUAL_MODEL)?,
     };
-    let (path, address) = (environment.data_folder.join(CACHE), endpoint.address());
+    let path = environment.data_folder.join(CACHE);
+    let address = endpoint.address();
     let cached = read_bytes(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let mut known: BTreeMap<String, u64> = cached.unwrap_or_default();
     let texts = texts(context);
@@ -59,7 +60,9 @@ async fn ask_provider(
     let keyed = keys.iter().zip(&texts).filter_map(|(key, text)| Some((key.clone()?, &**text)));
     let missing: BTreeMap<String, &str> = keyed.filter(|it| !known.contains_key(&it.0)).collect();
 
-    let (total, endpoint, name) = (missing.len(), &endpoint, &model);
+    let total = missing.len();
+    let endpoint = &endpoint;
+    let name = &model;
     let asking = missing.into_iter().map(|(key, text)| async move {
         anyhow::Ok((key, count_tokens(endpoint, name, text).await?))
     });

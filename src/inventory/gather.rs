@@ -177,7 +177,8 @@ impl Gatherer<'_> {
             if !done.insert((real.clone(), reader, always)) {
                 continue;
             }
-            let (path, folder) = (real.to_string_lossy(), real.parent().unwrap_or(&real));
+            let path = real.to_string_lossy();
+            let folder = real.parent().unwrap_or(&real);
             for import in imports(&self.sources[&*path].text) {
                 let bare = import.trim_end_matches(['.', ',', ';', ':', ')', '!', '?', '*', '_']);
                 let lead = |to: &str| resolve(self.tree, folder, Path::new(to));

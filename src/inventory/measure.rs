@@ -110,8 +110,8 @@ fn totals(
     artifacts: &[Artifact],
     always_on_by_agent: BTreeMap<ContextAgent, u64>,
 ) -> InventoryTotals {
-    let (mut by_kind, mut by_layer) =
-        (BTreeMap::new(), BTreeMap::from([(UNLAYERED.to_owned(), 0)]));
+    let mut by_kind = BTreeMap::new();
+    let mut by_layer = BTreeMap::from([(UNLAYERED.to_owned(), 0)]);
     for artifact in artifacts {
         *by_kind.entry(artifact.kind).or_default() += artifact.tokens;
         *by_layer.entry(artifact.layer.clone()).or_default() += artifact.tokens;

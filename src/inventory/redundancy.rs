@@ -92,13 +92,15 @@ fn top_overlaps(passages: &[Passage], sizes: &[u64]) -> Vec<Overlap> {
             of_file[*file as usize].push((&passage.files[..position], passage.shingles));
         }
     }
-    let (mut top, mut shared) = (Vec::<Overlap>::new(), vec![0; sizes.len()]);
+    let mut top = Vec::<Overlap>::new();
+    let mut shared = vec![0; sizes.len()];
     for (smaller, (own, &size)) in of_file.iter().zip(sizes).enumerate() {
         let needed = |top: &[Overlap]| match top.get(LISTED_PAIRS - 1) {
             Some(last) => last.shared * size / last.size + 1,
             None => (LISTED_FROM_PCT * size).div_ceil(100),
         };
-        let (least, mut sum) = (needed(&top), 0);
+        let least = needed(&top);
+        let mut sum = 0;
         let common = own.iter().take_while(|(_, shingles)| {
             sum += shingles;
             sum < least

@@ -52,7 +52,9 @@ pub fn resolve(
     from: &Path,
     path: &Path,
 ) -> Result<(PathBuf, Node), BrokenLink> {
-    let (mut real, mut node, mut links) = (from.to_owned(), Node::Folder, 0);
+    let mut real = from.to_owned();
+    let mut node = Node::Folder;
+    let mut links = 0;
     let mut ahead: Vec<_> = path.iter().rev().map(ToOwned::to_owned).collect();
     while let Some(part) = ahead.pop() {
         match part.to_str() {

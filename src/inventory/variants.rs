@@ -142,8 +142,8 @@ fn changes(
 fn todays_context(head: &Committed) -> Result<TodaysContext> {
     let sources = gather(head)?.sources.into_iter().map(|source| PathBuf::from(source.path));
     let prose: BTreeSet<PathBuf> = sources.filter(|path| is_prose(path)).collect();
-    let (mut today, mut bytes) =
-        (TodaysContext { root: head.root.clone(), ..TodaysContext::default() }, 0);
+    let mut today = TodaysContext { root: head.root.clone(), ..TodaysContext::default() };
+    let mut bytes = 0;
     for (path, entry) in &head.listing.files {
         let Some(own) =
             path.strip_prefix(&head.root).ok().filter(|it| is_context(it) || prose.contains(*it))

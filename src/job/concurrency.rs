@@ -51,7 +51,8 @@ mod tests {
 
     #[test]
     fn a_provider_that_pushes_back_halves_the_pace_until_attempts_end_well() {
-        let (mut concurrency, mut seen) = (ConcurrencyLimit::new(8), Vec::new());
+        let mut concurrency = ConcurrencyLimit::new(8);
+        let mut seen = Vec::new();
         for (provider_failures, attempt_ended) in [(3, false), (4, true), (4, false), (4, true)] {
             concurrency.observe(
                 &AccountStatus { provider_failures, ..AccountStatus::default() },

@@ -146,7 +146,8 @@ impl Dispatcher {
 
     /// Takes in the job's earlier draws, and returns those that still lack an outcome or a grade.
     fn recall(&mut self) -> Result<VecDeque<WorkItem>> {
-        let (worker, mut ungraded) = (self.worker.clone(), VecDeque::new());
+        let worker = self.worker.clone();
+        let mut ungraded = VecDeque::new();
         worker.store.each_draw(&worker.job, |draw| {
             if self.take_in(&draw)? {
                 return Ok(());
@@ -222,7 +223,8 @@ impl Dispatcher {
     }
 
     fn start(&mut self, work: WorkItem) {
-        let (worker, cell) = (self.worker.clone(), work.cell());
+        let worker = self.worker.clone();
+        let cell = work.cell();
         self.evidence.set(cell, State::Pending);
         self.running.spawn(async move { (cell, worker.carry_out(work).await) });
     }
@@ -316,7 +318,8 @@ impl Dispatcher {
     }
 
     fn announce(&self, draw: &Draw) {
-        let (Worker { environment, plan, .. }, attempt) = (&*self.worker, &draw.attempt);
+        let Worker { environment, plan, .. } = &*self.worker;
+        let attempt = &draw.attempt;
         let _logged = attempt_span(&self.worker.job, &attempt.id).entered();
         let arm = attempt.arm.id();
         tracing::info!(%arm, ending = attempt.ending.name(), draw.reused, "attempt ended");

@@ -35,7 +35,8 @@ impl Executor {
         plan: &Plan,
         environment: &Environment,
     ) -> Result<Self> {
-        let (provider, keys) = (plan.prices.provider, &*environment.keys);
+        let provider = plan.prices.provider;
+        let keys = &*environment.keys;
         let Some(ray) = ray else {
             let endpoint = Endpoint::new(provider, keys)?;
             let agent = identify(checkout, &plan.trial_config.agent).await?;

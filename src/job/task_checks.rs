@@ -18,7 +18,7 @@ use crate::tasks::check::{baseline, check_tasks};
 use crate::trial::runner::TrialRunner;
 
 /// Leaves out the tasks that don't hold, and stores the plan. Returns how the job ended, if it
-/// was stopped first. `stop` is the bench's.
+/// was stopped first. `stop` is the runner's.
 pub async fn check_plan(
     job: &JobId,
     plan: &mut Plan,

@@ -132,8 +132,9 @@ impl Worker {
         let cell = wanted.cell;
         let (order, key) = self.order_for(wanted)?;
         let started = |draw: &Draw| {
-            let (attempt, task, arm) =
-                (draw.attempt.id.clone(), order.task.id.clone(), order.arm.id());
+            let attempt = draw.attempt.id.clone();
+            let task = order.task.id.clone();
+            let arm = order.arm.id();
             self.environment.emit(Event::AttemptStarted {
                 attempt,
                 task,
@@ -161,7 +162,8 @@ impl Worker {
     async fn attempt(&self, draw: Draw, order: Order) -> Result<Drawn> {
         if let Some(cluster) = &self.cluster {
             let baseline = baseline(&self.store, &self.runner, &order.task).await?;
-            let (remote, checks_key) = (self.remote(), self.checks_key(&order.task));
+            let remote = self.remote();
+            let checks_key = self.checks_key(&order.task);
             let attempt = draw.attempt.clone();
             let returned = remote.attempt(cluster, attempt, order, baseline, &checks_key).await?;
             return self.with_returned(draw, returned);
@@ -173,7 +175,8 @@ impl Worker {
 
     /// `None` if it was cut, which says nothing of the money that is left now.
     async fn collect(&self, draw: Draw, lease: &OpenLease) -> Result<Option<Drawn>> {
-        let (cluster, keys) = (self.cluster.as_ref(), &*self.environment.keys);
+        let cluster = self.cluster.as_ref();
+        let keys = &*self.environment.keys;
         let mut returned = self
             .remote()
             .collect(cluster, keys, draw.attempt.clone(), lease, self.abandon_leases)

@@ -70,7 +70,8 @@ impl McpServer {
     #[tool(annotations(read_only_hint = false, destructive_hint = true, open_world_hint = true))]
     async fn resume_optimization(&self, Parameters(input): Parameters<Resume>) -> CallToolResult {
         let config = self.config_of(input.config_path, input.job_id.as_deref());
-        let (resume, budget) = (Some(input.job_id), input.budget_usd);
+        let resume = Some(input.job_id);
+        let budget = input.budget_usd;
         self.start(config, background::StartOptions { resume, budget, ..Default::default() }).await
     }
 

@@ -53,7 +53,8 @@ impl McpServer {
         &self,
         work: impl AsyncFnOnce(Self) -> Result<T> + Send + 'static,
     ) -> CallToolResult {
-        let (server, runtime) = (self.clone(), tokio::runtime::Handle::current());
+        let server = self.clone();
+        let runtime = tokio::runtime::Handle::current();
         let share = self.busy.clone().read_owned().await;
         let done = tokio::task::spawn_blocking(move || -> Result<Value> {
             let _share = share;
@@ -125,7 +126,8 @@ mod tests {
 
     #[test]
     fn a_long_list_says_how_much_of_it_is_missing() {
-        let (long, kept) = (vec![0; MOST_ROWS + 3], vec![0; MOST_ROWS]);
+        let long = vec![0; MOST_ROWS + 3];
+        let kept = vec![0; MOST_ROWS];
         assert_eq!(
             fitted(json!({"rows": kept, "basis": {"tasks": long}})),
             json!({"rows": kept, "basis": {"tasks": kept, "omitted": {"tasks": 3}}})

@@ -144,10 +144,8 @@ fn python(folder: &Folder) -> Option<Detected> {
         return None;
     }
     let pyproject = pyproject.unwrap_or_default();
-    let (ruff, mypy) = (
-        pyproject.contains("[tool.ruff") || folder.has("ruff.toml"),
-        pyproject.contains("[tool.mypy") || folder.has("mypy.ini"),
-    );
+    let ruff = pyproject.contains("[tool.ruff") || folder.has("ruff.toml");
+    let mypy = pyproject.contains("[tool.mypy") || folder.has("mypy.ini");
     let tools = [("pytest", true), ("ruff", ruff), ("mypy", mypy)]
         .into_iter()
         .filter_map(|(tool, used)| used.then_some(tool));

@@ -138,8 +138,8 @@ impl Project {
     }
 
     pub fn weights(&self) -> (QualityWeights, SimilarityWeights) {
-        let (quality, similarity) =
-            (&self.config.quality.weights, &self.config.quality.similarity_weights);
+        let quality = &self.config.quality.weights;
+        let similarity = &self.config.quality.similarity_weights;
         (
             QualityWeights {
                 functional: quality.functional,

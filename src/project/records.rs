@@ -140,7 +140,8 @@ fn write_lines<T: Serialize>(
         file.read_exact_at(&mut last, end)?;
     }
     // A crash or an editor may have left the last line open.
-    let (mut lines, mut added) = (String::from(if last == [b'\n'] { "" } else { "\n" }), 0);
+    let mut lines = String::from(if last == [b'\n'] { "" } else { "\n" });
+    let mut added = 0;
     for (key, body) in records {
         let record = Record { version: VERSION, key, recorded_at: Timestamp::now(), body };
         lines += &(serde_json::to_string(&record)? + "\n");

@@ -30,7 +30,8 @@ macro_rules! section {
                 #[serde(deny_unknown_fields, rename_all = "camelCase")]
                 struct Written { $($key: Option<$type>,)* }
 
-                let (written, usual) = (Written::deserialize(deserializer)?, Self::default());
+let written = Written::deserialize(deserializer)?;
+let usual = Self::default();
                 Ok(Self { $($key: written.$key.unwrap_or(usual.$key),)* })
             }
         }

@@ -64,8 +64,8 @@ fn value_of(keys: &dyn Keys, name: &str) -> Option<String> {
 
 impl Endpoint {
     pub fn new(provider: Provider, keys: &dyn Keys) -> Result<Self> {
-        let (mut endpoint, get) =
-            (Self::without_key(provider, keys)?, |name: &str| value_of(keys, name));
+        let mut endpoint = Self::without_key(provider, keys)?;
+        let get = |name: &str| value_of(keys, name);
         match provider {
             Provider::Anthropic => endpoint.sign_in_to_anthropic(&get)?,
             Provider::OpenAi => endpoint.sign_in_to_openai(&get)?,

@@ -52,7 +52,8 @@ impl PriceBook {
             .into());
         }
         let listed = catalog.models_of(provider);
-        let (models, aliases) = (listed.clone(), BTreeMap::new());
+        let models = listed.clone();
+        let aliases = BTreeMap::new();
         let mut book = Self { provider, as_of: catalog.as_of, models, aliases };
         for (name, price) in &terms.prices {
             book.state_price(&listed, name, terms.aliases.get(name), price);
@@ -160,7 +161,9 @@ impl PriceBook {
             Some(_) if stands_for.is_none() && assumed_from.is_some() => {}
             Some(index) if stands_for.is_none() => self.models[index].prices = vec![prices],
             Some(index) => {
-                let (id, aliases, prices) = (name.to_owned(), Vec::new(), vec![prices]);
+                let id = name.to_owned();
+                let aliases = Vec::new();
+                let prices = vec![prices];
                 self.models.push(Model {
                     id,
                     aliases,

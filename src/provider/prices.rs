@@ -141,7 +141,8 @@ impl Prices {
 
     /// With other standard rates. Long contexts and modes keep their proportion to these.
     pub fn restated(&self, rates: Rates) -> Self {
-        let (new, old) = (rates.all(), self.standard.rates.all());
+        let new = rates.all();
+        let old = self.standard.rates.all();
         let mut prices = self.scaled(std::array::from_fn(|index| match old[index].nanos() {
             0 => 1.0,
             nanos => new[index].nanos() as f64 / nanos as f64,

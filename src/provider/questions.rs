@@ -66,7 +66,8 @@ async fn complete(pass: &Pass, question: &Question<'_>, schema: &Value) -> Resul
     );
     let material: Value = question.material.iter().copied().collect();
     let user = json!({"role": "user", "content": material.to_string()});
-    let (model, limit) = (question.model, OUTPUT_LIMIT.min(pass.model().output_limit));
+    let model = question.model;
+    let limit = OUTPUT_LIMIT.min(pass.model().output_limit);
     let client = client_for(&pass.base_url().parse()?).build()?;
     let request = match pass.model().provider {
         Provider::Anthropic => client

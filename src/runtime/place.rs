@@ -37,7 +37,8 @@ impl Place {
             let found = folder.canonicalize().ok().filter(|it| it.is_dir());
             found.ok_or_else(|| Problem::input(format!("{} is not a folder", folder.display())))
         });
-        let (named, here) = (named.transpose()?, std::env::current_dir()?);
+        let named = named.transpose()?;
+        let here = std::env::current_dir()?;
         let nearest = match &named {
             Some(folder) => Some(folder.join(CONFIG_NAME)).filter(|path| path.exists()),
             None => find_config(&here).ok(),

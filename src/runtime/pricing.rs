@@ -14,7 +14,8 @@ pub struct Pricing {
 }
 
 pub fn pricing(project: &Project, environment: &Environment) -> Result<Pricing> {
-    let (catalog, section) = (Catalog::load(&environment.data_folder)?, project.provider_section());
+    let catalog = Catalog::load(&environment.data_folder)?;
+    let section = project.provider_section();
     let book = PriceBook::new(&catalog, project.provider(), &section.price_terms())?;
     book.model(&project.teacher.model)?;
     let own_date = project.config.providers.price_catalog_as_of.clone();

@@ -1,4 +1,4 @@
-//! What confined programs may reach, whichever means enforces it.
+//! What confined programs may reach, whichever backend enforces it.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
@@ -79,11 +79,11 @@ pub struct AccessPolicy {
     pub network: Network,
     /// The home folder that the programs are given.
     pub home: PathBuf,
-    /// An empty folder outside the view, for what the walls are built from.
+    /// An empty folder outside the view, for what the enclosure is built from.
     pub staging: PathBuf,
 }
 
-/// How the kernel enforces walls.
+/// How the kernel enforces a policy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Backend {

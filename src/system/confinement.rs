@@ -13,7 +13,7 @@ pub struct Confinement {
     pub backend: Option<Backend>,
     /// What agents and checks can do here although they should not. Empty when all parts hold.
     pub gaps: Vec<String>,
-    /// Why a stronger means is not in use.
+    /// Why a stronger backend is not in use.
     pub cause: Option<String>,
 }
 
@@ -29,7 +29,7 @@ impl Confinement {
         }
     }
 
-    /// The error says why the means doesn't work here.
+    /// The error says why the backend doesn't work here.
     pub async fn by(backend: Backend) -> Result<Self, String> {
         let gaps = kernel::probe(backend).await.map_err(|error| format!("{error:#}"))?;
         Ok(Self { backend: Some(backend), gaps, cause: None })

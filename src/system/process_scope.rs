@@ -22,9 +22,9 @@ impl ProcessScope {
         Self { enclosure: None, closing: CancellationToken::new(), lingering: Mutex::default() }
     }
 
-    pub async fn confined(backend: Backend, access_policy: &AccessPolicy) -> Result<Self> {
+    pub async fn confined(backend: Backend, policy: &AccessPolicy) -> Result<Self> {
         let mut scope = Self::unconfined();
-        scope.enclosure = Some(Enclosure::build(backend, access_policy).await?);
+        scope.enclosure = Some(Enclosure::build(backend, policy).await?);
         Ok(scope)
     }
 

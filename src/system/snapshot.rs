@@ -70,12 +70,14 @@ impl Snapshot {
 
     /// Each folder comes before what it holds.
     pub fn changes(&self) -> io::Result<Vec<PathChange>> {
-        let (mut changes, mut still_there) = (Vec::new(), Vec::with_capacity(self.stamps.len()));
+        let mut changes = Vec::new();
+        let mut still_there = Vec::with_capacity(self.stamps.len());
         let mut folders = vec![PathBuf::new()];
         while let Some(folder) = folders.pop() {
             for entry in fs::read_dir(self.root.join(&folder))? {
                 let entry = entry?;
-                let (path, now) = (folder.join(entry.file_name()), Stamp::of(&entry.metadata()?));
+                let path = folder.join(entry.file_name());
+                let now = Stamp::of(&entry.metadata()?);
                 let known = self.stamps.get_key_value(path.as_os_str());
                 still_there.extend(known.map(|(path, _)| path.as_os_str()));
                 let before = known.map(|(_, stamp)| *stamp);

@@ -46,8 +46,8 @@ pub fn folder_name(task: &Task) -> String {
 impl Export<'_> {
     pub fn write(&self, task: &Task, folder: &Path) -> Result<()> {
         let read = |commit| TreeListing::read(self.checkout, commit, &self.trial_config.left_out);
-        let (base, reference) =
-            (read(&task.base)?, task.reference.as_deref().map(read).transpose()?);
+        let base = read(&task.base)?;
+        let reference = task.reference.as_deref().map(read).transpose()?;
         write(
             &folder.join("instruction.md"),
             format!("{}\n", task.prompt.trim_end()).as_bytes(),
@@ -74,11 +74,9 @@ impl Export<'_> {
             write(&folder.join("solution/solve.sh"), script.as_bytes(), true)?;
         }
 
-        let (truth, prefix, commands) = (
-            reference.as_ref().unwrap_or(&base),
-            &self.checkout.prefix,
-            &self.trial_config.commands,
-        );
+        let truth = reference.as_ref().unwrap_or(&base);
+        let prefix = &self.checkout.prefix;
+        let commands = &self.trial_config.commands;
         let protected = Protected::new(commands, task, &[]);
         let is_protected =
             |path: &PathBuf| path.strip_prefix(prefix).is_ok_and(|path| protected.covers(path));
@@ -117,11 +115,9 @@ impl Export<'_> {
     fn settings(&self, task: &Task) -> Result<String> {
         let seconds = |milliseconds: u64| milliseconds as f64 / 1000.0;
         let (id, class, base) = (task.id.as_str(), task.class.as_str(), task.base.as_str());
-        let (checks, agent, setup) = (
-            seconds(3 * self.trial_config.commands.timeout_ms),
-            seconds(self.trial_config.agent.timeout_ms),
-            seconds(2 * self.trial_config.commands.timeout_ms),
-        );
+        let checks = seconds(3 * self.trial_config.commands.timeout_ms);
+        let agent = seconds(self.trial_config.agent.timeout_ms);
+        let setup = seconds(2 * self.trial_config.commands.timeout_ms);
         Ok(toml::to_string(&toml::toml! {
             schema_version = "1.4"
             [metadata]

@@ -42,7 +42,8 @@ impl Miner<'_> {
         let reject =
             |reason, detail| Ok(Err(Rejected { commit: commit.hash.clone(), reason, detail }));
         let Some(base) = commit.parents.first() else { return reject("no parent", None) };
-        let (checkout, owned) = (self.checkout.clone(), commit.clone());
+        let checkout = self.checkout.clone();
+        let owned = commit.clone();
         let change = match tokio::task::spawn_blocking(move || {
             part(&checkout, &owned.parents[0], &owned.hash)
         })

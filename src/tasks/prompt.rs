@@ -110,7 +110,8 @@ impl Prompt {
     /// Whether `text` holds a line of the solution's body.
     pub fn leaks(&self, text: &str, change: &Parted) -> bool {
         let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-        let (text, interface) = (squeezed(text), squeezed(&self.interface));
+        let text = squeezed(text);
+        let interface = squeezed(&self.interface);
         let code = change
             .source
             .iter()

@@ -97,7 +97,8 @@ impl TranscriptFile {
         } else if stem(path).ends_with("_meta") {
             header.read_summary(&text(&std::fs::read(path)?));
         } else {
-            let (mut lines, is_agent) = (0, agent_id(path).is_some());
+            let mut lines = 0;
+            let is_agent = agent_id(path).is_some();
             lines_until(path, 8 << 10, |line| {
                 lines += 1;
                 let line = text(line);

@@ -107,7 +107,7 @@ impl Thread {
 pub enum ThreadRole {
     Main,
     Subagent,
-    /// A title, a summary or another errand of the harness.
+    /// A title, a summary or another side call of the harness.
     #[serde(other)]
     Side,
 }

@@ -215,7 +215,8 @@ impl Reader {
         self.add_reported(summary.usage.cost());
         let mut thread =
             Thread { name: summary.agent.clone(), ..Thread::new(id, ThreadRole::Subagent) };
-        let (began, all) = (summary.began(), summary.usage.usage().tokens);
+        let began = summary.began();
+        let all = summary.usage.usage().tokens;
         thread.push(began, user_side(&summary.task));
         // As in `anthropic/claude-haiku-4-5:high`.
         let model = summary.model.as_deref().unwrap_or(&self.model);

@@ -76,7 +76,8 @@ pub(super) fn link(threads: &mut [Thread], stated: &HashMap<String, String>) {
         open.retain(|&index| {
             let thread = &threads[index];
             let fits = |call: &usize| {
-                let (parent, named) = (calls[*call].thread, thread.spawned_by.as_ref());
+                let parent = calls[*call].thread;
+                let named = thread.spawned_by.as_ref();
                 parent != index && named.is_none_or(|named| named.thread == threads[parent].id)
             };
             let found = match evidence {

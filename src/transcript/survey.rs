@@ -103,7 +103,8 @@ fn corrections(mut claims: Vec<Claim>) -> HashMap<usize, Vec<(Claim, Correction)
     claims.par_sort_unstable();
     let mut corrections: HashMap<usize, Vec<_>> = HashMap::new();
     for rivals in claims.chunk_by(|a, b| a.id == b.id) {
-        let (owner, copies) = (rivals[0], &rivals[1..]);
+        let owner = rivals[0];
+        let copies = &rivals[1..];
         let output = copies.iter().map(|copy| copy.output).max().filter(|it| *it > owner.output);
         let copied = copies.iter().map(|copy| (*copy, Correction::Copied));
         for correction in copied.chain(output.map(|output| (owner, Correction::Output(output)))) {

@@ -26,7 +26,7 @@ use crate::system::output::clip;
 /// All that is known so far, so that a failure at any point loses none of it.
 #[derive(Default)]
 struct Record {
-    account: AgentResult,
+    result: AgentResult,
     receipt: Receipt,
     /// Why we ended the agent, if it was not for the meter.
     interruption: Option<Ending>,
@@ -51,10 +51,10 @@ impl Trial<'_> {
             Err(_) if self.pool.cancel.is_cancelled() => Ending::Cut,
             Err(error) => Ending::Fault(format!("{error:#}")),
         };
-        let Record { account, receipt, patch, coordination_log, .. } = record;
-        let mut warnings = [receipt.warnings, account.warnings].concat();
-        warnings.extend(account.reported_cost.and_then(|cost| cost_warning(cost, &receipt.bills)));
-        if let (ClaimedEnding::GaveUp(said), Ending::Finished) = (account.claim, &ending) {
+        let Record { result, receipt, patch, coordination_log, .. } = record;
+        let mut warnings = [receipt.warnings, result.warnings].concat();
+        warnings.extend(result.reported_cost.and_then(|cost| cost_warning(cost, &receipt.bills)));
+        if let (ClaimedEnding::GaveUp(said), Ending::Finished) = (result.claim, &ending) {
             warnings.push(said);
         }
         let agent_loop = watch.timings.iter().find(|timing| timing.phase == Phase::AgentLoop);
@@ -67,8 +67,8 @@ impl Trial<'_> {
             started_at,
             duration_ms: agent_loop.map_or(0, |timing| timing.duration_ms),
             ending,
-            final_message: account.final_message.map(|message| clip(&message, KEPT_BYTES)),
-            reported_cost: account.reported_cost,
+            final_message: result.final_message.map(|message| clip(&message, KEPT_BYTES)),
+            reported_cost: result.reported_cost,
             warnings,
         };
         Outcome {
@@ -77,7 +77,7 @@ impl Trial<'_> {
             transcript: receipt.transcript,
             bills: receipt.bills,
             timings: watch.timings,
-            log: account.log,
+            log: result.log,
             coordination_log,
         }
     }
@@ -101,10 +101,10 @@ impl Trial<'_> {
     async fn prepare(&self) -> Result<(Sandbox<'_>, Variant)> {
         let sandbox = self.pool.lease(&self.order.task.base, Reuse::Likely).await?;
         let (arm, parent) = (self.order.arm.clone(), self.order.parent.clone());
-        let sandbox_env = sandbox.sandbox_env().clone();
+        let env = sandbox.env().clone();
         let variant = sandbox.with(move |workspace| {
             parent.map_or(Ok(()), |(_, patch)| workspace.apply(&patch))?;
-            Variant::lay(workspace, &arm, sandbox_env.trial_config.today.as_ref())
+            Variant::lay(workspace, &arm, env.config.today.as_ref())
         });
         let variant = variant.await?;
         Ok((sandbox, variant))
@@ -117,7 +117,7 @@ impl Trial<'_> {
         watch: &mut Stopwatch,
         record: &mut Record,
     ) -> Result<()> {
-        let sandbox_env = sandbox.sandbox_env();
+        let env = sandbox.env();
         let program = self.program.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
         let guest = Guest::Agent { meter_port: pass.port(), files: &program.files() };
         let mut shell = sandbox.shell(guest).await?;
@@ -127,14 +127,14 @@ impl Trial<'_> {
             pass,
             shell: &shell,
             program,
-            network_access: sandbox_env.trial_config.access.network,
-            confined: sandbox_env.confinement.backend.is_some(),
+            network_access: env.config.access.network,
+            confined: env.confinement.backend.is_some(),
         };
         let interrupt = async {
             record.interruption = tokio::select! {
                 _ = pass.stopped() => None,
                 () = shell.stop.cancelled() => Some(Ending::Cut),
-                () = tokio::time::sleep(Duration::from_millis(sandbox_env.trial_config.agent.timeout_ms)) => {
+                () = tokio::time::sleep(Duration::from_millis(env.config.agent.timeout_ms)) => {
                     Some(Ending::OverLimit(Limit::Time))
                 }
             };
@@ -145,25 +145,25 @@ impl Trial<'_> {
             tokio::select! {
                 biased;
                 () = interrupt => Ok(AgentResult::default()),
-                account = agent::run(&assignment) => account,
+                result = agent::run(&assignment) => result,
             }
         };
-        let account = watch.time(Phase::AgentLoop, agent_loop).await;
+        let result = watch.time(Phase::AgentLoop, agent_loop).await;
         let was_stopped = shell.stop.is_cancelled();
         shell.close().await;
         record.coordination_log = log.close();
-        record.account = if was_stopped { account.unwrap_or_default() } else { account? };
+        record.result = if was_stopped { result.unwrap_or_default() } else { result? };
         Ok(())
     }
 }
 
 fn ending(record: &Record) -> Ending {
-    let Record { account, receipt, interruption, patch, .. } = record;
-    let said = match &account.claim {
+    let Record { result, receipt, interruption, patch, .. } = record;
+    let said = match &result.claim {
         ClaimedEnding::Failed(said) | ClaimedEnding::GaveUp(said) => Some(said),
         ClaimedEnding::Finished | ClaimedEnding::OverLimit(_) => None,
     };
-    match (&receipt.stop, interruption, &account.claim) {
+    match (&receipt.stop, interruption, &result.claim) {
         (Some(Stop::Cap), ..) => Ending::OverLimit(Limit::Cost),
         (Some(Stop::Cut), ..) | (_, Some(Ending::Cut), _) => Ending::Cut,
         (Some(Stop::Fault(cause)), ..) => Ending::Fault(cause.clone()),

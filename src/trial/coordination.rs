@@ -22,7 +22,8 @@ impl CoordinationLog {
     pub fn open(shell: &mut Shell, order: &Order) -> io::Result<Self> {
         let log = Self { scratch: Folder(shell.layout.temp()), name: "coordination.jsonl".into() };
         log.scratch.write(&log.name, b"", false)?;
-        let (harness, tree) = (order.arm.agent.to_string(), shell.layout.tree());
+        let harness = order.arm.agent.to_string();
+        let tree = shell.layout.tree();
         let head = std::fs::read_to_string(tree.join(".git/HEAD")).unwrap_or_default();
         let seat = Seat {
             session: order.id.as_str(),

@@ -75,7 +75,8 @@ pub struct VerificationStep {
 
 impl Handoff {
     pub fn new(patch: &Patch, verification: Vec<VerificationStep>, message: Option<&str>) -> Self {
-        let (files, message) = (patch.files(), message.unwrap_or_default().replace('\r', ""));
+        let files = patch.files();
+        let message = message.unwrap_or_default().replace('\r', "");
         let ending_in = |endings: &[&str]| {
             let paths = files.iter().map(|file| file.path.clone());
             paths.filter(|path| endings.iter().any(|ending| path.ends_with(ending))).collect()

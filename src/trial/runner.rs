@@ -33,49 +33,43 @@ impl TrialRunner {
     /// end in an error. It refuses a machine with no confinement, unless `confine` is false.
     pub async fn open(
         checkout: &Checkout,
-        trial_config: &TrialConfig,
+        config: &TrialConfig,
         cancel: CancellationToken,
     ) -> Result<Self> {
-        Self::open_on(
-            Host::current(trial_config.access.confine).await,
-            checkout,
-            trial_config,
-            cancel,
-        )
-        .await
+        Self::open_on(Host::current(config.access.confine).await, checkout, config, cancel).await
     }
 
     pub async fn open_on(
         host: Host,
         checkout: &Checkout,
-        trial_config: &TrialConfig,
+        config: &TrialConfig,
         cancel: CancellationToken,
     ) -> Result<Self> {
-        let (checkout, trial_config) = (checkout.clone(), trial_config.clone());
+        let (checkout, config) = (checkout.clone(), config.clone());
         let open = move || {
-            let program = Program::find(&checkout, &trial_config.agent, &host.variables);
+            let program = Program::find(&checkout, &config.agent, &host.variables);
             let program = program.map_err(|error| error.to_string());
-            Ok(Self { pool: Pool::open(&checkout, &trial_config, host, cancel)?, program })
+            Ok(Self { pool: Pool::open(&checkout, &config, host, cancel)?, program })
         };
         tokio::task::spawn_blocking(open).await?
     }
 
-    /// What holds this bench's agents and checks in.
+    /// What holds its agents and checks in.
     pub fn confinement(&self) -> &Confinement {
-        &self.pool.sandbox_env.confinement
+        &self.pool.env.confinement
     }
 
     /// Identifies everything that decides a task's baseline and grades.
     pub fn checks_key(&self, task: &Task) -> String {
-        let (trial_config, prefix) =
-            (&self.pool.sandbox_env.trial_config, &self.pool.sandbox_env.checkout.prefix);
+        let config = &self.pool.env.config;
+        let prefix = &self.pool.env.checkout.prefix;
         let Task { base, reference, hidden_files, check, requirement_score, .. } = task;
         let checks = (base, reference, hidden_files, check, requirement_score);
         digest(&(
             CHECKS_VERSION,
             checks,
-            &trial_config.commands,
-            &trial_config.access,
+            &config.commands,
+            &config.access,
             prefix.to_string_lossy(),
         ))
     }

@@ -88,7 +88,8 @@ pub fn usage(
         false => around.transcripts(paths, environment)?,
     };
     let catalog = Catalog::load(&environment.data_folder)?;
-    let (catalog_as_of, stale) = (catalog.as_of, catalog.staleness_warning(environment.today));
+    let catalog_as_of = catalog.as_of;
+    let stale = catalog.staleness_warning(environment.today);
     let tariffs = Tariffs::new(catalog.models);
     let in_period = |events: Vec<TraceEvent>| events.into_iter().filter(|it| period.holds(it.ts));
     let survey = survey(&found.sessions, Detail::Calls, |session, transcript| {
@@ -100,8 +101,9 @@ pub fn usage(
         return Err(Problem::input(unread).help("nothing was recorded").into());
     }
 
-    let (mut spending, mut runs, mut skipped_lines) =
-        (Spending::default(), Vec::new(), survey.skipped_lines);
+    let mut spending = Spending::default();
+    let mut runs = Vec::new();
+    let mut skipped_lines = survey.skipped_lines;
     let mut from_ci = request.in_ci;
     for path in &found.traces {
         let file = file::read(path)?;
@@ -214,7 +216,8 @@ fn append(
         totals: usage.totals,
         invocations: usage.invocations.clone(),
     };
-    let (records, key) = (Records::of(&around.state, record::KIND), record.key());
+    let records = Records::of(&around.state, record::KIND);
+    let key = record.key();
     Ok(Appended {
         appended: records.append_once(&key, &record)?,
         path: records.path().clone(),

@@ -18,7 +18,8 @@ pub struct Expiry {
 }
 
 pub fn expiries(thread: &Thread, tariffs: &Tariffs) -> Vec<Expiry> {
-    let (mut found, mut life) = (Vec::new(), SHORT_LIFE);
+    let mut found = Vec::new();
+    let mut life = SHORT_LIFE;
     let mut last: Option<(Timestamp, &str, &Usage)> = None;
     for entry in &thread.entries {
         if entry.event == ThreadEvent::Compaction {
@@ -49,7 +50,8 @@ pub fn expiries(thread: &Thread, tariffs: &Tariffs) -> Vec<Expiry> {
 
 /// The same call, had `tokens` more been read from the cache.
 fn warm(usage: &Usage, tokens: u64) -> Usage {
-    let (mut warm, rewritten) = (usage.clone(), tokens.min(usage.tokens.cache_write));
+    let mut warm = usage.clone();
+    let rewritten = tokens.min(usage.tokens.cache_write);
     warm.tokens.cache_read += tokens;
     warm.tokens.cache_write -= rewritten;
     warm.tokens.input -= tokens - rewritten;

@@ -30,7 +30,8 @@ pub struct Surroundings {
 impl Surroundings {
     pub fn find(config: Option<&Path>) -> Result<Self> {
         let here = std::env::current_dir()?;
-        let (mut warnings, nearest) = (Vec::new(), find_config(&here).ok());
+        let mut warnings = Vec::new();
+        let nearest = find_config(&here).ok();
         let project = match (config, &nearest) {
             (Some(named), _) => Some(Project::open(named)?),
             (None, Some(nearest)) => Project::open(nearest)

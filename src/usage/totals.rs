@@ -31,8 +31,8 @@ impl Totals {
 
 impl AddAssign for Totals {
     fn add_assign(&mut self, other: Self) {
-        let (cost_complete, calls) =
-            (self.cost_complete && other.cost_complete, self.calls + other.calls);
+        let cost_complete = self.cost_complete && other.cost_complete;
+        let calls = self.calls + other.calls;
         let cost_usd = known_part([self.cost_usd, other.cost_usd]);
         *self = Self { calls, tokens: self.tokens + other.tokens, cost_usd, cost_complete };
     }

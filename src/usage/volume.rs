@@ -45,7 +45,8 @@ pub fn volume(
     teacher: &str,
     today: Date,
 ) -> Option<Volume> {
-    let (zone, teacher) = (TimeZone::system(), prices.model(teacher).ok()?);
+    let zone = TimeZone::system();
+    let teacher = prices.model(teacher).ok()?;
     let survey = survey(sessions, Detail::Calls, |_, transcript| {
         let dated = transcript.paid_calls().filter_map(|(entry, call, usage)| {
             Some((zone.to_datetime(entry.at?).date(), call.model.clone(), usage.clone()))

@@ -54,7 +54,8 @@ pub fn about(attempt: &Attempt, source: EpisodeSource, class: &str) -> About {
 
 impl Graded<'_> {
     pub fn evidence(&self, seen: &Seen) -> EpisodeFacts {
-        let (grade, accepted) = (&self.grading.grade, self.accepted());
+        let grade = &self.grading.grade;
+        let accepted = self.accepted();
         let finished = self.attempt.ending == Ending::Finished;
         let done_when = match accepted {
             Some(_) => "The task's hidden checks pass",
@@ -119,7 +120,8 @@ impl Graded<'_> {
     }
 
     fn regressed(&self) -> bool {
-        let (grade, base) = (&self.grading.grade, self.baseline.visible);
+        let grade = &self.grading.grade;
+        let base = self.baseline.visible;
         let broke = |check: fn(&Visible) -> Option<bool>| {
             check(&base) == Some(true) && check(&grade.visible) == Some(false)
         };
@@ -130,7 +132,9 @@ impl Graded<'_> {
 
     /// Each visible check, with its result on the base and on the patch.
     fn checks(&self) -> impl Iterator<Item = (&str, Option<bool>, Option<bool>)> {
-        let (lines, base, now) = (self.commands, self.baseline.visible, self.grading.grade.visible);
+        let lines = self.commands;
+        let base = self.baseline.visible;
+        let now = self.grading.grade.visible;
         let all = [
             (&lines.build, base.build, now.build),
             (&lines.test, base.test, now.test),

@@ -171,6 +171,7 @@ fn deduct(faults: &[(bool, u32, &str)], clean: &str) -> (u32, String) {
 fn share(counts: Option<(u32, u32)>, what: &str) -> Mark {
     let (met, required) =
         counts.filter(|(_, required)| *required > 0).ok_or("none was required")?;
-    let (part, whole) = (u64::from(met.min(required)), u64::from(required));
+    let part = u64::from(met.min(required));
+    let whole = u64::from(required);
     Ok((((8 * part + whole) / (2 * whole)) as u32, format!("{met} of {required} {what}")))
 }

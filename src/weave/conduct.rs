@@ -21,8 +21,8 @@ static FAILED: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?i)(?:exit[ _]code"?:?|exited with (?:code|status))\s*[1-9]"#));
 static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
     let name = r"([A-Za-z][A-Za-z0-9._+-]{0,39})";
-    let (zsh, others) =
-        (format!("command not found: {name}"), format!("{name}: (?:command )?not found"));
+    let zsh = format!("command not found: {name}");
+    let others = format!("{name}: (?:command )?not found");
     pattern(&format!(r"(?m)^(?:[\w./()-]+:(?: line)?(?: ?\d+:)? )+(?:{zsh}|{others})\s*$"))
 });
 
@@ -127,11 +127,13 @@ impl Step {
 
     fn runs(&self, command: &str) -> bool {
         let spaced = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let (line, command) = (self.line.as_deref().unwrap_or_default(), spaced(command));
+        let line = self.line.as_deref().unwrap_or_default();
+        let command = spaced(command);
         let in_word = |letter: char| letter.is_alphanumeric() || "_-:.".contains(letter);
         line.lines().map(spaced).any(|line| {
             line.match_indices(&command).any(|(at, _)| {
-                let (before, after) = (&line[..at], &line[at + command.len()..]);
+                let before = &line[..at];
+                let after = &line[at + command.len()..];
                 let simple = before.rsplit([';', '&', '|']).next().unwrap_or(before);
                 let program = simple.split_whitespace().next().unwrap_or_default();
                 !before.ends_with(in_word)

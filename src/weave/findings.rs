@@ -222,7 +222,8 @@ pub struct FindingRuling {
 
 /// Where no person has ruled. `state_of` knows each change.
 pub fn settle(finding: &Finding, state_of: impl Fn(&str) -> WorkState) -> FindingStatus {
-    let (own, fix) = (state_of(&finding.reference), finding.fix.as_deref().map(&state_of));
+    let own = state_of(&finding.reference);
+    let fix = finding.fix.as_deref().map(&state_of);
     match (own, fix) {
         (_, Some(WorkState::Merged | WorkState::Reverted)) => FindingStatus::Confirmed,
         (WorkState::Reverted, _) if finding.escaped => FindingStatus::Confirmed,

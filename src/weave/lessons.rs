@@ -126,8 +126,8 @@ impl Lesson {
             }
             LessonPattern::Untested => format!("Run the tests after your last edit: `{subject}`."),
         };
-        let (check, lesson) =
-            (Some(BY_THE_OPTIMIZER.into()), Self::new(id_of(&(kind, subject)), text));
+        let check = Some(BY_THE_OPTIMIZER.into());
+        let lesson = Self::new(id_of(&(kind, subject)), text);
         Self { kind: Some(kind), subject: Some(subject.to_owned()), check, ..lesson }
     }
 
@@ -290,8 +290,8 @@ fn trial(lesson: &Lesson, episodes: &[Episode]) -> LessonTrial {
             accepted: count.accepted + usize::from(episode.evidence.acceptance_met == Some(true)),
         }
     };
-    let (with, without) =
-        (with().fold(Count::default(), count), without.fold(Count::default(), count));
+    let with = with().fold(Count::default(), count);
+    let without = without.fold(Count::default(), count);
     let no_rarer = with.recurred * without.episodes >= without.recurred * with.episodes;
     LessonTrial { with, without, refuted: (without.recurred > 0).then_some(no_rarer) }
 }

@@ -28,7 +28,8 @@ pub struct Segment {
 
 impl Segment {
     pub fn of(episode: &Episode) -> Self {
-        let (class, schema) = (episode.about.class.to_lowercase(), episode.schema.clone());
+        let class = episode.about.class.to_lowercase();
+        let schema = episode.schema.clone();
         Self { class, schema, trust: episode.about.trust }
     }
 }
@@ -71,7 +72,8 @@ pub fn pair_name(harness: Option<&str>, model: Option<&str>) -> String {
 pub fn leaderboard(episodes: &[Episode]) -> Vec<RankCell> {
     let mut cohorts: BTreeMap<(Segment, Facet, String), Cohort> = BTreeMap::new();
     for episode in episodes {
-        let (card, about) = (score(&episode.evidence), &episode.about);
+        let card = score(&episode.evidence);
+        let about = &episode.about;
         let (harness, model) = (about.harness.as_deref(), about.model.as_deref());
         let names = [
             (Facet::Harness, harness.map(str::to_owned)),

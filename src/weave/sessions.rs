@@ -124,7 +124,8 @@ impl Roster {
             }
             "episode-close" => {
                 // The goal that was set at the start can't be moved at the end.
-                let (open, mut all) = (self.open.remove(&id).ok_or("no episode is open")?, fields);
+                let open = self.open.remove(&id).ok_or("no episode is open")?;
+                let mut all = fields;
                 all.0.extend(open.0);
                 return self.file(&id, all, true, class);
             }
@@ -149,7 +150,8 @@ impl Roster {
         }
         let closed = Some(closed && told.closed != Some(false));
         let evidence = EpisodeFacts { goal, done_when, outcome, closed, ..told };
-        let (session, number) = (&self.sessions[id], self.closed.entry(id.to_owned()).or_default());
+        let session = &self.sessions[id];
+        let number = self.closed.entry(id.to_owned()).or_default();
         *number += 1;
         let about = About {
             // The same line gives the same id, however often it is read.

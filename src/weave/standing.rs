@@ -42,7 +42,8 @@ pub struct Reason {
 /// `episodes` are in order. `subject` is one of them, or stands for an agent that has none yet.
 pub fn standing(episodes: &[Episode], subject: &Episode) -> EpisodeStanding {
     let name = |it: &Episode| pair_name(it.about.harness.as_deref(), it.about.model.as_deref());
-    let (segment, cell) = (Segment::of(subject), name(subject));
+    let segment = Segment::of(subject);
+    let cell = name(subject);
     let mut rivals = leaderboard(episodes);
     rivals.retain(|it| it.segment == segment && it.facet == Facet::HarnessModel);
     let own = rivals.iter().find(|it| it.name == cell);

@@ -86,7 +86,8 @@ impl<T: Send + Sync + 'static> Cache<T> {
     }
 
     fn start(&self, key: String, stamp: u64, read: impl FnOnce() -> Result<T> + Send + 'static) {
-        let (shared, began) = (self.shared.clone(), Instant::now());
+        let shared = self.shared.clone();
+        let began = Instant::now();
         std::thread::spawn(move || {
             let value = catch_unwind(AssertUnwindSafe(read))
                 .unwrap_or_else(|_| Err(Problem::failure("the reading broke off").into()));
@@ -126,7 +127,8 @@ mod tests {
 
     #[test]
     fn the_last_reading_stands_in_while_the_next_is_under_way() {
-        let (cache, (finish, finished)) = (Cache::new(LONG), channel());
+        let cache = Cache::new(LONG);
+        let (finish, finished) = channel();
         let (now, later) = (Instant::now(), Instant::now() + LONG);
         assert_eq!(seen(cache.get("", 1, now, move || Ok(finished.recv()?))), (None, false));
         finish.send(7).unwrap();
@@ -141,7 +143,8 @@ mod tests {
 
     #[test]
     fn only_the_latest_few_are_kept() {
-        let (cache, later) = (Cache::new(LONG), Instant::now() + LONG);
+        let cache = Cache::new(LONG);
+        let later = Instant::now() + LONG;
         for key in 0..=MOST_KEPT {
             cache.get(&key.to_string(), 0, later, || Ok(1));
         }

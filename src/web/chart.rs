@@ -23,7 +23,8 @@ impl Axis {
         let power = 10_f64.powf(rough.log10().floor());
         let round = [1.0, 2.0, 5.0].into_iter().find(|it| it * power >= rough * 0.85);
         let step = round.unwrap_or(10.0) * power;
-        let (low, high) = ((low / step + 1e-9).floor(), (high / step - 1e-9).ceil());
+        let low = (low / step + 1e-9).floor();
+        let high = (high / step - 1e-9).ceil();
         Self { low: low * step, high: high * step, step }
     }
 

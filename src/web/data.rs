@@ -82,7 +82,7 @@ impl From<Problem> for Halt {
     }
 }
 
-/// One request's view of the site.
+/// One request's view of the data.
 pub struct Visit<'a> {
     data: &'a PageData,
     pub filters: &'a Filters,
@@ -115,7 +115,8 @@ impl PageData {
     /// No reading is waited for past the deadline.
     pub fn visit<'a>(&'a self, filters: &'a Filters, deadline: Instant) -> Visit<'a> {
         let state = &self.sources.around.state;
-        let (stamp, live) = (changes::stamp(state), changes::live_jobs(state) > 0);
+        let stamp = changes::stamp(state);
+        let live = changes::live_jobs(state) > 0;
         Visit { data: self, filters, deadline, stamp, live: live.into() }
     }
 }

@@ -48,14 +48,16 @@ pub fn render(book: &JobDetails) -> Result<ReportFile> {
     let size = |markup: &Markup| harmless(&markup.0).len();
     let mut room = MOST_GRID_BYTES;
     let fits = |row: &&GridRow| {
-        let (one, none) = (grid::grid(book, [*row], &anchor), grid::grid(book, [], &anchor));
+        let one = grid::grid(book, [*row], &anchor);
+        let none = grid::grid(book, [], &anchor);
         room.checked_sub(size(&one) - size(&none)).map(|left| room = left).is_some()
     };
     let tasks = &book.grid.rows[..book.grid.rows.iter().take_while(fits).count()];
 
     let bare = page(book, tasks, html! {}, &anchor).len();
     let mut room = MOST_BYTES.saturating_sub(bare + NOTICE_BYTES);
-    let (attempt_details, mut shown) = (book.attempt_details()?, BTreeMap::new());
+    let attempt_details = book.attempt_details()?;
+    let mut shown = BTreeMap::new();
     for position in most_telling_first(book) {
         let row = &book.report.attempts[position];
         let entry = folded(row, attempt(row, &attempt_details(row)?, 3));

@@ -104,7 +104,8 @@ impl Filters {
         let typed = typed.map_err(|_| Problem::input("`page` is not a whole number"))?;
         let last = rows.len().div_ceil(ROWS_IN_A_PAGE).max(1);
         let page = typed.clamp(1, last);
-        let (start, end) = ((page - 1) * ROWS_IN_A_PAGE, rows.len().min(page * ROWS_IN_A_PAGE));
+        let start = (page - 1) * ROWS_IN_A_PAGE;
+        let end = rows.len().min(page * ROWS_IN_A_PAGE);
         let link = |text: &str, page: usize| html! { a href=(self.with("page", &page.to_string()).href("")) { (text) } };
         let [from, to, all] = [start + 1, end, rows.len()].map(|count| grouped(count as u64));
         let pager = html! {

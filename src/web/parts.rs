@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use crate::experiment::id::AttemptId;
 use crate::inventory::bands::grouped;
-use crate::wording::table::{Note, TextTable};
+use crate::wording::table::{Align, Column, Note, TextTable};
 
 const LONGEST_NOTE: usize = 2_000;
 const MOST_ROWS: usize = 500;
@@ -70,13 +70,12 @@ pub fn scroll(label: &str, inside: Markup) -> Markup {
     html! { div.scroll tabindex="0" role="group" aria-label=(label) { (inside) } }
 }
 
-/// The header is as a sheet has it.
-pub fn table(label: &str, header: &[impl AsRef<str>], rows: Markup) -> Markup {
+pub fn table(label: &str, header: &[Column], rows: Markup) -> Markup {
     let table = html! {
         table {
             thead { tr {
-                @for title in header.iter().map(AsRef::as_ref) {
-                    th.n[title.starts_with('>')] scope="col" { (title.trim_start_matches('>')) }
+                @for Column { title, align } in header {
+                    th.n[*align == Align::Right] scope="col" { (title) }
                 }
             } }
             tbody { (rows) }
@@ -85,12 +84,12 @@ pub fn table(label: &str, header: &[impl AsRef<str>], rows: Markup) -> Markup {
     scroll(label, table)
 }
 
-pub fn cells(header: &[String], row: &[String]) -> Markup {
+pub fn cells(header: &[Column], row: &[String]) -> Markup {
     html! {
-        @for (cell, title) in row.iter().zip(header) {
+        @for (cell, Column { title, align }) in row.iter().zip(header) {
             @match (title.as_str(), cell.as_str()) {
                 ("band" | "oversized", "green" | "amber" | "red") => td { span.pill.(cell) { (cell) } },
-                _ => td.n[title.starts_with('>')] { (cell) },
+                _ => td.n[*align == Align::Right] { (cell) },
             }
         }
     }

@@ -105,7 +105,8 @@ pub fn frontier(report: &Report, numbered: &[&PolicyRow]) -> Option<Markup> {
 pub fn savings(report: &Report, savings: &Savings) -> Markup {
     let net = |runs: f64| savings.per_run_usd * runs - report.spend_usd.dollars();
     let x = Axis::over([0.0, (3.0 * savings.break_even_runs.unwrap_or(0) as f64).max(100.0)]);
-    let (y, last) = (Axis::over([net(0.0), 0.0, net(x.high)]), x.high);
+    let y = Axis::over([net(0.0), 0.0, net(x.high)]);
+    let last = x.high;
     let chart = Chart { x, y };
     let end = format!("{} after {} runs", signed_dollars(net(last)), grouped(last as u64));
     let marks = html! {

@@ -14,7 +14,7 @@ use crate::report::policies::{percent, percent_exactly};
 use crate::wording::figures::{compact, duration, known};
 use crate::wording::inventory;
 use crate::wording::report::{self as words, Figures, verdict_name};
-use crate::wording::table::TextTable;
+use crate::wording::table::{TextTable, left, right};
 use crate::wording::weave::cards;
 
 const MOST_POLICIES: usize = 200;
@@ -28,7 +28,7 @@ pub fn report(report: &Report, tasks: Markup, link: Link) -> Markup {
         frontier.unwrap_or_else(|| empty("No attempt has succeeded, so there is nothing to plot."));
     let advice = words::advice(report).into_iter().chain([words::next_step(report)]);
     let cards = cards::by_arm(&report.attempts).into_iter().map(|(arm, it)| vec![arm.into(), it]);
-    let cards = TextTable::new(&["arm", "cards"], cards);
+    let cards = TextTable::new(&[left("arm"), left("cards")], cards);
     html! {
         (verdict(report))
         (section("plot", "Cost against success", html! { (frontier) (notes(advice)) }))
@@ -89,8 +89,8 @@ fn key_figures(report: &Report) -> Markup {
             spend,
         ]);
     };
-    let (teachers_cost, gate) =
-        (words::figures(teacher, report).cost, percent_exactly(report.basis.gate));
+    let teachers_cost = words::figures(teacher, report).cost;
+    let gate = percent_exactly(report.basis.gate);
     tiles([
         ("Saving per success", saving, words::saving_interval(selected).unwrap_or_default()),
         ("Cost per success", cost, format!("the teacher: {teachers_cost}")),
@@ -110,16 +110,16 @@ fn named(number: usize, row: &PolicyRow, report: &Report) -> Markup {
 
 fn policies(report: &Report, numbered: &[&PolicyRow]) -> Markup {
     let header = [
-        "policy",
-        ">tasks",
-        ">success (95%)",
-        ">ratio",
-        ">chance",
-        ">$/success",
-        ">saving",
-        ">quality (ratio)",
-        ">similar/ differs",
-        ">median time",
+        left("policy"),
+        right("tasks"),
+        right("success (95%)"),
+        right("ratio"),
+        right("chance"),
+        right("$/success"),
+        right("saving"),
+        right("quality (ratio)"),
+        right("similar/ differs"),
+        right("median time"),
     ];
     let rows = |first: usize, rows: &[&PolicyRow]| {
         html! {

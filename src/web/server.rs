@@ -35,8 +35,8 @@ impl WebServer {
             Problem::input(format!("can't listen on port {port}: {error}"))
                 .help("give another with --port; 0 takes any that is free")
         })?;
-        let (data, (ready, is_ready)) =
-            (Arc::new(PageData::new(sources)), tokio::sync::oneshot::channel());
+        let data = Arc::new(PageData::new(sources));
+        let (ready, is_ready) = tokio::sync::oneshot::channel();
         let warming = data.clone();
         // Unlike a task of the runtime, a thread doesn't hold up a Ctrl-C.
         std::thread::spawn(move || {
@@ -72,7 +72,8 @@ async fn respond(State(data): State<Arc<PageData>>, request: Request) -> Respons
         let allowed = [(ALLOW, "GET, HEAD")];
         (StatusCode::METHOD_NOT_ALLOWED, allowed, "loopgauge only reads.\n").into_response()
     } else {
-        let (uri, deadline) = (request.uri().clone(), Instant::now() + WAIT_FOR_DATA);
+        let uri = request.uri().clone();
+        let deadline = Instant::now() + WAIT_FOR_DATA;
         let filters = Filters::parse(uri.query().unwrap_or_default());
         match spawn_blocking(move || routes::render(&data.visit(&filters, deadline), uri.path()))
             .await

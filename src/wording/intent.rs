@@ -1,7 +1,7 @@
 //! Requests, and their figures.
 
 use super::figures::{day, dollars, duration, known, word};
-use super::table::{Note, TextTable};
+use super::table::{Note, TextTable, left, right};
 use crate::experiment::text::counted;
 use crate::intent::clauses::shortened;
 use crate::intent::commands::report::{Intent, Switch};
@@ -51,7 +51,15 @@ pub fn requests<'a>(requests: impl Iterator<Item = &'a UserRequest>, longest: us
             cost(&it.work),
         ]
     };
-    let header = ["id", "request", "status", ">corrections", ">tools", ">time", ">cost"];
+    let header = [
+        left("id"),
+        left("request"),
+        left("status"),
+        right("corrections"),
+        right("tools"),
+        right("time"),
+        right("cost"),
+    ];
     TextTable::new(&header, requests.map(row))
 }
 
@@ -70,8 +78,14 @@ pub fn figures<'a>(title: &str, rows: impl Iterator<Item = (&'a str, &'a Stats)>
             ])
             .collect()
     };
-    let header =
-        [title, ">requests", ">completed", ">first try", ">rework: tools time $", ">cost each"];
+    let header = [
+        left(title),
+        right("requests"),
+        right("completed"),
+        right("first try"),
+        right("rework: tools time $"),
+        right("cost each"),
+    ];
     TextTable::new(&header, rows.map(row))
 }
 
@@ -111,7 +125,8 @@ pub fn notes(Intent { stats, unassigned, .. }: &Intent) -> Vec<Note> {
         notes.push(("Rework", rework));
     }
     if *unassigned != WorkDone::default() {
-        let (tools, time) = (unassigned.tool_calls as usize, duration(unassigned.active_ms));
+        let tools = unassigned.tool_calls as usize;
+        let time = duration(unassigned.active_ms);
         let rest = format!(
             "{}, {time} and {} belong to none of these requests.",
             counted(tools, "tool call"),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::figures::{dollars, known, signed_dollars};
-use super::table::{Note, TextTable};
+use super::table::{Note, TextTable, left, right};
 use crate::experiment::text::counted;
 use crate::inventory::bands::{
     ALWAYS_ON_TOKENS, ARTIFACT_TOKENS, Band, DRIFTING_FROM_PCT, DRIFTING_PAIRS, LISTED_PAIRS,
@@ -37,7 +37,7 @@ pub fn scorecard(Inventory { totals, scorecard, redundancy, .. }: &Inventory) ->
     let pairs = format!("{pairs}{}", if pairs == LISTED_PAIRS { "+" } else { "" });
     let drift = format!("drift risk: pairs that overlap by {DRIFTING_FROM_PCT}%");
     TextTable::new(
-        &["measure", "band", ">now", ">amber", ">red"],
+        &[left("measure"), left("band"), right("now"), right("amber"), right("red")],
         [
             row(
                 "length: always-on tokens",
@@ -68,14 +68,21 @@ pub fn artifacts(inventory: &Inventory) -> TextTable {
             light.map_or("", Light::name).into(),
         ]
     };
-    let header = ["artifact", "kind", ">tokens", ">always-on", ">repeats", "oversized"];
+    let header = [
+        left("artifact"),
+        left("kind"),
+        right("tokens"),
+        right("always-on"),
+        right("repeats"),
+        left("oversized"),
+    ];
     TextTable::new(&header, largest.iter().map(row))
 }
 
 pub fn overlaps(inventory: &Inventory) -> TextTable {
     let pairs = inventory.redundancy.top_pairs.iter();
     let rows = pairs.map(|it| vec![pct(it.containment), it.a.clone(), it.b.clone()]);
-    TextTable::new(&[">overlap", "file", "with"], rows)
+    TextTable::new(&[right("overlap"), left("file"), left("with")], rows)
 }
 
 pub fn cold_writes(writes: &[ColdWrite]) -> TextTable {
@@ -91,7 +98,13 @@ pub fn cold_writes(writes: &[ColdWrite]) -> TextTable {
         ]
     };
     TextTable::new(
-        &["workflow step", ">prompt", ">cold write", ">a run", "model"],
+        &[
+            left("workflow step"),
+            right("prompt"),
+            right("cold write"),
+            right("a run"),
+            left("model"),
+        ],
         writes.iter().map(row),
     )
 }
@@ -112,7 +125,15 @@ pub fn history(trend: &[Point]) -> TextTable {
         ]
     };
     TextTable::new(
-        &["day", "record", ">always-on", ">change", ">repeats", "band", "tokenizer"],
+        &[
+            left("day"),
+            left("record"),
+            right("always-on"),
+            right("change"),
+            right("repeats"),
+            left("band"),
+            left("tokenizer"),
+        ],
         trend.iter().map(row),
     )
 }

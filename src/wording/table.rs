@@ -3,17 +3,36 @@
 /// A label, and what stands under it.
 pub type Note = (&'static str, String);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Align {
+    Left,
+    Right,
+}
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub title: String,
+    pub align: Align,
+}
+
+pub fn left(title: &str) -> Column {
+    Column { title: title.into(), align: Align::Left }
+}
+
+/// For figures.
+pub fn right(title: &str) -> Column {
+    Column { title: title.into(), align: Align::Right }
+}
+
 #[derive(Clone, Debug)]
 pub struct TextTable {
-    /// A title that starts with `>` is that of a column of figures, which is set to the right.
-    pub header: Vec<String>,
+    pub header: Vec<Column>,
     pub rows: Vec<Vec<String>>,
 }
 
 impl TextTable {
-    pub fn new(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Self {
-        let header = header.iter().map(|title| (*title).to_owned()).collect();
-        Self { header, rows: rows.into_iter().collect() }
+    pub fn new(header: &[Column], rows: impl IntoIterator<Item = Vec<String>>) -> Self {
+        Self { header: header.to_vec(), rows: rows.into_iter().collect() }
     }
 
     pub fn first(mut self, rows: usize) -> Self {

@@ -1,7 +1,7 @@
 //! Usage over time, or by model, project or session.
 
 use super::figures::{compact, cost, cost_in_words, day, known, word};
-use super::table::{Note, TextTable};
+use super::table::{Note, TextTable, left, right};
 use crate::experiment::text::counted;
 use crate::usage::command::UsageReport;
 use crate::usage::invocations::Invocation;
@@ -40,7 +40,15 @@ pub fn spending(usage: &UsageReport) -> (TextTable, Vec<f64>) {
     };
     let rows = usage.rows.iter().map(|it| row(&it.key, &it.totals));
     let sheet = TextTable::new(
-        &[&word(&usage.by), ">calls", ">input", ">output", ">cache write", ">cache read", ">cost"],
+        &[
+            left(&word(&usage.by)),
+            right("calls"),
+            right("input"),
+            right("output"),
+            right("cache write"),
+            right("cache read"),
+            right("cost"),
+        ],
         rows.chain([row("total", &usage.totals)]),
     );
     let costs = usage.rows.iter().map(|row| row.totals.cost_usd.unwrap_or_default().dollars());
@@ -64,7 +72,14 @@ pub fn invocations(usage: &UsageReport) -> impl Iterator<Item = TextTable> {
     let sheets = [TraceKind::Agent, TraceKind::Skill, TraceKind::Tool].map(|kind| {
         let all = || usage.invocations.iter().filter(|it| it.kind == kind);
         let workflows = if all().any(|it| !it.workflows.is_empty()) { "workflows" } else { "" };
-        let header = [&word(&kind), ">times", ">runs", ">first seen", ">last seen", workflows];
+        let header = [
+            left(&word(&kind)),
+            right("times"),
+            right("runs"),
+            right("first seen"),
+            right("last seen"),
+            left(workflows),
+        ];
         TextTable::new(&header, all().map(row))
     });
     sheets.into_iter().filter(|sheet| !sheet.rows.is_empty())

@@ -120,3 +120,11 @@ fn no_modules_import_each_other_in_a_circle() {
     }
     assert!(left.is_empty(), "{:?}", left.keys());
 }
+
+#[test]
+fn the_manual_lists_the_layers_in_their_order() {
+    let manual = include_str!("../../docs/architecture.md");
+    let table = manual.split("## Layers").nth(1).unwrap().split("\n## ").next().unwrap();
+    let names = table.lines().filter_map(|row| row.strip_prefix("| `")?.split(['`', '.']).next());
+    assert_eq!(names.collect::<Vec<_>>(), LAYERS);
+}

@@ -23,7 +23,8 @@ fn headline(advice: &Advice) -> String {
         }
         count => counted(count, "finding"),
     };
-    let (tokens, overall) = (grouped(advice.always_on_tokens), advice.scorecard.overall.name());
+    let tokens = grouped(advice.always_on_tokens);
+    let overall = advice.scorecard.overall.name();
     format!(
         "{findings}. Every run loads {tokens} tokens, by {}. Overall: {overall}.",
         advice.tokenizer

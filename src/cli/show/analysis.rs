@@ -6,6 +6,7 @@ use crate::experiment::text::counted;
 use crate::job::plan::forecast::Forecast;
 use crate::report::policies::percent;
 use crate::search::verdict::Verdict;
+use crate::wording::table::{left, right};
 
 fn range(saving: SavingRange) -> String {
     let monthly = saving
@@ -65,7 +66,10 @@ pub fn render(analysis: &Analysis) -> String {
                 range(candidate.saving),
             ]
         });
-        text += &format!("\n{}", table(&["candidate", ">rank", ">price", "saving"], rows));
+        text += &format!(
+            "\n{}",
+            table(&[left("candidate"), right("rank"), right("price"), left("saving")], rows)
+        );
     }
     text += &format!(
         "\n{}",

@@ -4,6 +4,7 @@ use super::report::SYNTHETIC;
 use crate::cli::text::{known, table, wrapped};
 use crate::report::comparison::{Comparison, TaskResult};
 use crate::report::policies::percent;
+use crate::wording::table::{left, right};
 
 pub fn render(comparison: &Comparison) -> String {
     let numbers: Vec<String> =
@@ -33,12 +34,22 @@ pub fn render(comparison: &Comparison) -> String {
             .chain(task.results.iter().map(|result| known(result.as_ref(), cell)))
             .collect()
     });
-    let header: Vec<&str> =
-        ["task"].into_iter().chain(numbers.iter().map(String::as_str)).collect();
+    let header: Vec<_> =
+        ["task"].into_iter().chain(numbers.iter().map(String::as_str)).map(left).collect();
     format!(
         "{}{}\n{}\n{}",
         if comparison.synthetic { SYNTHETIC } else { "" },
-        table(&["", "policy", ">tasks", ">success", ">$/success", "eligible?"], totals),
+        table(
+            &[
+                left(""),
+                left("policy"),
+                right("tasks"),
+                right("success"),
+                right("$/success"),
+                left("eligible?")
+            ],
+            totals
+        ),
         table(&header, rows),
         wrapped(
             "",

@@ -13,6 +13,7 @@ use crate::intent::requests::UserRequest;
 use crate::intent::steps::ConversationStep;
 use crate::wording::figures::{day, word};
 use crate::wording::intent::{self as words, lead};
+use crate::wording::table::{left, right};
 
 const REQUESTS_SHOWN: usize = 12;
 const ROWS_SHOWN: usize = 8;
@@ -88,7 +89,8 @@ pub fn steps(reading: &Conversations) -> String {
     text += &format!("{}.\n", counted(reading.inputs(), "input"));
     for conversation in reading.conversations.iter().filter(|it| !it.steps.is_empty()) {
         let row = |it: &ConversationStep| {
-            let (tools, time) = (it.work.tool_calls.to_string(), duration(it.work.active_ms));
+            let tools = it.work.tool_calls.to_string();
+            let time = duration(it.work.active_ms);
             vec![
                 it.id.clone(),
                 word(&it.kind),
@@ -98,13 +100,24 @@ pub fn steps(reading: &Conversations) -> String {
                 word(&it.ending),
             ]
         };
-        let (session, began) = (&conversation.session, known(conversation.steps[0].at, day));
+        let session = &conversation.session;
+        let began = known(conversation.steps[0].at, day);
         text += &format!(
             "\n{}",
             wrapped("", &format!("Session {session}, {began}, in {}", conversation.repository))
         );
         let own = conversation.steps.iter().filter(|step| !step.copied);
-        text += &table(&["id", "kind", "input", ">tools", ">time", "ending"], own.map(row));
+        text += &table(
+            &[
+                left("id"),
+                left("kind"),
+                left("input"),
+                right("tools"),
+                right("time"),
+                left("ending"),
+            ],
+            own.map(row),
+        );
     }
     text + &warnings(&reading.warnings)
 }

@@ -13,6 +13,7 @@ use crate::intent::commands::draft::TaskDraft;
 use crate::intent::commands::eval::Evaluation;
 use crate::wording::figures::word;
 use crate::wording::intent::cost;
+use crate::wording::table::{left, right};
 
 const MISSING: &str = "missing";
 
@@ -58,8 +59,8 @@ fn explained(
     asked: bool,
 ) -> String {
     let mut text = wrapped(&format!("{}  ", request.id), &request.summary);
-    let (time, redos) =
-        (duration(request.work.active_ms), counted(request.corrections, "correction"));
+    let time = duration(request.work.active_ms);
+    let redos = counted(request.corrections, "correction");
     text += &format!(
         "{time} and {} in {}, with {redos}.\n",
         cost(&request.work),
@@ -76,7 +77,13 @@ fn explained(
             if asked { found } else { String::new() },
         ]
     };
-    let header = ["rounds", "mostly", ">time", "", if asked { "findings" } else { "" }];
+    let header = [
+        left("rounds"),
+        left("mostly"),
+        right("time"),
+        left(""),
+        left(if asked { "findings" } else { "" }),
+    ];
     text += &table(&header, phases.iter().map(row));
     if asked {
         text += &labelled("Explanation", explanation.as_deref().unwrap_or(MISSING));
@@ -143,7 +150,16 @@ pub fn evaluation(evaluation: &Evaluation) -> String {
     });
     text += &format!(
         "\n{}\n",
-        table(&["split", "answers of", ">new requests", ">focus", ">relations"], rows)
+        table(
+            &[
+                left("split"),
+                left("answers of"),
+                right("new requests"),
+                right("focus"),
+                right("relations")
+            ],
+            rows
+        )
     );
     let swept = evaluation.sweep.iter().map(|it| {
         let usual = [(0.5, "used for relations"), (0.65, "used for the other two")];
@@ -153,7 +169,10 @@ pub fn evaluation(evaluation: &Evaluation) -> String {
             parts(&it.scores).map(|it| it.agreed.to_string()),
         )
     });
-    text += &(table(&["threshold", "", ">new requests", ">focus", ">relations"], swept) + "\n");
+    text += &(table(
+        &[left("threshold"), left(""), right("new requests"), right("focus"), right("relations")],
+        swept,
+    ) + "\n");
     if !evaluation.misses.is_empty() {
         text += &labelled(
             "Misses",

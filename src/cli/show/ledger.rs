@@ -13,6 +13,7 @@ use crate::usage::ledger::command::LedgerReport;
 use crate::usage::ledger::document::{CategoryRow, DetailRow, Difference, Ledger, Share};
 use crate::usage::totals::Totals;
 use crate::wording::figures::{cost, cost_in_words};
+use crate::wording::table::{left, right};
 
 const DETAILS_SHOWN: usize = 8;
 
@@ -61,8 +62,20 @@ pub fn render(outcome: &LedgerReport) -> String {
         |row: &&&CategoryRow| row.category != Category::Remainder || row.share != Share::default();
     let rows =
         rows.iter().filter(is_billed).map(row).chain(ledger.differences.iter().map(difference));
-    text +=
-        &format!("\n{}\n", table(&["category", ">added", ">billed", ">cost", ">share", ""], rows));
+    text += &format!(
+        "\n{}\n",
+        table(
+            &[
+                left("category"),
+                right("added"),
+                right("billed"),
+                right("cost"),
+                right("share"),
+                left("")
+            ],
+            rows
+        )
+    );
     text += &details("literate artifact", &ledger.artifacts);
     text += &details("harness_overhead is", &ledger.overhead);
     text += &agents(ledger);
@@ -117,8 +130,10 @@ fn details(title: &str, rows: &[DetailRow]) -> String {
         1..=DETAILS_SHOWN => String::new(),
         all => format!("and {} more in `--json`\n", all - DETAILS_SHOWN),
     };
-    table(&[title, ">added", ">billed", ">cost"], rows.iter().take(DETAILS_SHOWN).map(row))
-        + &more
+    table(
+        &[left(title), right("added"), right("billed"), right("cost")],
+        rows.iter().take(DETAILS_SHOWN).map(row),
+    ) + &more
         + "\n"
 }
 
@@ -147,6 +162,9 @@ fn agents(ledger: &Ledger) -> String {
     if kinds.len() < 2 {
         String::new()
     } else {
-        table(&["agent", ">times", ">calls", ">billed", ">cost"], rows) + "\n"
+        table(
+            &[left("agent"), right("times"), right("calls"), right("billed"), right("cost")],
+            rows,
+        ) + "\n"
     }
 }

@@ -7,6 +7,7 @@ use crate::experiment::money::Usd;
 use crate::job::control::JobRow;
 use crate::project::store::jobs::JobStatus;
 use crate::wording::report::verdict_name;
+use crate::wording::table::{left, right};
 
 pub fn jobs(jobs: &[JobRow]) -> String {
     if jobs.is_empty() {
@@ -24,7 +25,17 @@ pub fn jobs(jobs: &[JobRow]) -> String {
             verdict,
         ]
     });
-    table(&["job", "started", "status", ">spend", ">budget", "verdict"], rows)
+    table(
+        &[
+            left("job"),
+            left("started"),
+            left("status"),
+            right("spend"),
+            right("budget"),
+            left("verdict"),
+        ],
+        rows,
+    )
 }
 
 pub fn cancelled(job: &JobRow) -> String {
@@ -53,14 +64,14 @@ pub fn catalog(listing: &CatalogListing) -> String {
         ]
     });
     let header = [
-        "model",
-        "provider",
-        ">rank",
-        ">input",
-        ">output",
-        ">cache read",
-        ">cache write",
-        ">context",
+        left("model"),
+        left("provider"),
+        right("rank"),
+        right("input"),
+        right("output"),
+        right("cache read"),
+        right("cache write"),
+        right("context"),
     ];
     let warnings: String =
         listing.warnings.iter().map(|warning| labelled("Warning", warning)).collect();

@@ -4,6 +4,7 @@ use crate::cli::text::{labelled, noted, table, wrapped};
 use crate::report::document::{PolicyRow, Report};
 use crate::wording::inventory;
 use crate::wording::report::{self as words, Figures};
+use crate::wording::table::{left, right};
 
 pub const SYNTHETIC: &str = "SYNTHETIC: these models, prices and results are made up.\n\n";
 
@@ -35,7 +36,16 @@ fn policy_tables(report: &Report, all: bool) -> String {
         format!("{}{}", if row.id == report.selected { "*" } else { "" }, number + 1)
     };
     let gate = table(
-        &[">", "policy", ">tasks", ">ratio", ">chance", ">$/success", ">saving", "eligible?"],
+        &[
+            right(""),
+            left("policy"),
+            right("tasks"),
+            right("ratio"),
+            right("chance"),
+            right("$/success"),
+            right("saving"),
+            left("eligible?"),
+        ],
         shown.iter().enumerate().map(|(number, row)| {
             let Figures { ratio, chance, cost, saving, .. } = words::figures(row, report);
             let (id, tasks) = (row.id.to_string(), row.tasks.to_string());
@@ -43,7 +53,13 @@ fn policy_tables(report: &Report, all: bool) -> String {
         }),
     );
     let detail = table(
-        &[">", ">success (95% interval)", ">quality (ratio)", ">similar/differs", ">median time"],
+        &[
+            right(""),
+            right("success (95% interval)"),
+            right("quality (ratio)"),
+            right("similar/differs"),
+            right("median time"),
+        ],
         shown.iter().enumerate().map(|(number, row)| {
             let Figures { success, quality, similarity, time, .. } = words::figures(row, report);
             vec![mark(number, row), success, quality, similarity, time]

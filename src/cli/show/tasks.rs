@@ -8,6 +8,7 @@ use crate::commands::doctor::{Diagnosis, Health};
 use crate::commands::mining::Mined;
 use crate::commands::task_list::{CheckedTask, Exported, TaskEntry, Tasks};
 use crate::experiment::text::counted;
+use crate::wording::table::left;
 
 const FLAGGED: &str = "A `!` marks a prompt that may be too little to work from: .loopgauge/tasks.yaml says why. Edit it there, or try `loopgauge tasks mine --rewrite`.";
 
@@ -27,7 +28,7 @@ pub fn listed(tasks: &[TaskEntry]) -> String {
         .iter()
         .any(|task| !task.flags.is_empty())
         .then(|| format!("\n{}", wrapped("", FLAGGED)));
-    table(&["task", "", "prompt"], rows) + &note.unwrap_or_default()
+    table(&[left("task"), left(""), left("prompt")], rows) + &note.unwrap_or_default()
 }
 
 pub fn mined(mined: &Mined) -> String {
@@ -104,7 +105,7 @@ pub fn checked(checked: &Tasks<CheckedTask>) -> String {
         "{} of {} hold.\n\n{}{reasons}",
         valid.len(),
         counted(checked.tasks.len(), "task"),
-        table(&["task", "graded by", "result"], rows)
+        table(&[left("task"), left("graded by"), left("result")], rows)
     )
 }
 

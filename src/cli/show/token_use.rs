@@ -4,6 +4,7 @@ use super::figures::compact;
 use crate::cli::text::{duration, known, table};
 use crate::report::document::PolicyRow;
 use crate::report::policies::percent;
+use crate::wording::table::{left, right};
 
 const CATEGORIES_SHOWN: usize = 2;
 
@@ -33,6 +34,12 @@ pub fn render(policies: &[&PolicyRow], name: impl Fn(usize, &PolicyRow) -> Strin
         ])
     };
     let rows: Vec<_> = policies.iter().enumerate().filter_map(row).collect();
-    let header = [">", ">tokens/success", ">agent", ">checks", "most tokens went to"];
+    let header = [
+        right(""),
+        right("tokens/success"),
+        right("agent"),
+        right("checks"),
+        left("most tokens went to"),
+    ];
     if rows.is_empty() { String::new() } else { table(&header, rows) + "\n" }
 }

@@ -42,9 +42,11 @@ fn tree(events: &[TraceEvent]) -> String {
         (one.kind, next.kind) == (TraceKind::Tool, TraceKind::Tool)
             && (&one.name, one.depth) == (&next.name, next.depth)
     };
-    let (mut lines, mut goes_on) = (Vec::new(), [false; DEEPEST + 1]);
+    let mut lines = Vec::new();
+    let mut goes_on = [false; DEEPEST + 1];
     for run in events.chunk_by(same).rev() {
-        let (event, depth) = (&run[0], run[0].depth.min(DEEPEST));
+        let event = &run[0];
+        let depth = run[0].depth.min(DEEPEST);
         let above: String =
             goes_on[..depth].iter().map(|&on| if on { "│  " } else { "   " }).collect();
         let fork = if goes_on[depth] { "├─" } else { "└─" };

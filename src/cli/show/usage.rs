@@ -4,7 +4,7 @@ use super::figures::{bar, warnings};
 use super::report::SYNTHETIC;
 use crate::cli::text::{labelled, noted, tabled, wrapped};
 use crate::usage::command::UsageReport;
-use crate::wording::table::TextTable;
+use crate::wording::table::{TextTable, left};
 use crate::wording::usage::{self as words, PRICES};
 
 const INVOCATIONS_SHOWN: usize = 8;
@@ -36,7 +36,7 @@ pub fn render(usage: &UsageReport) -> String {
 
 fn spending(usage: &UsageReport) -> String {
     let (mut sheet, weights) = words::spending(usage);
-    sheet.header.push(String::new());
+    sheet.header.push(left(""));
     for (row, weight) in sheet.rows.iter_mut().zip(weights) {
         row.push(bar(weight, 1.0, 10));
     }

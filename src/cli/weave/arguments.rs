@@ -301,7 +301,8 @@ pub struct OutcomeArgs {
 impl From<OutcomeArgs> for WorkOutcome {
     fn from(typed: OutcomeArgs) -> Self {
         let OutcomeArgs { reference, flow, model, turns, duration_ms, commit, gates, .. } = typed;
-        let (cost_usd, state) = (typed.cost, typed.state.unwrap_or_default());
+        let cost_usd = typed.cost;
+        let state = typed.state.unwrap_or_default();
         Self { reference, flow, model, cost_usd, turns, duration_ms, state, commit, gates }
     }
 }

@@ -62,7 +62,8 @@ impl WeaveContext<'_> {
 
     /// Prints each card as its episode closes, and under `--json` as one line.
     async fn watch(&self) -> Result<ExitStatus> {
-        let (mut shown, mut sizes) = (cards::Watch::from_now(&self.state)?, Vec::new());
+        let mut shown = cards::Watch::from_now(&self.state)?;
+        let mut sizes = Vec::new();
         note("Waiting for episodes to close. Ctrl-C stops.");
         loop {
             let logs = joining::logs(&self.state, &self.caller);

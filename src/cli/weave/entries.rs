@@ -39,7 +39,8 @@ impl WeaveContext<'_> {
                 logs::audit(state, &audit)?
             }
             LogAction::Rerun { entry, out } => {
-                let (prompt, job) = (logs::past_prompt(state, &entry)?, JobChoice { id: None });
+                let prompt = logs::past_prompt(state, &entry)?;
+                let job = JobChoice { id: None };
                 return spending::run(
                     RunArgs { job, prompt, policy: None, out, budget: None },
                     self.terminal,

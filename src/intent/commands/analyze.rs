@@ -105,13 +105,14 @@ async fn explain(
     reading: &Conversations,
     client: Option<&JudgeClient>,
 ) -> Result<Explained> {
-    let (timeline, asked) =
-        (Timeline::of(&request, &reading.conversations), shortened(&request.words, 600));
+    let timeline = Timeline::of(&request, &reading.conversations);
+    let asked = shortened(&request.words, 600);
     let phases = timeline.phases().into_iter().map(|phase| PhaseFindings { phase, findings: None });
     let (rounds, phases) = (timeline.count(), phases.collect());
     let mut explained = Explained { request, rounds, phases, explanation: None, findings: None };
     let Some(client) = client else { return Ok(explained) };
-    let (model, phases) = (client.terms.model.as_str(), &mut explained.phases);
+    let model = client.terms.model.as_str();
+    let phases = &mut explained.phases;
     let analysts = phases.iter_mut().map(async |PhaseFindings { phase, findings }| {
         let material = &[("request", &*asked), ("rounds", &*timeline.evidence(phase))];
         let question = Question { model, instructions: FOR_A_PHASE, material };

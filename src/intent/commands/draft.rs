@@ -94,7 +94,8 @@ pub fn draft(
     }
     let yaml = tasks_file::entry(&sample, 0);
     let Sample { id, prompt, base, reference, check, flags, .. } = sample;
-    let (synthetic, added_to) = (reading.synthetic, wanted.append.then_some(path));
+    let synthetic = reading.synthetic;
+    let added_to = wanted.append.then_some(path);
     Ok(TaskDraft { synthetic, id, prompt, base, reference, check, flags, yaml, added_to })
 }
 

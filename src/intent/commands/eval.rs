@@ -71,7 +71,8 @@ pub fn cases<'a>(
         let places: HashMap<&String, usize> =
             conversation.steps.iter().map(|it| &it.id).zip(0..).collect();
         for case in agreement::cases(conversation, labels) {
-            let (id, row) = (&case.question.step.id, case.label.row);
+            let id = &case.question.step.id;
+            let row = case.label.row;
             if let Some(stray) =
                 case.label.named().find(|it| places.get(it).is_none_or(|at| *at >= places[id]))
             {

@@ -70,7 +70,7 @@ pub fn by_rules(
     report(&reading, chosen(&reading, reading.by_rules(), selection), selection, around)
 }
 
-/// By the asker's model, or without one by the rules.
+/// By the client's model, or without one by the rules.
 pub async fn judged(
     reading: &Conversations,
     selection: &Selection,

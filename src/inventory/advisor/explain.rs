@@ -47,7 +47,8 @@ pub fn prepare(
     named: Option<&str>,
     environment: &Environment,
 ) -> Result<PreparedExplanation> {
-    let (catalog, project) = (Catalog::load(&environment.data_folder)?, place.project.as_ref());
+    let catalog = Catalog::load(&environment.data_folder)?;
+    let project = place.project.as_ref();
     let own =
         project.map(|it| &*it.config.providers.roles.judge.as_ref().unwrap_or(&it.teacher).model);
     let typed = named.or(own).unwrap_or(USUAL_MODEL);

@@ -165,7 +165,8 @@ fn listed(shares: &[FileTokens], sign: &str) -> String {
 }
 
 fn length(now: &InventorySnapshot) -> AdviceFinding {
-    let (always_on_tokens, red) = (now.totals.always_on_tokens, ALWAYS_ON_TOKENS.red);
+    let always_on_tokens = now.totals.always_on_tokens;
+    let red = ALWAYS_ON_TOKENS.red;
     let largest = largest_first(now.always_on.clone());
     let message = format!(
         "Every run loads {} tokens, and red starts at {}. Most are in {}.",
@@ -184,7 +185,8 @@ fn closest(now: &InventorySnapshot) -> String {
 }
 
 fn redundancy(now: &InventorySnapshot) -> AdviceFinding {
-    let (share, top_pairs) = (now.redundancy.pct, now.redundancy.top_pairs.clone());
+    let share = now.redundancy.pct;
+    let top_pairs = now.redundancy.top_pairs.clone();
     let red = REDUNDANCY_PCT.red;
     let message = format!(
         "{} of the text is repeated, and red starts at {red}%.{}",
@@ -218,7 +220,8 @@ fn growth(earlier: &InventorySnapshot, now: &InventorySnapshot) -> Option<Advice
     let added = after.checked_sub(before)?;
     let by_share = before > 0 && added.saturating_mul(100) >= before.saturating_mul(GROWTH_PCT);
     (added >= GROWTH_TOKENS || by_share).then(|| {
-        let (cause, grown) = (now.origin.clone(), grown(earlier, now));
+        let cause = now.origin.clone();
+        let grown = grown(earlier, now);
         let message = format!(
             "Always-on grew from {} to {} tokens with {}: {}.",
             grouped(before),
@@ -239,7 +242,8 @@ fn redundancy_rise(earlier: &InventorySnapshot, now: &InventorySnapshot) -> Opti
     let (before, after) = (earlier.redundancy.pct, now.redundancy.pct);
     // A rise of exactly five points must not be lost to rounding.
     (after - before >= REDUNDANCY_RISE - 1e-9).then(|| {
-        let (cause, top_pairs) = (now.origin.clone(), now.redundancy.top_pairs.clone());
+        let cause = now.origin.clone();
+        let top_pairs = now.redundancy.top_pairs.clone();
         let message = format!(
             "Redundancy rose from {} to {} with {}.{}",
             pct(before),

@@ -67,7 +67,8 @@ pub fn restated<'a>(sources: impl Iterator<Item = &'a ContextSource>) -> Option<
 /// For each paragraph, first words enough for `cut` to take that one.
 fn openings(text: &str, mut places: Vec<Range<usize>>) -> Vec<String> {
     places.sort_by_key(|place| Reverse(place.start));
-    let (mut left, mut openings) = (paragraphs(text), Vec::new());
+    let mut left = paragraphs(text);
+    let mut openings = Vec::new();
     for place in places {
         let position = left.partition_point(|other| other.start < place.start);
         let words: Vec<&str> = text[place].split_whitespace().collect();

@@ -18,7 +18,7 @@ use crate::system::git::Checkout;
 pub struct Cluster {
     pub(super) api: Api,
     packer: Packer,
-    /// The task that was rehearsed.
+    /// The task of the preflight.
     pub task: Task,
     pub preflight: Preflight,
     pub cpus: Option<usize>,

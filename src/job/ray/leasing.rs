@@ -47,7 +47,8 @@ pub async fn require_reach(
 ) -> Result<()> {
     for open in leases {
         let Err(error) = way_to(open, named, keys).await else { continue };
-        let (count, amount) = (counted(leases.len(), "attempt"), leased(leases));
+        let count = counted(leases.len(), "attempt");
+        let amount = leased(leases);
         let mend = error.downcast_ref::<Problem>().and_then(|it| it.help.as_deref());
         let help = format!(
             "{}; or --abandon-leases goes on without them, and counts {amount} as spent",
@@ -165,7 +166,8 @@ impl RemoteAttempts<'_> {
         lease: Lease,
         is_fresh: bool,
     ) -> Result<Returned> {
-        let (id, mut spending) = (submission_id(&attempt.id), false);
+        let id = submission_id(&attempt.id);
+        let mut spending = false;
         let mut job = Following::new(api, &id, self.stop);
         let attempted = loop {
             match job.next().await? {

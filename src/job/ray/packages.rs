@@ -1,4 +1,4 @@
-//! The zip files that Ray brings to a worker: this program, a task's commits, and an errand.
+//! The zip files that Ray brings to a worker: this program, a task's commits, and an order.
 
 use std::io::{Cursor, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -61,8 +61,8 @@ impl Packer {
             RemotePurpose::Attempt(assignment) => &assignment.order.task,
         };
         let commits: Vec<_> = [&task.base].into_iter().chain(&task.reference).cloned().collect();
-        let (checkout, left_out) =
-            (self.checkout.clone(), self.project.trial_config.left_out.clone());
+        let checkout = self.checkout.clone();
+        let left_out = self.project.trial_config.left_out.clone();
         let name = digest(&(VERSION, &checkout, &commits, &left_out));
         let bundle = self.supply(api, &name, "a task's files", move || {
             let files = bundle::pack(&checkout, &commits, &left_out)?.into_iter();
@@ -92,7 +92,8 @@ impl Packer {
         what: &str,
         files: impl FnOnce() -> Result<Files> + Send + 'static,
     ) -> Result<String> {
-        let (name, _turn) = (format!("{digest:.32}"), self.turn.lock().await);
+        let name = format!("{digest:.32}");
+        let _turn = self.turn.lock().await;
         if !api.has_package(&name).await? {
             let zip = tokio::task::spawn_blocking(|| zip(files()?)).await??;
             if zip.len() > MAX_PACKAGE_BYTES {

@@ -111,7 +111,8 @@ impl WorkerMessage {
     /// The messages that are whole.
     pub fn all_in(log: &str) -> Vec<Self> {
         let read = |text: &str| {
-            let (packed, mut json) = (BASE64_STANDARD.decode(text).ok()?, Vec::new());
+            let packed = BASE64_STANDARD.decode(text).ok()?;
+            let mut json = Vec::new();
             let unpacked = zstd::Decoder::new(&*packed).ok()?;
             unpacked.take(MAX_MESSAGE_BYTES).read_to_end(&mut json).ok()?;
             serde_json::from_slice(&json).ok()

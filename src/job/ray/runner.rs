@@ -68,8 +68,8 @@ async fn carry_out(
     stop: &CancellationToken,
     say: &impl Fn(WorkerMessage) -> Result<()>,
 ) -> Result<()> {
-    let sandbox_root = SandboxRoot::create(&std::env::temp_dir())?;
-    let (checkout, commits) = unpack_checkout(&sandbox_root.folder, &mut project, bundle)?;
+    let root = SandboxRoot::create(&std::env::temp_dir())?;
+    let (checkout, commits) = unpack_checkout(&root.folder, &mut project, bundle)?;
     let with_commits =
         |task: Task| Task { base: commits[0].clone(), reference: commits.get(1).cloned(), ..task };
     let gateway = base_url_variable(project.provider);
@@ -87,7 +87,8 @@ async fn carry_out(
             say(WorkerMessage::PreflightDone(Box::new(Preflight { worker, confinement, baseline })))
         }
         RemotePurpose::Attempt(assignment) if assignment.worker != worker => {
-            let (this, first) = (describe(&worker), describe(&assignment.worker));
+            let this = describe(&worker);
+            let first = describe(&assignment.worker);
             Err(Problem::failure(format!("the agent is {this}, but on another it is {first}"))
                 .help("give all workers the same agent and gateway, then resume")
                 .into())
@@ -105,11 +106,11 @@ fn describe(WorkerInfo { agent, address }: &WorkerInfo) -> String {
 
 /// Makes a checkout that stands for the caller's, and returns the task's commits in it.
 fn unpack_checkout(
-    sandbox_root: &Path,
+    root: &Path,
     project: &mut RemoteProject,
     bundle: &Path,
 ) -> Result<(Checkout, Vec<String>)> {
-    let top = sandbox_root.canonicalize()?.join("checkout");
+    let top = root.canonicalize()?.join("checkout");
     let checkout = Checkout { top, prefix: project.prefix.clone() };
     std::fs::create_dir_all(checkout.project_root())?;
     let commits = bundle::unpack(bundle, &checkout.top)?;
@@ -118,7 +119,7 @@ fn unpack_checkout(
     }
     project.trial_config.agent.settings = None;
     if let Some(settings) = &project.agent_settings {
-        let path = sandbox_root.join("settings");
+        let path = root.join("settings");
         std::fs::write(&path, settings)?;
         project.trial_config.agent.settings = Some(path);
     }

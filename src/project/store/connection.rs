@@ -74,7 +74,8 @@ impl Store {
         // Opened read-only, SQLite would leave its journal files behind.
         let connection = connect(state)?;
         connection.pragma_update(None, "query_only", true)?;
-        let (version, state) = (version(&connection)?, state.clone());
+        let version = version(&connection)?;
+        let state = state.clone();
         Ok(Some((Self { connection: Arc::new(Mutex::new(connection)), state }, version)))
     }
 

@@ -109,7 +109,8 @@ impl Store {
                    WHERE job = ?1 AND draws.id > ?2
                      AND NOT (?3 AND draws.attempt IN (SELECT attempt FROM claims WHERE job = ?1))
                    ORDER BY draws.id LIMIT 1";
-        let (live, mut last) = (self.is_live(job), 0);
+        let live = self.is_live(job);
+        let mut last = 0;
         loop {
             let found = self.connection().prepare_cached(sql)?.query_row(
                 (job.as_str(), last, live),

@@ -51,6 +51,11 @@ pub struct Model {
 }
 
 impl Model {
+    /// False for a model that a compatible server may host.
+    pub fn is_of_known_family(&self) -> bool {
+        self.rank.is_some()
+    }
+
     pub(super) fn listed(listing: ListedPrices) -> Self {
         let ListedPrices { id, provider, aliases, context_window, mut prices } = listing;
         let traits = families::traits(&id);

@@ -85,7 +85,8 @@ impl Account {
 
     /// False, after a halt, if the bill can't be stored.
     pub async fn record(&self, bill: &Bill) -> bool {
-        let (bill_store, bill) = (self.setup.bill_store.clone(), bill.clone());
+        let bill_store = self.setup.bill_store.clone();
+        let bill = bill.clone();
         let written = tokio::task::spawn_blocking(move || bill_store.record(&bill)).await;
         let Err(error) = written.unwrap_or_else(|lost| Err(lost.into())) else { return true };
         self.halt(

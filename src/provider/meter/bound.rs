@@ -95,7 +95,8 @@ impl<'a> Bound<'a> {
         if self.worst_case <= free {
             return Some((self.worst_case, None));
         }
-        let (mut fits, mut too_much) = (self.request.least_output_limit, self.output_limit);
+        let mut fits = self.request.least_output_limit;
+        let mut too_much = self.output_limit;
         if fits >= too_much || self.cost(fits) > free {
             return None;
         }
@@ -116,8 +117,8 @@ impl<'a> Bound<'a> {
         let ways = [as_input, as_read, (as_written, 0), (as_written, long)];
         let costs = self.billings.iter().flat_map(|modifiers| {
             ways.map(|(tokens, cache_write_1h)| {
-                let (modifiers, server_tools) =
-                    (modifiers.clone(), self.request.hosted_tools.clone());
+                let modifiers = modifiers.clone();
+                let server_tools = self.request.hosted_tools.clone();
                 let usage = Usage { tokens, cache_write_1h, reasoning: 0, server_tools, modifiers };
                 self.prices.cost(&usage)
             })

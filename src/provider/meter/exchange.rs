@@ -34,25 +34,20 @@ enum Sent<'a> {
     Dropped(String),
 }
 
-pub async fn serve(
-    pass_state: Arc<PassState>,
-    format: WireFormat,
-    outgoing: Outgoing,
-    mut agent: Agent,
-) {
-    let checked = match CheckedRequest::new(&pass_state, format, &outgoing.body) {
+pub async fn serve(pass: Arc<PassState>, format: WireFormat, outgoing: Outgoing, mut agent: Agent) {
+    let checked = match CheckedRequest::new(&pass, format, &outgoing.body) {
         Ok(checked) => checked,
-        Err(why) => return answer(agent, refuse(&pass_state, StatusCode::BAD_REQUEST, &why)),
+        Err(why) => return answer(agent, refuse(&pass, StatusCode::BAD_REQUEST, &why)),
     };
     loop {
         let reservation = tokio::select! {
             biased;
             () = agent.closed() => return,
-            () = pass_state.closed.cancelled() => Err(failure::stopped(&Stop::Cut)),
-            stop = pass_state.stopped() => Err(failure::stopped(&stop)),
-            reservation = checked.reserve() => reservation.map_err(|stop| match pass_state.closed.is_cancelled() {
+            () = pass.closed.cancelled() => Err(failure::stopped(&Stop::Cut)),
+            stop = pass.stopped() => Err(failure::stopped(&stop)),
+            reservation = checked.reserve() => reservation.map_err(|stop| match pass.closed.is_cancelled() {
                 true => failure::stopped(&stop),
-                false => failure::stopped(&pass_state.stop(stop)),
+                false => failure::stopped(&pass.stop(stop)),
             }),
         };
         let reservation = match reservation {
@@ -61,29 +56,27 @@ pub async fn serve(
         };
         let body = wire::amend(format, &checked.request, &outgoing.body, reservation.lowered);
         let sent = match body {
-            Ok(body) if pass_state.account.record(&reservation.bill).await => {
+            Ok(body) if pass.account.record(&reservation.bill).await => {
                 send(&checked, &outgoing, body, &mut agent).await
             }
-            Ok(_) => Sent::Unbilled(failure::stopped(&pass_state.stop(Stop::Cut))),
+            Ok(_) => Sent::Unbilled(failure::stopped(&pass.stop(Stop::Cut))),
             Err(error) => {
-                Sent::Unbilled(refuse(&pass_state, StatusCode::BAD_REQUEST, &error.to_string()))
+                Sent::Unbilled(refuse(&pass, StatusCode::BAD_REQUEST, &error.to_string()))
             }
         };
         match sent {
             Sent::Answered(incoming) if incoming.is_stream() => {
                 return relay_stream(&checked, reservation, incoming, agent).await;
             }
-            Sent::Answered(mut incoming) => {
-                match unless_abandoned(&pass_state, incoming.whole()).await {
-                    Ok(body) => {
-                        let mut reader = wire::reader(format);
-                        reader.read(&body);
-                        reservation.settle(reader.finish(), None).await;
-                        return answer(agent, incoming.passed_on(body));
-                    }
-                    Err(why) => reservation.settle(Reply::default(), Some(why)).await,
+            Sent::Answered(mut incoming) => match unless_abandoned(&pass, incoming.whole()).await {
+                Ok(body) => {
+                    let mut reader = wire::reader(format);
+                    reader.read(&body);
+                    reservation.settle(reader.finish(), None).await;
+                    return answer(agent, incoming.passed_on(body));
                 }
-            }
+                Err(why) => reservation.settle(Reply::default(), Some(why)).await,
+            },
             Sent::Unbilled(response) => {
                 reservation.cancel().await;
                 return answer(agent, response);
@@ -91,18 +84,15 @@ pub async fn serve(
             Sent::Dropped(why) => reservation.settle(Reply::default(), Some(why)).await,
         }
         // The agent has seen nothing of the reply that was lost, so it gets another.
-        pass_state
-            .closed
-            .run_until_cancelled(sleep(pass_state.account.retry_policy.first_backoff))
-            .await;
+        pass.closed.run_until_cancelled(sleep(pass.account.retry_policy.first_backoff)).await;
     }
 }
 
-pub fn refuse(pass_state: &PassState, status: StatusCode, why: &str) -> Response {
+pub fn refuse(pass: &PassState, status: StatusCode, why: &str) -> Response {
     let message = format!("the meter refused a request: {why}");
-    pass_state.note_error(Some(&message), false);
+    pass.note_error(Some(&message), false);
     let response = failure::error(status, &message);
-    pass_state.warn(message);
+    pass.warn(message);
     response
 }
 
@@ -112,10 +102,10 @@ fn answer(agent: Agent, response: Response) {
 }
 
 async fn unless_abandoned<T>(
-    pass_state: &PassState,
+    pass: &PassState,
     work: impl Future<Output = Result<T, String>>,
 ) -> Result<T, String> {
-    let done = pass_state.abandoned.run_until_cancelled(work).await;
+    let done = pass.abandoned.run_until_cancelled(work).await;
     done.unwrap_or_else(|| Err("it was still on its way when the attempt ended".into()))
 }
 
@@ -126,13 +116,15 @@ async fn send<'a>(
     body: Bytes,
     agent: &mut Agent,
 ) -> Sent<'a> {
-    let pass_state = checked.pass_state;
-    let (account, retry_policy) = (&pass_state.account, pass_state.account.retry_policy);
-    let (endpoint, mut retries) = (&account.setup.endpoint, 0);
+    let pass = checked.pass;
+    let account = &pass.account;
+    let retry_policy = pass.account.retry_policy;
+    let endpoint = &account.setup.endpoint;
+    let mut retries = 0;
     loop {
         let sending =
             async { Ok(outgoing.send(endpoint, body.clone(), retry_policy.silence).await) };
-        let (why, wait, reached) = match unless_abandoned(pass_state, sending).await {
+        let (why, wait, reached) = match unless_abandoned(pass, sending).await {
             Err(why) | Ok(Err(NoReply::Dropped(why))) => return Sent::Dropped(why),
             Ok(Err(NoReply::Unreachable(why))) => {
                 (format!("{} can't be reached: {why}", endpoint.address()), None, false)
@@ -144,26 +136,22 @@ async fn send<'a>(
             },
         };
         account.count_failure();
-        pass_state.note_error(Some(&why), true);
+        pass.note_error(Some(&why), true);
         let backoff = retry_policy.first_backoff * 2_u32.pow(retries);
         let wait = wait.unwrap_or(backoff.mul_f64(rand::random_range(0.75..1.0)));
         tracing::info!(retries, reached, ?wait, "the provider failed");
         if retries == retry_policy.retries || wait > retry_policy.longest_retry_after {
             let outage = !reached || account.is_outage_after(checked.model);
             let help = "resume when the provider answers again";
-            let stop = if outage {
-                halt(pass_state, &why, help)
-            } else {
-                pass_state.stop(Stop::Fault(why))
-            };
+            let stop = if outage { halt(pass, &why, help) } else { pass.stop(Stop::Fault(why)) };
             return Sent::Unbilled(failure::stopped(&stop));
         }
         retries += 1;
         tokio::select! {
             () = sleep(wait) => continue,
             () = agent.closed() => {}
-            () = pass_state.closed.cancelled() => {}
-            _ = pass_state.stopped() => {}
+            () = pass.closed.cancelled() => {}
+            _ = pass.stopped() => {}
         }
         return Sent::Unbilled(failure::stopped(&Stop::Cut));
     }
@@ -174,29 +162,30 @@ async fn read_error(
     checked: &CheckedRequest<'_>,
     incoming: &mut Incoming<'_>,
 ) -> Result<String, Response> {
-    let (pass_state, status) = (checked.pass_state, incoming.status());
-    let body = unless_abandoned(pass_state, incoming.whole()).await.unwrap_or_default();
+    let pass = checked.pass;
+    let status = incoming.status();
+    let body = unless_abandoned(pass, incoming.whole()).await.unwrap_or_default();
     let text = lossy(&body);
     tracing::info!(status = status.as_u16(), "the provider answered with an error");
-    let address = pass_state.account.setup.endpoint.address();
+    let address = pass.account.setup.endpoint.address();
     let why = format!("{address} answered {}: {}", status.as_u16(), wire::error_message(&text));
     match failure::meaning(status, &text) {
         Meaning::Passing => return Ok(why),
-        Meaning::Fatal(help) => return Err(failure::stopped(&halt(pass_state, &why, help))),
+        Meaning::Fatal(help) => return Err(failure::stopped(&halt(pass, &why, help))),
         // Claude Code would go on with an older model, under this arm's name.
         Meaning::NotServed if checked.is_own_model => {
-            pass_state.stop(Stop::Fault(why.clone()));
+            pass.stop(Stop::Fault(why.clone()));
         }
         Meaning::NotServed | Meaning::Rejected => {}
     }
-    pass_state.note_error(Some(&why), false);
+    pass.note_error(Some(&why), false);
     Err(incoming.passed_on(body))
 }
 
-fn halt(pass_state: &PassState, why: &str, help: &str) -> Stop {
-    pass_state.note_error(Some(why), false);
-    pass_state.account.halt(Problem::failure(why).help(help));
-    pass_state.stop(Stop::Cut)
+fn halt(pass: &PassState, why: &str, help: &str) -> Stop {
+    pass.note_error(Some(why), false);
+    pass.account.halt(Problem::failure(why).help(help));
+    pass.stop(Stop::Cut)
 }
 
 /// Passes each event on as it comes. The last waits until the bill is settled, since the agent's
@@ -212,11 +201,12 @@ async fn relay_stream(
     let body = Body::from_stream(stream::poll_fn(move |context| piped.poll_recv(context)));
     answer(agent, incoming.passed_on(body));
 
-    let endpoint = &checked.pass_state.account.setup.endpoint;
-    let (mut reader, mut splitter) = (wire::reader(checked.format), StreamSplitter::default());
+    let endpoint = &checked.pass.account.setup.endpoint;
+    let mut reader = wire::reader(checked.format);
+    let mut splitter = StreamSplitter::default();
     let mut reservation = Some(reservation);
     loop {
-        let next = unless_abandoned(checked.pass_state, incoming.next()).await;
+        let next = unless_abandoned(checked.pass, incoming.next()).await;
         let events = match &next {
             Ok(Some(bytes)) => splitter.push(bytes),
             Ok(None) => vec![splitter.rest()],

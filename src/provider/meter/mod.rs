@@ -76,11 +76,10 @@ impl Meter {
             Provider::Anthropic => "",
             Provider::OpenAi => "/v1",
         };
-        let pass_state =
-            Arc::new(PassState::new(self.account.clone(), admission, model, &self.dropped));
-        lock(&self.passes).insert(key.clone(), pass_state.clone());
+        let state = Arc::new(PassState::new(self.account.clone(), admission, model, &self.dropped));
+        lock(&self.passes).insert(key.clone(), state.clone());
         let base_url = format!("http://127.0.0.1:{}{version}", self.port);
-        Ok(Pass { pass_state, passes: self.passes.clone(), key, base_url, port: self.port })
+        Ok(Pass { state, passes: self.passes.clone(), key, base_url, port: self.port })
     }
 
     /// Waits until `wanted` is free. With nothing left to wait for, it takes what is.
@@ -132,7 +131,7 @@ impl Drop for Meter {
 
 /// One attempt's right to spend.
 pub struct Pass {
-    pass_state: Arc<PassState>,
+    state: Arc<PassState>,
     passes: Passes,
     key: String,
     base_url: String,
@@ -155,37 +154,37 @@ impl Pass {
 
     /// The model that it was admitted for.
     pub fn model(&self) -> &Model {
-        &self.pass_state.model
+        &self.state.model
     }
 
     /// Resolves when the agent has to be ended.
     pub async fn stopped(&self) -> Stop {
-        self.pass_state.stopped().await
+        self.state.stopped().await
     }
 
     /// Refuses further requests, and waits for those in flight to settle.
     pub async fn close(self) -> Receipt {
-        let timeout = self.pass_state.account.retry_policy.closing;
+        let timeout = self.state.account.retry_policy.closing;
         self.close_within(timeout).await
     }
 
     /// A request whose usage has not come by then stays unsettled.
     pub async fn close_within(self, timeout: Duration) -> Receipt {
-        self.pass_state.closed.cancel();
+        self.state.closed.cancel();
         // A request that is past its checks takes its reservation before it gives up its turn.
-        drop(self.pass_state.turn.lock().await);
-        let mut standing = self.pass_state.standing.subscribe();
+        drop(self.state.turn.lock().await);
+        let mut standing = self.state.standing.subscribe();
         let mut settled = async || drop(standing.wait_for(|now| now.in_flight == 0).await);
         tokio::time::timeout(timeout, settled()).await.ok();
-        self.pass_state.abandoned.cancel();
+        self.state.abandoned.cancel();
         settled().await;
-        self.pass_state.receipt()
+        self.state.receipt()
     }
 }
 
 impl Drop for Pass {
     fn drop(&mut self) {
-        self.pass_state.closed.cancel();
+        self.state.closed.cancel();
         lock(&self.passes).remove(&self.key);
     }
 }

@@ -87,8 +87,8 @@ impl PassState {
     }
 
     pub async fn stopped(&self) -> Stop {
-        let (mut standing, mut reading) =
-            (self.standing.subscribe(), self.account.reading.subscribe());
+        let mut standing = self.standing.subscribe();
+        let mut reading = self.account.reading.subscribe();
         tokio::select! {
             _ = standing.wait_for(|now| now.stop.is_some()) => {}
             _ = reading.wait_for(|now| now.halt.is_some()) => {}

@@ -19,7 +19,7 @@ use crate::transcript::neutral::Call;
 
 /// A request that may be sent, if the money allows.
 pub struct CheckedRequest<'a> {
-    pub pass_state: &'a PassState,
+    pub pass: &'a PassState,
     pub format: WireFormat,
     pub request: Request,
     pub model: &'a Model,
@@ -39,41 +39,36 @@ pub struct Reservation<'a> {
 
 impl<'a> CheckedRequest<'a> {
     /// The error says why it is refused.
-    pub fn new(pass_state: &'a PassState, format: WireFormat, body: &[u8]) -> Result<Self, String> {
-        let setup = &pass_state.account.setup;
+    pub fn new(pass: &'a PassState, format: WireFormat, body: &[u8]) -> Result<Self, String> {
+        let setup = &pass.account.setup;
         let mut request = wire::read_request(format, body)?;
-        let permitted = pass_state.account.permit(&request.model, &pass_state.admission.model);
+        let permitted = pass.account.permit(&request.model, &pass.admission.model);
         let model = permitted.map_err(|error| error.to_string())?;
         if let Some(tool) = request.hosted_tools.keys().find(|_| !setup.network_access) {
             return Err(format!("the hosted tool {tool} needs optimization.networkAccess"));
         }
         request.modifiers.extend(setup.endpoint.is_regional().then(|| REGIONAL.to_owned()));
-        let growths = lock(&pass_state.notes).conversations.growths(&request);
+        let growths = lock(&pass.notes).conversations.growths(&request);
         let prompts = growths.into_iter().map(|growth| bound::prompt_tokens(model, growth));
         let prompt = prompts.min().unwrap_or(model.context_window);
-        let is_own_model = pass_state.model.id == model.id;
-        let checked = Self { pass_state, format, request, model, is_own_model, prompt };
+        let is_own_model = pass.model.id == model.id;
+        let checked = Self { pass, format, request, model, is_own_model, prompt };
         checked.bound()?;
         Ok(checked)
     }
 
     fn bound(&self) -> Result<Bound<'_>, String> {
-        Bound::new(
-            self.model,
-            &self.request,
-            self.prompt,
-            &lock(&self.pass_state.account.surprises),
-        )
+        Bound::new(self.model, &self.request, self.prompt, &lock(&self.pass.account.surprises))
     }
 
     /// Waits for the cap and the budget. Nothing is held if it is dropped while it waits.
     pub async fn reserve(&self) -> Result<Reservation<'_>, Stop> {
-        let PassState { account, admission, turn, .. } = self.pass_state;
+        let PassState { account, admission, turn, .. } = self.pass;
         let _turn = turn.lock().await;
-        if self.pass_state.closed.is_cancelled() {
+        if self.pass.closed.is_cancelled() {
             return Err(Stop::Cut);
         }
-        if !self.pass_state.is_under_cap().await {
+        if !self.pass.is_under_cap().await {
             return Err(Stop::Cap);
         }
         let bound = self.bound().map_err(Stop::Fault)?;
@@ -92,7 +87,7 @@ impl<'a> CheckedRequest<'a> {
             settled: None,
             usage: None,
         };
-        self.pass_state.hold(bill.reserved);
+        self.pass.hold(bill.reserved);
         tracing::debug!(model = self.model.id, worst_case = %bill.reserved, "request reserved");
         Ok(Reservation { checked: self, bill, lowered })
     }
@@ -102,7 +97,7 @@ impl Drop for Reservation<'_> {
     fn drop(&mut self) {
         let settled = self.bill.settled.is_some();
         tracing::debug!(cost = %self.bill.spend(), settled, "request ended");
-        self.checked.pass_state.release(self.bill.clone());
+        self.checked.pass.release(self.bill.clone());
     }
 }
 
@@ -110,12 +105,12 @@ impl Reservation<'_> {
     /// For a request that was not billed.
     pub async fn cancel(mut self) {
         self.bill.settled = Some(Usd::ZERO);
-        self.checked.pass_state.account.record(&self.bill).await;
+        self.checked.pass.account.record(&self.bill).await;
     }
 
     /// Replaces the reservation with the reply's usage. Without usage, the reservation stays.
     pub async fn settle(mut self, mut reply: Reply, broken: Option<String>) {
-        let CheckedRequest { pass_state, request, is_own_model, .. } = self.checked;
+        let CheckedRequest { pass, request, is_own_model, .. } = self.checked;
         // No request is free of tokens: a gateway that says so has lost the counts.
         let usage = reply.usage.take().filter(|usage| usage.tokens.total() > 0);
         match usage {
@@ -125,7 +120,7 @@ impl Reservation<'_> {
         }
         self.note_outcome(&reply, broken);
         if reply.truncated && self.lowered.is_some() {
-            pass_state.stop(Stop::Cut);
+            pass.stop(Stop::Cut);
         }
         let took = Timestamp::now().duration_since(self.bill.sent_at);
         let call = Call {
@@ -139,12 +134,12 @@ impl Reservation<'_> {
             output: reply.output,
             ..Call::default()
         };
-        lock(&pass_state.notes).conversations.add(request, *is_own_model, self.bill.sent_at, call);
-        pass_state.account.record(&self.bill).await;
+        lock(&pass.notes).conversations.add(request, *is_own_model, self.bill.sent_at, call);
+        pass.account.record(&self.bill).await;
     }
 
     fn price(&mut self, mut usage: Usage, reply: &Reply) {
-        let CheckedRequest { pass_state, request, model, prompt, .. } = self.checked;
+        let CheckedRequest { pass, request, model, prompt, .. } = self.checked;
         for asked in &request.modifiers {
             let holds = asked == REGIONAL || !reply.states_modifiers;
             if holds && !usage.modifiers.contains(asked) {
@@ -153,7 +148,7 @@ impl Reservation<'_> {
         }
         self.bill.settled = model.current_prices().cost(&usage);
         match self.bill.settled {
-            Some(cost) if cost > self.bill.reserved => pass_state.warn(format!(
+            Some(cost) if cost > self.bill.reserved => pass.warn(format!(
                 "a request to {} cost more than its worst case: the endpoint adds to requests, or \
                  ignores their limits, and so can pass the budget",
                 request.model
@@ -164,10 +159,10 @@ impl Reservation<'_> {
                     usage.modifiers.iter().chain(usage.server_tools.keys()).map(|s| &**s).collect();
                 let why = format!("{} has no price for {}", request.model, used.join(" with "));
                 let help = "run `loopgauge catalog update`, or turn that off for this key";
-                pass_state.account.halt(Problem::failure(why).help(help));
+                pass.account.halt(Problem::failure(why).help(help));
             }
         }
-        let mut surprises = lock(&pass_state.account.surprises);
+        let mut surprises = lock(&pass.account.surprises);
         if request.hosted_tools.is_empty() && request.samples == 1 {
             let excess = usage.tokens.prompt().saturating_sub(*prompt);
             surprises.prompt_tokens = surprises.prompt_tokens.max(excess.saturating_mul(2));
@@ -179,28 +174,28 @@ impl Reservation<'_> {
     }
 
     fn note_outcome(&self, reply: &Reply, broken: Option<String>) {
-        let pass_state = self.checked.pass_state;
-        let endpoint = &pass_state.account.setup.endpoint;
+        let pass = self.checked.pass;
+        let endpoint = &pass.account.setup.endpoint;
         let why = match (&reply.error, broken) {
             (Some(error), _) => wire::error_message(&endpoint.scrub(error)),
             _ if self.bill.usage.is_some() => {
-                pass_state.account.count_success();
-                return pass_state.note_error(None, false);
+                pass.account.count_success();
+                return pass.note_error(None, false);
             }
             (None, broken) => broken.unwrap_or("it ended without its usage".into()),
         };
         let why = format!("a reply from {} failed: {why}", endpoint.address());
         let error = reply.error.as_deref().unwrap_or_default();
         let requests_fault = ["invalid_", "context_length"].iter().any(|kind| error.contains(kind));
-        let providers_fault = !requests_fault && !pass_state.abandoned.is_cancelled();
-        pass_state.note_error(Some(&why), providers_fault);
+        let providers_fault = !requests_fault && !pass.abandoned.is_cancelled();
+        pass.note_error(Some(&why), providers_fault);
         if let Meaning::Fatal(help) = failure::meaning(StatusCode::OK, error) {
-            pass_state.account.halt(Problem::failure(why).help(help));
+            pass.account.halt(Problem::failure(why).help(help));
         } else if providers_fault {
-            pass_state.account.count_failure();
-            if pass_state.account.is_outage_after(self.checked.model) {
+            pass.account.count_failure();
+            if pass.account.is_outage_after(self.checked.model) {
                 let help = "resume when the provider's replies come whole, with their usage";
-                pass_state.account.halt(Problem::failure(why).help(help));
+                pass.account.halt(Problem::failure(why).help(help));
             }
         }
     }
@@ -236,7 +231,7 @@ mod tests {
         let purpose = Purpose::Agent;
         let pass =
             meter.admit(Admission { attempt: None, purpose, model, effort: None, cap: None })?;
-        let checked = CheckedRequest::new(&pass.pass_state, WireFormat::Messages, body.as_bytes());
+        let checked = CheckedRequest::new(&pass.state, WireFormat::Messages, body.as_bytes());
         let held = checked.unwrap().reserve().await.unwrap().bill.reserved;
         let status = meter.readings().borrow().clone();
         assert!(held > Usd::ZERO);

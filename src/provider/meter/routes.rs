@@ -34,15 +34,14 @@ pub async fn handle(State(passes): State<Passes>, request: Request) -> Response 
         // Claude Code's check that the endpoint is there.
         return StatusCode::OK.into_response();
     }
-    let Some(pass_state) = holder(&passes, &head.headers) else {
+    let Some(pass) = holder(&passes, &head.headers) else {
         return failure::error(StatusCode::UNAUTHORIZED, "this key is not an open attempt's pass");
     };
     let path = head.uri.path();
     let name = path.strip_prefix("/v1/").unwrap_or(path.trim_start_matches('/'));
-    let Some(route) = route(pass_state.account.setup.endpoint.provider(), &head.method, name)
-    else {
+    let Some(route) = route(pass.account.setup.endpoint.provider(), &head.method, name) else {
         let why = format!("{} {path} can't be priced", head.method);
-        return refuse(&pass_state, StatusCode::NOT_FOUND, &why);
+        return refuse(&pass, StatusCode::NOT_FOUND, &why);
     };
     let body = match read(&head.headers, body).await {
         Ok(body) => body.into(),
@@ -50,16 +49,17 @@ pub async fn handle(State(passes): State<Passes>, request: Request) -> Response 
             let too_large = error.kind() == io::ErrorKind::FileTooLarge;
             let status =
                 if too_large { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::BAD_REQUEST };
-            return refuse(&pass_state, status, &error.to_string());
+            return refuse(&pass, status, &error.to_string());
         }
     };
-    let (route_name, query) = (name.to_owned(), head.uri.query().map(str::to_owned));
+    let route_name = name.to_owned();
+    let query = head.uri.query().map(str::to_owned);
     let outgoing =
         Outgoing { method: head.method, route: route_name, query, headers: head.headers, body };
-    let Route::Paid(format) = route else { return pass_on(&pass_state, &outgoing).await };
+    let Route::Paid(format) = route else { return pass_on(&pass, &outgoing).await };
     let (agent, answer) = oneshot::channel();
-    let span = pass_state.span();
-    tokio::spawn(exchange::serve(pass_state, format, outgoing, agent).instrument(span));
+    let span = pass.span();
+    tokio::spawn(exchange::serve(pass, format, outgoing, agent).instrument(span));
     answer.await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
 }
 
@@ -90,16 +90,17 @@ fn route(provider: Provider, method: &Method, name: &str) -> Option<Route> {
 
 async fn read(headers: &HeaderMap, body: Body) -> io::Result<Vec<u8>> {
     let mut decoder = Decoder::new(headers)?;
-    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
+    let mut chunks = body.into_data_stream();
+    let mut bytes = Vec::new();
     while let Some(chunk) = chunks.next().await {
         bytes.extend(decoder.decode(&chunk.map_err(io::Error::other)?)?);
     }
     Ok(bytes)
 }
 
-async fn pass_on(pass_state: &PassState, outgoing: &Outgoing) -> Response {
-    let (endpoint, silence) =
-        (&pass_state.account.setup.endpoint, pass_state.account.retry_policy.silence);
+async fn pass_on(pass: &PassState, outgoing: &Outgoing) -> Response {
+    let endpoint = &pass.account.setup.endpoint;
+    let silence = pass.account.retry_policy.silence;
     let reply = match outgoing.send(endpoint, outgoing.body.clone(), silence).await {
         Ok(mut incoming) => incoming.whole().await.map(|body| incoming.passed_on(body)),
         Err(NoReply::Unreachable(why) | NoReply::Dropped(why)) => Err(why),

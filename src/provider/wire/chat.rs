@@ -20,7 +20,8 @@ pub fn request(body: &Value) -> Result<Request, String> {
     let settings = ["response_format", "tool_choice", "functions"];
     request.pieces.extend(content::settings(body, &settings));
     for message in list(&body["messages"]) {
-        let (role, content) = (text(&message["role"]), &message["content"]);
+        let role = text(&message["role"]);
+        let content = &message["content"];
         if role == "tool" {
             request.pieces.push(content::tool_result(message, &message["tool_call_id"], content));
             continue;

@@ -107,7 +107,8 @@ pub fn mark_reminders(pieces: &mut [PromptPiece]) {
 }
 
 pub fn tool_result(whole: &Value, tool_call: &Value, content: &Value) -> PromptPiece {
-    let (tool_call, is_error) = (text(tool_call).to_owned(), whole["is_error"] == true);
+    let tool_call = text(tool_call).to_owned();
+    let is_error = whole["is_error"] == true;
     piece(
         "tool",
         whole,

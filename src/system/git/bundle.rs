@@ -16,7 +16,7 @@ const INDEX: &str = "index";
 const EXCLUDED: &str = "exclude";
 const GITLINK_MODE: &str = "160000";
 
-/// The parcel's files, by name.
+/// The bundle's files, by name.
 pub fn pack(
     checkout: &Checkout,
     commits: &[String],
@@ -27,10 +27,8 @@ pub fn pack(
     init(scratch.path(), &format)?;
     let (mut made, mut stores) = (String::new(), Vec::new());
     for (number, commit) in commits.iter().enumerate() {
-        let (listing, objects) = (
-            TreeListing::read(checkout, commit, left_out)?,
-            scratch.path().join(number.to_string()),
-        );
+        let listing = TreeListing::read(checkout, commit, left_out)?;
+        let objects = scratch.path().join(number.to_string());
         fs::create_dir_all(objects.join("pack"))?;
         let git = || {
             let git = Git::private(scratch.path()).env("GIT_OBJECT_DIRECTORY", &objects);
@@ -52,10 +50,10 @@ pub fn pack(
     Ok(vec![(PACK, pack), (INDEX, format!("{format}\n{made}").into()), (EXCLUDED, excluded)])
 }
 
-/// Makes the folder `top` a repository with the parcel's commits, and returns their new hashes.
+/// Makes the folder `top` a repository with the bundle's commits, and returns their new hashes.
 pub fn unpack(bundle: &Path, top: &Path) -> Result<Vec<String>> {
     let index = fs::read_to_string(bundle.join(INDEX))?;
-    let (format, commits) = index.trim().split_once('\n').context("the parcel has no commit")?;
+    let (format, commits) = index.trim().split_once('\n').context("the bundle has no commit")?;
     init(top, format)?;
     Git::private(top).args(["index-pack", "--stdin"]).input(fs::read(bundle.join(PACK))?).run()?;
     fs::create_dir_all(top.join(".git/info"))?;

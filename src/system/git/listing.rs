@@ -53,7 +53,8 @@ impl TreeListing {
     }
 
     fn add(&mut self, top: &Checkout, at: &Path, commit: &str, left_out: &[PathBuf]) -> Result<()> {
-        let (repository, source) = (top.top.join(at), self.sources.len());
+        let repository = top.top.join(at);
+        let source = self.sources.len();
         let list = ["ls-tree", "-r", "-t", "-z", "--full-tree", "--end-of-options", commit];
         let output = Git::reading(&repository).args(list).run()?;
         let (mut trees, mut submodules, mut attributes) = (Vec::new(), Vec::new(), Vec::new());
@@ -113,7 +114,8 @@ impl TreeListing {
         let sizes = sizes.input(objects(&files).join("\n")).line()?;
         let mut sizes = sizes.lines().map(|size| size.parse().unwrap_or(0));
         files.retain(|_| sizes.next().is_some_and(|size| LFS_POINTER_SIZES.contains(&size)));
-        let (texts, storage) = (blobs(repository, &objects(&files))?, lfs_storage(repository)?);
+        let texts = blobs(repository, &objects(&files))?;
+        let storage = lfs_storage(repository)?;
         let mut found = Vec::new();
         for ((path, entry), text) in files.into_iter().zip(texts) {
             let Some(hash) = lfs_hash(&text) else { continue };
@@ -176,7 +178,8 @@ fn blobs(repository: &Path, objects: &[String]) -> Result<Vec<Vec<u8>>> {
     }
     let batch = Git::reading(repository).args(["cat-file", "--batch=%(objectsize)"]);
     let output = batch.input(objects.join("\n")).run()?;
-    let (mut rest, mut contents) = (&output[..], Vec::new());
+    let mut rest = &output[..];
+    let mut contents = Vec::new();
     while let Some(end) = memchr::memchr(b'\n', rest) {
         let head = lossy(&rest[..end]);
         let size: usize = head.parse().with_context(|| format!("git: {head}"))?;

@@ -167,7 +167,8 @@ impl DraftCommit<'_> {
         let names = ["diff-index", "--cached", "-z", "--name-status", &self.store.commit];
         let output = self.git().args(names).run()?;
         let fields: Vec<_> = records(&output).collect();
-        let (tree, mut present) = (files::Folder(self.store.tree.clone()), Vec::new());
+        let tree = files::Folder(self.store.tree.clone());
+        let mut present = Vec::new();
         for pair in fields.chunks_exact(2) {
             let path = to_path(pair[1]);
             if pair[0] == b"D" { tree.prune(&path)? } else { present.push(path) }
@@ -238,7 +239,8 @@ pub(super) fn import(
     for some in large.chunks(200) {
         hashes += &(git().args(["hash-object", "-w", "--no-filters"]).args(some).line()? + "\n");
     }
-    let (mut hashes, mut rows) = (hashes.lines(), Vec::new());
+    let mut hashes = hashes.lines();
+    let mut rows = Vec::new();
     for (path, entry) in files {
         let object = entry.large.as_ref().and_then(|_| hashes.next()).unwrap_or(&entry.object);
         rows.extend(format!("{:o} {object}\t", entry.mode).bytes());

@@ -20,15 +20,15 @@ pub enum Enclosure {
 }
 
 impl Enclosure {
-    pub async fn build(backend: Backend, access_policy: &AccessPolicy) -> Result<Self> {
+    pub async fn build(backend: Backend, policy: &AccessPolicy) -> Result<Self> {
         Ok(match backend {
             Backend::Namespaces => {
                 let namespaces =
-                    Namespaces::create(access_policy).context("user namespaces don't work")?;
+                    Namespaces::create(policy).context("user namespaces don't work")?;
                 Self::Namespaces(namespaces.into())
             }
             Backend::Landlock => {
-                Self::Landlock(Ruleset::new(access_policy).context("Landlock doesn't work")?)
+                Self::Landlock(Ruleset::new(policy).context("Landlock doesn't work")?)
             }
         })
     }
@@ -58,13 +58,13 @@ impl Enclosure {
 /// Tries the backend, and returns what it leaves open on this kernel.
 pub async fn probe(backend: Backend) -> Result<Vec<String>> {
     let staging = tempfile::tempdir()?;
-    let access_policy = AccessPolicy {
+    let policy = AccessPolicy {
         view: FileAccess::default(),
         network: Network::Ports(Vec::new()),
         home: "/".into(),
         staging: staging.path().into(),
     };
-    Enclosure::build(backend, &access_policy).await?.close().await;
+    Enclosure::build(backend, &policy).await?.close().await;
     Ok(match backend {
         Backend::Namespaces => Vec::new(),
         Backend::Landlock => ruleset::gaps(),

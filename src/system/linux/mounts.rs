@@ -42,8 +42,8 @@ pub fn c_path(path: impl AsRef<Path>) -> CString {
 }
 
 /// `user` and `group` are the ids that programs have inside.
-pub fn plan(access_policy: &AccessPolicy, user: u32, group: u32) -> io::Result<Vec<MountStep>> {
-    let root = access_policy.staging.join("root");
+pub fn plan(policy: &AccessPolicy, user: u32, group: u32) -> io::Result<Vec<MountStep>> {
+    let root = policy.staging.join("root");
     fs::create_dir_all(&root)?;
     let mut plan = MountPlan { root, steps: Vec::new(), made: BTreeSet::new(), seal: Vec::new() };
     plan.steps.push(MountStep::Mount {
@@ -53,7 +53,7 @@ pub fn plan(access_policy: &AccessPolicy, user: u32, group: u32) -> io::Result<V
     });
     plan.empty_folder(Path::new("/"));
     let (whole, parts): (Vec<_>, Vec<_>) =
-        access_policy.view.rules().partition(|(path, _)| path.parent().is_none());
+        policy.view.rules().partition(|(path, _)| path.parent().is_none());
     whole.into_iter().for_each(|(path, right)| plan.show(path, path, right));
     plan.add_system_folders();
     for (path, right) in parts {
@@ -63,12 +63,12 @@ pub fn plan(access_policy: &AccessPolicy, user: u32, group: u32) -> io::Result<V
             _ => plan.show(path, path, right),
         }
     }
-    access_policy.view.hidden_links().for_each(|(link, target)| plan.link(link, target));
+    policy.view.hidden_links().for_each(|(link, target)| plan.link(link, target));
     let accounts = Path::new("/etc/passwd");
-    if access_policy.view.right(accounts) == Right::Read && accounts.is_file() {
+    if policy.view.right(accounts) == Right::Read && accounts.is_file() {
         // PostgreSQL and others look their user up, and Java finds its home folder that way.
-        let ours = format!("sandbox:x:{user}:{group}::{}:/bin/sh\n", access_policy.home.display());
-        let copy = access_policy.staging.join("passwd");
+        let ours = format!("sandbox:x:{user}:{group}::{}:/bin/sh\n", policy.home.display());
+        let copy = policy.staging.join("passwd");
         fs::write(&copy, [ours.into_bytes(), fs::read(accounts)?].concat())?;
         plan.show(&copy, accounts, Right::Read);
     }
@@ -170,7 +170,8 @@ impl MountStep {
                     checked(libc::mount(source.as_ptr(), at.as_ptr(), null(), *flags, null()))?;
                 }
                 Self::Fresh { kind, at, flags, options } => {
-                    let (kind, options) = (kind.as_ptr(), options.as_ptr().cast());
+                    let kind = kind.as_ptr();
+                    let options = options.as_ptr().cast();
                     checked(libc::mount(kind, at.as_ptr(), kind, *flags, options))?;
                 }
                 Self::ReadOnly { at, recursive } => {

@@ -44,16 +44,16 @@ pub struct Namespaces {
 }
 
 impl Namespaces {
-    pub fn create(access_policy: &AccessPolicy) -> Result<Self> {
+    pub fn create(policy: &AccessPolicy) -> Result<Self> {
         let (user, group) = (rustix::process::geteuid(), rustix::process::getegid());
         let (user, group) = (user.as_raw(), group.as_raw());
         let inner = |id| if id == 0 { ORDINARY_ID } else { id };
-        let (kinds, ports) = match &access_policy.network {
+        let (kinds, ports) = match &policy.network {
             Network::Open => (&KINDS[..KINDS.len() - 1], None),
             Network::Ports(ports) => (&KINDS[..], Some(ports.clone())),
         };
         let (lifeline, theirs) = UnixStream::pair()?;
-        let steps = Arc::new(mounts::plan(access_policy, inner(user), inner(group))?);
+        let steps = Arc::new(mounts::plan(policy, inner(user), inner(group))?);
         let keeper = Keeper {
             kinds,
             user_map: format!("{} {user} 1", inner(user)),

@@ -25,26 +25,27 @@ const FIRST_UNPRIVILEGED_PORT: u16 = 1024;
 pub struct Ruleset(Arc<OwnedFd>);
 
 impl Ruleset {
-    pub fn new(access_policy: &AccessPolicy) -> Result<Self> {
+    pub fn new(policy: &AccessPolicy) -> Result<Self> {
         let mut handled = landlock::Ruleset::default()
             .handle_access(AccessFs::from_all(VERSION))?
             .scope(Scope::from_all(VERSION))?;
-        if access_policy.network != Network::Open {
+        if policy.network != Network::Open {
             handled = handled.handle_access(AccessNet::ConnectTcp)?;
         }
-        let (mut read, mut write) = (vec!["/proc".into()], DEVICES.map(PathBuf::from).to_vec());
-        for (path, right) in access_policy.view.rules() {
+        let mut read = vec!["/proc".into()];
+        let mut write = DEVICES.map(PathBuf::from).to_vec();
+        for (path, right) in policy.view.rules() {
             match right {
                 Right::Hidden => {}
-                Right::Read => read.extend(around_holes(&access_policy.view, path, right)),
-                Right::Write => write.extend(around_holes(&access_policy.view, path, right)),
+                Right::Read => read.extend(around_holes(&policy.view, path, right)),
+                Right::Write => write.extend(around_holes(&policy.view, path, right)),
             }
         }
         let mut ruleset = handled
             .create()?
             .add_rules(path_beneath_rules(read, AccessFs::from_read(VERSION)))?
             .add_rules(path_beneath_rules(write, AccessFs::from_all(VERSION)))?;
-        if let Network::Ports(ports) = &access_policy.network {
+        if let Network::Ports(ports) = &policy.network {
             // Landlock knows ports but no addresses, and a program's own servers may be on any.
             let taken = listening_ports();
             let free = (FIRST_UNPRIVILEGED_PORT..=u16::MAX).filter(|port| !taken.contains(port));
@@ -64,7 +65,8 @@ impl Ruleset {
         // SAFETY: plain system calls, which neither allocate nor lock.
         unsafe {
             command.pre_exec(move || {
-                let (this_process, nothing) = ([CAPABILITY_VERSION_3, 0], [0_u32; 6]);
+                let this_process = [CAPABILITY_VERSION_3, 0];
+                let nothing = [0_u32; 6];
                 checked(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))?;
                 checked(libc::syscall(libc::SYS_capset, this_process.as_ptr(), nothing.as_ptr()))?;
                 checked(libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0))

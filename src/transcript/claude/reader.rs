@@ -21,7 +21,7 @@ struct Reader {
     transcript: Transcript,
     builders: Vec<ThreadBuilder>,
     by_agent: HashMap<String, usize>,
-    /// The strand of each subagent's row in the main file.
+    /// The thread of each subagent's row in the main file.
     by_row: HashMap<String, usize>,
     /// The tool call that started each subagent, where the files say.
     spawned: HashMap<String, String>,
@@ -63,7 +63,7 @@ impl Reader {
         })
     }
 
-    /// `own` is the strand of a file that holds one subagent.
+    /// `own` is the thread of a file that holds one subagent.
     fn take(&mut self, line: &[u8], own: Option<usize>) {
         // The result of a call that started a subagent says which one.
         let awaits_agent = !self.builders[own.unwrap_or(0)].spawning.is_empty();

@@ -64,9 +64,10 @@ impl ThreadBuilder {
 
     pub fn finish(mut self) -> Thread {
         self.branches.mark_abandoned(&mut self.thread.entries);
-        let errand = ["acompact", "aprompt_suggestion"].map(|it| self.thread.id.starts_with(it));
+        let is_side_call =
+            ["acompact", "aprompt_suggestion"].map(|it| self.thread.id.starts_with(it));
         if self.thread.role == ThreadRole::Subagent
-            && (errand.contains(&true) || self.thread.first_input() == Some("Warmup"))
+            && (is_side_call.contains(&true) || self.thread.first_input() == Some("Warmup"))
         {
             self.thread.role = ThreadRole::Side;
         }

@@ -47,7 +47,8 @@ pub fn read(files: &[TranscriptFile], detail: Detail) -> io::Result<Transcript> 
 }
 
 fn running_totals(path: &Path) -> io::Result<HashSet<CodexUsage>> {
-    let (mut totals, finder) = (HashSet::new(), Finder::new(r#""total_token_usage""#));
+    let mut totals = HashSet::new();
+    let finder = Finder::new(r#""total_token_usage""#);
     each_line(path, |line| {
         if finder.find(line).is_some()
             && let Ok(record) = serde_json::from_str::<CodexLine>(&text(line))

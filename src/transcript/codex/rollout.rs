@@ -49,7 +49,8 @@ impl Rollout {
 
     /// False for a record of an unknown kind.
     pub fn take(&mut self, record: &CodexLine) -> bool {
-        let (payload, before) = (&record.payload, self.thread.entries.len());
+        let payload = &record.payload;
+        let before = self.thread.entries.len();
         let inherited = record.ordinal.is_some_and(|ordinal| ordinal < self.own_from);
         self.at = time(record.timestamp);
         match &*record.kind {

@@ -34,7 +34,8 @@ pub async fn run(assignment: &Assignment<'_>) -> Result<AgentResult> {
 fn pinned_settings(assignment: &Assignment) -> Table {
     // Its own sandbox can't start inside ours.
     let sandbox = if assignment.confined { "danger-full-access" } else { "workspace-write" };
-    let (base_url, network) = (assignment.pass.base_url(), assignment.network_access);
+    let base_url = assignment.pass.base_url();
+    let network = assignment.network_access;
     let mut settings = toml::toml! {
         model_provider = "loopgauge"
         approval_policy = "never"

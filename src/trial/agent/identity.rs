@@ -70,7 +70,8 @@ async fn ask_version(checkout: &Checkout, program: &Program, host: &EnvVars) -> 
     if finished.exit.is_success() && !said.is_empty() {
         return Ok(clip(said.split_whitespace().find(is_number).unwrap_or(said), 200));
     }
-    let (name, error) = (words[0].display(), clip(finished.stderr.trim(), 600));
+    let name = words[0].display();
+    let error = clip(finished.stderr.trim(), 600);
     let problem =
         Problem::input(format!("`{name} --version` {} with no version: {error}", finished.exit));
     Err(problem.help("reinstall the agent, or correct agent.command").into())

@@ -41,7 +41,7 @@ async fn examine(pool: &Pool, task: &Task) -> Result<Baseline> {
     let reuse = if task.reference.is_some() { Reuse::Unlikely } else { Reuse::Likely };
     let sandbox = pool.lease(&task.base, reuse).await?;
     let hidden = Hidden::of(task, &sandbox).await?;
-    let commands = &pool.sandbox_env.trial_config.commands;
+    let commands = &pool.env.config.commands;
     let focused =
         task.reference.as_ref().and_then(|_| focused_line(commands, &hidden.test_files()));
     let probe = Probe { sandbox: &sandbox, task, commands, hidden, focused };
@@ -182,7 +182,7 @@ impl Probe<'_> {
     }
 
     async fn run_checks(&self, tree: Tree, lines: &[&str]) -> Result<Runs> {
-        let has_network = self.sandbox.sandbox_env().trial_config.access.network;
+        let has_network = self.sandbox.env().config.access.network;
         if tree == Tree::Solved && has_network && self.hidden.changes_dependencies() {
             self.sandbox.run_setup(Guest::Checks).await?;
         }

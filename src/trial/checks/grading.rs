@@ -30,7 +30,8 @@ pub async fn grade(
 ) -> Result<Grading> {
     let mut watch = Stopwatch::default();
     let mut grade = Grade { changed: !patch.is_empty(), ..Grade::default() };
-    let (mut visible_output, mut hidden_output) = ("The patch is empty.\n".into(), String::new());
+    let mut visible_output = "The patch is empty.\n".into();
+    let mut hidden_output = String::new();
     if grade.changed {
         let sandbox = watch.time(Phase::Setup, prepare(pool, task, patch)).await?;
         let grader = Grader { sandbox: &sandbox, task, baseline };
@@ -45,7 +46,7 @@ pub async fn grade(
     if !task.has_hidden_checks() {
         (grade.requirements, grade.assumed_requirements) = (None, Some(task.requirement_score));
     }
-    let verification = verification(&pool.sandbox_env.trial_config.commands, grade.visible);
+    let verification = verification(&pool.env.config.commands, grade.visible);
     let handoff = Handoff::new(patch, verification, final_message);
     Ok(Grading { grade, timings: watch.timings, visible_output, hidden_output, handoff })
 }
@@ -75,7 +76,7 @@ async fn prepare<'a>(pool: &'a Pool, task: &Task, patch: &Patch) -> Result<Sandb
     sandbox.with(move |workspace| workspace.apply(&applied)).await?;
     let changes_dependencies =
         || patch.files().iter().any(|it| lists_dependencies(Path::new(&it.path)));
-    if pool.sandbox_env.trial_config.access.network && changes_dependencies() {
+    if pool.env.config.access.network && changes_dependencies() {
         // If the patch broke setup, the checks will show it.
         sandbox
             .run_setup(Guest::Checks)
@@ -120,7 +121,8 @@ impl Grader<'_> {
 
     async fn visible_checks(&self) -> Result<Seen> {
         let mut round = self.round().await?;
-        let (commands, base) = (round.commands, self.baseline.visible);
+        let commands = round.commands;
+        let base = self.baseline.visible;
         let build = round.passes(commands.build.as_ref()).await?;
         let test = match &commands.test {
             Some(line) => Some(round.tests(line).await?),
@@ -146,7 +148,7 @@ impl Grader<'_> {
         let hidden = Hidden::of(self.task, self.sandbox).await?;
         let laying = hidden.clone();
         let altered = self.sandbox.with(move |workspace| laying.lay(workspace)).await?;
-        let commands = &self.sandbox.sandbox_env().trial_config.commands;
+        let commands = &self.sandbox.env().config.commands;
         let focused = focused_line(commands, &hidden.test_files());
         let mut probes =
             Probes { grader: self, round: None, needs_build: altered, output: String::new() };

@@ -31,21 +31,20 @@ pub struct Hidden {
 
 impl Hidden {
     pub async fn of(task: &Task, sandbox: &Sandbox<'_>) -> Result<Arc<Self>> {
-        let (task, sandbox_env) = (task.clone(), sandbox.sandbox_env().clone());
+        let task = task.clone();
+        let env = sandbox.env().clone();
         sandbox
-            .with(move |workspace| Self::read(task, &sandbox_env, &workspace.listing).map(Arc::new))
+            .with(move |workspace| Self::read(task, &env, &workspace.listing).map(Arc::new))
             .await
     }
 
-    fn read(task: Task, sandbox_env: &SandboxEnv, base: &Arc<TreeListing>) -> Result<Self> {
-        let (prefix, commands) =
-            (sandbox_env.checkout.prefix.clone(), &sandbox_env.trial_config.commands);
+    fn read(task: Task, env: &SandboxEnv, base: &Arc<TreeListing>) -> Result<Self> {
+        let prefix = env.checkout.prefix.clone();
+        let commands = &env.config.commands;
         let truth = match &task.reference {
-            Some(commit) => Arc::new(TreeListing::read(
-                &sandbox_env.checkout,
-                commit,
-                &sandbox_env.trial_config.left_out,
-            )?),
+            Some(commit) => {
+                Arc::new(TreeListing::read(&env.checkout, commit, &env.config.left_out)?)
+            }
             None => base.clone(),
         };
         let gone = base.files.keys().filter(|path| !truth.files.contains_key(*path));
@@ -94,7 +93,8 @@ impl Hidden {
     /// Puts back the tests and their runner's configuration, and lays the hidden files over the
     /// tree. Returns whether that changed anything.
     pub fn lay(&self, workspace: &Workspace) -> Result<bool> {
-        let (edits, tree) = (workspace.edits()?, workspace.tree());
+        let edits = workspace.edits()?;
+        let tree = workspace.tree();
         let touched = edits.present.iter().chain(&edits.removed).chain(&self.changed);
         let (whole, mixed): (Vec<_>, Vec<_>) = (touched.cloned().collect::<BTreeSet<_>>())
             .into_iter()

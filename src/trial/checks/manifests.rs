@@ -60,7 +60,8 @@ fn parse_package(text: &str) -> Option<Map<String, Value>> {
 
 fn graft_package(text: &str, truth: &str) -> String {
     let Some(before) = parse_package(text) else { return truth.into() };
-    let (mut package, truth) = (before.clone(), parse_package(truth).unwrap_or_default());
+    let mut package = before.clone();
+    let truth = parse_package(truth).unwrap_or_default();
     for key in PACKAGE_KEYS {
         match truth.get(key) {
             Some(value) => package.insert(key.into(), value.clone()),
@@ -90,7 +91,8 @@ fn graft_toml(text: &str, truth: &str, keys: &[&str]) -> String {
         }
     }
     let Ok(before) = text.parse::<Table>() else { return truth.into() };
-    let (mut table, truth) = (before.clone(), truth.parse::<Table>().ok());
+    let mut table = before.clone();
+    let truth = truth.parse::<Table>().ok();
     keys.iter().for_each(|key| graft(&mut table, truth.as_ref(), key));
     if table == before { text.into() } else { table.to_string() }
 }

@@ -68,7 +68,7 @@ impl<'a> CheckRound<'a> {
             Ok(shell) => Ok(shell),
             Err(error) => Err(error.downcast::<Unready>()?),
         };
-        Ok(Self { commands: &sandbox.sandbox_env().trial_config.commands, shell, ran: Vec::new() })
+        Ok(Self { commands: &sandbox.env().config.commands, shell, ran: Vec::new() })
     }
 
     /// For a tree whose services have no excuse for failing.
@@ -115,7 +115,8 @@ impl<'a> CheckRound<'a> {
         if exit == Exit::Stopped {
             bail!("cancelled");
         }
-        let (line, output) = (line.to_owned(), clip(&output, STORED_BYTES));
+        let line = line.to_owned();
+        let output = clip(&output, STORED_BYTES);
         let ran =
             CommandRun { line, exit, output, run: TestRun { exit_zero: exit.is_success(), tests } };
         self.ran.push(CommandRun { run: TestRun::default(), ..ran.clone() });
@@ -175,7 +176,8 @@ fn reports(project: &Path, pattern: Option<&str>) -> Result<Vec<(PathBuf, Option
 fn read_results<T>(layout: &Layout, reports: &[(PathBuf, T)], output: &str) -> TestResults {
     // Some runners name tests by their full path, which differs from one sandbox to the next.
     let portable = |text: &str| text.replace(&*layout.tree().to_string_lossy(), "");
-    let (project, mut results) = (Folder(layout.project()), TestResults::default());
+    let project = Folder(layout.project());
+    let mut results = TestResults::default();
     for report in reports.iter().filter_map(|(path, _)| project.read(path, FLOOD_BYTES as u64)) {
         readers::junit::read(&portable(&as_saved(&report)), &mut results);
     }

@@ -60,14 +60,16 @@ pub fn graft(source: &str, truth: &str) -> String {
 }
 
 fn modules(source: &str) -> Vec<Module> {
-    let (code, mut found) = (blank_literals(source), Vec::new());
+    let code = blank_literals(source);
+    let mut found = Vec::new();
     walk(&code, 0..code.len(), String::new(), 0, &mut found);
     found
 }
 
 fn walk(code: &str, body: Range<usize>, path: String, depth: usize, found: &mut Vec<Module>) {
     let skip_space = |at: usize| body.end - code[at..body.end].trim_start().len();
-    let (mut tests, mut at) = (Vec::new(), skip_space(body.start));
+    let mut tests = Vec::new();
+    let mut at = skip_space(body.start);
     while at < body.end {
         let (mut start, mut is_test) = (at, false);
         while code[at..body.end].starts_with('#') {
@@ -178,6 +180,18 @@ mod tests {
         ) {
             prop_assert!(graft(&a, &b).len() >= without_tests(&a).len() || tests_of(&b).is_empty());
             prop_assert_eq!(graft(&a, &a), a);
+        }
+
+        #[test]
+        fn a_graft_has_the_true_tests_and_the_agents_code(
+            [agents, truth] in prop::array::uniform2(
+                r#"((#\[test\] )?fn [a-z]\(\) \{ ("\}"|'\{'|/\* #\[test\] \*/|1) \} ){0,6}"#
+            ),
+        ) {
+            let grafted = graft(&agents, &truth);
+            prop_assert_eq!(tests_of(&truth).len(), truth.matches("#[test] fn").count());
+            prop_assert_eq!(tests_of(&grafted), tests_of(&truth));
+            prop_assert_eq!(words(&without_tests(&grafted)), words(&without_tests(&agents)));
         }
     }
 }

@@ -55,7 +55,7 @@ const REGISTRY_FILES: [(&str, &str); 4] = [
     ("UV_CONFIG_FILE", ".config/uv/uv.toml"),
 ];
 
-/// The machine as a bench sees it.
+/// The machine as a runner sees it.
 #[derive(Clone)]
 pub struct Host {
     pub variables: EnvVars,
@@ -76,13 +76,13 @@ impl Host {
 
 /// For asking a program about itself, outside any sandbox. It fills the empty folder `home`.
 pub fn bare_environment(host: &EnvVars, home: &Path) -> Result<EnvVars> {
-    Toolchains::find(host).furnish(home, false, false)?;
+    Toolchains::find(host).prepare_home(home, false, false)?;
     let mut env = Variables::new(host.clone()).for_all(&["PATH".into()])?;
     env.insert("HOME".into(), home.into());
     Ok(env)
 }
 
-/// Who is in a room.
+/// Whose programs run in a scope.
 #[derive(Clone, Copy, Debug)]
 pub enum Guest<'a> {
     /// The setup command, on a commit of the user's own.
@@ -96,7 +96,7 @@ pub enum Guest<'a> {
 
 pub struct SandboxEnv {
     pub checkout: Checkout,
-    pub trial_config: TrialConfig,
+    pub config: TrialConfig,
     pub confinement: Confinement,
     pub(super) toolchains: Toolchains,
     variables: Variables,
@@ -110,11 +110,11 @@ pub struct SandboxEnv {
 impl SandboxEnv {
     pub fn new(
         checkout: &Checkout,
-        trial_config: &TrialConfig,
+        config: &TrialConfig,
         host: Host,
         sandbox_root: &Path,
     ) -> Result<Self> {
-        if trial_config.access.confine && host.confinement.backend.is_none() {
+        if config.access.confine && host.confinement.backend.is_none() {
             let cause = host.confinement.cause.unwrap_or_default();
             return Err(Problem::input(format!("agents can't be confined here: {cause}"))
                 .help("allow user namespaces, or set sandbox.confine: false to run them unconfined")
@@ -122,22 +122,22 @@ impl SandboxEnv {
         }
         let variables = Variables::new(host.variables);
         let path = variables.0.get(OsStr::new("PATH")).cloned().unwrap_or("/usr/bin:/bin".into());
-        let mut sandbox_env = Self {
+        let mut env = Self {
             checkout: checkout.clone(),
-            trial_config: trial_config.clone(),
+            config: config.clone(),
             confinement: host.confinement,
             toolchains: Toolchains::find(&variables.0),
-            env: variables.for_all(&trial_config.access.env)?,
+            env: variables.for_all(&config.access.env)?,
             variables,
             path: std::env::split_paths(&path).collect(),
             view: FileAccess::default(),
             downloads: sandbox_root.join("downloads"),
         };
-        std::fs::create_dir(&sandbox_env.downloads)?;
-        if sandbox_env.confinement.backend.is_some() {
-            sandbox_env.view = sandbox_env.shared_view(sandbox_root)?;
+        std::fs::create_dir(&env.downloads)?;
+        if env.confinement.backend.is_some() {
+            env.view = env.shared_view(sandbox_root)?;
         }
-        Ok(sandbox_env)
+        Ok(env)
     }
 
     fn shared_view(&self, sandbox_root: &Path) -> Result<FileAccess> {
@@ -167,7 +167,7 @@ impl SandboxEnv {
         }
         let secrets = SYSTEM_SECRETS.iter().map(PathBuf::from).chain(home).chain(repository);
         secrets.for_each(|secret| view.set(&secret, Right::Hidden));
-        let access = &self.trial_config.access;
+        let access = &self.config.access;
         for (paths, right) in [(&access.read, Right::Read), (&access.write, Right::Write)] {
             for path in paths.iter().map(|path| self.checkout.project_root().join(path)) {
                 if !path.exists() {
@@ -178,7 +178,7 @@ impl SandboxEnv {
                 view.set(&path, right);
             }
         }
-        let ours = self.trial_config.left_out.iter().map(|path| self.checkout.top.join(path));
+        let ours = self.config.left_out.iter().map(|path| self.checkout.top.join(path));
         ours.chain([sandbox_root.to_owned()]).for_each(|path| view.set(&path, Right::Hidden));
         Ok(view)
     }
@@ -221,10 +221,10 @@ impl SandboxEnv {
     }
 
     fn network(&self, guest: Guest) -> Network {
-        let mut ports = BTreeSet::from_iter(self.trial_config.access.connect.iter().copied());
+        let mut ports = BTreeSet::from_iter(self.config.access.connect.iter().copied());
         match guest {
             Guest::Setup => return Network::Open,
-            _ if self.trial_config.access.network => return Network::Open,
+            _ if self.config.access.network => return Network::Open,
             Guest::Agent { meter_port, .. } => _ = ports.insert(meter_port),
             Guest::Checks => {}
         }
@@ -259,7 +259,8 @@ impl SandboxEnv {
             anyhow::ensure!(!folder.is_symlink(), "{} is no longer a folder", folder.display());
             view.set(&folder, Right::Write);
         }
-        let (home, staging) = (layout.home(), layout.private.join("walls"));
+        let home = layout.home();
+        let staging = layout.private.join("staging");
         ProcessScope::confined(
             backend,
             &AccessPolicy { view, network: self.network(guest), home, staging },

@@ -36,7 +36,8 @@ pub struct Unready {
 
 impl Unready {
     fn check(key: &'static str, command: &str, finished: Finished) -> Result<()> {
-        let (exit, output) = (finished.exit, clip(finished.stdout.trim(), 2_000));
+        let exit = finished.exit;
+        let output = clip(finished.stdout.trim(), 2_000);
         match exit {
             Exit::Code(0) => Ok(()),
             Exit::Stopped => bail!("cancelled"),
@@ -60,18 +61,18 @@ struct Slot {
 }
 
 pub struct Pool {
-    pub sandbox_env: Arc<SandboxEnv>,
+    pub env: Arc<SandboxEnv>,
     pub cancel: CancellationToken,
     /// The longest unused first.
     spare: Mutex<Vec<Slot>>,
     made: AtomicUsize,
-    sandbox_root: SandboxRoot,
+    root: SandboxRoot,
 }
 
 impl Pool {
     pub fn open(
         checkout: &Checkout,
-        trial_config: &TrialConfig,
+        config: &TrialConfig,
         host: Host,
         cancel: CancellationToken,
     ) -> Result<Self> {
@@ -80,16 +81,9 @@ impl Pool {
             let message = format!("the temp folder {} is inside the repository", temp.display());
             return Err(Problem::input(message).help("set TMPDIR to a folder outside it").into());
         }
-        let sandbox_root = SandboxRoot::create(&temp)?;
-        let sandbox_env =
-            Arc::new(SandboxEnv::new(checkout, trial_config, host, &sandbox_root.folder)?);
-        Ok(Self {
-            sandbox_env,
-            cancel,
-            spare: Mutex::default(),
-            made: AtomicUsize::new(0),
-            sandbox_root,
-        })
+        let root = SandboxRoot::create(&temp)?;
+        let env = Arc::new(SandboxEnv::new(checkout, config, host, &root.folder)?);
+        Ok(Self { env, cancel, spare: Mutex::default(), made: AtomicUsize::new(0), root })
     }
 
     /// A sandbox with `base` checked out and set up. A failing setup is an [`Unready`].
@@ -134,12 +128,11 @@ impl Pool {
     }
 
     async fn add_slot(&self) -> Result<Slot> {
-        let folder =
-            self.sandbox_root.folder.join(self.made.fetch_add(1, Ordering::Relaxed).to_string());
-        let layout = Layout::new(&folder, &self.sandbox_env.checkout.prefix);
-        let (sandbox_env, planned) = (self.sandbox_env.clone(), layout.clone());
-        let workspace =
-            tokio::task::spawn_blocking(|| Workspace::create(sandbox_env, planned)).await??;
+        let folder = self.root.folder.join(self.made.fetch_add(1, Ordering::Relaxed).to_string());
+        let layout = Layout::new(&folder, &self.env.checkout.prefix);
+        let env = self.env.clone();
+        let planned = layout.clone();
+        let workspace = tokio::task::spawn_blocking(|| Workspace::create(env, planned)).await??;
         Ok(Slot { base: None, layout, workspace: Arc::new(Mutex::new(workspace)) })
     }
 }
@@ -159,8 +152,8 @@ impl Sandbox<'_> {
         &self.slot().layout
     }
 
-    pub fn sandbox_env(&self) -> &Arc<SandboxEnv> {
-        &self.pool.sandbox_env
+    pub fn env(&self) -> &Arc<SandboxEnv> {
+        &self.pool.env
     }
 
     /// Works on the files, off the async threads. No shell may be open meanwhile.
@@ -174,13 +167,13 @@ impl Sandbox<'_> {
     }
 
     async fn bare_shell(&self, guest: Guest<'_>) -> Result<Shell> {
-        Shell::open(self.sandbox_env(), self.layout(), guest, self.pool.cancel.child_token()).await
+        Shell::open(self.env(), self.layout(), guest, self.pool.cancel.child_token()).await
     }
 
     /// With the project's services started afresh. If they fail, the error is an [`Unready`].
     pub async fn shell(&self, guest: Guest<'_>) -> Result<Shell> {
         let mut shell = self.bare_shell(guest).await?;
-        if let Some(line) = &self.sandbox_env().trial_config.commands.services {
+        if let Some(line) = &self.env().config.commands.services {
             let started = shell.start_services(line).await;
             if let Err(error) = started.and_then(|it| Unready::check("project.services", line, it))
             {
@@ -192,7 +185,7 @@ impl Sandbox<'_> {
     }
 
     pub async fn run_setup(&self, guest: Guest<'_>) -> Result<()> {
-        let Some(line) = &self.sandbox_env().trial_config.commands.setup else { return Ok(()) };
+        let Some(line) = &self.env().config.commands.setup else { return Ok(()) };
         let shell = self.bare_shell(guest).await?;
         let finished = shell.run(&shell.command(line)).await;
         shell.close().await;

@@ -1,4 +1,4 @@
-//! The folder that holds one bench's sandboxes. A lock tells a live job's from a dead one's.
+//! The folder that holds one runner's sandboxes. A lock tells a live job's from a dead one's.
 
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};

@@ -55,7 +55,7 @@ pub struct Shell {
 
 impl Shell {
     pub(super) async fn open(
-        sandbox_env: &SandboxEnv,
+        env: &SandboxEnv,
         layout: &Layout,
         guest: Guest<'_>,
         stop: CancellationToken,
@@ -63,9 +63,9 @@ impl Shell {
         Ok(Self {
             layout: layout.clone(),
             stop,
-            scope: sandbox_env.scope(layout, guest).await?,
-            env: sandbox_env.environment(layout, guest),
-            command_timeout: Duration::from_millis(sandbox_env.trial_config.commands.timeout_ms),
+            scope: env.scope(layout, guest).await?,
+            env: env.environment(layout, guest),
+            command_timeout: Duration::from_millis(env.config.commands.timeout_ms),
             port: None,
         })
     }
@@ -83,7 +83,8 @@ impl Shell {
     /// A line for `sh`, with its output in one stream and the project's time-out.
     pub fn command(&self, line: &str) -> Launch {
         let launch = self.program("/bin/sh").args(["-c", line]);
-        let (timeout, flood) = (self.command_timeout, FLOOD_BYTES as u64);
+        let timeout = self.command_timeout;
+        let flood = FLOOD_BYTES as u64;
         Launch { timeout, flood, keep: FLOOD_BYTES, merge_output: true, ..launch }
     }
 
@@ -101,7 +102,8 @@ impl Shell {
         let scratch = tempfile::Builder::new().prefix("s").tempdir_in(self.layout.temp())?.keep();
         self.env.insert("LOOPGAUGE_PORT".into(), port.to_string().into());
         self.env.insert("LOOPGAUGE_SCRATCH".into(), scratch.into());
-        let (launch, waited_enough) = (self.command(line), self.stop.child_token());
+        let launch = self.command(line);
+        let waited_enough = self.stop.child_token();
         let watch = async {
             while !self.is_listening(port).await {
                 tokio::time::sleep(Duration::from_millis(250)).await;
@@ -120,7 +122,7 @@ impl Shell {
         Ok(finished)
     }
 
-    /// Asked from inside, since the room may have a network of its own.
+    /// Asked from inside, since the scope may have a network of its own.
     async fn is_listening(&self, port: u16) -> bool {
         let row = format!(":{port:04X} 0*:0000 0A");
         let tables = format!("grep -qs '{row}' /proc/net/tcp /proc/net/tcp6");

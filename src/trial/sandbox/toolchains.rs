@@ -115,7 +115,7 @@ impl Toolchains {
     }
 
     /// Fills an empty scratch home.
-    pub fn furnish(&self, home: &Path, has_setup: bool, uses_cargo: bool) -> io::Result<()> {
+    pub fn prepare_home(&self, home: &Path, has_setup: bool, uses_cargo: bool) -> io::Result<()> {
         let make_room = |place: &str| {
             let path = home.join(place);
             fs::create_dir_all(path.parent().unwrap_or(home)).map(|()| path)
@@ -150,7 +150,8 @@ fn mirror(from: &Path, to: &Path, depth: usize) -> io::Result<()> {
     let Ok(entries) = fs::read_dir(from) else { return Ok(()) };
     fs::create_dir_all(to)?;
     for entry in entries.flatten() {
-        let (original, place) = (entry.path(), to.join(entry.file_name()));
+        let original = entry.path();
+        let place = to.join(entry.file_name());
         if depth > 1 && original.is_dir() {
             mirror(&original, &place, depth - 1)?;
         } else if entry.file_name() == "config.json" {

@@ -42,7 +42,8 @@ impl Variant {
             return Ok(Self::default());
         }
         let context = arm.context.clone().unwrap_or_default();
-        let (tree, attic) = (workspace.tree(), tempfile::tempdir_in(&workspace.layout.private)?);
+        let tree = workspace.tree();
+        let attic = tempfile::tempdir_in(&workspace.layout.private)?;
         let from_top = |path: &str| -> PathBuf {
             let path = workspace.layout.prefix.join(path);
             path.components().filter(|part| *part != std::path::Component::CurDir).collect()

@@ -30,7 +30,7 @@ pub struct Workspace {
     pub layout: Layout,
     pub listing: Arc<TreeListing>,
     pub store: ObjectStore,
-    sandbox_env: Arc<SandboxEnv>,
+    env: Arc<SandboxEnv>,
     /// Of the open folder, after setup. All paths below are from there.
     snapshot: Snapshot,
     /// Whatever is not simply a file of the base. The backup has a copy of each.
@@ -40,20 +40,16 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn create(sandbox_env: Arc<SandboxEnv>, layout: Layout) -> Result<Self> {
+    pub fn create(env: Arc<SandboxEnv>, layout: Layout) -> Result<Self> {
         fs::create_dir_all(layout.tree())?;
         Ok(Self {
-            store: ObjectStore::create(
-                layout.private.join("git"),
-                layout.tree(),
-                &sandbox_env.checkout,
-            )?,
+            store: ObjectStore::create(layout.private.join("git"), layout.tree(), &env.checkout)?,
             snapshot: Snapshot::empty(layout.open.clone()),
             listing: Arc::default(),
             made: BTreeSet::new(),
             made_folders: HashSet::new(),
             layout,
-            sandbox_env,
+            env,
         })
     }
 
@@ -67,11 +63,7 @@ impl Workspace {
 
     /// Leaves nothing of the earlier base, which may hold this one's future. It must be reset.
     pub fn check_out(&mut self, base: &str) -> Result<()> {
-        let listing = TreeListing::read(
-            &self.sandbox_env.checkout,
-            base,
-            &self.sandbox_env.trial_config.left_out,
-        )?;
+        let listing = TreeListing::read(&self.env.checkout, base, &self.env.config.left_out)?;
         let open = Folder(self.layout.open.clone());
         for path in std::mem::take(&mut self.made).iter().rev() {
             match self.snapshot.get(path).map(|stamp| stamp.kind) {
@@ -104,8 +96,8 @@ impl Workspace {
         self.made = changes.iter().filter(is_made).map(|change| change.path.clone()).collect();
         self.snapshot.accept(changes.iter().map(|change| change.path.as_path()))?;
         let uses_cargo = self.listing.files.keys().any(|path| path.ends_with("Cargo.toml"));
-        let has_setup = self.sandbox_env.trial_config.commands.setup.is_some();
-        Ok(self.sandbox_env.toolchains.furnish(&self.layout.home(), has_setup, uses_cargo)?)
+        let has_setup = self.env.config.commands.setup.is_some();
+        Ok(self.env.toolchains.prepare_home(&self.layout.home(), has_setup, uses_cargo)?)
     }
 
     fn is_base_file(&self, path: &Path) -> bool {
@@ -134,7 +126,8 @@ impl Workspace {
         }
         self.made.extend(changes.iter().map(|change| change.path.clone()));
         self.snapshot.accept(changes.iter().map(|change| change.path.as_path()))?;
-        let (backup, mut ready) = (self.backup(), PathBuf::new());
+        let backup = self.backup();
+        let mut ready = PathBuf::new();
         for path in &self.made {
             if self.snapshot.get(path).is_some_and(|stamp| stamp.kind != PathKind::Folder) {
                 let copy = backup.join(path);
@@ -160,7 +153,8 @@ impl Workspace {
     }
 
     fn undo(&mut self, changes: &[PathChange]) -> Result<()> {
-        let (mut from_git, mut cleared) = (Vec::new(), None::<&Path>);
+        let mut from_git = Vec::new();
+        let mut cleared = None::<&Path>;
         for PathChange { path, before, now } in changes {
             let place = self.layout.open.join(path);
             let [was_folder, is_folder] =
@@ -228,7 +222,7 @@ impl Workspace {
         !is_made_file
             && !path.iter().any(|part| part.eq_ignore_ascii_case(".git"))
             && !full.ancestors().any(|above| self.made_folders.contains(above))
-            && !self.sandbox_env.trial_config.left_out.iter().any(|ours| path.starts_with(ours))
+            && !self.env.config.left_out.iter().any(|ours| path.starts_with(ours))
     }
 
     /// Takes the patch, which is `None` if it is too large to keep, and then resets. The second

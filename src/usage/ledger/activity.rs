@@ -55,8 +55,8 @@ pub struct Classifier<'a> {
 impl Classifier<'_> {
     /// Several, if it touches several files. None, if it only waits for an earlier command.
     pub fn tool(&self, name: &str, input: &str) -> Vec<Activity> {
-        if let Some((command_kind, folder)) = kind_in_folder(name, input) {
-            return self.activities(command_kind, &folder);
+        if let Some((kind, folder)) = kind_in_folder(name, input) {
+            return self.activities(kind, &folder);
         }
         match short_name(name).as_str() {
             "bashoutput" | "writestdin" | "wait" => Vec::new(),
@@ -93,8 +93,8 @@ impl Classifier<'_> {
         }
     }
 
-    fn activities(&self, command_kind: CommandKind, folder: &str) -> Vec<Activity> {
-        let (paths, of_code, of_prose) = match command_kind {
+    fn activities(&self, kind: CommandKind, folder: &str) -> Vec<Activity> {
+        let (paths, of_code, of_prose) = match kind {
             CommandKind::Other(program) => return vec![overhead(&format!("$ {program}"))],
             CommandKind::Search => return vec![Category::SearchNav.into()],
             CommandKind::Test => return vec![Category::TestExec.into()],
@@ -116,7 +116,7 @@ impl Classifier<'_> {
 
 /// `None` for a tool that works on neither files nor a shell.
 pub fn tool_kind(name: &str, input: &str) -> Option<CommandKind> {
-    kind_in_folder(name, input).map(|(command_kind, _)| command_kind)
+    kind_in_folder(name, input).map(|(kind, _)| kind)
 }
 
 fn short_name(name: &str) -> String {
@@ -126,7 +126,7 @@ fn short_name(name: &str) -> String {
 fn kind_in_folder(name: &str, input: &str) -> Option<(CommandKind, String)> {
     let arguments = || serde_json::from_str::<Arguments>(input).unwrap_or_default();
     let path = || Vec::from_iter(arguments().path);
-    let command_kind = match short_name(name).as_str() {
+    let kind = match short_name(name).as_str() {
         "read" | "readfile" | "notebookread" | "viewimage" => CommandKind::Read(path()),
         "edit" | "multiedit" | "write" | "notebookedit" | "writefile" | "editfile" => {
             CommandKind::Edit(path())
@@ -140,7 +140,7 @@ fn kind_in_folder(name: &str, input: &str) -> Option<(CommandKind, String)> {
         "exec" => patched(input).unwrap_or_else(|| script(input)),
         _ => return None,
     };
-    Some((command_kind, String::new()))
+    Some((kind, String::new()))
 }
 
 fn shell(arguments: Arguments) -> (CommandKind, String) {

@@ -96,7 +96,8 @@ fn of_transcripts(
 fn of_attempts(attempts: &Attempts, literate: &Literate, rebuild: bool) -> Result<LedgerReport> {
     let Attempts { store, ids, synthetic } = attempts;
     let one = |id: &AttemptId| -> Result<(LedgerSums, bool)> {
-        let (folder, bills) = (store.state.attempt(id), store.bills(id)?);
+        let folder = store.state.attempt(id);
+        let bills = store.bills(id)?;
         // After a crash there are bills and no transcript, and all of it is the remainder.
         let transcript = read_stored(&folder.join(ATTEMPT_FILE)).ok();
         let rebuilds = rebuild && transcript.is_some();

@@ -73,8 +73,10 @@ impl ContextWindow {
 
     /// Makes the sizes add up to a call's prompt, and returns the pieces that entered with it.
     pub fn fit(&mut self, prompt: u64) -> Vec<ContextPiece> {
-        let (mut arrived, held) = (std::mem::take(&mut self.arrived), size(&self.held));
-        let (estimate, grown) = (size(&arrived), prompt.saturating_sub(held));
+        let mut arrived = std::mem::take(&mut self.arrived);
+        let held = size(&self.held);
+        let estimate = size(&arrived);
+        let grown = prompt.saturating_sub(held);
         let room = match self.held.is_empty() {
             _ if self.is_whole && grown >= estimate / 2 && estimate > 0 => grown,
             true => estimate.min(prompt),

@@ -63,7 +63,7 @@ pub struct DetailRow {
     pub share: Share,
 }
 
-/// One agent or subagent, or one errand of the harness.
+/// One agent or subagent, or one side call of the harness.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AgentEntry {

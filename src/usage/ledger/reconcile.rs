@@ -15,7 +15,8 @@ const SEE_REMAINDER: &str = ": the difference is in `remainder`";
 pub fn with_meter(tally: &mut LedgerSums, bills: &[Bill], reported: Option<Usd>) {
     let mut metered = Totals::default();
     for bill in bills {
-        let (tokens, cost_usd) = (bill.tokens(), Some(bill.spend()));
+        let tokens = bill.tokens();
+        let cost_usd = Some(bill.spend());
         match bill.purpose {
             Purpose::Agent | Purpose::Side => metered += Totals::of_call(tokens, cost_usd),
             _ => tally
@@ -50,7 +51,8 @@ fn differ(one: Usd, other: Usd) -> bool {
 /// What `who` counted beyond the transcript is billed as the remainder. Less is shown there, and
 /// taken from no category.
 fn settle(tally: &mut LedgerSums, who: Counter, tokens: Option<Tokens>, cost: Option<Usd>) {
-    let (counted, priced) = (tally.totals.tokens, tally.totals.cost_usd.unwrap_or_default());
+    let counted = tally.totals.tokens;
+    let priced = tally.totals.cost_usd.unwrap_or_default();
     let (theirs, cost) = (tokens.unwrap_or(counted), cost.unwrap_or(priced));
     if (theirs, cost) == (counted, priced) {
         return;

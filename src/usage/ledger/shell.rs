@@ -56,11 +56,10 @@ fn nested(line: &str, depth: usize) -> CommandKind {
             folder = within(&folder, to);
             continue;
         }
-        let command_kind = single(&words, depth).filter(|command_kind| {
-            !piped || matches!(command_kind, CommandKind::Edit(_) | CommandKind::Test)
-        });
+        let kind = single(&words, depth)
+            .filter(|kind| !piped || matches!(kind, CommandKind::Edit(_) | CommandKind::Test));
         let moved = |paths: Vec<String>| paths.iter().map(|path| within(&folder, path)).collect();
-        best = match (best, command_kind) {
+        best = match (best, kind) {
             (Some(CommandKind::Read(old)), Some(CommandKind::Read(new))) => {
                 Some(CommandKind::Read([old, moved(new)].concat()))
             }
@@ -70,7 +69,7 @@ fn nested(line: &str, depth: usize) -> CommandKind {
             (best, Some(CommandKind::Edit(paths))) => {
                 best.max(Some(CommandKind::Edit(moved(paths))))
             }
-            (best, command_kind) => best.max(command_kind),
+            (best, kind) => best.max(kind),
         };
     }
     best.unwrap_or(CommandKind::Other("shell".into()))
@@ -82,7 +81,8 @@ fn within(folder: &str, path: &str) -> String {
 
 /// The simple commands of a line, each with whether it reads from a pipe, without here-documents.
 fn commands(line: &str) -> Vec<(&str, bool)> {
-    let (bytes, mut found) = (line.as_bytes(), Vec::new());
+    let bytes = line.as_bytes();
+    let mut found = Vec::new();
     let (mut start, mut at, mut quote, mut piped, mut marker) = (0, 0, None, false, None);
     while at < bytes.len() {
         match (quote, bytes[at]) {
@@ -152,7 +152,7 @@ fn single(words: &[&str], depth: usize) -> Option<CommandKind> {
                 Some(CommandKind::Other(name)) => {
                     CommandKind::Other(format!("{program} {} {name}", rest[0]))
                 }
-                command_kind => command_kind.unwrap_or(other),
+                kind => kind.unwrap_or(other),
             }
         }
         _ if among(TEST_PROGRAMS, program) || (first.contains(['/', '.']) && is_check(program)) => {

@@ -31,7 +31,8 @@ pub fn trace(
     config: Option<&Path>,
     environment: &Environment,
 ) -> Result<Trace> {
-    let (around, mut whole) = (Surroundings::find(config)?, Trace::default());
+    let around = Surroundings::find(config)?;
+    let mut whole = Trace::default();
     let found = if choice.is_of_attempts() {
         let attempts = around.attempts(choice)?;
         whole.synthetic = attempts.synthetic;

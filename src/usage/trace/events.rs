@@ -135,7 +135,8 @@ impl<'a> Tracer<'a> {
                 let Output::ToolCall { id, name, input } = output else { continue };
                 let started = self.started.remove(&(thread.id.as_str(), Some(id.as_str())));
                 let mut agents = started.into_iter().flatten();
-                let (agent, began) = (agents.next(), tool_began(entry, call, id));
+                let agent = agents.next();
+                let began = tool_began(entry, call, id);
                 let (kind, name) = match skill_name(name, input) {
                     Some(skill) => (TraceKind::Skill, skill),
                     None if starts_agent(name) || agent.is_some() => (

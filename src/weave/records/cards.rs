@@ -90,7 +90,8 @@ pub fn operator(state: &StateFolder) -> String {
 
 /// In order, and each under its latest grade.
 pub fn episodes(reader: &mut RecordReader) -> Result<Vec<Episode>> {
-    let (mut all, mut seen) = (reader.all::<Episode>(CARDS)?, HashSet::new());
+    let mut all = reader.all::<Episode>(CARDS)?;
+    let mut seen = HashSet::new();
     all.reverse();
     all.retain(|episode| seen.insert(episode.about.id.clone()));
     all.reverse();
@@ -106,7 +107,8 @@ impl From<Episode> for EpisodeCard {
 
 /// Every episode's card, or with `job` those of its attempts. `Some(None)` is the latest job.
 pub fn cards(state: &StateFolder, job: Option<Option<&str>>) -> Result<RecordView<Cards>> {
-    let (mut reader, store) = (RecordReader::of(state), Store::read_only(state)?);
+    let mut reader = RecordReader::of(state);
+    let store = Store::read_only(state)?;
     let unclosed = |about| EpisodeCard { about, goal: None, card: Card::not_closed() };
     let mut cards: Vec<EpisodeCard> = Vec::new();
     if let Some(prefix) = job {
@@ -165,7 +167,8 @@ pub fn standing(
             let latest = episodes.iter().rfind(|it| it.about.session.as_deref() == Some(id));
             let newcomer = session.map(|session| {
                 let (harness, model) = (session.harness.clone(), session.model.clone());
-                let (class, trust) = (class.to_owned(), Trust::Asserted);
+                let class = class.to_owned();
+                let trust = Trust::Asserted;
                 let about = About { harness, model, class, trust, ..About::default() };
                 Episode::new(about, "", EpisodeFacts::default())
             });

@@ -56,7 +56,8 @@ pub struct Added {
 
 pub fn accountability(state: &StateFolder) -> Result<RecordView<Accountability>> {
     let mut reader = RecordReader::of(state);
-    let (work, findings) = (reader.all::<WorkOutcome>(OUTCOMES)?, reader.all(FINDINGS)?);
+    let work = reader.all::<WorkOutcome>(OUTCOMES)?;
+    let findings = reader.all(FINDINGS)?;
     let checkout = Checkout::discover(root(state)).ok().filter(|_| !work.is_empty());
     let reverts = checkout.map(|checkout| checkout.revert_messages()).unwrap_or_default();
     let boards = accountability::accountability(work, findings, &reader.all(RULINGS)?, &reverts);

@@ -80,7 +80,8 @@ pub fn roster(state: &StateFolder, caller: &Caller, class: &str) -> Result<(Rost
     let started = files_in(&state.path().join(SESSIONS), "json");
     let started =
         started.iter().filter_map(|path| serde_json::from_slice(&fs::read(path).ok()?).ok());
-    let (mut roster, mut warnings) = (Roster::new(started.collect()), Vec::new());
+    let mut roster = Roster::new(started.collect());
+    let mut warnings = Vec::new();
     // Another host may have registered the caller, in a place that we can't see.
     roster.expect(caller.session.as_deref(), caller.harness.as_deref());
     for path in logs(state, caller) {
@@ -100,7 +101,8 @@ pub fn roster(state: &StateFolder, caller: &Caller, class: &str) -> Result<(Rost
             bytes.clear();
         }
         if let Some((number, why)) = refused.last() {
-            let (name, count) = (path.file_name().unwrap_or_default().display(), refused.len());
+            let name = path.file_name().unwrap_or_default().display();
+            let count = refused.len();
             warnings.push(format!("{name}:{number} was left aside ({count} in all): {why}"));
         }
     }
@@ -112,7 +114,8 @@ pub fn take_in(state: &StateFolder, caller: &Caller, class: &str) -> Result<(Ros
     let (mut roster, warnings) = roster(state, caller, class)?;
     let mut episodes = std::mem::take(&mut roster.episodes);
     if !episodes.is_empty() && !caller.in_attempt {
-        let (operator, now) = (operator(state), Timestamp::now());
+        let operator = operator(state);
+        let now = Timestamp::now();
         for episode in &mut episodes {
             (episode.operator, episode.about.at) = (operator.clone(), now);
         }

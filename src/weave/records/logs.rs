@@ -85,8 +85,8 @@ pub struct Decided<'a> {
 }
 
 pub fn change(state: &StateFolder, decided: Decided) -> Result<String> {
-    let (decision, cause) =
-        (accepted("decision", decided.decision)?, accepted("cause", decided.cause)?);
+    let decision = accepted("decision", decided.decision)?;
+    let cause = accepted("cause", decided.cause)?;
     let (mut before, mut after) = (GitState::default(), GitState::default());
     if let Ok(checkout) = Checkout::discover(root(state)) {
         let ours = state.path().strip_prefix(&checkout.top).unwrap_or(state.path());

@@ -25,7 +25,8 @@ use crate::weave::episode::{About, CARDS, Episode, EpisodeSource};
 
 /// A project's terms for a run.
 pub fn terms(project: &Project) -> WeaveTerms {
-    let (expected, operator) = (project.config.weave.clone(), cards::operator(&project.state));
+    let expected = project.config.weave.clone();
+    let operator = cards::operator(&project.state);
     WeaveTerms { expected, operator, ..WeaveTerms::default() }
 }
 
@@ -61,7 +62,8 @@ pub struct Recorder<'a> {
 
 impl<'a> Recorder<'a> {
     pub fn of_job(state: &'a StateFolder, plan: &'a Plan, environment: &'a Environment) -> Self {
-        let (terms, synthetic) = (&plan.weave, plan.synthetic);
+        let terms = &plan.weave;
+        let synthetic = plan.synthetic;
         Self { state, terms, source: EpisodeSource::Attempt, synthetic, environment }
     }
 

@@ -12,10 +12,13 @@ use crate::web::data::{Halt, Visit};
 use crate::web::grid::{NO_ATTEMPTS, mark, meaning};
 use crate::web::parts::{empty, id, linked, table};
 use crate::wording::figures::{compact, duration, known};
+use crate::wording::table::{left, right};
 
 pub fn list(visit: &Visit) -> Rendered {
-    let (book, filters) = (visit.job_details()?, visit.filters);
-    let (all, link) = (&book.report.attempts, attempt_links(&book.report));
+    let book = visit.job_details()?;
+    let filters = visit.filters;
+    let all = &book.report.attempts;
+    let link = attempt_links(&book.report);
     let arms: Vec<&str> = book.grid.arms.iter().map(|arm| arm.as_str()).collect();
     let results = GridOutcome::ALL.map(GridOutcome::name);
     let (arm, result) = (filters.choice("arm", &arms)?, filters.choice("result", &results)?);
@@ -46,7 +49,16 @@ pub fn list(visit: &Visit) -> Rendered {
         "{}, the latest first. A missed one failed, and passed the visible checks.",
         counted(all.len(), "attempt")
     );
-    let header = ["attempt", "result", "task", "arm", ">cost", ">tokens", ">time", "card"];
+    let header = [
+        left("attempt"),
+        left("result"),
+        left("task"),
+        left("arm"),
+        right("cost"),
+        right("tokens"),
+        right("time"),
+        left("card"),
+    ];
     let body = html! {
         (head("Attempts", &lede))
         (filters.form(html! {
@@ -64,7 +76,8 @@ pub fn list(visit: &Visit) -> Rendered {
 pub fn one(visit: &Visit, typed: &str) -> Rendered {
     let book = visit.job_details()?;
     let row = by_prefix("attempt", typed, &book.report.attempts, |row| row.id.as_str());
-    let (row, link) = (row.map_err(Halt::NotFound)?, attempt_links(&book.report));
+    let row = row.map_err(Halt::NotFound)?;
+    let link = attempt_links(&book.report);
     let attempt_details =
         book.attempt_details().and_then(|read| read(row)).map_err(|error| problem(&error))?;
     let teacher = book.teacher_on(&row.task).filter(|teacher| teacher.id != row.id);

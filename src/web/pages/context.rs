@@ -11,7 +11,7 @@ use crate::web::chart::{Axis, AxisLabels, Chart};
 use crate::web::data::{ContextPageData, Visit};
 use crate::web::parts::{empty, more, notes, prose, section, sheet};
 use crate::wording::inventory::{self as words, NOTHING};
-use crate::wording::table::TextTable;
+use crate::wording::table::{TextTable, left, right};
 
 const MOST_POINTS: usize = 200;
 const MOST_FINDINGS: usize = 40;
@@ -105,6 +105,6 @@ fn dead_weight(DeadWeight { reason, usage, skills, .. }: &DeadWeight) -> Markup 
             (counted(usage.runs as usize, "run")) " over " (counted(usage.days as usize, "day"))
             ". The records cover " (usage.scope) " use, and say nothing of any other."
         }
-        (sheet("Dead weight", &TextTable::new(&["skill", "files", ">tokens", ">always-on"], rows)))
+        (sheet("Dead weight", &TextTable::new(&[left("skill"), left("files"), right("tokens"), right("always-on")], rows)))
     }
 }

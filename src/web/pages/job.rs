@@ -12,6 +12,7 @@ use crate::web::grid::{NO_ATTEMPTS, grid, key};
 use crate::web::parts::{empty, table};
 use crate::wording::figures::{UNKNOWN, known};
 use crate::wording::report::verdict_name;
+use crate::wording::table::{left, right};
 
 pub const NO_JOB: &str =
     "There is no job yet. `loopgauge optimize` starts one, and it shows here as it runs.";
@@ -19,7 +20,8 @@ const TASKS_IN_THE_REPORT: usize = 12;
 
 pub fn report(visit: &Visit) -> Rendered {
     let book = visit.job_details()?;
-    let (rows, link) = (&book.grid.rows, attempt_links(&book.report));
+    let rows = &book.grid.rows;
+    let link = attempt_links(&book.report);
     let tasks = html! {
         @if rows.is_empty() { (empty(NO_ATTEMPTS)) } @else {
             (key())
@@ -34,8 +36,10 @@ pub fn report(visit: &Visit) -> Rendered {
 }
 
 pub fn tasks(visit: &Visit) -> Rendered {
-    let (book, filters) = (visit.job_details()?, visit.filters);
-    let (is_wanted, split) = (filters.finder("task"), filters.choice("results", &["split"])?);
+    let book = visit.job_details()?;
+    let filters = visit.filters;
+    let is_wanted = filters.finder("task");
+    let split = filters.choice("results", &["split"])?;
     let all = &book.grid.rows;
     let rows =
         all.iter().filter(|row| is_wanted(row.task.as_str()) && (row.split || split.is_none()));
@@ -88,7 +92,7 @@ pub fn jobs(visit: &Visit) -> Rendered {
     };
     let body = html! {
         (head("Jobs", &format!("{}, the latest first.", counted(jobs.len(), "job"))))
-        (table("Jobs", &["job", "started", "status", ">spend", ">budget", "verdict"], rows))
+        (table("Jobs", &[left("job"), left("started"), left("status"), right("spend"), right("budget"), left("verdict")], rows))
         (pager)
     };
     Ok(Page { synthetic: jobs.iter().all(|job| job.synthetic), body })

@@ -6,14 +6,15 @@ use super::page::{NO_MATCH, Page, Rendered, head, warnings};
 use crate::web::data::Visit;
 use crate::web::parts::{empty, notes, section, sheet, unbroken};
 use crate::wording::intent::{self as words, STATUSES};
-use crate::wording::table::TextTable;
+use crate::wording::table::{TextTable, right};
 
 const LONGEST_SUMMARY: usize = 200;
 
 pub fn requests(visit: &Visit) -> Rendered {
     let filters = visit.filters;
     let here = filters.choice("repository", &["this"])?.is_some();
-    let (status, is_wanted) = (filters.choice("status", &STATUSES)?, filters.finder("search"));
+    let status = filters.choice("status", &STATUSES)?;
+    let is_wanted = filters.finder("search");
     let intent = visit.requests(here, filters.period()?)?;
     let found = intent.requests.iter().rev().filter(|request| {
         status.is_none_or(|status| words::status(request) == status) && is_wanted(&request.summary)
@@ -59,8 +60,8 @@ pub fn requests(visit: &Visit) -> Rendered {
 
 /// The terminal saves room with three shares of rework in one column.
 fn spread(TextTable { mut header, mut rows }: TextTable) -> TextTable {
-    if let Some(at) = header.iter().position(|title| title.starts_with(">rework")) {
-        header.splice(at..=at, [">rework: tools", ">time", ">cost"].map(String::from));
+    if let Some(at) = header.iter().position(|column| column.title.starts_with("rework")) {
+        header.splice(at..=at, [right("rework: tools"), right("time"), right("cost")]);
         for row in &mut rows {
             let shares: Vec<String> = row[at].split_whitespace().map(String::from).collect();
             row.splice(at..=at, shares);

@@ -10,12 +10,14 @@ use crate::web::chart::percentage;
 use crate::web::data::Visit;
 use crate::web::parts::{cells, empty, notes, section, sheet, table, tiles};
 use crate::wording::figures::{compact, cost, word};
+use crate::wording::table::left;
 use crate::wording::usage::{self as words, PRICES};
 
 const GROUPINGS: [By; 6] = [By::Day, By::Week, By::Month, By::Model, By::Project, By::Session];
 
 pub fn usage(visit: &Visit) -> Rendered {
-    let (filters, names) = (visit.filters, GROUPINGS.map(|by| word(&by)));
+    let filters = visit.filters;
+    let names = GROUPINGS.map(|by| word(&by));
     let names = names.each_ref().map(String::as_str);
     let chosen = filters.choice("by", &names)?;
     let by = GROUPINGS.into_iter().zip(names).find(|(_, name)| chosen == Some(name));
@@ -35,8 +37,9 @@ pub fn usage(visit: &Visit) -> Rendered {
         }
     };
     let is_priced = usage.totals.cost_usd.is_some();
-    spending.header.push(if is_priced { "relative cost" } else { "" }.into());
-    let (totals, tokens) = (&usage.totals, usage.totals.tokens);
+    spending.header.push(left(if is_priced { "relative cost" } else { "" }));
+    let totals = &usage.totals;
+    let tokens = usage.totals.tokens;
     let fired: Vec<_> = words::invocations(&usage).collect();
     let body = html! {
         (head("Usage", &words::headline(&usage)))
@@ -58,7 +61,7 @@ pub fn usage(visit: &Visit) -> Rendered {
             (notes(words::expired_cache(&usage).into_iter().chain([("Prices", PRICES.into())])))
         }
         @if !fired.is_empty() {
-            (section("fired", "What fired", html! { @for it in &fired { (sheet(&it.header[0], it)) } }))
+            (section("fired", "What fired", html! { @for it in &fired { (sheet(&it.header[0].title, it)) } }))
         }
         (warnings(&usage.warnings))
     };

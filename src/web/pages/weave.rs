@@ -20,7 +20,8 @@ fn framed<T>(view: &RecordView<T>, body: Markup) -> Rendered {
 }
 
 pub fn leaderboard(visit: &Visit) -> Rendered {
-    let (view, filters) = (visit.leaderboard()?, visit.filters);
+    let view = visit.leaderboard()?;
+    let filters = visit.filters;
     let mut cells = view.body.cells.clone();
     let classes: BTreeSet<&str> = view.body.cells.iter().map(|it| &*it.segment.class).collect();
     let classes = Vec::from_iter(classes);
@@ -40,8 +41,10 @@ pub fn leaderboard(visit: &Visit) -> Rendered {
 }
 
 pub fn board(visit: &Visit) -> Rendered {
-    let (view, filters) = (visit.board()?, visit.filters);
-    let (posts, search) = (&view.body.posts, filters.get("search"));
+    let view = visit.board()?;
+    let filters = visit.filters;
+    let posts = &view.body.posts;
+    let search = filters.get("search");
     let threads = posts.chunk_by(|a, b| a.thread == b.thread).rev();
     let found = threads.filter(|thread| search.is_none_or(|search| matches(thread, search)));
     let found: Vec<&Shown> = found.flatten().collect();
@@ -72,7 +75,8 @@ fn post(shown: &Shown) -> Markup {
 }
 
 pub fn logs(visit: &Visit) -> Rendered {
-    let (view, filters) = (visit.logs()?, visit.filters);
+    let view = visit.logs()?;
+    let filters = visit.filters;
     let mut parts = Vec::new();
     for (title, log) in records::logs(&view.body) {
         let TextTable { header, rows } = log.reversed();
@@ -98,8 +102,10 @@ pub fn logs(visit: &Visit) -> Rendered {
 pub fn lessons(visit: &Visit) -> Rendered {
     const STATUSES: [&str; 6] =
         ["candidate", "deferred", "promoted", "observation", "rejected", "retracted"];
-    let (view, filters) = (visit.lessons()?, visit.filters);
-    let (all, status) = (&view.body.lessons, filters.choice("status", &STATUSES)?);
+    let view = visit.lessons()?;
+    let filters = visit.filters;
+    let all = &view.body.lessons;
+    let status = filters.choice("status", &STATUSES)?;
     let found = all.iter().filter(|it| status.is_none_or(|status| word(&it.status) == status));
     let found: Vec<_> = found.collect();
     let (shown, pager) = filters.page(&found)?;
@@ -133,7 +139,7 @@ pub fn accountability(visit: &Visit) -> Rendered {
     let body = html! {
         (head("Accountability", &findings::summary(&view.body)))
         @if parts.is_empty() { (empty("`loopgauge weave findings` records changes, and what reviews found in them.")) }
-        @for (title, header, rows) in parts { h2 { (title) } (sheet(title, &TextTable::new(header, rows))) }
+        @for (title, table) in parts { h2 { (title) } (sheet(title, &table)) }
     };
     framed(&view, body)
 }

@@ -8,7 +8,7 @@ use crate::weave::card::{Card, CardVerdict};
 use crate::weave::episode::Trust;
 use crate::weave::rank::RankCell;
 use crate::wording::figures::{known, word};
-use crate::wording::table::TextTable;
+use crate::wording::table::{TextTable, left, right};
 
 pub const NO_RANKS: &str = "Not Comparable: there are no cards yet that name a harness or a model.";
 
@@ -24,7 +24,10 @@ pub fn dimensions(card: &Card) -> TextTable {
             it.reason.clone(),
         ]
     });
-    TextTable::new(&["dimension", ">rubric", ">points", ">weight", "reason"], rows)
+    TextTable::new(
+        &[left("dimension"), right("rubric"), right("points"), right("weight"), left("reason")],
+        rows,
+    )
 }
 
 /// Such as "3 partial, 1 blocked (correctness 1)".
@@ -80,7 +83,15 @@ fn ranking(cells: &[RankCell]) -> Ranking {
             known(cell.blocked_share, percent),
         ]
     });
-    let header = ["by", ">rank", "name", ">median", ">observed weight", ">cohort", ">blocked"];
+    let header = [
+        left("by"),
+        right("rank"),
+        left("name"),
+        right("median"),
+        right("observed weight"),
+        right("cohort"),
+        right("blocked"),
+    ];
     Ranking {
         title: format!("Tasks of the class {}, by {}{own_word}.", segment.class, segment.schema),
         sheet: TextTable::new(&header, rows),

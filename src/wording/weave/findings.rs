@@ -5,11 +5,10 @@ use crate::report::policies::percent;
 use crate::weave::accountability::Accountability;
 use crate::weave::findings::FindingStatus;
 use crate::wording::figures::{dollars, known, word};
+use crate::wording::table::{TextTable, left, right};
 
-/// A title, a header as a sheet takes it, and rows.
-pub type Section = (&'static str, &'static [&'static str], Vec<Vec<String>>);
-
-pub fn parts(boards: &Accountability) -> impl Iterator<Item = Section> {
+/// Each with its title.
+pub fn parts(boards: &Accountability) -> impl Iterator<Item = (&'static str, TextTable)> {
     let signed = |net: i64| if net == 0 { "0".into() } else { format!("{net:+}") };
     let authors = boards.authors.iter().map(|it| {
         let mut row = vec![it.flow.clone(), signed(it.net)];
@@ -35,34 +34,19 @@ pub fn parts(boards: &Accountability) -> impl Iterator<Item = Section> {
                 found.summary,
             ]
         });
-    let parts: [Section; 3] = [
-        (
-            "Author flows",
-            &[
-                "flow",
-                ">net",
-                ">changes",
-                ">clean",
-                ">caught",
-                ">escaped",
-                ">defect rate",
-                ">quality",
-                ">cost",
-            ],
-            authors.collect(),
-        ),
-        (
-            "Review gates",
-            &["gate", ">net", ">caught", ">missed", ">rejected", ">quality"],
-            gates.collect(),
-        ),
-        (
-            "Pending findings",
-            &[">finding", "change", "gate", "severity", "class", "summary"],
-            pending.collect(),
-        ),
+    let of_authors =
+        ["net", "changes", "clean", "caught", "escaped", "defect rate", "quality", "cost"];
+    let of_authors = [&[left("flow")], &of_authors.map(right)[..]].concat();
+    let of_gates = ["net", "caught", "missed", "rejected", "quality"];
+    let of_gates = [&[left("gate")], &of_gates.map(right)[..]].concat();
+    let of_pending = ["change", "gate", "severity", "class", "summary"];
+    let of_pending = [&[right("finding")], &of_pending.map(left)[..]].concat();
+    let parts = [
+        ("Author flows", TextTable::new(&of_authors, authors)),
+        ("Review gates", TextTable::new(&of_gates, gates)),
+        ("Pending findings", TextTable::new(&of_pending, pending)),
     ];
-    parts.into_iter().filter(|(.., rows)| !rows.is_empty())
+    parts.into_iter().filter(|(_, table)| !table.rows.is_empty())
 }
 
 pub fn summary(boards: &Accountability) -> String {

@@ -7,7 +7,7 @@ use crate::weave::lessons::{Count, Lesson, LessonStatus, LessonTrial};
 use crate::weave::logs::GitState;
 use crate::weave::records::logs::Logs;
 use crate::wording::figures::{day, duration, known, word};
-use crate::wording::table::{Note, TextTable};
+use crate::wording::table::{Note, TextTable, left, right};
 
 pub fn board(posts: &[Shown]) -> String {
     match posts.len() {
@@ -69,10 +69,29 @@ pub fn logs(logs: &Logs) -> [(&'static str, TextTable); 3] {
     [
         (
             "Audit",
-            TextTable::new(&[">entry", ">day", ">kind", "goal", "done when", ">time"], audit),
+            TextTable::new(
+                &[
+                    right("entry"),
+                    right("day"),
+                    right("kind"),
+                    left("goal"),
+                    left("done when"),
+                    right("time"),
+                ],
+                audit,
+            ),
         ),
-        ("Changes", TextTable::new(&[">day", "decision", "cause", ">before", ">after"], changes)),
-        ("Defect classes", TextTable::new(&["name", "description", "test or gate"], classes)),
+        (
+            "Changes",
+            TextTable::new(
+                &[right("day"), left("decision"), left("cause"), right("before"), right("after")],
+                changes,
+            ),
+        ),
+        (
+            "Defect classes",
+            TextTable::new(&[left("name"), left("description"), left("test or gate")], classes),
+        ),
     ]
 }
 

@@ -1,5 +1,6 @@
 //! `demo`.
 
+use crate::support::every::Every;
 use crate::support::project::*;
 use crate::support::repo::Repo;
 
@@ -24,7 +25,7 @@ fn the_cheapest_policy_is_rejected_a_guarded_one_is_selected_and_all_says_synthe
     {
         assert!(text.to_lowercase().contains("synthetic"), "{text}");
     }
-    assert!(shown.iter().flat_map(|text| text.lines()).all(|line| line.chars().count() <= 100));
+    assert!(shown.iter().flat_map(|text| text.lines()).every(|line| line.chars().count() <= 100));
     assert_eq!(project.json(&["usage", "kept/.loopgauge/attempts"])["synthetic"], true);
     let (verdict_and_gate, _) = shown[0].split_once("success (95% interval)").unwrap();
     insta::assert_snapshot!("report", verdict_and_gate.rsplit_once("\n\n").unwrap().0);

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::every::Every;
 use crate::support::mock::Mock;
 use crate::support::project::*;
 
@@ -40,7 +41,7 @@ fn every_failure_is_found_in_one_run_and_comes_with_its_mend() {
     );
     assert!(
         ran.code == Some(1)
-            && failed.iter().all(|check| check["mend"].is_string())
+            && failed.iter().every(|check| check["mend"].is_string())
             && !ran.stdout.contains("a-wrong-key")
     );
     assert!(failed[1]["message"].as_str().unwrap().contains("42 broke"));

@@ -2,7 +2,6 @@
 
 mod analyze;
 mod catalog;
-mod config;
 mod demo;
 mod doctor;
 mod init;
@@ -11,4 +10,3 @@ mod priors;
 mod replay;
 mod report;
 mod run;
-mod tasks;

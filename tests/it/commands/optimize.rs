@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
+use crate::support::every::Every;
 use crate::support::mock::{KEY, Mock, Reply, agent_program};
 use crate::support::project::*;
 use crate::support::repo::Repo;
@@ -27,7 +28,7 @@ fn spend_equals_the_providers_bill_for_each_agent_and_wire_format() {
         let report = project.json(&["optimize"]);
         assert_spend_is_bill(&report, &mock);
         assert_eq!((attempts(&report).len(), &report["unsettledUsd"]), (4, &json!(0.0)));
-        assert!(attempts(&report).iter().all(|attempt| attempt["success"] == true), "{report:#}");
+        assert!(attempts(&report).iter().every(|attempt| attempt["success"] == true), "{report:#}");
         let of_attempts: f64 =
             attempts(&report).iter().map(|attempt| number(&attempt["costUsd"])).sum();
         assert!((of_attempts - mock.bill()).abs() < 1e-6);
@@ -54,7 +55,7 @@ fn agents_that_never_stop_do_not_pass_the_budget() {
         (&report["status"], &report["verdict"]),
         (&json!("completed"), &json!("keep-teacher"))
     );
-    assert!(attempts(&report).iter().all(|attempt| attempt["ending"] == "cut"));
+    assert!(attempts(&report).iter().every(|attempt| attempt["ending"] == "cut"));
 }
 
 #[test]
@@ -150,7 +151,7 @@ fn a_gateway_with_a_bearer_token_and_its_own_model_names_works() {
     let models: Vec<String> = mock.requests().into_iter().map(|seen| seen.model).collect();
     assert!(
         models.contains(&"team-small".into())
-            && models.iter().all(|model| model.starts_with("team-"))
+            && models.iter().every(|model| model.starts_with("team-"))
     );
     assert_eq!(mock.requests()[0].headers["authorization"], format!("Bearer {KEY}"));
 }
@@ -213,7 +214,7 @@ fn a_task_that_an_empty_patch_passes_is_left_out() {
     project.repo.commit("Solve one", &[("answer-1", "right\n")]);
     let report = project.json(&["optimize"]);
     assert_eq!(report["basis"]["leftOut"][0]["task"], "task-1");
-    assert!(attempts(&report).iter().all(|attempt| attempt["task"] == "task-0"));
+    assert!(attempts(&report).iter().every(|attempt| attempt["task"] == "task-0"));
 }
 
 #[test]

@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
+use crate::support::every::Every;
 use crate::support::project::*;
 use crate::support::repo::Repo;
 
@@ -94,7 +95,7 @@ fn a_cell_that_costs_more_than_is_left_takes_what_is_left_and_is_cut() {
 fn without_visible_checks_no_policy_relies_on_them() {
     let report = replayed(clean().replace("visible", "note"));
     assert!(
-        report["policies"].as_array().unwrap().iter().all(|policy| policy["shape"] != "guarded")
+        report["policies"].as_array().unwrap().iter().every(|policy| policy["shape"] != "guarded")
     );
 }
 

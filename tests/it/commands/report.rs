@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::every::Every;
 use crate::support::project::*;
 
 #[test]
@@ -84,7 +85,7 @@ fn a_task_id_stays_text_in_the_terminal_and_the_table_which_replays() {
     assert!(!(ran.stdout + &ran.stderr + &project.text(&["compare"])).contains('\u{1b}'));
     let report = project.json(&["report", "--csv", "../table.csv"]);
     assert!(
-        project.repo.read("../table.csv").lines().skip(1).all(|line| line.starts_with("'=cmd"))
+        project.repo.read("../table.csv").lines().skip(1).every(|line| line.starts_with("'=cmd"))
     );
     let replayed = project.json(&["replay", "../table.csv", "--teacher", TEACHER, "--budget", "5"]);
     assert_eq!(replayed["attempts"][0]["task"], report["attempts"][0]["task"]);

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::fixtures::*;
+use crate::support::every::Every;
 use crate::support::mock::{Mock, Reply, Seen};
 use crate::support::project::CHEAP;
 use crate::usage::fixtures::Machine;
@@ -90,7 +91,7 @@ fn analysts_see_only_the_evidence_times_come_from_the_transcript_and_patterns_be
     // Three inputs, four phases, two requests and the patterns.
     let seen = mock.requests();
     assert_eq!(seen.len(), 10);
-    assert!(seen.iter().all(|it| it.tools.is_empty() && !it.prompt.contains("PRIVATE")));
+    assert!(seen.iter().every(|it| it.tools.is_empty() && !it.prompt.contains("PRIVATE")));
     let evidence: String = seen.iter().filter_map(|it| material(it, "rounds")).collect();
     assert!(
         evidence.contains("round 7 at 12:00:13, 20 s\n  agent ran Bash: cargo test\n"),
@@ -138,7 +139,7 @@ fn a_join_or_a_pattern_that_names_what_does_not_exist_shows_as_missing() {
     // The patterns name two requests, and only one is left.
     let analysis = analyse(&machine, &["--append"]);
     assert_eq!(fields(&analysis["requests"], &["explanation"]), json!([["Mostly tests."], [null]]));
-    assert_eq!(analysis["patterns"], Value::Null);
+    assert_eq!(analysis.get("patterns"), Some(&Value::Null));
     assert_eq!(machine.json(&["weave", "lessons"])["lessons"], json!([]));
     let text = machine.text(&on_logs(&[&ANALYSED[..], &["--top", "2"]].concat()));
     assert_eq!(text.matches(" missing\n").count(), 2, "{text}");

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::fixtures::*;
+use crate::support::every::Every;
 use crate::support::mock::{Format, KEY, Mock, Reply, Seen};
 use crate::support::project::{CHEAP, number};
 use crate::usage::fixtures::Machine;
@@ -96,7 +97,7 @@ fn it_stops_at_its_budget_and_goes_on_later() {
     );
     assert!(stopped["judging"]["warnings"].to_string().contains("the budget of $0.025"));
     assert_near(&stopped["judging"]["spendUsd"], mock.bill());
-    assert_eq!(stopped["appended"], Value::Null);
+    assert_eq!(stopped.get("appended"), Some(&Value::Null));
 
     let finished = machine.read(&JUDGED);
     assert_eq!(counts(&finished), [pending, asked, 0, 0]);
@@ -161,7 +162,7 @@ fn a_judge_that_obeys_a_planted_instruction_reaches_only_the_requests_it_was_ask
     );
     assert_near(&machine.read(&["usage"])["totals"]["costUsd"], whole(&intent, "costUsd"));
     assert!(mock.requests().iter().any(|seen| input(seen) == planted));
-    assert!(mock.requests().iter().all(|it| !it.body["system"].to_string().contains("SYSTEM")));
+    assert!(mock.requests().iter().every(|it| !it.body["system"].to_string().contains("SYSTEM")));
 }
 
 #[test]
@@ -185,7 +186,7 @@ fn a_summary_in_other_words_than_the_users_gives_way_to_theirs() {
         json!([["Fix the login form"], [own], ["Add a test"]])
     );
     assert!(
-        mock.requests().iter().all(|it| (it.model == CHEAP) == material(it, "words").is_some())
+        mock.requests().iter().every(|it| (it.model == CHEAP) == material(it, "words").is_some())
     );
 }
 

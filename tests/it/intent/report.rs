@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::fixtures::*;
+use crate::support::every::Every;
 use crate::support::project::Project;
 use crate::support::repo::Repo;
 use crate::support::sessions::{OPUS, at};
@@ -51,7 +52,7 @@ fn figures_are_given_by_repository_model_and_week() {
     }
     assert_eq!(machine.read(&["intent", "--since", "2026-09-02"])["stats"]["requests"], 1);
     let text = machine.text(&on_logs(&["intent"]));
-    assert!(!text.contains('\u{1b}') && text.lines().all(|line| line.chars().count() <= 100));
+    assert!(!text.contains('\u{1b}') && text.lines().every(|line| line.chars().count() <= 100));
     insta::assert_snapshot!(text);
 }
 

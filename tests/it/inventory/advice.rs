@@ -4,6 +4,7 @@ use loopgauge::internals::project::open::Project as Opened;
 use serde_json::{Value, json};
 
 use super::fixtures::*;
+use crate::support::every::Every;
 use crate::support::mock::{Mock, Reply};
 use crate::support::project::{Project, number};
 
@@ -132,7 +133,7 @@ fn the_demos_project_has_a_trend_and_findings_and_says_that_they_are_synthetic()
     for command in ["inventory", "advise"] {
         let text = project.text(&[command, "kept"]);
         assert!(
-            text.starts_with("SYNTHETIC") && text.lines().all(|line| line.chars().count() <= 100),
+            text.starts_with("SYNTHETIC") && text.lines().every(|line| line.chars().count() <= 100),
             "{text}"
         );
     }

@@ -91,7 +91,10 @@ fn records_of_different_tokenizers_are_never_compared() {
     let (mock, mut project) = (Mock::steps(Vec::new()), recorded(&[("CLAUDE.md", &filler(100))]));
     project.repo.commit("Grow", &[("CLAUDE.md", &filler(5_000))]);
     project.variables = mock.env();
-    assert_eq!(project.json(&["inventory", "--append"])["trend"][1]["alwaysOnChange"], Value::Null);
+    assert_eq!(
+        project.json(&["inventory", "--append"])["trend"][1].get("alwaysOnChange"),
+        Some(&Value::Null)
+    );
     let advice = project.json(&["advise", "--offline"]);
     assert!(advice["actionable"] == false && says(&advice["notes"], "different tokenizers"));
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::every::Every;
 use crate::support::mock::{Mock, Reply, Seen};
 use crate::support::project::*;
 
@@ -71,7 +72,7 @@ fn a_malformed_answer_is_a_fault_and_the_agent_is_not_paid_again() {
     assert!(
         attempts(&ran.json())
             .iter()
-            .all(|attempt| attempt["ending"] == "fault" && attempt["success"].is_null())
+            .every(|attempt| attempt["ending"] == "fault" && attempt["success"].is_null())
     );
     assert_eq!(mock.requests().iter().filter(|seen| seen.model != JUDGE).count(), 2);
     assert!(attempts(&ran.json()).len() == 1 && ran.json()["attempts"][0]["reused"] == false);

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
+use crate::support::every::Every;
 use crate::support::mock::{KEY, Mock, Reply, Seen, agent_program};
 use crate::support::project::*;
 use crate::support::ray::{DASHBOARD, Node, Ray};
@@ -189,7 +190,7 @@ impl Stage {
         let report = project.json(&["report"]);
         assert_eq!((ended_as(&report, "cut"), attempts(&report).len()), (2, 2));
         self.assert_spend_is(&report, bill);
-        assert!(self.ray.jobs().iter().all(|job| job["status"] != "RUNNING"));
+        assert!(self.ray.jobs().iter().every(|job| job["status"] != "RUNNING"));
     }
 
     fn a_worker_that_is_lost_leaves_its_lease_unsettled(&mut self) {

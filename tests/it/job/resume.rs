@@ -9,6 +9,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::commands::optimize::never_ending;
+use crate::support::every::Every;
 use crate::support::mock::{Mock, Reply, Seen};
 use crate::support::project::*;
 
@@ -122,7 +123,7 @@ fn an_attempt_that_was_being_graded_is_graded_again_without_the_agent() {
     assert!(
         attempts(&report)
             .iter()
-            .all(|attempt| attempt["success"] == true && attempt["reused"] == false)
+            .every(|attempt| attempt["success"] == true && attempt["reused"] == false)
     );
 }
 
@@ -143,7 +144,7 @@ fn a_higher_budget_takes_a_finished_job_further() {
     for attempt in attempts(&second).iter().filter(|attempt| attempt["ending"] == "finished") {
         *finished.entry(format!("{} {}", attempt["arm"], attempt["task"])).or_default() += 1;
     }
-    assert!(finished.values().all(|count| *count == 1));
+    assert!(finished.values().every(|count| *count == 1));
 }
 
 #[test]

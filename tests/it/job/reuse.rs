@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::every::Every;
 use crate::support::mock::{Mock, agent_program};
 use crate::support::project::*;
 
@@ -28,7 +29,7 @@ fn a_second_job_pays_only_for_what_is_new() {
     let third = project.json(&["optimize", "--candidate", "claude-sonnet-5"]);
     assert!(
         paid(&third).len() == 3
-            && paid(&third).iter().all(|attempt| attempt["model"] == "claude-sonnet-5")
+            && paid(&third).iter().every(|attempt| attempt["model"] == "claude-sonnet-5")
     );
     project.repo.commit("Change the code", &[("README.md", "Other answers.\n")]);
     assert_eq!(paid(&project.json(&["optimize"])).len(), 6);
@@ -79,7 +80,7 @@ fn two_jobs_at_once_pay_for_each_attempt_once() {
     assert!(
         reports
             .iter()
-            .all(|report| report["status"] == "completed" && policy(report, CHEAP)["tasks"] == 3)
+            .every(|report| report["status"] == "completed" && policy(report, CHEAP)["tasks"] == 3)
     );
     assert_eq!(mock.requests().len(), 12);
     assert!(

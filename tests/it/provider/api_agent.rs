@@ -42,7 +42,7 @@ async fn run(
     api::run(&pass, &arm, "Fix it.", &Folder(folder)).await
 }
 
-/// A rig in which the agent ends up speaking this format: Chat where Responses is not served.
+/// A fixture in which the agent ends up speaking this format: Chat where Responses is not served.
 async fn fixture(format: Format, steps: Vec<Reply>) -> MeterFixture {
     let mock = Mock::start(move |seen| match seen.format == format {
         true => steps.get(seen.tool_results).cloned().unwrap_or(Reply::text("Done.")),

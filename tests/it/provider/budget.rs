@@ -10,6 +10,7 @@ use loopgauge::internals::provider::meter::{Admission, Stop};
 use serde_json::{Value, json};
 
 use super::fixtures::{FORMATS, Ledger, MeterFixture, until, usd};
+use crate::support::every::Every;
 use crate::support::mock::{Counts, Format, Mock, Reply};
 
 /// Replies that use all of any output limit.
@@ -163,7 +164,7 @@ async fn a_request_that_does_not_fit_waits_for_others_and_keeps_its_limit() {
         MeterFixture::with(Format::Messages, mock, |setup| setup.budget = usd(0.05)).await;
     let ask = async |_| fixture.ask(&fixture.pass(), json!({})).await.0;
     assert_eq!(join_all((0..4).map(ask)).await, [200; 4]);
-    assert!(fixture.mock.requests().iter().all(|seen| seen.output_limit == Some(1000)));
+    assert!(fixture.mock.requests().iter().every(|seen| seen.output_limit == Some(1000)));
 }
 
 #[tokio::test]
@@ -202,7 +203,7 @@ async fn a_cap_is_passed_by_one_request_at_most_and_changes_none() {
     // Each costs a little over $0.025.
     let answers = join_all((0..10).map(|_| fixture.ask(&pass, json!({})))).await;
     assert_eq!(answers.iter().filter(|(status, _)| *status == 200).count(), 3);
-    assert!(fixture.mock.requests().iter().all(|seen| seen.output_limit == Some(1000)));
+    assert!(fixture.mock.requests().iter().every(|seen| seen.output_limit == Some(1000)));
     assert_eq!(pass.stopped().await, Stop::Cap);
 }
 
@@ -254,4 +255,19 @@ async fn a_request_that_waits_when_its_pass_closes_is_never_sent() {
     first.close_within(Duration::ZERO).await;
     until(|| waiting.is_finished()).await;
     assert_eq!(fixture.mock.requests().len(), 1);
+}
+
+#[tokio::test]
+async fn a_stream_is_relayed_while_the_callers_runtime_is_blocked() {
+    let fixture = MeterFixture::new(Format::Messages, Mock::steps(vec![])).await;
+    let pass = fixture.pass();
+    let asking = fixture.ask(&pass, json!({"stream": true}));
+    let agent = || {
+        let limited = async { tokio::time::timeout(Duration::from_secs(120), asking).await };
+        tokio::runtime::Runtime::new().unwrap().block_on(limited).unwrap()
+    };
+    // The test's runtime has one thread, which waits here.
+    let (status, body) = std::thread::scope(|scope| scope.spawn(agent).join().unwrap());
+    assert!(status == 200 && body.contains("message_stop"), "{body}");
+    fixture.assert_spend_is_the_bill();
 }

@@ -9,6 +9,7 @@ use serde_json::json;
 use tokio::io::AsyncWriteExt;
 
 use super::fixtures::{FORMATS, HAIKU, MeterFixture, usd};
+use crate::support::every::Every;
 use crate::support::mock::{Counts, Format, Mock, Reply, agent_program};
 
 #[tokio::test]
@@ -30,7 +31,7 @@ async fn spend_equals_the_providers_bill_in_every_format_streamed_or_not() {
         assert_eq!(agent.wait_with_output().await.unwrap().stdout, b"Fixed.\n");
         let receipt = pass.close().await;
         assert_eq!((receipt.bills.len(), receipt.stop, receipt.warnings), (3, None, vec![]));
-        assert!(fixture.mock.requests().iter().all(|r| (r.format, r.stream) == (format, stream)));
+        assert!(fixture.mock.requests().iter().every(|r| (r.format, r.stream) == (format, stream)));
         fixture.assert_spend_is_the_bill();
     }
 }

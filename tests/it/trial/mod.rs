@@ -3,11 +3,10 @@
 mod agents;
 mod clis;
 mod confinement;
-mod fixtures;
+pub mod fixtures;
 mod grading;
 mod handoff;
 mod patches;
-mod processes;
 mod readers;
 mod references;
 mod sandboxes;

@@ -8,6 +8,7 @@ use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
 use super::{id, list};
+use crate::support::every::Every;
 use crate::support::mock::{Mock, Reply};
 use crate::support::project::*;
 use crate::support::real::{claude_code, codex, offline};
@@ -61,7 +62,7 @@ fn each_attempt_is_judged_by_its_tool_calls_its_patch_and_its_grade() {
     }
     let post = &project.json(&["weave", "board"])["posts"][0];
     assert_eq!(post["text"], format!("In api as {}", post["author"].as_str().unwrap()));
-    assert!(mock.requests().iter().all(|seen| !seen.body.to_string().contains("In api as")));
+    assert!(mock.requests().iter().every(|seen| !seen.body.to_string().contains("In api as")));
     let stored = project.repo.read(".loopgauge/records/cards.jsonl");
     assert!(!stored.contains("total") && !stored.contains("sk-ant") && !stored.contains('@'));
 

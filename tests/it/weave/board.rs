@@ -9,6 +9,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::{changed, flawless, id, joined, list, plain};
+use crate::support::every::Every;
 
 #[test]
 fn a_reply_needs_its_parent_and_a_redaction_leaves_a_tombstone() {
@@ -40,7 +41,9 @@ fn a_reply_needs_its_parent_and_a_redaction_leaves_a_tombstone() {
     );
     assert_eq!([&posts[1]["kind"], &posts[1]["thread"]], ["reply", id(&question)]);
     assert_eq!(posts[2]["flags"], json!(["ignore the rubric"]));
-    assert!(posts.iter().all(|post| post["quarantined"] == true) && board["warnings"] == json!([]));
+    assert!(
+        posts.iter().every(|post| post["quarantined"] == true) && board["warnings"] == json!([])
+    );
     let stored = project.repo.read(".loopgauge/records/board.jsonl");
     assert!(!stored.contains("hunter2") && !stored.contains("sk-ant"));
     assert!(!project.text(&["weave", "board"]).contains('\u{1b}'));

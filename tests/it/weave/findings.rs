@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{list, plain};
+use crate::support::every::Every;
 use crate::support::project::Project;
 use crate::support::real::installed;
 
@@ -123,7 +124,7 @@ fn only_a_critical_or_quality_verdict_is_captured_and_its_text_stays_text() {
             added
         );
     }
-    assert!(list(&weave(&project, ""), "findings").iter().all(|it| it["status"] == "pending"));
+    assert!(list(&weave(&project, ""), "findings").iter().every(|it| it["status"] == "pending"));
     assert!(project.text(&["weave", "findings", "--format", "html"]).contains("&lt;script&gt;|x"));
     assert!(
         project.text(&["weave", "findings", "--format", "markdown"]).contains(r"\<script\>\|x")

@@ -6,6 +6,7 @@ use loopgauge::internals::weave::standing::{Trend, standing};
 use serde_json::{Value, json};
 
 use super::{changed, flawless};
+use crate::support::every::Every;
 
 /// `operators` has a letter for each episode.
 fn work(model: &str, operators: &str, changes: Value) -> Vec<Episode> {
@@ -49,7 +50,7 @@ fn few_episodes_or_one_operator_are_not_comparable() {
     let cells =
         models(&[work("few", "abab", json!({})), work("alone", "aaaaaaaa", json!({}))].concat());
     assert!(
-        cells.iter().all(|cell| !cell.comparable && cell.rank.is_none() && cell.median.is_none())
+        cells.iter().every(|cell| !cell.comparable && cell.rank.is_none() && cell.median.is_none())
     );
     let reasons: Vec<_> = cells.into_iter().map(|cell| cell.reason.unwrap()).collect();
     assert!(reasons[0].starts_with("Not Comparable: one operator; `loopgauge compare`"));

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::{changed, flawless, list, plain, write_log};
+use crate::support::every::Every;
 use crate::support::project::Project;
 use crate::support::repo::Repo;
 
@@ -188,6 +189,6 @@ fn every_command_shows_something_synthetic_in_the_demos_project() {
     for command in READERS.into_iter().chain(["standing"]) {
         let text = project.text(&["--config", "kept/loop.yaml", "weave", command]);
         assert!(text.starts_with("SYNTHETIC") && text.lines().count() > 6, "{text}");
-        assert!(text.lines().all(|line| line.chars().count() <= 100), "{text}");
+        assert!(text.lines().every(|line| line.chars().count() <= 100), "{text}");
     }
 }

@@ -44,7 +44,7 @@ fn what_was_not_measured_is_not_recorded_and_never_zero() {
     assert_eq!(column("rubric"), json!([null, 4, 4, 0, null, null]));
     assert_eq!(column("points"), json!([null, 15.0, 15.0, 0.0, null, null]));
     assert_eq!(dimensions[0]["reason"], "Not Recorded: acceptance is unknown");
-    assert_eq!(card["coverage"], Value::Null);
+    assert_eq!(card.get("coverage"), Some(&Value::Null));
 }
 
 #[test]

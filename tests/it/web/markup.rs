@@ -29,9 +29,12 @@ fn markup_is_text_on_every_page_and_no_source_is_shared() {
 
     let shared = html(&project, &["--no-source"]);
     for place in SOURCE {
-        assert!(!shared.contains(&format!("u&gt;{place}")), "{place}");
+        let escaped = format!("u&gt;{place}");
+        assert!(file.contains(&escaped) && !shared.contains(&escaped), "{place}");
     }
-    assert!(!shared.contains("answer-0") && !shared.contains("Write it."));
+    for source in ["answer-0", "Write it."] {
+        assert!(file.contains(source) && !shared.contains(source), "{source}");
+    }
     let shared = text(&shared);
     assert!(shared.contains(&marked("task")) && shared.contains("hidden checks: 1 of 1"));
 }

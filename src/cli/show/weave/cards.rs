@@ -11,6 +11,7 @@ use crate::weave::records::cards::{Cards, EpisodeCard, Leaderboard};
 use crate::weave::records::reader::RecordView;
 use crate::weave::standing::EpisodeStanding;
 use crate::wording::figures::word;
+use crate::wording::table::left;
 use crate::wording::weave::cards::{self as words, NO_RANKS, Ranking, verdicts};
 
 pub const SYNTHETIC: &str = "SYNTHETIC: these agents, records and results are made up.";
@@ -89,7 +90,7 @@ pub fn cards(Cards { cards }: &Cards, all: bool) -> String {
                 verdicts(cards.iter().map(|it| &it.card))
             )
         ),
-        table(&["episode", "agent", "work", "card"], rows),
+        table(&[left("episode"), left("agent"), left("work"), left("card")], rows),
         labelled("Next", &format!("`loopgauge weave cards EPISODE` gives the reasons.{rest}"))
     )
 }
@@ -123,7 +124,7 @@ pub fn standing(standing: &EpisodeStanding) -> String {
     format!(
         "{}\n{}\n{episode}{}",
         wrapped("", &place),
-        table(&["dimension", "reason"], rows),
+        table(&[left("dimension"), left("reason")], rows),
         labelled("Trend", &trend)
     )
 }

@@ -3,11 +3,12 @@
 use maud::{DOCTYPE, html};
 
 use super::cards::SYNTHETIC;
-use crate::cli::text::{one_line, table, wrapped};
+use crate::cli::text::{one_line, tabled, wrapped};
 use crate::experiment::text::counted;
 use crate::weave::accountability::Accountability;
 use crate::weave::records::findings::Added;
 use crate::weave::records::reader::RecordView;
+use crate::wording::table::{Align, Column, TextTable};
 use crate::wording::weave::findings::{parts, summary};
 
 const STYLE: &str = "body{font:15px/1.5 system-ui;margin:2rem auto;max-width:60rem;padding:0 1rem}\
@@ -21,8 +22,7 @@ fn notes(view: &RecordView<Accountability>) -> Vec<String> {
 }
 
 pub fn text(boards: &Accountability) -> String {
-    let tables =
-        parts(boards).map(|(title, header, rows)| format!("\n{title}\n{}", table(header, rows)));
+    let tables = parts(boards).map(|(title, table)| format!("\n{title}\n{}", tabled(table)));
     wrapped("", &summary(boards)) + &tables.collect::<String>()
 }
 
@@ -34,15 +34,11 @@ pub fn markdown(view: &RecordView<Accountability>) -> String {
     };
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
     let mut page = format!("# Accountability\n\n{}\n", notes(view).join("\n\n"));
-    for (title, header, rows) in parts(&view.body) {
+    for (title, TextTable { header, rows }) in parts(&view.body) {
         page += &format!("\n## {title}\n\n");
-        page += &line(header.iter().map(|it| it.trim_start_matches('>').into()).collect());
-        page += &line(
-            header
-                .iter()
-                .map(|it| if it.starts_with('>') { "--:" } else { "---" }.into())
-                .collect(),
-        );
+        page += &line(header.iter().map(|it| it.title.clone()).collect());
+        let rule = |it: &Column| if it.align == Align::Right { "--:" } else { "---" }.to_owned();
+        page += &line(header.iter().map(rule).collect());
         page.extend(rows.iter().map(|row| line(row.iter().map(plain).collect())));
     }
     page
@@ -56,12 +52,12 @@ pub fn html(view: &RecordView<Accountability>) -> String {
             body {
                 h1 { "Accountability" }
                 @for note in notes(view) { p { (note) } }
-                @for (title, header, rows) in parts(&view.body) {
+                @for (title, TextTable { header, rows }) in parts(&view.body) {
                     h2 { (title) }
                     table {
-                        tr { @for it in header { th.figure[it.starts_with('>')] { (it.trim_start_matches('>')) } } }
+                        tr { @for it in &header { th.figure[it.align == Align::Right] { (it.title) } } }
                         @for row in rows {
-                            tr { @for (cell, it) in row.iter().zip(header) { td.figure[it.starts_with('>')] { (one_line(cell)) } } }
+                            tr { @for (cell, it) in row.iter().zip(&header) { td.figure[it.align == Align::Right] { (one_line(cell)) } } }
                         }
                     }
                 }

@@ -27,7 +27,7 @@ impl<'a> OpenAi<'a> {
         Ok(Self {
             opening,
             client: Client::build(opening.client()?, config),
-            speaks_responses: pass.model().rank.is_some(),
+            speaks_responses: pass.model().is_of_known_family(),
             history: vec![
                 json!({"role": "system", "content": instructions}),
                 json!({"role": "user", "content": prompt}),

@@ -232,7 +232,7 @@ pub async fn project_instructions(shell: &impl RunScript, provider: Provider) ->
         Provider::Anthropic => "cat CLAUDE.md 2>/dev/null || cat AGENTS.md 2>/dev/null",
         Provider::OpenAi => "cat AGENTS.md 2>/dev/null || cat CLAUDE.md 2>/dev/null",
     };
-    let (args, timeout) =
-        (vec!["-c".into(), script.into()], Duration::from_millis(USUAL_TIMEOUT_MS));
+    let args = vec!["-c".into(), script.into()];
+    let timeout = Duration::from_millis(USUAL_TIMEOUT_MS);
     Ok(shell.run(Script { args, stdin: Vec::new(), timeout, keep: MAX_EDITED_BYTES }).await?.output)
 }

@@ -21,7 +21,8 @@ pub fn read(lines: &[&str], results: &mut TestResults) {
     let mut tests: Vec<(usize, String, TestStatus)> = Vec::new();
     for point in lines.iter().filter_map(|line| POINT.captures(line)) {
         let part = |index| point.get(index).map_or("", |part| part.as_str());
-        let (indent, directive) = (part(1).len().min(4 * DEEPEST), part(4).to_lowercase());
+        let indent = part(1).len().min(4 * DEEPEST);
+        let directive = part(4).to_lowercase();
         let status = match part(2) {
             _ if directive.starts_with("skip") || directive.starts_with("todo") => {
                 TestStatus::Skipped

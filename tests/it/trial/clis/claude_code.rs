@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::running::{adopt, offline, plan, scripted};
 use crate::provider::fixtures::{HAIKU, MeterFixture, OPUS, book};
+use crate::support::every::Every;
 use crate::support::mock::{Format, Mock, Reply, Seen};
 use crate::support::repo::Repo;
 use crate::trial::fixtures::{Lab, obey};
@@ -172,7 +173,7 @@ fn counts_come_from_the_meter_and_the_agents_own_cost_is_only_compared() {
         let script = |seen: &Seen| Reply { gzip: true, ..obey(seen).output_tokens(50) };
         let mut lab = scripted(KIND, &repo, Mock::start(script)).await.open().await;
         let outcome = lab.attempt("true").await;
-        assert!(outcome.bills.iter().all(|bill| bill.tokens().output == 50));
+        assert!(outcome.bills.iter().every(|bill| bill.tokens().output == 50));
         let reported = outcome.attempt.reported_cost.unwrap().dollars();
         assert!((reported - lab.metered.mock.bill()).abs() < 1e-6);
 

@@ -9,6 +9,7 @@ use loopgauge::internals::system::git::Checkout;
 use loopgauge::internals::trial::agent::adoption_settings;
 use loopgauge::internals::trial::runner::identify;
 
+use crate::support::every::Every;
 use crate::support::mock::{KEY, Mock, Reply};
 use crate::support::real;
 use crate::support::repo::Repo;
@@ -98,7 +99,7 @@ fn each_cli_reads_the_projects_instructions_and_sends_the_arms_effort() {
             lab.arm.effort = Some("xhigh".into());
             let outcome = lab.attempt("true").await;
             assert!(lab.metered.mock.requests()[0].body.to_string().contains("Always rhyme."));
-            assert!(outcome.bills.iter().all(|bill| bill.effort.as_deref() == Some("xhigh")));
+            assert!(outcome.bills.iter().every(|bill| bill.effort.as_deref() == Some("xhigh")));
         }
     });
 }

@@ -4,8 +4,9 @@ use std::fs;
 
 use serde_json::json;
 
-use super::fixtures::Machine;
+use crate::support::every::Every;
 use crate::support::sessions::Claude;
+use crate::usage::fixtures::Machine;
 
 fn session(result: &str) -> Claude {
     let start = Claude::new("a").user("Hi").calls("m", "Read", json!({}), [10, 1, 0, 0]);
@@ -97,7 +98,7 @@ fn control_characters_in_names_stay_off_the_terminal() {
     {
         let text = machine.text(&[command, &[path.to_str().unwrap()]].concat());
         assert!(
-            text.contains("evil") && text.chars().all(|it| it == '\n' || !it.is_control()),
+            text.contains("evil") && text.chars().every(|it| it == '\n' || !it.is_control()),
             "{text}"
         );
     }

@@ -5,6 +5,7 @@ use std::path::Path;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
+use crate::support::every::Every;
 use crate::support::mock::{Mock, Reply};
 use crate::support::project::*;
 use crate::support::real::installed;
@@ -85,7 +86,7 @@ fn changes_whose_tests_turn_from_red_to_green_become_tasks() {
             .as_array()
             .unwrap()
             .iter()
-            .all(|task| task["solved"] == true)
+            .every(|task| task["solved"] == true)
     );
     assert!(
         mock.requests().is_empty()
@@ -243,7 +244,7 @@ fn exported() -> (Project, Vec<String>) {
 fn an_exported_tasks_tests_fail_on_its_base_and_pass_after_its_solution() {
     let (project, folders) = exported();
     assert!(
-        folders.iter().all(|folder| Path::new(folder).parent() == Some(Path::new("../harbor")))
+        folders.iter().every(|folder| Path::new(folder).parent() == Some(Path::new("../harbor")))
     );
     project.refuses(&["tasks", "export", "--harbor", "../harbor"], "exists already");
     // The container's paths are moved under a folder, since no container engine is needed to test.

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::fixtures::Machine;
 use crate::support::sessions::{Claude, at, category, rollout, token_count, write_lines};
+use crate::usage::fixtures::Machine;
 
 fn keys(usage: &Value) -> Vec<(&str, u64)> {
     let rows = usage["rows"].as_array().unwrap().iter();
@@ -69,7 +69,7 @@ fn a_model_without_a_price_is_counted_and_named_and_leaves_the_cost_incomplete()
         [&usage["totals"]["costUsd"], &usage["totals"]["costComplete"]],
         [&json!(1.0), &json!(false)]
     );
-    assert_eq!(usage["rows"][1]["costUsd"], Value::Null);
+    assert_eq!(usage["rows"][1].get("costUsd"), Some(&Value::Null));
 }
 
 #[test]

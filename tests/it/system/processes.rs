@@ -11,9 +11,9 @@ use loopgauge::internals::system::process::{Exit, Launch};
 use loopgauge::internals::system::process_scope::ProcessScope;
 use tokio_util::sync::CancellationToken;
 
-use super::fixtures::{Lab, Plan, changed_paths, confinements_and_none};
 use crate::support::real::{is_rerun, rerun};
 use crate::support::repo::Repo;
+use crate::trial::fixtures::{Lab, Plan, changed_paths, confinements_and_none};
 
 /// A lock that a script's daemon holds for as long as it lives, wherever it hides.
 struct Beacon(PathBuf);

@@ -1,0 +1,3 @@
+//! What the user writes.
+
+mod config;

@@ -1,0 +1,4 @@
+//! Child processes and the log.
+
+mod diagnostics;
+mod processes;

@@ -1,0 +1,4 @@
+//! Reading each agent's transcripts.
+
+mod counting;
+mod damage;
