@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::document::OF_A_JOB;
 use super::gather::gather;
-use super::measure::{count_offline, measure};
+use super::measure::{count_once, measure};
 use super::tariffs::tariffs;
 use super::tree::Committed;
 use crate::experiment::id::JobId;
@@ -24,9 +24,5 @@ pub fn store_inventory(store: &Store, job: &JobId, checkout: &Checkout, plan: &P
     let context = gather(&tree(checkout, &plan.trial_config)?)?;
     let own = (plan.prices.clone(), &*plan.arms[TEACHER].model);
     let tariffs = tariffs(&context, &Catalog::built_in(), Some(own))?;
-    store.put_document(
-        OF_A_JOB,
-        job.as_str(),
-        &measure(&context, count_offline(&context), &tariffs),
-    )
+    store.put_document(OF_A_JOB, job.as_str(), &measure(&context, count_once(&context), &tariffs))
 }

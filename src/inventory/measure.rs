@@ -43,7 +43,15 @@ pub fn texts(context: &ContextFiles) -> Vec<Cow<'_, str>> {
 }
 
 pub fn count_offline(context: &ContextFiles) -> TokenCounts {
-    let tokenizer = tiktoken::get_encoding(EMBEDDED).expect("its table is compiled in");
+    count_with(tiktoken::get_encoding(EMBEDDED).expect("its table is compiled in"), context)
+}
+
+/// Frees the tokenizer's tables afterwards. They would slow every `fork` of a job.
+pub fn count_once(context: &ContextFiles) -> TokenCounts {
+    count_with(&tiktoken::encoding::o200k_base(), context)
+}
+
+fn count_with(tokenizer: &tiktoken::CoreBpe, context: &ContextFiles) -> TokenCounts {
     let count = |text: &Cow<str>| tokenizer.count(text) as u64;
     TokenCounts {
         tokenizer: EMBEDDED.into(),

@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
 
@@ -23,6 +24,9 @@ const ALWAYS: [&str; 5] = [
     "maintenance.auto=false",
 ];
 
+/// With a bare name and its own `PATH`, a program is started by `fork`, which is far slower.
+static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| which::which("git").unwrap_or("git".into()));
+
 pub struct Git {
     command: Command,
     input: Vec<u8>,
@@ -30,7 +34,7 @@ pub struct Git {
 
 impl Git {
     fn new(folder: &Path) -> Self {
-        let mut command = Command::new("git");
+        let mut command = Command::new(&*PROGRAM);
         command.current_dir(folder).env_clear().envs(inherited(&["PATH"])).env("LC_ALL", "C");
         command.args(ALWAYS.iter().flat_map(|setting| ["-c", setting]));
         // A Ctrl-C is ours to handle: it must not look like a failure of git.
