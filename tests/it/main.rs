@@ -4,6 +4,7 @@
 mod support;
 
 mod commands;
+mod experiment;
 mod intent;
 mod inventory;
 mod job;

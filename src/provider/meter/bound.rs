@@ -143,6 +143,66 @@ mod tests {
 
     use super::*;
     use crate::provider::catalog::Catalog;
+    use crate::provider::prices::{Rates, WEB_SEARCH};
+
+    /// $1 for input, $1.25 or $2 for cache writes, and $10 for output.
+    fn model() -> Model {
+        let [input, output, read, write] = [1.0, 10.0, 0.1, 1.25].map(Usd::nearest);
+        let mut prices = Prices { regional: Some(1.5), ..Prices::default() };
+        prices.standard.rates = Rates::completed(input, output, Some(read), Some(write));
+        prices.modes.insert("fast".into(), prices.multiplied(2.0).standard);
+        prices.tools_usd.insert(WEB_SEARCH.into(), Usd::nearest(0.01));
+        let any = Catalog::built_in().models.remove(0);
+        Model { context_window: 100_000, output_limit: 1_000, prices: vec![prices], ..any }
+    }
+
+    #[test]
+    fn a_prompt_is_at_most_its_bytes_and_images_or_else_the_whole_window() {
+        let most = |provider, opaque| {
+            let added = Size { bytes: 50, images: 3, opaque, ..Size::default() };
+            prompt_tokens(&Model { provider, ..model() }, Growth { counted_tokens: 100, added })
+        };
+        assert_eq!(most(Provider::Anthropic, false), 25_150);
+        assert_eq!(most(Provider::OpenAi, false), 151_150);
+        assert_eq!(most(Provider::Anthropic, true), 100_000);
+    }
+
+    #[test]
+    fn the_worst_case_has_all_that_is_asked_for_or_was_seen() {
+        type Change = fn(&mut Request, &mut Surprises);
+        let cases: [(Change, Option<f64>); 12] = [
+            (|_, _| {}, Some(0.0225)),
+            (|it, _| it.long_cache = true, Some(0.03)),
+            (|_, seen| seen.long_cache = true, Some(0.03)),
+            (|_, seen| seen.prompt_tokens = 2_000, Some(0.025)),
+            (|it, _| it.samples = 2, Some(0.045)),
+            (|_, seen| _ = seen.modifiers.insert("fast".into()), Some(0.045)),
+            (|it, _| it.modifiers = vec![REGIONAL.into(), "fast".into()], Some(0.0675)),
+            (|it, _| it.modifiers = vec!["flex".into()], None),
+            (|it, _| _ = it.hosted_tools.insert(WEB_SEARCH.into(), 2), Some(0.1275)),
+            (|it, _| _ = it.hosted_tools.insert(WEB_FETCH.into(), 1), Some(0.115)),
+            (|it, _| _ = it.hosted_tools.insert(WEB_FETCH.into(), 3), Some(0.3975)),
+            (|it, _| _ = it.hosted_tools.insert("sandbox".into(), 1), None),
+        ];
+        let model = model();
+        for (change, dollars) in cases {
+            let mut request = Request { samples: 1, ..Request::default() };
+            let mut seen = Surprises::default();
+            change(&mut request, &mut seen);
+            let worst = Bound::new(&model, &request, 10_000, &seen).map(|it| it.worst_case);
+            assert_eq!(worst.ok(), dollars.map(Usd::nearest), "{request:?} {seen:?}");
+        }
+    }
+
+    #[test]
+    fn the_output_limit_is_lowered_to_the_last_nano_dollar_and_no_further() {
+        let model = model();
+        let request = Request { samples: 1, least_output_limit: 16, ..Request::default() };
+        let bound = Bound::new(&model, &request, 10_000, &Surprises::default()).unwrap();
+        let limit = |nanos| bound.within(Usd::from_nanos(nanos)).map(|(_, lowered)| lowered);
+        let limits = [22_500_000, 22_499_999, 12_660_000, 12_659_999].map(limit);
+        assert_eq!(limits, [Some(None), Some(Some(999)), Some(Some(16)), None]);
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]

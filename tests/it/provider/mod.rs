@@ -8,5 +8,6 @@ mod failures;
 pub mod fixtures;
 mod keys;
 mod pricing;
+mod rates;
 mod refusals;
 mod transcript;

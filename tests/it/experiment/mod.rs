@@ -1,0 +1,4 @@
+//! The rules for money and for grades, at their edges.
+
+mod grading;
+mod money;
