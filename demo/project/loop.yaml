@@ -20,16 +20,14 @@ providers:
     prices:
       demo-large: { inputPerMillionUsd: 5, outputPerMillionUsd: 25, cacheReadPerMillionUsd: 0.5, cacheWritePerMillionUsd: 6.25 }
       demo-small: { inputPerMillionUsd: 1, outputPerMillionUsd: 5, cacheReadPerMillionUsd: 0.1, cacheWritePerMillionUsd: 1.25 }
-      demo-tiny: { inputPerMillionUsd: 0.2, outputPerMillionUsd: 1, cacheReadPerMillionUsd: 0.02, cacheWritePerMillionUsd: 0.25 }
   roles:
-    teacher: { provider: anthropic, model: demo-large }
+    teacher: { provider: anthropic, model: demo-large, effort: high }
     candidates:
       - { provider: anthropic, model: demo-small }
-      - { provider: anthropic, model: demo-tiny }
 
 optimization:
-  budgetUsd: 10
-  perRunBudgetUsd: 1
+  budgetUsd: 30
+  reasoningEfforts: [low, medium, high]
   promptVariants: [plain]
   shapes: [direct, guarded]
 

@@ -67,8 +67,10 @@ async fn reply(State(script): State<Script>, Json(request): Json<Value>) -> Json
         .collect();
     let (name, factor) =
         (prompt.get(1).copied().unwrap_or_default(), prompt.last().copied().unwrap_or_default());
+    let effort = request["output_config"]["effort"].as_str().unwrap_or("high");
+    let arm = format!("{model}@{effort}");
     let made = |mistakes: fn(&Mistakes) -> &Vec<String>| {
-        script.get(model).is_some_and(|all| mistakes(all).iter().any(|task| task == name))
+        script.get(&arm).is_some_and(|all| mistakes(all).iter().any(|task| task == name))
     };
     let operator = if made(|all| &all.wrong) { '+' } else { '*' };
     let end = if made(|all| &all.broken) { "" } else { "; }" };
@@ -85,10 +87,15 @@ async fn reply(State(script): State<Script>, Json(request): Json<Value>) -> Json
     // Counts of the size that a real agent has, so that the figures read like real ones.
     let context = 9_000 + 150 * name.len();
     let (read, written) = if turn == 0 { (0, context) } else { (context + 700 * (turn - 1), 700) };
+    let output = match effort {
+        "low" => 450,
+        "medium" => 1_500,
+        _ => 4_500,
+    };
     Json(json!({
         "id": format!("msg_{turn}"), "type": "message", "role": "assistant", "model": model,
         "stop_reason": if content["type"] == "text" { "end_turn" } else { "tool_use" },
         "content": [content],
-        "usage": {"input_tokens": 20, "output_tokens": 450, "cache_read_input_tokens": read, "cache_creation_input_tokens": written},
+        "usage": {"input_tokens": 20, "output_tokens": output, "cache_read_input_tokens": read, "cache_creation_input_tokens": written},
     }))
 }
