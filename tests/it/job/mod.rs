@@ -4,6 +4,7 @@ mod arms;
 mod cap;
 mod faults;
 mod judge;
+mod playback;
 mod policies;
 mod ray;
 mod real_agents;

@@ -1,5 +1,7 @@
 //! Whole jobs with the real Claude Code and Codex.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use crate::support::project::*;
@@ -40,5 +42,30 @@ fn claude_code_goes_from_a_job_to_a_patch() {
 fn codex_goes_from_a_job_to_a_patch() {
     offline(|| {
         job_and_run("codex", codex(), "openai", ["gpt-5.6-sol", "gpt-5.6-luna"], "config.toml")
+    });
+}
+
+#[test]
+#[ignore = "needs .ci/setup-agents"]
+fn claude_code_sends_each_arms_effort_and_shows_the_teachers_own() {
+    offline(|| {
+        let mock = answering(|_, _| "right").listing(&[TEACHER, "claude-opus-5"]);
+        let project = Project::new(3, &mock)
+            .with("agent", json!({"kind": "claude-code", "command": [claude_code()]}))
+            .with_only_a_teacher(TEACHER, None)
+            .with("optimization.noImprovementLimit", json!(1));
+        let report = project.json(&["optimize"]);
+        assert_spend_is_bill(&report, &mock);
+        let mut named = BTreeSet::new();
+        for attempt in attempts(&report) {
+            let arm = attempt["arm"].as_str().unwrap().split('+').next().unwrap();
+            assert_ne!(arm, format!("{TEACHER}@high"), "that is the teacher itself");
+            let (model, effort) = arm.split_once('@').unwrap_or((TEACHER, "high"));
+            assert_eq!(attempt["effort"], effort, "{arm}");
+            named.insert((model.to_owned(), Some(effort.to_owned())));
+        }
+        let sent = mock.requests().into_iter().map(|seen| (seen.model, seen.effort));
+        assert_eq!(sent.collect::<BTreeSet<_>>(), named);
+        assert!(named.len() >= 3, "{named:?}");
     });
 }

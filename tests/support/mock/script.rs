@@ -95,6 +95,8 @@ impl Reply {
 pub struct Rule {
     pub model: String,
     pub prompt: String,
+    /// Without it, any.
+    pub effort: Option<String>,
     pub steps: Vec<Reply>,
     /// Repeats the last step for ever.
     pub forever: bool,
@@ -102,12 +104,13 @@ pub struct Rule {
 
 impl Rule {
     pub fn new(model: &str, prompt: &str, steps: Vec<Reply>) -> Self {
-        Self { model: model.to_owned(), prompt: prompt.to_owned(), steps, forever: false }
+        Self { model: model.to_owned(), prompt: prompt.to_owned(), steps, ..Self::default() }
     }
 
     pub fn follow(rules: &[Self], seen: &Seen) -> Reply {
         rules
             .iter()
+            .filter(|rule| rule.effort.is_none() || rule.effort == seen.effort)
             .find(|rule| seen.model.contains(&rule.model) && seen.prompt.contains(&rule.prompt))
             .and_then(|rule| {
                 rule.steps.get(seen.tool_results).or(rule.steps.last().filter(|_| rule.forever))
