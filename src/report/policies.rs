@@ -107,8 +107,7 @@ pub fn teacher_row(facts: &Facts, policy: &Policy<usize>, tally: &Tally) -> Poli
 /// `selected` is the standing of the policy that was picked, if one was.
 pub fn candidate_row(facts: &Facts, standing: &Standing, selected: Option<&Standing>) -> PolicyRow {
     let (tally, gate) = (&standing.tally, facts.space.gate);
-    let undercuts =
-        |selected: &Standing| tally.cost_per_success() < selected.tally.cost_per_success();
+    let undercuts = |selected: &Standing| tally.saving() > selected.tally.saving();
     let (eligible, reason) = match objection(standing, gate) {
         _ if selected.is_some_and(|selected| selected.policy == standing.policy) => {
             (true, "selected".to_owned())

@@ -7,7 +7,9 @@ use super::proof::within_reach;
 use super::space::{Space, TEACHER};
 use super::standing::{Standing, Standings};
 use super::variants::{FIRST_TASKS, next_variant, variants_are_due};
-use super::verdict::{LEAST_TASKS, front_runner, is_proven, pick, promise};
+use super::verdict::{
+    LEAST_TASKS, Objection, best, front_runner, is_proven, objection, pick, promise,
+};
 use crate::experiment::money::Usd;
 use crate::experiment::policy::{Policy, Shape};
 
@@ -22,6 +24,10 @@ const UNPAIRED_SHARE: f64 = 0.5;
 const OVERHEAD: f64 = 0.1;
 /// A batch that adds less than this to the saving is not worth anyone's money.
 const LEAST_GAIN: f64 = 0.001;
+/// A policy that the model doubts gets more tasks only if it would save this much more than the pick.
+const LEAST_FURTHER_SAVING: f64 = 0.1;
+/// With money left, the pick meets the teacher on this many tasks.
+const TASKS_TO_CONFIRM: usize = 10;
 /// No batch is imagined longer, since it would take long and change no choice.
 const LONGEST_BATCH: usize = 200;
 /// However slim their chances, so many candidates are shown beside the teacher.
@@ -107,7 +113,7 @@ impl View<'_> {
         let variant = (!proven && teacher.successes() > 0.0)
             .then(|| next_variant(self.space, self.evidence, &self.standings, leader))
             .flatten()
-            .and_then(|arm| self.first_tasks(arm));
+            .and_then(|arm| self.first_tasks(&Policy::direct(arm)));
         if variant.is_some() && variants_are_due(self.space, self.evidence) {
             return variant;
         }
@@ -115,7 +121,9 @@ impl View<'_> {
         self.best_buy(picked.filter(|_| proven))
             .or_else(|| self.towards_proof(picked.filter(|_| !proven)?))
             .or_else(|| picked.is_none().then(|| self.something_to_show()).flatten())
+            .or_else(|| self.while_it_passes(picked))
             .or(variant.filter(|_| is_idle))
+            .or_else(|| self.to_confirm(picked?))
     }
 
     fn may_try(&self, arm: usize) -> bool {
@@ -219,6 +227,28 @@ impl View<'_> {
             .then_some(advance.cell)
     }
 
+    /// More tasks for a policy that would save more than the pick, and has only doubt against it.
+    /// The model may expect little of it, but the user sees it pass, and has money left to settle it.
+    fn while_it_passes(&self, picked: Option<&Standing>) -> Option<Cell> {
+        let to_beat = picked.map_or(0.0, Standing::expected_saving);
+        let passing = self.standings.policies.iter().filter(|it| {
+            it.expected_saving() > to_beat + LEAST_FURTHER_SAVING
+                && objection(it, self.space.gate) == Some(Objection::TooUncertain)
+        });
+        self.next_pair(best(passing, promise)?)
+    }
+
+    /// No verdict should rest on a handful of tasks while there is money for more.
+    fn to_confirm(&self, picked: &Standing) -> Option<Cell> {
+        let advance = self.advance(&picked.policy, picked.tally.frontier, picked.tally.tasks)?;
+        self.next_pair(picked).filter(|_| advance.tasks_before < TASKS_TO_CONFIRM)
+    }
+
+    fn next_pair(&self, Standing { policy, tally, .. }: &Standing) -> Option<Cell> {
+        let cell = self.advance(policy, tally.frontier, tally.tasks)?.cell;
+        (!self.runs_too_far_ahead(cell)).then_some(cell)
+    }
+
     /// Where no switch is in reach, the report should still say how the likeliest candidates did.
     fn something_to_show(&self) -> Option<Cell> {
         let mut policies: Vec<&Standing> = self.standings.policies.iter().collect();
@@ -227,12 +257,12 @@ impl View<'_> {
         let is_tried = |it: &Standing| self.evidence.tried().contains(&it.first_arm());
         policies
             .sort_by(|a, b| is_tried(b).cmp(&is_tried(a)).then(promise(b).total_cmp(&promise(a))));
-        policies.iter().take(LEAST_CANDIDATES).find_map(|it| self.first_tasks(it.first_arm()))
+        policies.iter().take(LEAST_CANDIDATES).find_map(|it| self.first_tasks(&it.policy))
     }
 
-    /// The next of the few tasks that it takes to judge an arm at all.
-    fn first_tasks(&self, arm: usize) -> Option<Cell> {
-        let advance = self.advance(&Policy::direct(arm), 0, 0)?;
+    /// The next of the few tasks that it takes to judge a policy at all.
+    fn first_tasks(&self, policy: &Policy<usize>) -> Option<Cell> {
+        let advance = self.advance(policy, 0, 0)?;
         (advance.tasks_before < FIRST_TASKS).then_some(advance.cell)
     }
 

@@ -85,6 +85,8 @@ impl Standings {
         let tried: Vec<usize> = (1..=guards.len()).filter(|at| guards[at - 1].tasks > 0).collect();
         let leading = leading_arms(&standings.model, &tried);
         let shares = arm_shares(space);
+        // Without one of these, no arm would have a policy to be tried for.
+        let has_free_shape = space.allows(Shape::Direct) || space.allows(Shape::Guarded);
         for (index, (arm, guard)) in candidates.into_iter().zip(guards).enumerate() {
             let mut tallies = Vec::new();
             if space.allows(Shape::Direct) {
@@ -99,7 +101,7 @@ impl Standings {
                 let worth_weighing = policy.shape() == Shape::Capped || guard.hand_overs() > 0.0;
                 if policy == guarded(arm) {
                     tallies.push((policy, guard.clone()));
-                } else if leads && worth_weighing {
+                } else if (leads && worth_weighing) || !has_free_shape {
                     tallies.push((policy.clone(), tally(space, evidence, &policy)));
                 }
             }

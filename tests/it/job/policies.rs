@@ -1,5 +1,7 @@
 //! Each shape and variant, measured by `optimize` and then carried out by `run`.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::support::mock::{Mock, Reply, Seen};
@@ -7,6 +9,10 @@ use crate::support::project::*;
 
 fn models(run: &Value) -> Vec<&str> {
     attempts(run).iter().map(|attempt| attempt["model"].as_str().unwrap()).collect()
+}
+
+fn task_number(attempt: &Value) -> usize {
+    attempt["task"].as_str().unwrap()["task-".len()..].parse().unwrap()
 }
 
 #[test]
@@ -21,14 +27,19 @@ fn a_guarded_policy_is_selected_and_hands_over_only_when_the_visible_checks_fail
         ["provisional", &guarded, TEACHER]
     );
     assert_eq!(policy(&report, CHEAP)["eligible"], false);
+    // Both arms meet the tasks in one order, and the policy has those that both have met.
+    let tasks_of = |model: &str| -> BTreeSet<usize> {
+        attempts(&report).iter().filter(|it| it["model"] == model).map(task_number).collect()
+    };
+    let paired = &tasks_of(CHEAP) & &tasks_of(TEACHER);
     let cost_of = |model: &str, wanted: fn(usize) -> bool| -> f64 {
-        let task = |attempt: &Value| attempt["task"].as_str().unwrap()[5..].parse().unwrap();
-        let chosen = attempts(&report)
-            .iter()
-            .filter(|attempt| attempt["model"] == model && wanted(task(attempt)));
+        let counts = |task: usize| paired.contains(&task) && wanted(task);
+        let chosen =
+            attempts(&report).iter().filter(|it| it["model"] == model && counts(task_number(it)));
         chosen.map(|attempt| number(&attempt["comparedCostUsd"])).sum()
     };
-    let expected = (cost_of(CHEAP, |_| true) + cost_of(TEACHER, |task| task % 3 == 0)) / 21.0;
+    let total = cost_of(CHEAP, |_| true) + cost_of(TEACHER, |task| task % 3 == 0);
+    let expected = total / paired.len() as f64;
     assert!((number(&policy(&report, &guarded)["costPerSuccessUsd"]) - expected).abs() < 1e-8);
 
     assert_eq!(models(&project.json(&["run", "--prompt", "Write answer-100."])), [CHEAP]);

@@ -132,3 +132,27 @@ fn only_the_leaders_settings_are_varied_and_only_while_that_helps() {
     let space = Space { most_arms: 3, ..space };
     assert_eq!(table.replay(&space, Usd::nearest(1_000.0)).evidence.tried(), [0, 1, 2, 4]);
 }
+
+#[test]
+fn a_far_cheaper_arm_that_matches_the_teacher_gets_every_task_while_there_is_money() {
+    const EQUAL: Skill = Skill { solved: 1.0, unsolved: 0.0, catches: 0.0, cost: 0.3 };
+    for teacher_rate in [0.7, 1.0] {
+        let table = made_up(10, teacher_rate, &[EQUAL], 1);
+        // Its rank speaks against it.
+        let mut space = table.space(0.95);
+        for (arm, rank) in [95.0, 70.0].into_iter().enumerate() {
+            space.arms[arm].model = Some(format!("model-{arm}"));
+            space.arms[arm].rank = Some(rank);
+        }
+        assert_eq!(bought(&table.replay(&space, Usd::nearest(1_000.0)), 1), 10);
+    }
+}
+
+#[test]
+fn a_pick_that_is_sure_at_once_still_meets_the_teacher_on_ten_tasks() {
+    const BETTER: Skill = Skill { solved: 1.0, unsolved: 1.0, catches: 0.0, cost: 0.3 };
+    let table = made_up(40, 0.4, &[BETTER], 1);
+    let space = Space { provable: false, ..table.space(0.5) };
+    let replay = table.replay(&space, Usd::nearest(1_000.0));
+    assert_eq!([bought(&replay, 0), bought(&replay, 1)], [10, 10]);
+}
