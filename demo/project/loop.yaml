@@ -4,8 +4,7 @@ version: 1
 project:
   name: units
   commands:
-    build: sh -n units.sh
-    test: sh test.sh
+    test: . ./test.sh
 
 agent:
   kind: api
@@ -19,14 +18,14 @@ providers:
   anthropic:
     prices:
       demo-large: { inputPerMillionUsd: 5, outputPerMillionUsd: 25, cacheReadPerMillionUsd: 0.5, cacheWritePerMillionUsd: 6.25 }
-      demo-small: { inputPerMillionUsd: 1, outputPerMillionUsd: 5, cacheReadPerMillionUsd: 0.1, cacheWritePerMillionUsd: 1.25 }
+      demo-small: { inputPerMillionUsd: 2, outputPerMillionUsd: 10, cacheReadPerMillionUsd: 0.2, cacheWritePerMillionUsd: 2.5 }
   roles:
-    teacher: { provider: anthropic, model: demo-large, effort: high }
+    teacher: { provider: anthropic, model: demo-small, effort: high }
     candidates:
-      - { provider: anthropic, model: demo-small }
+      - { provider: anthropic, model: demo-large }
 
 optimization:
-  budgetUsd: 30
+  budgetUsd: 15
   reasoningEfforts: [low, medium, high]
   promptVariants: [plain]
   shapes: [direct, guarded]

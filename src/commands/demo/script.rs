@@ -87,15 +87,20 @@ async fn reply(State(script): State<Script>, Json(request): Json<Value>) -> Json
     // Counts of the size that a real agent has, so that the figures read like real ones.
     let context = 9_000 + 150 * name.len();
     let (read, written) = if turn == 0 { (0, context) } else { (context + 700 * (turn - 1), 700) };
-    let output = match effort {
-        "low" => 450,
-        "medium" => 1_500,
-        _ => 4_500,
-    };
     Json(json!({
         "id": format!("msg_{turn}"), "type": "message", "role": "assistant", "model": model,
         "stop_reason": if content["type"] == "text" { "end_turn" } else { "tool_use" },
         "content": [content],
-        "usage": {"input_tokens": 20, "output_tokens": output, "cache_read_input_tokens": read, "cache_creation_input_tokens": written},
+        "usage": {"input_tokens": 20, "output_tokens": output_tokens(model, effort), "cache_read_input_tokens": read, "cache_creation_input_tokens": written},
     }))
+}
+
+/// The small model thinks longer, so its cheaper tokens make no cheaper task.
+fn output_tokens(model: &str, effort: &str) -> u64 {
+    let of_large = match effort {
+        "low" => 450,
+        "medium" => 1_500,
+        _ => 4_500,
+    };
+    if model == "demo-small" { 3 * of_large } else { of_large }
 }

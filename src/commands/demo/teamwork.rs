@@ -53,8 +53,8 @@ fn add_reviews(state: &StateFolder) -> Result<()> {
         let work = WorkOutcome {
             reference: reference.into(),
             flow: Some(flow.into()),
-            model: Some("demo-small".into()),
-            cost_usd: Some(Usd::nearest(0.03)),
+            model: Some("demo-large".into()),
+            cost_usd: Some(Usd::nearest(0.2)),
             state: ended,
             gates: vec!["code-review".into()],
             ..WorkOutcome::default()

@@ -5,16 +5,19 @@ use crate::support::project::*;
 use crate::support::repo::Repo;
 
 #[test]
-fn the_cheapest_policy_is_rejected_a_guarded_one_is_selected_and_all_says_synthetic() {
+fn a_dearer_model_at_a_middling_effort_is_selected_the_checks_are_weak_and_all_says_synthetic() {
     let project = Project::bare(Repo::empty());
     let report = project.json(&["demo", "--keep", "kept"]);
-    assert_eq!([&report["verdict"], &report["selected"]], ["provisional", "demo-small,demo-large"]);
+    assert_eq!([&report["verdict"], &report["selected"]], ["provisional", "demo-large@medium"]);
     assert_eq!(report["synthetic"], true);
-    let cheapest = policy(&report, "demo-tiny");
+    let lowest = policy(&report, "demo-large@low");
     assert!(
-        cheapest["eligible"] == false
-            && cheapest["reason"].as_str().unwrap().starts_with("under the gate")
+        lowest["eligible"] == false
+            && lowest["reason"].as_str().unwrap().starts_with("under the gate")
     );
+    let failures = || attempts(&report).iter().filter(|it| it["success"] == false);
+    let caught = failures().filter(|it| it["visiblePassed"] == false).count();
+    assert!((0.1..0.3).contains(&(caught as f64 / failures().count() as f64)), "{caught}");
     assert_eq!(project.leftovers().len(), 0);
     project.refuses(&["demo", "--keep", "kept"], "is in use");
 

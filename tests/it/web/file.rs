@@ -20,11 +20,13 @@ fn the_file_says_what_the_terminal_says_and_refers_to_nothing_outside() {
         assert!(shown.contains(&note), "{note}");
     }
 
-    // The teacher is the dearest, on an axis that ends at $0.15, and 22 of 24 is on one from 20%.
-    let cost = number(&policy(&report, "demo-large")["costPerSuccessUsd"]);
-    let (x, y) = (100.0 * cost / 0.15, 100.0 * (2.0 / 24.0) / 0.8);
+    // The axis of cost ends at $0.80, and that of success starts at 20%.
+    let teacher = policy(&report, "demo-small@high");
+    let success = number(&teacher["successRate"]);
+    let x = 100.0 * number(&teacher["costPerSuccessUsd"]) / 0.8;
+    let y = 100.0 * (1.0 - success) / 0.8;
     assert!(page.contains(&format!(r#"class="point" cx="{x:.2}%" cy="{y:.2}%""#)));
-    let gate = 100.0 * (1.0 - 0.95 * 22.0 / 24.0) / 0.8;
+    let gate = 100.0 * (1.0 - 0.95 * success) / 0.8;
     assert!(page.contains(&format!(r#"class="gate" x1="0.00%" y1="{gate:.2}%""#)));
 
     for attempt in attempts(&report) {
@@ -57,7 +59,9 @@ fn a_large_job_keeps_to_the_limit_and_keeps_the_attempts_that_differ() {
         );
         if seen.tool_results == 0 { Reply::shell(&write) } else { Reply::text("Done.") }
     });
-    let project = Project::new(8, &mock);
+    // Under this gate one failure ends nothing, so both models meet every task.
+    let project =
+        Project::new(8, &mock).with("quality.minimumBaselineRatio", serde_json::json!(0.5));
     let report = project.json(&["optimize"]);
     let ran = project.run(&["report", "--html", "../report.html"]);
     let page = project.repo.read("../report.html");

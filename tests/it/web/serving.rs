@@ -29,11 +29,14 @@ fn every_page_of_the_demo_is_labelled_and_filtered_by_its_address_and_nothing_is
     let shown = commands.map(|(path, _)| text(&served.page(path)));
 
     let rows = |path: &str| served.page(path).matches("href=\"/attempts/").count();
-    let failed =
-        attempts(&report).iter().filter(|it| it["arm"] == "demo-tiny" && it["success"] == false);
+    let failed = attempts(&report)
+        .iter()
+        .filter(|it| it["arm"] == "demo-large@low" && it["success"] == false);
     let missed = failed.filter(|it| it["visiblePassed"] == true).count();
-    assert_eq!(rows("/attempts?arm=demo-tiny&result=Missed&task="), missed);
-    assert_eq!([rows("/attempts?task=YD-TO"), rows("/tasks?task=yd-to&page=9")], [3, 3]);
+    assert_eq!(rows("/attempts?arm=demo-large@low&result=Missed&task="), missed);
+    let on_task = attempts(&report).iter().filter(|it| it["task"] == "yd-to-ft").count();
+    assert!(missed > 0 && on_task > 1);
+    assert_eq!([rows("/attempts?task=YD-TO"), rows("/tasks?task=yd-to&page=9")], [on_task; 2]);
     assert!(text(&served.page("/usage?by=model")).contains("demo-small"));
     assert!(text(&served.page("/usage?until=2001/1/31")).contains("No calls were found"));
     let wrong = [
