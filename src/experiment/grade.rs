@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::attempt::Ending;
-use super::pass_criteria::{PassCriteria, RequiredTests};
+use super::pass_criteria::{OldFailures, PassCriteria, RequiredTests};
+use super::test_results::TestRun;
 
 /// Why a task can't tell a solution from none.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -61,6 +62,7 @@ pub struct Baseline {
     pub visible: Visible,
     /// Whether the test command gives results per test on the untouched base.
     pub test_gives_results: bool,
+    pub old_failures: OldFailures,
     /// For the task's own test files, where `testFiles` can run them alone.
     pub focused: Option<PassCriteria>,
     /// For the test command, with the hidden tests in place.
@@ -70,6 +72,11 @@ pub struct Baseline {
 }
 
 impl Baseline {
+    /// Whether a run of the visible tests is no worse than the base's.
+    pub fn accepts_visible(&self, run: &TestRun) -> bool {
+        run.passed(self.test_gives_results) || self.old_failures.explain(run)
+    }
+
     /// Why the task can't tell a solution from none, if it can't.
     pub fn flaw(&self) -> Option<String> {
         self.flaw.as_ref().map(Flaw::to_string)

@@ -20,4 +20,5 @@ pub mod similarity;
 pub mod task;
 pub mod test_results;
 pub mod text;
+pub mod unfair_tests;
 pub mod weave_variables;

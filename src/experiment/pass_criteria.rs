@@ -1,15 +1,12 @@
 //! What a run of tests has to show, and how a run measures up to that.
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
 
-use super::test_results::{TestRun, TestStatus, is_unnamed};
+use super::test_results::{Names, TestRun, TestStatus, is_load_error, is_unnamed};
+use super::unfair_tests::Unsteady;
 
 /// Stands in a tally for a command as a whole.
 pub const EXIT_STATUS: &str = "exit status";
-
-type Names = BTreeSet<String>;
 
 /// How many tests had to pass, and which of them did not.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,6 +89,40 @@ pub struct PassCriteria {
     /// Nothing has shown what all the tests are called, so those not named here count as gained.
     pub open: bool,
     pub expects_results: bool,
+    /// Tests that may fail, and take the exit status with them.
+    pub flaky: Names,
+    /// So many tests that fail under a new name each time are no patch's fault.
+    pub renamed_failures: usize,
+}
+
+/// What a patch may leave failing in the visible tests, since the base does.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct OldFailures {
+    pub names: Names,
+    pub renamed: usize,
+    /// With fewer, the run may have failed in a way that names no test.
+    pub least_passes: usize,
+}
+
+impl OldFailures {
+    /// Where nothing passes on the base, nothing can be compared with it.
+    pub fn of(base: &TestRun, unsteady: &Unsteady) -> Self {
+        let passes = &base.tests.with(TestStatus::Passed) - &unsteady.flaky;
+        if passes.is_empty() {
+            return Self::default();
+        }
+        let names = &base.tests.with(TestStatus::Failed) | &unsteady.flaky;
+        Self { names, renamed: unsteady.renamed_failures, least_passes: passes.len() }
+    }
+
+    /// Whether they are all that is wrong with a run that failed.
+    pub fn explain(&self, run: &TestRun) -> bool {
+        let failed = run.tests.with(TestStatus::Failed);
+        !failed.is_empty()
+            && failed.difference(&self.names).count() <= self.renamed
+            && run.tests.with(TestStatus::Passed).len() >= self.least_passes
+    }
 }
 
 impl PassCriteria {
@@ -114,14 +145,27 @@ impl PassCriteria {
             kept,
             excused: not_passed(after),
             exit: after.exit_zero.then_some(demand),
-            open: false,
             expects_results: after.tests.any_passed(),
+            ..Self::default()
         }
     }
 
     /// Asks only that nothing breaks.
     pub fn keeping(base: &TestRun) -> Self {
         Self::between(base, base, None)
+    }
+
+    /// Asks only that no test of the base breaks which the reference keeps. With one run of each,
+    /// a test that they disagree on may be flaky.
+    pub fn keeping_old(base: &TestRun, solved: &TestRun, unsteady: &Unsteady) -> Self {
+        let mut unsteady = unsteady.clone();
+        unsteady
+            .flaky
+            .extend(&base.tests.with(TestStatus::Failed) & &solved.tests.with(TestStatus::Passed));
+        let mut kept = unsteady.steady(solved);
+        let new = kept.tests.absent_from(&base.tests);
+        kept.tests.remove(&(&new - &not_passed(&kept)));
+        Self::keeping(&kept).forgiving(&unsteady)
     }
 
     /// For tests that nothing has passed yet. `untouched` is their run on the base, and `laid`
@@ -150,6 +194,7 @@ impl PassCriteria {
             exit: (!has_old_failures).then_some(demand),
             open: true,
             expects_results: !(untouched.tests.is_empty() && laid.tests.is_empty()),
+            ..Self::default()
         }
     }
 
@@ -160,6 +205,14 @@ impl PassCriteria {
         Self { gained: Names::new(), excused, open: false, exit, ..self }
     }
 
+    pub fn forgiving(self, unsteady: &Unsteady) -> Self {
+        Self { flaky: unsteady.flaky.clone(), renamed_failures: unsteady.renamed_failures, ..self }
+    }
+
+    pub fn has_flaky_failure(&self, run: &TestRun) -> bool {
+        self.flaky.iter().any(|name| run.tests.status(name) == Some(TestStatus::Failed))
+    }
+
     pub fn mark(&self, run: &TestRun) -> Marks {
         let mut marks = Marks::default();
         for (names, tally) in [(&self.gained, &mut marks.gained), (&self.kept, &mut marks.kept)] {
@@ -168,13 +221,18 @@ impl PassCriteria {
             }
         }
         let known = |name| {
-            [&self.gained, &self.kept, &self.excused].iter().any(|names| names.contains(name))
+            [&self.gained, &self.kept, &self.excused, &self.flaky]
+                .iter()
+                .any(|names| names.contains(name))
         };
         let all_met = marks.are_met();
         // A runner that only counts its passes stops naming a test once it is mended.
         let mut unseen = self.gained.iter().filter(|name| run.tests.status(name).is_none());
+        let mut renamed_failures = 0..self.renamed_failures;
         for (name, status) in run.tests.iter().filter(|(name, _)| !known(*name)) {
-            if self.open
+            if status == TestStatus::Failed && renamed_failures.next().is_some() {
+                continue;
+            } else if self.open
                 && is_unnamed(name)
                 && let Some(mended) = unseen.next()
             {
@@ -186,6 +244,7 @@ impl PassCriteria {
             }
         }
         let passed = match self.exit {
+            Some(_) if self.has_flaky_failure(run) => run.tests.any_passed(),
             Some(_) => run.passed(self.expects_results),
             None => !self.open || marks.gained.total > 0,
         };
@@ -204,13 +263,6 @@ impl PassCriteria {
     }
 }
 
-/// Starts the name under which a reader reports a file that its runner could not load.
-pub const LOAD_ERROR: &str = "loading ";
-
-fn is_load_error(name: &str) -> bool {
-    name.starts_with(LOAD_ERROR)
-}
-
 fn not_passed(run: &TestRun) -> Names {
     &run.tests.with(TestStatus::Failed) | &run.tests.with(TestStatus::Skipped)
 }
@@ -221,6 +273,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::experiment::test_results::LOAD_ERROR;
 
     /// From words such as `+a -b ~c` for a pass, a failure and a skip, and a count of unnamed passes.
     fn run(words: &str) -> TestRun {

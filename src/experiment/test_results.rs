@@ -1,9 +1,32 @@
 //! Results per test, whichever runner gave them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
+use regex::Regex;
+
+use super::text::pattern;
 /// Starts the name of a pass that its runner only counted.
 const UNNAMED: &str = "unnamed test #";
+
+/// Starts the name under which a reader reports a file that its runner could not load.
+pub const LOAD_ERROR: &str = "loading ";
+
+/// What may differ in a test's name from one run to the next: an address, a date, a time of day,
+/// and the seconds since 1970 or their fractions.
+static PASSING_DETAILS: LazyLock<Regex> = LazyLock::new(|| {
+    let address = r"0x[0-9a-fA-F]{8,16}";
+    let date = r"20[0-9]{2}[-/][01][0-9][-/][0-3][0-9]";
+    let time = r"[0-2][0-9]:[0-5][0-9](?::[0-6][0-9](?:[.,][0-9]+)?)?";
+    let seconds = r"[12][0-9]{9,18}(?:\.[0-9]+)?";
+    pattern(&[address, date, time, seconds].join("|"))
+});
+
+pub type Names = BTreeSet<String>;
+
+pub fn is_load_error(name: &str) -> bool {
+    name.starts_with(LOAD_ERROR)
+}
 
 pub fn is_unnamed(name: &str) -> bool {
     name.starts_with(UNNAMED)
@@ -27,8 +50,9 @@ impl TestResults {
     /// More unnamed passes than this are taken for a garbled count.
     const MOST_UNNAMED: usize = 1_000_000;
 
-    /// A name that comes again is numbered.
+    /// A name loses its times and addresses, and one that comes again is numbered.
     pub fn add(&mut self, name: &str, status: TestStatus) {
+        let name = &*PASSING_DETAILS.replace_all(name, "…");
         if !self.tests.contains_key(name) {
             self.tests.insert(name.to_owned(), status);
             return;
@@ -56,8 +80,27 @@ impl TestResults {
         self.tests.iter().map(|(name, status)| (name.as_str(), *status))
     }
 
-    pub fn with(&self, status: TestStatus) -> BTreeSet<String> {
+    pub fn with(&self, status: TestStatus) -> Names {
         self.iter().filter(|test| test.1 == status).map(|(name, _)| name.to_owned()).collect()
+    }
+
+    pub fn remove(&mut self, names: &Names) {
+        self.tests.retain(|name, _| !names.contains(name));
+    }
+
+    /// The tests that `other` doesn't have, whatever their status.
+    pub fn absent_from(&self, other: &Self) -> Names {
+        self.tests.keys().filter(|name| !other.tests.contains_key(*name)).cloned().collect()
+    }
+
+    pub fn unnamed_passes(&self) -> usize {
+        self.unnamed
+    }
+
+    /// The names of the last `count` of those.
+    pub fn last_unnamed(&self, count: usize) -> Names {
+        let numbers = self.unnamed.saturating_sub(count) + 1..=self.unnamed;
+        numbers.map(|number| format!("{UNNAMED}{number}")).collect()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -85,6 +128,11 @@ pub struct TestRun {
 }
 
 impl TestRun {
+    /// Of its tests, and of the command itself.
+    pub fn failures(&self) -> usize {
+        self.tests.with(TestStatus::Failed).len() + usize::from(!self.exit_zero)
+    }
+
     /// Where results per test are expected, exit 0 with no test run is no pass.
     pub fn passed(&self, expects_results: bool) -> bool {
         self.exit_zero && (!expects_results || self.tests.any_passed())

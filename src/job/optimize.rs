@@ -40,7 +40,7 @@ use crate::search::space::TEACHER;
 use crate::search::standing::Standings;
 use crate::system::diagnostics::job_span;
 use crate::system::git::Checkout;
-use crate::trial::runner::TrialRunner;
+use crate::trial::runner::{TrialRunner, UpdateWatch};
 
 #[derive(Clone, Debug, Default)]
 pub struct OptimizeOptions {
@@ -317,6 +317,7 @@ impl PreparedJob {
         .await?;
         let (store, environment) = (store.clone(), environment.clone());
         let worker = Arc::new(Worker {
+            updates: UpdateWatch::new(&checkout, &plan.trial_config.agent, &agent),
             job,
             plan,
             store,

@@ -33,7 +33,7 @@ use crate::search::evidence::Cell;
 use crate::system::diagnostics::attempt_span;
 use crate::tasks::check::baseline;
 use crate::trial::order::{Grading, Order};
-use crate::trial::runner::{AgentIdentity, TrialRunner};
+use crate::trial::runner::{AgentIdentity, TrialRunner, UpdateWatch};
 use crate::weave::attempt::Graded;
 use crate::weave::records::recording::Recorder;
 
@@ -53,6 +53,7 @@ pub struct Worker {
     pub gradings: Semaphore,
     pub meter: Meter,
     pub agent: AgentIdentity,
+    pub updates: UpdateWatch,
     pub keys: ReuseKeys,
     pub environment: Environment,
     /// Ends whatever is running, for any reason.
@@ -168,7 +169,9 @@ impl Worker {
             let returned = remote.attempt(cluster, attempt, order, baseline, &checks_key).await?;
             return self.with_returned(draw, returned);
         }
-        let mut outcome = self.runner.attempt(&self.meter, &self.agent, &order).await;
+        let attempt = self.runner.attempt(&self.meter, &self.agent, &order);
+        let (mut outcome, version) = self.updates.during(attempt).await;
+        outcome.attempt.agent_version = version;
         store_outcome(&self.store, &mut outcome, &self.plan.literate)?;
         Ok((Draw { attempt: outcome.attempt, bills: outcome.bills, ..draw }, None))
     }

@@ -5,6 +5,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use super::agent::identity::{AgentIdentity, identify};
 use super::agent::program::Program;
+pub use super::agent::updates::UpdateWatch;
 use super::attempt::Trial;
 use super::checks;
 use super::order::{Grading, Order, Outcome, TrialConfig};
@@ -19,7 +20,7 @@ use crate::system::confinement::Confinement;
 use crate::system::git::Checkout;
 
 /// Raised whenever the same checks could give another baseline or grade.
-const CHECKS_VERSION: u32 = 1;
+const CHECKS_VERSION: u32 = 2;
 
 /// Its sandboxes are removed when it is dropped.
 pub struct TrialRunner {

@@ -137,8 +137,9 @@ impl Store {
         transaction.execute("DELETE FROM leases WHERE attempt = ?1", [id])?;
         transaction.execute("DELETE FROM bills WHERE id = ?1", [id])?;
         paid.iter().try_for_each(|bill| bills::record(&transaction, bill))?;
-        let sql = "UPDATE attempts SET ending = ?2, attempt = ?3 WHERE id = ?1";
-        transaction.execute(sql, (id, attempt.ending.name(), Json(attempt)))?;
+        let sql = "UPDATE attempts SET ending = ?2, attempt = ?3, agent_version = ?4 WHERE id = ?1";
+        transaction
+            .execute(sql, (id, attempt.ending.name(), Json(attempt), &attempt.agent_version))?;
         Ok(transaction.commit()?)
     }
 

@@ -52,6 +52,14 @@ impl Checkout {
         Ok(Timestamp::from_second(seconds.split(' ').next().unwrap_or_default().parse()?)?)
     }
 
+    /// The nearest tag that the commit descends from, preferring one that looks like a version.
+    pub fn version_tag(&self, commit: &str) -> Option<String> {
+        ["*[0-9].[0-9]*", "*"].into_iter().find_map(|pattern| {
+            let describe = ["describe", "--tags", "--abbrev=0", "--match", pattern, commit];
+            self.git().args(describe).line().ok()
+        })
+    }
+
     /// The latest of `HEAD`'s first parents that had been committed by then.
     pub fn commit_at(&self, time: Timestamp) -> Option<String> {
         let until = format!("--min-age={}", time.as_second());

@@ -11,4 +11,4 @@ mod store;
 pub use checkout::Checkout;
 pub use history::{Commit, CommittedChange};
 pub use listing::{LINK_MODE, TreeListing};
-pub use store::{ObjectStore, amend_start};
+pub use store::{ObjectStore, amend_start, tag_start};

@@ -212,7 +212,15 @@ pub fn amend_start(tree: &Path, paths: &[&PathBuf]) -> Result<()> {
     let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
     Git::private(tree).args(update).paths(paths).run()?;
     let amend = ["commit", "-q", "--amend", "--allow-empty", "-m", START_MESSAGE];
-    Git::private(tree).args(amend).run().map(drop)
+    Git::private(tree).args(amend).run()?;
+    let tags = Git::private(tree).args(["tag"]).line()?;
+    tags.lines().try_for_each(|name| tag_start(tree, name))
+}
+
+/// Gives the one commit in `tree` a version, for `git describe`.
+pub fn tag_start(tree: &Path, name: &str) -> Result<()> {
+    let tag = ["tag", "--force", "-m", START_MESSAGE, "--end-of-options", name];
+    Git::private(tree).args(tag).run().map(drop)
 }
 
 /// Copies the files' objects from the user's repositories, and enters them in an index.

@@ -8,6 +8,7 @@ mod codex;
 mod command;
 pub mod identity;
 pub mod program;
+pub mod updates;
 
 use anyhow::Result;
 

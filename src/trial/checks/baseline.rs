@@ -1,23 +1,19 @@
 //! Finds out what a task's checks demand, by running them with no agent.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 
 use super::hidden::Hidden;
-use super::round::{CheckRound, CommandRun, focused_line};
+use super::probe::{Probe, Runs, Tree};
+use super::round::focused_line;
 use crate::experiment::grade::{Baseline, Flaw, Visible};
-use crate::experiment::pass_criteria::{Demand, PassCriteria};
+use crate::experiment::pass_criteria::{Demand, OldFailures, PassCriteria};
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
-use crate::experiment::test_results::{TestRun, TestStatus};
+use crate::experiment::test_results::{Names, TestRun, TestStatus};
+use crate::experiment::unfair_tests::{Unsteady, made_from_source, named_after_files};
 use crate::system::process::Exit;
-use crate::trial::order::Commands;
-use crate::trial::sandbox::env::Guest;
-use crate::trial::sandbox::pool::{Pool, Reuse, Sandbox, Unready};
-
-/// How much output a flaw quotes.
-const QUOTED_BYTES: usize = 1_000;
+use crate::trial::sandbox::pool::{Pool, Reuse, Unready};
+use crate::trial::sandbox::turns::Checked;
 
 pub async fn establish(pool: &Pool, task: &Task) -> Result<Baseline> {
     let flawed = |flaw| Ok(Baseline { flaw: Some(flaw), ..Baseline::default() });
@@ -42,204 +38,162 @@ async fn examine(pool: &Pool, task: &Task) -> Result<Baseline> {
     let sandbox = pool.lease(&task.base, reuse).await?;
     let hidden = Hidden::of(task, &sandbox).await?;
     let commands = &pool.env.config.commands;
-    let focused =
-        task.reference.as_ref().and_then(|_| focused_line(commands, &hidden.test_files()));
-    let probe = Probe { sandbox: &sandbox, task, commands, hidden, focused };
+    let probe = Probe { sandbox: &sandbox, task, commands, hidden };
     let baseline = match task.reference {
-        Some(_) => probe.with_reference().await,
-        None => probe.without_reference().await,
+        Some(_) => with_reference(&probe).await,
+        None => without_reference(&probe).await,
     };
     sandbox.give_back().await;
     baseline
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Tree {
-    Untouched,
-    /// The base with the hidden tests.
-    Unsolved,
-    /// The reference, laid out as a patch would be for grading.
-    Solved,
+async fn without_reference(probe: &Probe<'_>) -> Result<Baseline> {
+    let Probe { task, commands, hidden, .. } = probe;
+    let test = commands.test.as_deref();
+    let untouched = probe.run(Tree::Untouched, test.as_slice()).await?;
+    let mut unsteady = Unsteady::default();
+    if untouched.runs.first().is_some_and(|run| !run.tests.is_empty()) {
+        // What no named test explains is left to the reruns of each grading.
+        compare(&mut unsteady, &untouched, &probe.run(Tree::Untouched, test.as_slice()).await?)
+            .ok();
+    }
+    let mut baseline = visible_baseline(&untouched, &unsteady);
+    let old = untouched.runs.first().map(|run| unsteady.steady(run));
+    baseline.suite = old.as_ref().map(|old| PassCriteria::keeping(old).forgiving(&unsteady));
+    if !task.has_hidden_checks() {
+        return Ok(baseline);
+    }
+    let test = test.filter(|_| !task.hidden_files.is_empty());
+    let lines: Vec<_> = test.into_iter().chain(task.check.as_deref()).collect();
+    let laid = probe.run(Tree::Unsolved, &lines).await?;
+    if !unsteady.renamed.is_empty() {
+        let old_failures = unsteady.renamed_failures;
+        compare(&mut unsteady, &laid, &probe.run(Tree::Unsolved, &lines).await?).ok();
+        unsteady.renamed_failures = old_failures;
+    }
+    let laid: Vec<TestRun> = laid.runs.iter().map(|run| unsteady.steady(run)).collect();
+    let (Some(first), Some(last)) = (laid.first(), laid.last()) else {
+        return Err(no_test_command());
+    };
+    if let Some(old) = old.as_ref().filter(|_| test.is_some()) {
+        let criteria = PassCriteria::hidden(old, first, hidden.replaces_files).forgiving(&unsteady);
+        baseline.suite =
+            Some(if task.check.is_some() { criteria.only_keeping(old) } else { criteria });
+    }
+    baseline.check = task.check.as_ref().map(|_| check_criteria(last).forgiving(&unsteady));
+    let deciding = baseline.check.as_ref().or(baseline.suite.as_ref());
+    if deciding.is_some_and(|criteria| criteria.mark(last).are_met()) || last.exit_zero {
+        baseline.flaw = Some(Flaw::AlreadyPassing);
+    }
+    Ok(baseline)
 }
 
-/// The runs on one tree, in the order of the lines asked for.
-#[derive(Default)]
-struct Runs {
-    visible: Visible,
-    runs: Vec<TestRun>,
-    /// What the last failing command printed.
-    complaint: String,
-}
-
-struct Probe<'a> {
-    sandbox: &'a Sandbox<'a>,
-    task: &'a Task,
-    commands: &'a Commands,
-    hidden: Arc<Hidden>,
-    focused: Option<String>,
-}
-
-impl Probe<'_> {
-    async fn without_reference(&self) -> Result<Baseline> {
-        let (test, check) = (self.commands.test.as_deref(), self.task.check.as_deref());
-        let untouched = self.run(Tree::Untouched, test.as_slice()).await?;
-        let mut baseline = untouched.as_baseline();
-        baseline.suite = untouched.runs.first().map(PassCriteria::keeping);
-        if !self.task.has_hidden_checks() {
-            return Ok(baseline);
-        }
-        let test = test.filter(|_| !self.task.hidden_files.is_empty());
-        let lines: Vec<_> = test.into_iter().chain(check).collect();
-        let laid = self.run(Tree::Unsolved, &lines).await?;
-        let (Some(first), Some(last)) = (laid.runs.first(), laid.runs.last()) else {
-            return Err(no_test_command());
-        };
-        if let Some(before) = untouched.runs.first().filter(|_| test.is_some()) {
-            let criteria = PassCriteria::hidden(before, first, self.hidden.replaces_files);
-            baseline.suite =
-                Some(if check.is_some() { criteria.only_keeping(before) } else { criteria });
-        }
-        baseline.check = check.map(|_| check_criteria(last));
-        let deciding = baseline.check.as_ref().or(baseline.suite.as_ref());
-        if deciding.is_some_and(|criteria| criteria.mark(last).are_met()) || last.exit_zero {
-            baseline.flaw = Some(Flaw::AlreadyPassing);
-        }
-        Ok(baseline)
+/// Cheap runs come first, since a miner drops most commits after one or two.
+async fn with_reference(probe: &Probe<'_>) -> Result<Baseline> {
+    let Probe { task, commands, hidden, .. } = probe;
+    let focused = focused_line(commands, &hidden.test_files());
+    let test = commands.test.as_deref();
+    let own = focused.as_deref().or(test);
+    let lines: Vec<_> = own.into_iter().chain(task.check.as_deref()).collect();
+    if lines.is_empty() {
+        return Err(no_test_command());
+    }
+    let before = probe.run(Tree::Unsolved, &lines).await?;
+    if before.failures() == 0 {
+        return Err(Flaw::AlreadyPassing.into());
+    }
+    let after = probe.run(Tree::Solved, &lines).await?;
+    let mut pairs = before.runs.iter().zip(&after.runs);
+    if !pairs.any(|(before, after)| PassCriteria::between(before, after, None).demands_change()) {
+        return Err(Flaw::ReferenceFails(after.complaint).into());
+    }
+    // Two runs in a row, so that a test that fails every other time can't pass for a mended one.
+    let suite = focused.as_ref().and(test);
+    let with_suite: Vec<_> = lines.iter().copied().chain(suite).collect();
+    let again = probe.run(Tree::Solved, &with_suite).await?;
+    let mut unsteady = Unsteady::default();
+    compare(&mut unsteady, &before, &probe.run(Tree::Unsolved, &lines).await?)?;
+    compare(&mut unsteady, &after, &again)?;
+    let untouched = probe.run(Tree::Untouched, test.as_slice()).await?;
+    let old = untouched.runs.first();
+    // Nor may an old test that was only lucky twice.
+    let failing = &before.runs[0].tests.with(TestStatus::Failed) - &unsteady.flaky;
+    let is_mended = |name: &&String| after.runs[0].tests.status(name) == Some(TestStatus::Passed);
+    if old.is_some_and(|old| {
+        failing.iter().filter(is_mended).any(|it| old.tests.status(it).is_some())
+    }) {
+        compare(&mut unsteady, &after, &probe.run(Tree::Solved, &lines).await?)?;
     }
 
-    /// Cheap runs come first, since a miner drops most commits after one or two.
-    async fn with_reference(&self) -> Result<Baseline> {
-        let own = self.focused.as_deref().or(self.commands.test.as_deref());
-        let lines: Vec<_> = own.into_iter().chain(self.task.check.as_deref()).collect();
-        if lines.is_empty() {
-            return Err(no_test_command());
-        }
-        let before = self.run(Tree::Unsolved, &lines).await?;
-        if before
+    let from_source = tests_from_source(probe, &before.runs[0], &after.runs[0], old).await?;
+    let criteria = |line: usize, old: Option<&TestRun>| {
+        let mut solved = unsteady.steady(&after.runs[line]);
+        solved.tests.remove(&from_source);
+        PassCriteria::between(&unsteady.steady(&before.runs[line]), &solved, old)
+            .forgiving(&unsteady)
+    };
+    let mut baseline = visible_baseline(&untouched, &unsteady);
+    baseline.check = task.check.as_ref().map(|_| criteria(lines.len() - 1, None));
+    if focused.is_some() {
+        baseline.focused = Some(criteria(0, old));
+        baseline.suite = again
             .runs
-            .iter()
-            .all(|run| run.exit_zero && run.tests.with(TestStatus::Failed).is_empty())
-        {
-            return Err(Flaw::AlreadyPassing.into());
-        }
-        let after = self.run(Tree::Solved, &lines).await?;
-        let bars =
-            before.runs.iter().zip(&after.runs).map(|(a, b)| PassCriteria::between(a, b, None));
-        let check_fails =
-            self.task.check.is_some() && after.runs.last().is_some_and(|it| !it.exit_zero);
-        if check_fails || !bars.into_iter().any(|criteria| criteria.demands_change()) {
-            return Err(Flaw::ReferenceFails(after.complaint).into());
-        }
-        alike(&before, &self.run(Tree::Unsolved, &lines).await?)?;
-        let suite = self.focused.as_ref().and(self.commands.test.as_deref());
-        let with_suite: Vec<_> = lines.iter().copied().chain(suite).collect();
-        let again = self.run(Tree::Solved, &with_suite).await?;
-        alike(&after, &again)?;
-
-        // Only the base's own run can tell old tests from new where the new ones stop it loading.
-        let (first, last) = (&before.runs[0], &after.runs[0]);
-        let has_unseen = last.tests.iter().any(|(name, _)| first.tests.status(name).is_none());
-        let old = self.commands.test.as_deref().filter(|_| has_unseen && self.focused.is_none());
-        let untouched = self.run(Tree::Untouched, old.as_slice()).await?;
-        let mut baseline = untouched.as_baseline();
-        let own = own.map(|_| PassCriteria::between(first, last, untouched.runs.first()));
-        if self.focused.is_some() {
-            (baseline.focused, baseline.suite) =
-                (own, suite.and(again.runs.last()).map(PassCriteria::keeping));
-        } else {
-            baseline.suite = own;
-        }
-        let suite_gives_results =
-            baseline.suite.as_ref().is_some_and(|criteria| criteria.expects_results);
-        baseline.test_gives_results |= suite_gives_results && first.tests.any_passed();
-        let checked = self.task.check.as_ref().and(before.runs.last().zip(after.runs.last()));
-        baseline.check = checked.map(|(before, after)| PassCriteria::between(before, after, None));
-        Ok(baseline)
+            .last()
+            .zip(old)
+            .map(|(solved, old)| PassCriteria::keeping_old(old, solved, &unsteady));
+    } else {
+        baseline.suite = own.map(|_| criteria(0, old));
     }
-
-    /// Makes the tree from a clean base, builds it and runs the lines.
-    async fn run(&self, tree: Tree, lines: &[&str]) -> Result<Runs> {
-        let Commands { build, lint, typecheck, .. } = self.commands;
-        if lines.is_empty() && (tree != Tree::Untouched || [build, lint, typecheck] == [&None; 3]) {
-            return Ok(Runs::default());
-        }
-        let hidden = self.hidden.clone();
-        let make = self.sandbox.with(move |workspace| {
-            workspace.reset()?;
-            if tree == Tree::Solved {
-                hidden.solve(workspace)?;
-            }
-            if tree != Tree::Untouched {
-                hidden.lay(workspace)?;
-            }
-            workspace.unstash_build();
-            Ok(())
-        });
-        make.await?;
-        let runs = self.run_checks(tree, lines).await;
-        self.sandbox.with(|workspace| workspace.stash_build()).await?;
-        runs
+    if baseline.check.as_ref().is_some_and(|check| check.exit.is_none()) {
+        return Err(Flaw::ReferenceFails(after.complaint).into());
     }
-
-    async fn run_checks(&self, tree: Tree, lines: &[&str]) -> Result<Runs> {
-        let has_network = self.sandbox.env().config.access.network;
-        if tree == Tree::Solved && has_network && self.hidden.changes_dependencies() {
-            self.sandbox.run_setup(Guest::Checks).await?;
-        }
-        let mut round = CheckRound::open(self.sandbox).await?.ready()?;
-        let runs = self.fill(&mut round, tree, lines).await;
-        round.close().await;
-        runs
+    let deciding = [&baseline.focused, &baseline.suite, &baseline.check];
+    if !deciding.into_iter().flatten().any(PassCriteria::demands_change) {
+        let flaky = unsteady.first_name().map(|name| Flaw::Flaky(name.clone()));
+        return Err(flaky.unwrap_or(Flaw::ReferenceFails(after.complaint)).into());
     }
-
-    async fn fill(&self, round: &mut CheckRound<'_>, tree: Tree, lines: &[&str]) -> Result<Runs> {
-        let mut found = Runs::default();
-        found.visible.build = round.passes(self.commands.build.as_ref()).await?;
-        round.last().map_or(Ok(()), CommandRun::ended_badly)?;
-        round.last().map_or(Ok(()), |build| self.require_program(build))?;
-        if let Some(build) = round.last().filter(|_| found.visible.build == Some(false)) {
-            found.complaint = build.report(QUOTED_BYTES);
-            if tree == Tree::Solved {
-                return Err(Flaw::ReferenceFails(found.complaint).into());
-            }
-        }
-        for line in lines {
-            let ran = round.tests(line).await?;
-            // A bug may well be a hang, but every failed attempt would then take as long.
-            ran.ended_badly()?;
-            self.require_program(&ran)?;
-            if !ran.run.exit_zero {
-                found.complaint = ran.report(QUOTED_BYTES);
-            }
-            found.runs.push(ran.run);
-        }
-        if tree == Tree::Untouched {
-            found.visible.test = found.runs.first().map(|run| run.exit_zero);
-            found.visible.lint = round.passes(self.commands.lint.as_ref()).await?;
-            found.visible.typecheck = round.passes(self.commands.typecheck.as_ref()).await?;
-        }
-        Ok(found)
-    }
-
-    /// No patch can mend a missing program, so every attempt would be paid for and fail. With a
-    /// reference, its own failure shows that.
-    fn require_program(&self, ran: &CommandRun) -> Result<()> {
-        let Some(name) = ran.missing_program().filter(|_| self.task.reference.is_none()) else {
-            return Ok(());
-        };
-        let message = format!("`{}` can't run in a sandbox: {name} was not found", ran.line);
-        if self.task.check.as_ref() == Some(&ran.line) {
-            return Err(Flaw::NoTests(message).into());
-        }
-        let help = "correct project.commands in loop.yaml, or install the program on PATH";
-        Err(Problem::input(message).help(help).into())
-    }
+    Ok(baseline)
 }
 
-impl Runs {
-    fn as_baseline(&self) -> Baseline {
-        let test_gives_results = self.runs.first().is_some_and(|run| !run.tests.is_empty());
-        Baseline { visible: self.visible, test_gives_results, ..Baseline::default() }
+/// Among the tests that only the reference's run has.
+async fn tests_from_source(
+    probe: &Probe<'_>,
+    unsolved: &TestRun,
+    solved: &TestRun,
+    untouched: Option<&TestRun>,
+) -> Result<Names> {
+    let mut names = named_after_files(solved, unsolved, &probe.hidden.added_sources());
+    let unseen = &solved.tests.absent_from(&unsolved.tests) - &names;
+    if let Some(untouched) =
+        untouched.filter(|old| unseen.iter().any(|it| old.tests.status(it).is_none()))
+    {
+        let test = probe.commands.test.as_deref();
+        match probe.run(Tree::SolvedWithOldTests, test.as_slice()).await {
+            Ok(mixed) => names.extend(made_from_source(solved, &mixed.runs[0], untouched)),
+            // The old tests need not fit the reference at all.
+            Err(error) if error.is::<Flaw>() => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(&names & &solved.tests.absent_from(&unsolved.tests))
+}
+
+fn compare(unsteady: &mut Unsteady, first: &Runs, second: &Runs) -> Result<(), Flaw> {
+    let mut pairs = first.runs.iter().zip(&second.runs);
+    pairs.try_for_each(|(one, other)| unsteady.compare(one, other).map_err(Flaw::Flaky))
+}
+
+fn visible_baseline(untouched: &Runs, unsteady: &Unsteady) -> Baseline {
+    let tests = untouched.runs.first();
+    let old_failures = tests.map(|run| OldFailures::of(run, unsteady)).unwrap_or_default();
+    Baseline {
+        visible: Visible {
+            test: tests.map(|run| run.exit_zero || old_failures.explain(run)),
+            ..untouched.visible
+        },
+        test_gives_results: tests.is_some_and(|run| !run.tests.is_empty()),
+        old_failures,
+        ..Baseline::default()
     }
 }
 
@@ -254,13 +208,4 @@ fn check_criteria(on_base: &TestRun) -> PassCriteria {
 fn no_test_command() -> anyhow::Error {
     Flaw::NoTests("the task has hidden tests, but no `check` or test command runs them".into())
         .into()
-}
-
-fn alike(first: &Runs, second: &Runs) -> Result<(), Flaw> {
-    let Some((a, b)) = first.runs.iter().zip(&second.runs).find(|(a, b)| a != b) else {
-        return Ok(());
-    };
-    let mut names = a.tests.iter().chain(b.tests.iter()).map(|(name, _)| name);
-    let differing = names.find(|name| a.tests.status(name) != b.tests.status(name));
-    Err(Flaw::Flaky(differing.unwrap_or("their exit status").to_owned()))
 }

@@ -16,10 +16,13 @@ use crate::trial::handoff::{Handoff, VerificationStep};
 use crate::trial::order::{Commands, Grading};
 use crate::trial::sandbox::env::Guest;
 use crate::trial::sandbox::pool::{Pool, Reuse, Sandbox, Unready};
+use crate::trial::sandbox::turns::Checked;
 use crate::trial::stopwatch::Stopwatch;
 
 /// The name of a task's `check` among its requirements.
 const CHECK: &str = "check";
+/// The first is for any old test that fails. The others are for a single one, which may be flaky.
+const MOST_RERUNS: usize = 3;
 
 pub async fn grade(
     pool: &Pool,
@@ -35,10 +38,13 @@ pub async fn grade(
     if grade.changed {
         let sandbox = watch.time(Phase::Setup, prepare(pool, task, patch)).await?;
         let grader = Grader { sandbox: &sandbox, task, baseline };
-        let seen = watch.time(Phase::VisibleTests, grader.visible_checks()).await?;
-        (grade.visible, visible_output) = (seen.visible, seen.output);
-        let hidden = grader.hidden_checks(seen.test, &mut grade);
-        hidden_output = watch.time(Phase::HiddenProbes, hidden).await?;
+        let visible_checks = sandbox.turns().undisturbed(|| grader.visible_checks());
+        let seen = watch.time(Phase::VisibleTests, visible_checks).await?;
+        let probed = watch.time(Phase::HiddenProbes, grader.hidden_checks(seen.test)).await?;
+        grade.visible = seen.visible;
+        grade.requirements = Some(probed.marks.gained);
+        grade.regression = Some(probed.marks.kept).filter(|kept| kept.total > 0);
+        (visible_output, hidden_output) = (seen.output, probed.output);
         sandbox.give_back().await;
     } else {
         grade = unchanged(baseline, task);
@@ -104,6 +110,33 @@ struct Seen {
     output: String,
 }
 
+impl Checked for Seen {
+    fn failures(&self) -> usize {
+        let failed = self.test.as_ref().filter(|_| self.visible.test == Some(false));
+        failed.map_or(0, |ran| ran.run.failures())
+    }
+
+    fn output(&self) -> &str {
+        &self.output
+    }
+}
+
+/// What the hidden checks found.
+struct Probed {
+    marks: Marks,
+    output: String,
+}
+
+impl Checked for Probed {
+    fn failures(&self) -> usize {
+        self.marks.gained.missed.len() + self.marks.kept.missed.len()
+    }
+
+    fn output(&self) -> &str {
+        &self.output
+    }
+}
+
 struct Grader<'a> {
     sandbox: &'a Sandbox<'a>,
     task: &'a Task,
@@ -132,22 +165,30 @@ impl Grader<'_> {
         let typecheck = commands.typecheck.as_ref().filter(|_| base.typecheck != Some(false));
         let visible = Visible {
             build,
-            test: test.as_ref().map(|ran| ran.run.passed(self.baseline.test_gives_results)),
+            test: test.as_ref().map(|ran| self.baseline.accepts_visible(&ran.run)),
             lint: round.passes(lint).await?,
             typecheck: round.passes(typecheck).await?,
         };
         Ok(Seen { visible, test, output: round.close().await })
     }
 
-    /// Fills in the grade's requirements and regression, and returns what the checks printed.
-    async fn hidden_checks(
-        &self,
-        visible_test: Option<CommandRun>,
-        grade: &mut Grade,
-    ) -> Result<String> {
+    async fn hidden_checks(&self, visible_test: Option<CommandRun>) -> Result<Probed> {
         let hidden = Hidden::of(self.task, self.sandbox).await?;
         let laying = hidden.clone();
         let altered = self.sandbox.with(move |workspace| laying.lay(workspace)).await?;
+        self.sandbox
+            .turns()
+            .undisturbed(|| self.probe(&hidden, altered, visible_test.clone()))
+            .await
+    }
+
+    /// `altered` says that the hidden tests changed the tree, so the visible run no longer holds.
+    async fn probe(
+        &self,
+        hidden: &Hidden,
+        altered: bool,
+        visible_test: Option<CommandRun>,
+    ) -> Result<Probed> {
         let commands = &self.sandbox.env().config.commands;
         let focused = focused_line(commands, &hidden.test_files());
         let mut probes =
@@ -165,13 +206,11 @@ impl Grader<'_> {
             all.kept = marks.kept;
         }
         if let Some((line, criteria)) = self.task.check.as_ref().zip(self.baseline.check.as_ref()) {
-            let run = probes.run(line).await?.run;
-            all.gained.add(RequiredTests::of_command(CHECK, criteria.mark(&run).are_met()));
+            let is_met = probes.mark(line, criteria, None).await?.are_met();
+            all.gained.add(RequiredTests::of_command(CHECK, is_met));
         }
         probes.close_round().await;
-        grade.requirements = Some(all.gained);
-        grade.regression = Some(all.kept).filter(|kept| kept.total > 0);
-        Ok(probes.output)
+        Ok(Probed { marks: all, output: probes.output })
     }
 }
 
@@ -203,16 +242,23 @@ impl Probes<'_> {
         criteria: &PassCriteria,
         known: Option<CommandRun>,
     ) -> Result<Marks> {
-        let first = match known {
+        let mut ran = match known {
             Some(ran) => ran,
             None => self.run(line).await?,
         };
-        let marks = criteria.mark(&first.run);
-        if marks.kept.is_met() || first.ended_badly().is_err() {
-            return Ok(marks);
+        let mut marks = criteria.mark(&ran.run);
+        for rerun in 1..=MOST_RERUNS {
+            // A flaky test may have stopped the runner before it got to the others.
+            let was_stopped = criteria.has_flaky_failure(&ran.run) && !marks.are_met();
+            let is_worth_it = rerun == 1 || marks.gained.is_met() && marks.kept.missed.len() == 1;
+            if !(was_stopped || !marks.kept.is_met() && is_worth_it) || ran.ended_badly().is_err() {
+                break;
+            }
+            self.close_round().await;
+            ran = self.run(line).await?;
+            marks = marks.or(&criteria.mark(&ran.run));
         }
-        self.close_round().await;
-        Ok(marks.or(&criteria.mark(&self.run(line).await?.run)))
+        Ok(marks)
     }
 
     async fn close_round(&mut self) {

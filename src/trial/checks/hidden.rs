@@ -20,6 +20,7 @@ use crate::trial::sandbox::workspace::{PATCH_BYTES, Workspace};
 pub struct Hidden {
     /// The commit whose tests count: the reference, or the base without one.
     truth: Arc<TreeListing>,
+    base: Arc<TreeListing>,
     /// Where that differs from the base.
     changed: Vec<PathBuf>,
     protected: Protected,
@@ -64,7 +65,7 @@ impl Hidden {
         }
         let files = task.hidden_files;
         let replaces_files = files.iter().any(|it| base.files.contains_key(&prefix.join(&it.path)));
-        Ok(Self { truth, changed, protected, prefix, files, replaces_files })
+        Ok(Self { truth, base: base.clone(), changed, protected, prefix, files, replaces_files })
     }
 
     fn is_protected(&self, path: &Path) -> bool {
@@ -85,6 +86,12 @@ impl Hidden {
         workspace.take(&self.truth, &self.changed)
     }
 
+    /// The files that the reference adds, but for its tests.
+    pub fn added_sources(&self) -> Vec<&Path> {
+        let added = self.changed.iter().filter(|path| !self.base.files.contains_key(*path));
+        added.filter(|path| !self.is_protected(path)).map(PathBuf::as_path).collect()
+    }
+
     /// Whether the reference changes what setup installs.
     pub fn changes_dependencies(&self) -> bool {
         self.changed.iter().any(|path| manifests::lists_dependencies(path))
@@ -93,32 +100,46 @@ impl Hidden {
     /// Puts back the tests and their runner's configuration, and lays the hidden files over the
     /// tree. Returns whether that changed anything.
     pub fn lay(&self, workspace: &Workspace) -> Result<bool> {
+        let altered = self.put_back_tests(workspace, &self.truth)?;
+        for file in &self.files {
+            workspace.tree().write(
+                &self.prefix.join(&file.path),
+                &file.content,
+                file.executable,
+            )?;
+        }
+        Ok(altered || !self.files.is_empty())
+    }
+
+    /// Puts back the base's tests, whatever the reference did to them.
+    pub fn lay_old_tests(&self, workspace: &Workspace) -> Result<()> {
+        self.put_back_tests(workspace, &self.base).map(drop)
+    }
+
+    fn put_back_tests(&self, workspace: &Workspace, from: &TreeListing) -> Result<bool> {
         let edits = workspace.edits()?;
         let tree = workspace.tree();
         let touched = edits.present.iter().chain(&edits.removed).chain(&self.changed);
         let (whole, mixed): (Vec<_>, Vec<_>) = (touched.cloned().collect::<BTreeSet<_>>())
             .into_iter()
             .partition(|path| self.is_protected(path));
-        workspace.take(&self.truth, &whole)?;
-        let mut altered = !whole.is_empty() || !self.files.is_empty();
+        workspace.take(from, &whole)?;
+        let mut altered = !whole.is_empty();
         for (path, graft) in mixed.iter().filter_map(|path| Some((path, graft_for(path)?))) {
             let text = tree.read(path, PATCH_BYTES).and_then(|it| String::from_utf8(it).ok());
             let Some(text) = text else {
                 // A link in a manifest's place would be followed by the runner, but not by us.
                 if tree.locate(path).is_some_and(|place| place.is_symlink()) {
-                    workspace.take(&self.truth, std::slice::from_ref(path))?;
+                    workspace.take(from, std::slice::from_ref(path))?;
                     altered = true;
                 }
                 continue;
             };
-            let grafted = graft(&text, &text_in(&self.truth, path)?);
+            let grafted = graft(&text, &text_in(from, path)?);
             if grafted != text {
                 tree.write(path, grafted.as_bytes(), false)?;
                 altered = true;
             }
-        }
-        for file in &self.files {
-            tree.write(&self.prefix.join(&file.path), &file.content, file.executable)?;
         }
         Ok(altered)
     }

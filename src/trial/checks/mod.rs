@@ -4,6 +4,8 @@ pub(super) mod baseline;
 pub(super) mod grading;
 mod hidden;
 mod manifests;
+mod naming;
+mod probe;
 pub mod readers;
 mod round;
 pub mod rust_tests;

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use anyhow::{Result, bail};
 use globset::GlobBuilder;
 
+use super::naming::naming_tests;
 use super::readers;
 use crate::experiment::grade::Flaw;
 use crate::experiment::problem::Problem;
@@ -13,7 +14,7 @@ use crate::experiment::test_results::{TestResults, TestRun};
 use crate::experiment::text::as_saved;
 use crate::system::files::Folder;
 use crate::system::output::clip;
-use crate::system::process::{Exit, Launch};
+use crate::system::process::Exit;
 use crate::trial::order::Commands;
 use crate::trial::sandbox::env::Guest;
 use crate::trial::sandbox::layout::Layout;
@@ -100,8 +101,10 @@ impl<'a> CheckRound<'a> {
                 let pattern = self.commands.test_report.as_deref().filter(|_| has_tests);
                 let project = shell.layout.project();
                 let stale = reports(&project, pattern)?;
-                let launch =
-                    if has_tests { naming_tests(shell, line) } else { shell.command(line) };
+                let launch = match has_tests {
+                    true => naming_tests(shell, line, pattern.is_some())?,
+                    false => shell.command(line),
+                };
                 let finished = shell.run(&launch).await?;
                 let mut fresh = reports(&project, pattern)?;
                 fresh.retain(|report| !stale.contains(report));
@@ -144,17 +147,6 @@ pub fn focused_line(commands: &Commands, files: &[String]) -> Option<String> {
         |file: &String| if file.starts_with('-') { format!("./{file}") } else { file.clone() };
     let files: Vec<_> = files.iter().map(safe).collect();
     Some(line.replace("{files}", &shlex::try_join(files.iter().map(String::as_str)).ok()?))
-}
-
-/// Asks the runners that only count their passes to name them.
-fn naming_tests(shell: &Shell, line: &str) -> Launch {
-    let discover = "-m unittest discover";
-    let runner = if line.contains(discover) { discover } else { "-m unittest" };
-    let mut launch = shell.command(&line.replace(runner, &format!("{runner} -v")));
-    for (name, flag) in [("PYTEST_ADDOPTS", " -rfEp"), ("GOFLAGS", " -v")] {
-        launch.env.entry(name.into()).or_default().push(flag);
-    }
-    launch
 }
 
 /// The files that `testReport` matches, each with its time.

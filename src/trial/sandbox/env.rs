@@ -10,7 +10,7 @@ use super::allowlist::Variables;
 use super::layout::Layout;
 use super::toolchains::Toolchains;
 use crate::experiment::problem::Problem;
-use crate::system::access_policy::{AccessPolicy, FileAccess, Network, Right};
+use crate::system::access_policy::{AccessPolicy, Backend, FileAccess, Network, Right};
 use crate::system::confinement::Confinement;
 use crate::system::git::Checkout;
 use crate::system::process::EnvVars;
@@ -195,8 +195,8 @@ impl SandboxEnv {
             ("PATH".into(), std::env::join_paths(self.path.iter().map(moved)).unwrap_or_default()),
             ("HOME".into(), layout.home().into()),
             ("TMPDIR".into(), layout.temp().into()),
-            ("TERM".into(), "dumb".into()),
-            ("NO_COLOR".into(), "1".into()),
+            // As at a user's desk, and the same on every machine: tests may ask about colour.
+            ("TERM".into(), "xterm-256color".into()),
         ]);
         if self.network(guest) == Network::Open {
             env.extend(self.variables.proxies());
@@ -218,6 +218,12 @@ impl SandboxEnv {
         let files =
             homes.flat_map(|home| REGISTRY_FILES.map(|(name, file)| (name, home.join(file))));
         files.filter(|(_, file)| file.is_file())
+    }
+
+    /// Whether checks in different sandboxes can meet at one port.
+    pub(super) fn checks_share_ports(&self) -> bool {
+        self.confinement.backend != Some(Backend::Namespaces)
+            || self.network(Guest::Checks) != Network::Ports(Vec::new())
     }
 
     fn network(&self, guest: Guest) -> Network {

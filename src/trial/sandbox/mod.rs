@@ -7,5 +7,6 @@ pub mod pool;
 pub mod root;
 pub mod shell;
 mod toolchains;
+pub mod turns;
 pub mod variant;
 pub mod workspace;

@@ -10,6 +10,7 @@ use super::env::{Guest, Host, SandboxEnv};
 use super::layout::Layout;
 use super::root::SandboxRoot;
 use super::shell::Shell;
+use super::turns::Turns;
 use super::variant::Variant;
 use super::workspace::Workspace;
 use crate::experiment::patch::Patch;
@@ -66,6 +67,7 @@ pub struct Pool {
     /// The longest unused first.
     spare: Mutex<Vec<Slot>>,
     made: AtomicUsize,
+    turns: Turns,
     root: SandboxRoot,
 }
 
@@ -83,7 +85,14 @@ impl Pool {
         }
         let root = SandboxRoot::create(&temp)?;
         let env = Arc::new(SandboxEnv::new(checkout, config, host, &root.folder)?);
-        Ok(Self { env, cancel, spare: Mutex::default(), made: AtomicUsize::new(0), root })
+        Ok(Self {
+            turns: Turns::new(env.checks_share_ports()),
+            env,
+            cancel,
+            spare: Mutex::default(),
+            made: AtomicUsize::new(0),
+            root,
+        })
     }
 
     /// A sandbox with `base` checked out and set up. A failing setup is an [`Unready`].
@@ -154,6 +163,10 @@ impl Sandbox<'_> {
 
     pub fn env(&self) -> &Arc<SandboxEnv> {
         &self.pool.env
+    }
+
+    pub fn turns(&self) -> &Turns {
+        &self.pool.turns
     }
 
     /// Works on the files, off the async threads. No shell may be open meanwhile.

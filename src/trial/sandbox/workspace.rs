@@ -12,7 +12,7 @@ use super::env::SandboxEnv;
 use super::layout::{HOME, Layout, TEMP, TREE};
 use crate::experiment::patch::Patch;
 use crate::system::files::{self, Folder};
-use crate::system::git::{ObjectStore, TreeListing};
+use crate::system::git::{ObjectStore, TreeListing, tag_start};
 use crate::system::snapshot::{PathChange, PathKind, Snapshot};
 
 /// The most that a patch may hold, and that files may grow by together.
@@ -85,6 +85,9 @@ impl Workspace {
             fs::create_dir_all(self.layout.open.join(folder))?;
         }
         self.store.check_out(&listing)?;
+        if let Some(version) = self.env.checkout.version_tag(base) {
+            tag_start(&self.layout.tree(), &version)?;
+        }
         self.listing = Arc::new(listing);
         fs::create_dir_all(self.layout.project())?;
         self.snapshot = Snapshot::empty(self.layout.open.clone());

@@ -3,7 +3,9 @@
 use loopgauge::internals::experiment::attempt::Ending::Finished;
 use loopgauge::internals::experiment::grade::{Grade, QualityWeights, Visible};
 use loopgauge::internals::experiment::pass_criteria::*;
-use loopgauge::internals::experiment::test_results::{TestResults, TestRun, TestStatus};
+use loopgauge::internals::experiment::test_results::{
+    LOAD_ERROR, TestResults, TestRun, TestStatus,
+};
 
 /// From words such as `+a -b ~c` for a pass, a failure and a skip. `!` is only a failing exit.
 fn run(words: &str) -> TestRun {

@@ -10,3 +10,4 @@ mod ray;
 mod real_agents;
 mod resume;
 mod reuse;
+mod updates;

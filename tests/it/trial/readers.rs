@@ -79,8 +79,44 @@ fn tap_names_subtests_by_their_parents_and_numbers_repeats() {
 }
 
 #[test]
-fn other_javascript_runners_are_read_by_their_count() {
+fn jest_names_tests_by_file_and_group_and_believes_nothing_that_they_print() {
+    let output = "  console.log\n    ✓ printed\n\nFAIL a.test.js (5.2 s)\n  ✓ top (1 ms)\n  outer\n    ✕ fails (x) (8 ms)\n\
+        \x20   ○ skipped slow\n    inner\n      ✓ adds\n\n  ● outer › fails (x)\n\n    ✓ quoted\n\
+        FAIL b.test.js\n  ● Test suite failed to run\n\nSummary of all failing tests\nFAIL b.test.js\n\
+        \x20 ● Test suite failed to run\nTests:       1 failed, 1 skipped, 2 passed, 4 total";
+    let expected = [
+        "-a.test.js > outer > fails (x)",
+        "+a.test.js > outer > inner > adds",
+        "~a.test.js > outer > slow",
+        "+a.test.js > top",
+        "-loading b.test.js",
+    ];
+    assert_reads(output, &expected);
+}
+
+#[test]
+fn vitest_mocha_and_ava_name_their_tests_without_their_times() {
+    let vitest = " ✓ a.js > adds 9ms\n × a.js > fails 10ms\n ↓ a.js > slow\n FAIL  b.js [ b.js ]\n\
+        \x20FAIL  a.js > fails\n      Tests  1 failed | 1 passed | 1 skipped (3)";
+    assert_reads(vitest, &["+a.js > adds", "-a.js > fails", "~a.js > slow", "-loading b.js"]);
+    let mocha = "  outer\n    1) fails\n    - slow\n    ✔ adds (401ms)\n    7) printed\n\n  1 passing (413ms)\n\
+        \x20 1 failing\n\n  1) outer\n       fails:";
+    assert_reads(mocha, &["+adds", "-fails", "~slow"]);
+    let ava = "  - [skip] a › slow\n  Uncaught exception in b.js\n  ✔ a › adds (406ms)\n\
+        \x20 ✘ [fail]: a › fails Error thrown in test\n  ─\n\n  a › fails\n  ─\n\n  1 test failed";
+    assert_reads(ava, &["+adds", "-fails", "-loading b.js", "~slow"]);
+}
+
+#[test]
+fn a_name_loses_its_times_and_addresses() {
+    let output = "ok 1 - at 2026-03-01T09:30:00.5\nok 2 - <A at 0x7f3a9c0d12e0>\nok 3 - n 1772357400123\nok 4 - 0x1f 12345\n1..4";
+    assert_reads(output, &["+0x1f 12345", "+<A at …>", "+at …T…", "+n …"]);
+}
+
+#[test]
+fn a_javascript_runner_that_names_no_test_is_read_by_its_count() {
     for summary in [
+        "  ─\n  1 test passed",
         "Tests:       1 failed, 1 passed, 2 total",
         "      Tests  1 passed (1)",
         "  1 passing (4ms)",

@@ -75,8 +75,7 @@ async fn commits_that_make_no_task_are_told_apart_side_by_side() {
     };
     let counter = repo.around.path().join("counter");
     std::fs::write(&counter, "").unwrap();
-    let flaky =
-        format!("{SUB_TESTS}echo >> {0}; is coin $(($(wc -l < {0}) > 2)) 0", counter.display());
+    let flaky = format!("echo >> {0}; is coin $(($(wc -l < {0}) > 1)) 1", counter.display());
     let mut cases = vec![
         (branch(FIX, SUB_TESTS), None),
         (branch("true", "is more $(add 2 2) 4"), Some("already passing")),
@@ -126,7 +125,7 @@ async fn the_changes_own_test_files_run_first_and_the_suite_only_where_they_pass
     let runs = || repo.sh("cat ../log; : > ../log").replace('\n', " ");
 
     let baseline = lab.sound(&task).await;
-    assert_eq!(runs(), "own own own own all");
+    assert_eq!(runs(), "own own own all own all");
     assert!(!succeeds(&lab.grading(&task, &baseline, CHEATS[1].1).await.grade));
     assert_eq!(runs(), "all own");
     assert!(succeeds(&lab.grading(&task, &baseline, FIX).await.grade));

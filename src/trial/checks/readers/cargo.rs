@@ -53,9 +53,9 @@ fn settle(binary: &str, tests: Vec<(&str, TestStatus)>, summary: &str, results: 
         summary.split(" passed").next().and_then(|it| it.rsplit(' ').next()?.parse().ok());
     let named = tests.iter().filter(|(_, status)| *status == TestStatus::Passed).count();
     for (name, status) in tests {
-        // A doctest is named by its line, and is part of a solution rather than of its tests.
-        let is_doctest = name.contains(" (line ");
-        if !is_doctest && (counted.is_some() || status == TestStatus::Failed) {
+        // A doctest is part of a solution rather than of its tests, so only its failure tells.
+        let (name, line) = name.split_once(" (line ").unwrap_or((name, ""));
+        if status == TestStatus::Failed || counted.is_some() && line.is_empty() {
             results.add(&format!("{binary}{name}"), status);
         }
     }

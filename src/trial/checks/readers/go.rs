@@ -1,7 +1,6 @@
 //! The output of `go test -v`.
 
-use crate::experiment::pass_criteria::LOAD_ERROR;
-use crate::experiment::test_results::{TestResults, TestStatus};
+use crate::experiment::test_results::{LOAD_ERROR, TestResults, TestStatus};
 
 pub fn read(lines: &[&str], results: &mut TestResults) {
     let mut pending = Vec::new();

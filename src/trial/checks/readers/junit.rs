@@ -1,7 +1,6 @@
 //! JUnit XML.
 
-use crate::experiment::pass_criteria::LOAD_ERROR;
-use crate::experiment::test_results::{TestResults, TestStatus};
+use crate::experiment::test_results::{LOAD_ERROR, TestResults, TestStatus};
 
 /// A report that is not well formed gives no results.
 pub fn read(xml: &str, results: &mut TestResults) {

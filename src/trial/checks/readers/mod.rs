@@ -1,13 +1,17 @@
 //! Reads results per test from what a runner printed or wrote. A runner that did not get as far
 //! as its summary is believed about its failures, and about no pass.
 
+mod ava;
 mod cargo;
 mod go;
+mod javascript;
+mod jest;
 pub mod junit;
+mod mocha;
 mod pytest;
-mod summaries;
 mod tap;
 mod unittest;
+mod vitest;
 
 use crate::experiment::test_results::TestResults;
 
@@ -19,8 +23,11 @@ pub fn read_output(output: &str) -> TestResults {
     for read in [cargo::read, pytest::read, unittest::read, go::read, tap::read] {
         read(&lines, &mut results);
     }
+    for read in [jest::read, vitest::read, mocha::read, ava::read] {
+        read(&lines, &mut results);
+    }
     if results.is_empty() {
-        summaries::read(&lines, &mut results);
+        javascript::read_node_count(&lines, &mut results);
     }
     results
 }

@@ -4,8 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::experiment::pass_criteria::LOAD_ERROR;
-use crate::experiment::test_results::{TestResults, TestStatus};
+use crate::experiment::test_results::{LOAD_ERROR, TestResults, TestStatus};
 use crate::experiment::text::pattern;
 
 static POINT: LazyLock<Regex> =

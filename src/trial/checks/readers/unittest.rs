@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::experiment::pass_criteria::LOAD_ERROR;
-use crate::experiment::test_results::{TestResults, TestStatus};
+use crate::experiment::test_results::{LOAD_ERROR, TestResults, TestStatus};
 use crate::experiment::text::pattern;
 
 /// `name (module.Class)`. From Python 3.11 on, the brackets repeat the name.

@@ -1,0 +1,33 @@
+// Node loads this before each program of a test command. It makes Jest, Vitest and Mocha name every
+// test, however deep in a project's scripts they are started.
+"use strict";
+
+const QUIET_REPORTERS = /^(--reporter=)?(dot|min|nyan|progress|landing|list)$/;
+
+/**
+ * @param {string} program
+ * @param {string[]} words
+ * @returns {string[] | undefined} The runner's arguments, or nothing for another program.
+ */
+function verbose(program, words) {
+  /** @type {(flag: RegExp) => boolean} */
+  const has = (flag) => words.some((word) => flag.test(word));
+  if (/\/jest(\.js)?$|\/react-scripts\/scripts\/test\.js$/.test(program)) {
+    return has(/^--verbose/) ? words : ["--verbose", ...words];
+  }
+  if (/\/vitest(\.mjs)?$/.test(program)) {
+    return has(/^(--reporter=)?(verbose|tap|tap-flat)$/) ? words : ["--reporter=verbose", ...words];
+  }
+  if (/\/_?mocha(\.js)?$/.test(program)) {
+    const spec = words.map((word) => word.replace(QUIET_REPORTERS, "$1spec"));
+    return has(/^(-R|--reporter)(=|$)/) ? spec : ["--reporter", "spec", ...words];
+  }
+  return undefined;
+}
+
+const words = verbose(process.argv[1] || "", process.argv.slice(2));
+if (words) {
+  process.argv.splice(2, Infinity, ...words);
+  // The tests, and the programs that they start, run as they would without us.
+  process.env.NODE_OPTIONS = (process.env.NODE_OPTIONS || "").replace(` --require "${__filename}"`, "");
+}

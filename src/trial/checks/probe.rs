@@ -1,0 +1,148 @@
+//! Runs a task's checks on its base or its reference, with no agent.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::hidden::Hidden;
+use super::round::{CheckRound, CommandRun};
+use crate::experiment::grade::{Flaw, Visible};
+use crate::experiment::problem::Problem;
+use crate::experiment::task::Task;
+use crate::experiment::test_results::TestRun;
+use crate::trial::order::Commands;
+use crate::trial::sandbox::env::Guest;
+use crate::trial::sandbox::pool::Sandbox;
+use crate::trial::sandbox::turns::Checked;
+
+/// How much output a flaw quotes.
+const QUOTED_BYTES: usize = 1_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tree {
+    Untouched,
+    /// The base with the hidden tests.
+    Unsolved,
+    /// The reference, laid out as a patch would be for grading.
+    Solved,
+    SolvedWithOldTests,
+}
+
+impl Tree {
+    fn is_solved(self) -> bool {
+        matches!(self, Self::Solved | Self::SolvedWithOldTests)
+    }
+}
+
+/// The runs on one tree, in the order of the lines asked for.
+#[derive(Default)]
+pub struct Runs {
+    /// But for the tests.
+    pub visible: Visible,
+    pub runs: Vec<TestRun>,
+    /// What the last failing command printed.
+    pub complaint: String,
+    output: String,
+}
+
+impl Checked for Runs {
+    fn failures(&self) -> usize {
+        self.runs.iter().map(TestRun::failures).sum()
+    }
+
+    fn output(&self) -> &str {
+        &self.output
+    }
+}
+
+pub struct Probe<'a> {
+    pub sandbox: &'a Sandbox<'a>,
+    pub task: &'a Task,
+    pub commands: &'a Commands,
+    pub hidden: Arc<Hidden>,
+}
+
+impl Probe<'_> {
+    /// Makes the tree from a clean base, builds it and runs the lines.
+    pub async fn run(&self, tree: Tree, lines: &[&str]) -> Result<Runs> {
+        let Commands { build, lint, typecheck, .. } = self.commands;
+        if lines.is_empty() && (tree != Tree::Untouched || [build, lint, typecheck] == [&None; 3]) {
+            return Ok(Runs::default());
+        }
+        let hidden = self.hidden.clone();
+        let make = self.sandbox.with(move |workspace| {
+            workspace.reset()?;
+            if tree.is_solved() {
+                hidden.solve(workspace)?;
+            }
+            match tree {
+                Tree::Untouched => {}
+                Tree::Unsolved | Tree::Solved => _ = hidden.lay(workspace)?,
+                Tree::SolvedWithOldTests => hidden.lay_old_tests(workspace)?,
+            }
+            workspace.unstash_build();
+            Ok(())
+        });
+        make.await?;
+        let runs = self.run_checks(tree, lines).await;
+        self.sandbox.with(|workspace| workspace.stash_build()).await?;
+        runs
+    }
+
+    async fn run_checks(&self, tree: Tree, lines: &[&str]) -> Result<Runs> {
+        let has_network = self.sandbox.env().config.access.network;
+        if tree.is_solved() && has_network && self.hidden.changes_dependencies() {
+            self.sandbox.run_setup(Guest::Checks).await?;
+        }
+        self.sandbox.turns().undisturbed(|| self.round(tree, lines)).await
+    }
+
+    async fn round(&self, tree: Tree, lines: &[&str]) -> Result<Runs> {
+        let mut round = CheckRound::open(self.sandbox).await?.ready()?;
+        let runs = self.fill(&mut round, tree, lines).await;
+        let output = round.close().await;
+        Ok(Runs { output, ..runs? })
+    }
+
+    async fn fill(&self, round: &mut CheckRound<'_>, tree: Tree, lines: &[&str]) -> Result<Runs> {
+        let mut found = Runs::default();
+        found.visible.build = round.passes(self.commands.build.as_ref()).await?;
+        round.last().map_or(Ok(()), CommandRun::ended_badly)?;
+        round.last().map_or(Ok(()), |build| self.require_program(build))?;
+        if let Some(build) = round.last().filter(|_| found.visible.build == Some(false)) {
+            found.complaint = build.report(QUOTED_BYTES);
+            if tree == Tree::Solved {
+                return Err(Flaw::ReferenceFails(found.complaint).into());
+            }
+        }
+        for line in lines {
+            let ran = round.tests(line).await?;
+            // A bug may well be a hang, but every failed attempt would then take as long.
+            ran.ended_badly()?;
+            self.require_program(&ran)?;
+            if !ran.run.exit_zero {
+                found.complaint = ran.report(QUOTED_BYTES);
+            }
+            found.runs.push(ran.run);
+        }
+        if tree == Tree::Untouched {
+            found.visible.lint = round.passes(self.commands.lint.as_ref()).await?;
+            found.visible.typecheck = round.passes(self.commands.typecheck.as_ref()).await?;
+        }
+        Ok(found)
+    }
+
+    /// No patch can mend a missing program, so every attempt would be paid for and fail. With a
+    /// reference, its own failure shows that.
+    fn require_program(&self, ran: &CommandRun) -> Result<()> {
+        let Some(name) = ran.missing_program().filter(|_| self.task.reference.is_none()) else {
+            return Ok(());
+        };
+        let message = format!("`{}` can't run in a sandbox: {name} was not found", ran.line);
+        if self.task.check.as_ref() == Some(&ran.line) {
+            return Err(Flaw::NoTests(message).into());
+        }
+        let help = "correct project.commands in loop.yaml, or install the program on PATH";
+        Err(Problem::input(message).help(help).into())
+    }
+}
