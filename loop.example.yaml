@@ -17,6 +17,8 @@ project:
   # services: sh start-db.sh            # starts what the tests need, afresh for each run
   # literate: ["docs/**", "*.md"]       # what the ledger counts as docs, plans and instructions
 
+projects: []                       # such as [../api]: other projects, whose tasks join this one's in a job
+
 agent:
   kind: claude-code                # claude-code, codex, api or command; default: the provider's CLI
   # command: [python3, agent.py]   # for `command`; for the two CLIs, another way to start them

@@ -128,7 +128,7 @@ pub async fn analyze(
     let outlook = Outlook::new(&plan, project.config.optimization.budget_usd, store.as_ref())?;
     let forecast = outlook.forecast(USUAL_WORKERS);
     let mut warnings = plan.warnings.clone();
-    warnings.extend(uncommitted(&checkout, &plan.trial_config)?);
+    warnings.extend(uncommitted(&checkout, &plan.trial_config.left_out)?);
     warnings.extend(found.err().map(|problem| problem.message));
     warnings.extend(unchecked_tasks(&plan));
     if !plan.tasks.is_empty() {

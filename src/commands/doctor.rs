@@ -121,7 +121,7 @@ pub async fn doctor(project: &Project, environment: &Environment) -> Diagnosis {
 }
 
 fn repository(project: &Project, checkout: &Checkout) -> Result<Found> {
-    match uncommitted(checkout, &project.trial_config(checkout)?)? {
+    match uncommitted(checkout, &project.trial_config(checkout)?.left_out)? {
         Some(dirty) => Err(Problem::input(dirty).into()),
         None => Ok(Found::Fine(format!("clean, at {:.8}", checkout.commit("HEAD")?))),
     }

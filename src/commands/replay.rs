@@ -78,7 +78,8 @@ pub fn replay(request: &ReplayOptions) -> Result<Report> {
         .enumerate()
         .map(|(number, purchase)| (purchase.cell, number))
         .collect();
-    let task_row = |task: &String| TaskRow { id: task.as_str().into(), graded_by: "the table" };
+    let task_row =
+        |task: &String| TaskRow { id: task.as_str().into(), graded_by: "the table", project: None };
     Ok(build::report(&Facts {
         profiles: Vec::new(),
         inventory: None,

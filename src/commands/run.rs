@@ -118,7 +118,7 @@ pub async fn prepare<'a>(
     let endpoint = Endpoint::new(project.provider(), &*environment.keys)?;
     let agent = identify(&checkout, &trial_config.agent).await?;
     let mut warnings = pricing.warnings;
-    warnings.extend(uncommitted(&checkout, &trial_config)?);
+    warnings.extend(uncommitted(&checkout, &trial_config.left_out)?);
     // A step can pass its cap by one request, so the ceiling leaves room for that.
     let caps: Usd = policy.steps.iter().map(|step| policy.cap_of(step)).sum();
     let ceiling = request

@@ -42,8 +42,8 @@ impl Executor {
             let agent = identify(checkout, &plan.trial_config.agent).await?;
             return Ok(Self { address: endpoint.address(), endpoint, agent, cluster: None });
         };
-        let judges = plan.judge.is_some() && plan.tasks.iter().any(|it| !it.has_hidden_checks());
-        let endpoint = if judges { Endpoint::new } else { Endpoint::without_key }(provider, keys)?;
+        let endpoint =
+            if plan.needs_judge() { Endpoint::new } else { Endpoint::without_key }(provider, keys)?;
         let cluster =
             Cluster::run_preflight(ray, checkout, plan, endpoint.address(), environment).await?;
         let worker = cluster.preflight.worker.clone();

@@ -10,6 +10,7 @@ pub mod optimize;
 pub mod orders;
 pub mod outcome;
 pub mod plan;
+mod projects;
 pub mod ray;
 mod task_checks;
 pub mod worker;

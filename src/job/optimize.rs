@@ -1,8 +1,7 @@
 //! `optimize`: a new job or a resumed one, from its checks to its report.
 
-use std::sync::Arc;
-
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use tokio::sync::Semaphore;
@@ -11,10 +10,11 @@ use tracing::Instrument;
 
 use super::audit;
 use super::dispatch::Dispatcher;
-use super::executor::Executor;
-use super::orders::ReuseKeys;
 use super::plan::forecast::Outlook;
-use super::plan::proposal::{Additions, draft, require_work, unchecked_tasks, uncommitted};
+use super::plan::proposal::{Additions, draft, require_work, unchecked_tasks};
+use super::projects::{
+    FoundProject, OpenProject, about, find_projects, gather_attempts, uncommitted_changes,
+};
 use super::ray::leasing::{leased, require_reach};
 use super::task_checks::check_plan;
 use super::worker::Worker;
@@ -28,6 +28,7 @@ use crate::project::event_log::EventLog;
 use crate::project::lock::Lock;
 use crate::project::open::Project;
 use crate::project::plan::{Conclusion, Plan};
+use crate::project::samples::no_tasks;
 use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
 use crate::project::store::jobs::{JobStatus, no_job};
@@ -40,7 +41,6 @@ use crate::search::space::TEACHER;
 use crate::search::standing::Standings;
 use crate::system::diagnostics::job_span;
 use crate::system::git::Checkout;
-use crate::trial::runner::{TrialRunner, UpdateWatch};
 
 #[derive(Clone, Debug, Default)]
 pub struct OptimizeOptions {
@@ -80,7 +80,8 @@ pub struct PreparedJob {
     abandon_leases: bool,
     state: StateFolder,
     checkout: Checkout,
-    executor: Executor,
+    /// There is at least one, and the first speaks for the agent and the cluster.
+    projects: Vec<FoundProject>,
 }
 
 /// The report of a job that may have failed.
@@ -130,7 +131,8 @@ pub async fn prepare(
         .help("--budget is the ceiling for the whole job")
         .into());
     }
-    let executor = Executor::find(request.ray.as_deref(), &checkout, &plan, environment).await?;
+    let projects = find_projects(request.ray.as_deref(), &checkout, &plan, environment).await?;
+    let executor = &projects.first().ok_or_else(no_tasks)?.executor;
     let (agent, workers) = (&executor.agent, request.workers.unwrap_or(executor.usual_workers()));
     let mut warnings = plan.warnings.clone();
     let leases = store.as_ref().map(|store| store.leases(&job.as_str().into())).transpose()?;
@@ -173,7 +175,7 @@ pub async fn prepare(
         abandon_leases: request.abandon_leases,
         state: project.state.clone(),
         checkout,
-        executor,
+        projects,
     })
 }
 
@@ -184,18 +186,18 @@ async fn new_plan(
     environment: &Environment,
 ) -> Result<Plan> {
     checkout.commit("HEAD")?;
-    let dirty = uncommitted(checkout, &project.trial_config(checkout)?)?;
-    if let Some(dirty) = dirty.as_ref().filter(|_| !request.allow_dirty) {
-        return Err(Problem::input(dirty)
-            .help("commit or stash them, or pass --allow-dirty")
-            .into());
-    }
     let additions = Additions {
         candidates: &request.candidates,
         priors: &request.priors,
         seed: request.seed.unwrap_or(0),
     };
     let (mut plan, _) = draft(project, checkout, additions, environment).await?;
+    let dirty = uncommitted_changes(checkout, &plan)?;
+    if let Some(dirty) = dirty.first().filter(|_| !request.allow_dirty) {
+        return Err(Problem::input(dirty)
+            .help("commit or stash them, or pass --allow-dirty")
+            .into());
+    }
     require_work(&plan)?;
     plan.warnings.extend(dirty);
     Ok(Plan { synthetic: request.synthetic, reuse_older: request.reuse_older, ..plan })
@@ -214,22 +216,16 @@ impl PreparedJob {
     async fn check_and_search(mut self, environment: &Environment) -> Result<Ended> {
         let (store, started) = (Store::create(&self.state)?, std::time::Instant::now());
         let stop = environment.interrupt.child_token();
-        let runner =
-            TrialRunner::open(&self.checkout, &self.plan.trial_config, stop.clone()).await?;
+        let mut projects = Vec::new();
+        for found in std::mem::take(&mut self.projects) {
+            projects.push(found.open(&self.plan, &store, &stop).await?);
+        }
         let resumed = self.is_resumed();
         let lock = match self.resumed.take() {
             Some(lock) => store.reopen_job(&self.job, self.budget).map(|()| Some(lock))?,
-            None => self.begin(&store, &runner)?,
+            None => self.begin(&store, &projects)?,
         };
-        let here = self.executor.workers_here(self.workers);
-        let checked = async {
-            let stopped =
-                check_plan(&self.job, &mut self.plan, &store, &runner, here, environment, &stop);
-            match stopped.await? {
-                None => self.executor.check(&store, &runner).await.map(|()| None),
-                stopped => Ok(stopped),
-            }
-        };
+        let checked = self.check(&store, &projects, environment, &stop);
         // A job whose tasks can't be checked has spent nothing, and must not become the latest.
         let stopped = checked.await.or_else(|error| store.remove_job(&self.job).and(Err(error)))?;
         let environment = logged(environment, EventLog::open(&self.state.events(&self.job))?);
@@ -244,7 +240,7 @@ impl PreparedJob {
         tracing::info!(budget = %self.budget, spent = %self.spent, resumed, "job started");
         let searched = match stopped {
             Some(status) => Ok((status, None)),
-            None => self.search(&store, runner, &environment, stop).await,
+            None => self.search(&store, projects, &environment, stop).await,
         };
         let (status, conclusion, failure) = match searched {
             Ok((status, conclusion)) => (status, conclusion, None),
@@ -280,31 +276,55 @@ impl PreparedJob {
     }
 
     /// Stores the job before its tasks are checked, so that it can be cancelled and resumed meanwhile.
-    fn begin(&mut self, store: &Store, runner: &TrialRunner) -> Result<Option<Lock>> {
+    fn begin(&mut self, store: &Store, projects: &[OpenProject]) -> Result<Option<Lock>> {
         let plan = &mut self.plan;
-        let confinement = self.executor.confinement(runner);
-        plan.confinement = describe_confinement(confinement);
-        plan.warnings.extend(confinement_gaps(confinement, plan.trial_config.access.confine));
+        let mut kinds = Vec::new();
+        for OpenProject { part, executor, runner, .. } in projects {
+            let confinement = executor.confinement(runner);
+            let gaps = confinement_gaps(confinement, part.trial_config.access.confine);
+            plan.warnings.extend(gaps.filter(|gaps| !plan.warnings.contains(gaps)));
+            kinds.extend(Some(describe_confinement(confinement)).filter(|it| !kinds.contains(it)));
+        }
+        plan.confinement = kinds.join(" and ");
         let lock = Lock::take(&self.state.lock(&self.job))?;
         store_inventory(store, &self.job, &self.checkout, plan)?;
         store.add_job(&self.job, self.budget, plan)?;
         Ok(lock)
     }
 
+    /// Returns how the job ended, if it was stopped meanwhile.
+    async fn check(
+        &mut self,
+        store: &Store,
+        projects: &[OpenProject],
+        environment: &Environment,
+        stop: &CancellationToken,
+    ) -> Result<Option<JobStatus>> {
+        let here = projects[0].executor.workers_here(self.workers);
+        let stopped =
+            check_plan(&self.job, &mut self.plan, store, projects, here, environment, stop).await?;
+        for OpenProject { number, executor, runner, .. } in
+            projects.iter().filter(|_| stopped.is_none())
+        {
+            about(&self.plan, *number, executor.check(store, runner).await)?;
+        }
+        Ok(stopped)
+    }
+
     async fn search(
         self,
         store: &Store,
-        runner: TrialRunner,
+        projects: Vec<OpenProject>,
         environment: &Environment,
         stop: CancellationToken,
     ) -> Result<(JobStatus, Option<Conclusion>)> {
-        let Self { job, plan, budget, spent, workers, checkout, executor, abandon_leases, .. } =
-            self;
-        let gradings = Semaphore::new(executor.workers_here(workers));
-        let Executor { endpoint, agent, address, cluster } = executor;
-        let keys = ReuseKeys::new(&plan, store, &checkout, &agent, &address)?;
+        let Self { job, plan, budget, spent, workers, abandon_leases, .. } = self;
+        let gradings = Semaphore::new(projects[0].executor.workers_here(workers));
+        let keys = gather_attempts(&plan, store, &projects)?;
+        // Only a project that has a judge is sure to have a key on this machine.
+        let mut endpoints = projects.iter().filter(|it| it.part.needs_judge()).chain(&projects);
         let meter = Meter::start(MeterSetup {
-            endpoint,
+            endpoint: endpoints.next().ok_or_else(no_tasks)?.executor.endpoint.clone(),
             prices: plan.prices.clone(),
             bill_store: Arc::new(store.clone()),
             account: job.as_str().into(),
@@ -312,21 +332,18 @@ impl PreparedJob {
             spent,
             teacher: plan.arms[TEACHER].model.clone(),
             allowed_models: plan.allowed_models.clone(),
-            network_access: plan.trial_config.access.network,
+            network_access: projects.iter().all(|it| it.part.trial_config.access.network),
         })
         .await?;
         let (store, environment) = (store.clone(), environment.clone());
         let worker = Arc::new(Worker {
-            updates: UpdateWatch::new(&checkout, &plan.trial_config.agent, &agent),
             job,
             plan,
             store,
-            runner,
-            cluster,
+            projects,
             abandon_leases,
             gradings,
             meter,
-            agent,
             keys,
             environment,
             stop,

@@ -1,10 +1,12 @@
 //! The order for an attempt, and the key under which it can be reused.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use jiff::Timestamp;
+use serde::Serialize;
 
+use super::executor::Executor;
 use crate::experiment::arm::Arm;
 use crate::experiment::attempt::{Attempt, Ending};
 use crate::experiment::digest::digest;
@@ -82,22 +84,23 @@ pub fn unfinished(order: &Order, agent: &AgentIdentity) -> Attempt {
 
 /// A key is `VERSION:TASK:ARM:REPETITION`, so all of a task's attempts are found by one prefix.
 /// Checks and names are no part of it: new checks regrade, and a renamed task keeps its attempts.
+#[derive(Default)]
 pub struct ReuseKeys {
-    /// By cap and task. The job's own cap is the first.
+    /// By task and cap. The job's own cap is the first.
     prefixes: Vec<Vec<String>>,
     arms: Vec<String>,
     arm_numbers: HashMap<String, usize>,
 }
 
 impl ReuseKeys {
+    /// For a plan of one project. `caps` are those that earlier jobs stated.
     pub fn new(
         plan: &Plan,
         store: &Store,
         checkout: &Checkout,
-        agent: &AgentIdentity,
-        endpoint: &str,
+        Executor { agent, address: endpoint, .. }: &Executor,
+        mut caps: Vec<Usd>,
     ) -> Result<Self> {
-        let mut caps = store.stated_caps()?;
         caps.retain(|cap| *cap != plan.stated_cap);
         caps.insert(0, plan.stated_cap);
         let start_of = |task: &Task| start_tree(store, checkout, &task.base, &plan.trial_config);
@@ -114,7 +117,9 @@ impl ReuseKeys {
             let shared = digest(&(&agent.setup, endpoint, setup, cap, timeout, &checkout.prefix));
             task_prefixes(&plan.tasks, &trees, &shared)
         };
-        let prefixes = caps.into_iter().map(prefixes_under).collect();
+        let by_cap: Vec<Vec<String>> = caps.into_iter().map(prefixes_under).collect();
+        let of_task = |task: usize| by_cap.iter().map(|prefixes| prefixes[task].clone()).collect();
+        let prefixes = (0..plan.tasks.len()).map(of_task).collect();
         let resolved = |arm: &Arm| {
             let tools = arm.tools.as_ref().map(|variant| &variant.tools);
             let context = arm
@@ -143,9 +148,29 @@ impl ReuseKeys {
         Ok(Self { prefixes, arms, arm_numbers })
     }
 
-    /// The job's own comes first.
+    /// Takes in one project's keys. `tasks` are the job's numbers of its tasks.
+    pub fn add(&mut self, project: Self, tasks: impl Iterator<Item = usize>) {
+        let taken: HashSet<String> = self.prefixes.iter().flatten().cloned().collect();
+        for (task, mut prefixes) in tasks.zip(project.prefixes) {
+            // A task that starts like one of another project still gets attempts of its own.
+            while taken.contains(&prefixes[0]) {
+                prefixes = prefixes.iter().map(prefix_of).collect();
+            }
+            self.prefixes.resize(self.prefixes.len().max(task + 1), Vec::new());
+            self.prefixes[task] = prefixes;
+        }
+        self.arms = project.arms;
+        self.arm_numbers = project.arm_numbers;
+    }
+
+    /// Under the job's own cap.
+    pub fn task_prefix(&self, task: usize) -> &str {
+        &self.prefixes[task][0]
+    }
+
+    /// That one, and those under the other caps.
     pub fn task_prefixes(&self, task: usize) -> impl Iterator<Item = &str> {
-        self.prefixes.iter().map(move |by_task| by_task[task].as_str())
+        self.prefixes[task].iter().map(String::as_str)
     }
 
     /// The key to store the attempt under, and the same under the caps of other jobs.
@@ -178,6 +203,10 @@ impl ReuseKeys {
     }
 }
 
+fn prefix_of(start: &impl Serialize) -> String {
+    format!("{REUSE_KEY_VERSION}:{:.32}:", digest(start))
+}
+
 /// `trees` are the tasks' start trees, and `shared` the digest of what all attempts have in common.
 fn task_prefixes(tasks: &[Task], trees: &[String], shared: &str) -> Vec<String> {
     let mut by_id: Vec<usize> = (0..tasks.len()).collect();
@@ -188,7 +217,7 @@ fn task_prefixes(tasks: &[Task], trees: &[String], shared: &str) -> Vec<String> 
         let start = digest(&(&tasks[task].prompt, &trees[task], shared));
         // Two tasks that start alike still get attempts of their own.
         let twin = twins.entry(start.clone()).and_modify(|twin| *twin += 1).or_insert(0);
-        prefixes[task] = format!("{REUSE_KEY_VERSION}:{:.32}:", digest(&(start, twin)));
+        prefixes[task] = prefix_of(&(start, twin));
     }
     prefixes
 }

@@ -1,29 +1,31 @@
 //! A job's first, free step: its tasks are checked.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::dispatch::TICK;
 use super::plan::proposal::{set_tasks, unchecked_tasks};
+use super::projects::{OpenProject, about};
 use crate::experiment::event::Event;
 use crate::experiment::id::JobId;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
 use crate::experiment::text::counted;
-use crate::project::plan::Plan;
+use crate::project::plan::{LeftOut, Plan};
 use crate::project::store::connection::Store;
 use crate::project::store::jobs::JobStatus;
 use crate::runtime::environment::Environment;
 use crate::tasks::check::{baseline, check_tasks};
-use crate::trial::runner::TrialRunner;
 
 /// Leaves out the tasks that don't hold, and stores the plan. Returns how the job ended, if it
-/// was stopped first. `stop` is the runner's.
+/// was stopped first. `stop` is the runners'.
 pub async fn check_plan(
     job: &JobId,
     plan: &mut Plan,
     store: &Store,
-    runner: &TrialRunner,
+    projects: &[OpenProject],
     workers: usize,
     environment: &Environment,
     stop: &CancellationToken,
@@ -31,13 +33,15 @@ pub async fn check_plan(
     if !plan.awaits_check {
         return Ok(None);
     }
-    let checking = check_tasks(store, runner, plan.tasks.clone(), workers, &environment.listener);
-    let mut checking = std::pin::pin!(checking);
-    let checked = loop {
-        match tokio::time::timeout(TICK, &mut checking).await {
-            Ok(checked) => break checked,
-            Err(_) if store.cancel_requested(job)? => stop.cancel(),
-            Err(_) => {}
+    let checked = {
+        let mut checking =
+            std::pin::pin!(check_projects(plan, store, projects, workers, environment));
+        loop {
+            match tokio::time::timeout(TICK, &mut checking).await {
+                Ok(checked) => break checked,
+                Err(_) if store.cancel_requested(job)? => stop.cancel(),
+                Err(_) => {}
+            }
         }
     };
     if environment.interrupt.is_cancelled() {
@@ -45,7 +49,10 @@ pub async fn check_plan(
     } else if store.cancel_requested(job)? {
         return Ok(Some(JobStatus::Cancelled));
     }
-    let (sound, left_out) = checked?;
+    let (left_out, broken_builds) = checked?;
+    let unsound: HashSet<_> = left_out.iter().map(|task| &task.task).collect();
+    let sound: Vec<Task> =
+        plan.tasks.iter().filter(|it| !unsound.contains(&it.id)).cloned().collect();
     if let Some(first) = left_out.first().filter(|_| sound.is_empty()) {
         let message =
             format!("no task can tell a solution from none; `{}`: {}", first.task, first.reason);
@@ -58,7 +65,13 @@ pub async fn check_plan(
             message: format!("task `{}` is left out: {}", task.task, task.reason),
         });
     }
-    if let Some(message) = broken_builds(store, runner, &sound).await? {
+    // Only a warning, since mending the build may be the task.
+    if broken_builds > 0 {
+        let message = format!(
+            "the build fails on the base of {}, so only an attempt that mends it can succeed; \
+             see `loopgauge doctor`",
+            counted(broken_builds, "task")
+        );
         plan.warnings.push(message.clone());
         environment.emit(Event::Warning { message });
     }
@@ -69,21 +82,26 @@ pub async fn check_plan(
     Ok(None)
 }
 
-/// Only a warning, since mending the build may be the task. A reference shows that it can be done.
-async fn broken_builds(
+/// Returns the tasks that don't hold, and the number of others whose base doesn't build.
+async fn check_projects(
+    plan: &Plan,
     store: &Store,
-    runner: &TrialRunner,
-    tasks: &[Task],
-) -> Result<Option<String>> {
-    let mut broken = 0;
-    for task in tasks.iter().filter(|task| task.reference.is_none()) {
-        broken += usize::from(baseline(store, runner, task).await?.visible.build == Some(false));
+    projects: &[OpenProject],
+    workers: usize,
+    environment: &Environment,
+) -> Result<(Vec<LeftOut>, usize)> {
+    let mut left_out = Vec::new();
+    let mut broken_builds = 0;
+    for OpenProject { number, part, runner, .. } in projects {
+        let checked =
+            check_tasks(store, runner, part.tasks.clone(), workers, &environment.listener);
+        let (sound, unsound) = about(plan, *number, checked.await)?;
+        left_out.extend(unsound);
+        // A reference shows that the build can be mended.
+        for task in sound.iter().filter(|task| task.reference.is_none()) {
+            let build = baseline(store, runner, task).await?.visible.build;
+            broken_builds += usize::from(build == Some(false));
+        }
     }
-    Ok((broken > 0).then(|| {
-        format!(
-            "the build fails on the base of {}, so only an attempt that mends it can succeed; \
-             see `loopgauge doctor`",
-            counted(broken, "task")
-        )
-    }))
+    Ok((left_out, broken_builds))
 }

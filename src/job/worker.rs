@@ -9,7 +9,7 @@ use tracing::Instrument;
 
 use super::orders::{Predecessor, ReuseKeys, order, unfinished};
 use super::outcome::{store_grading, store_outcome};
-use super::ray::cluster::Cluster;
+use super::projects::OpenProject;
 use super::ray::leasing::{RemoteAttempts, Returned};
 use crate::experiment::attempt::Ending;
 use crate::experiment::bill::Purpose;
@@ -33,7 +33,6 @@ use crate::search::evidence::Cell;
 use crate::system::diagnostics::attempt_span;
 use crate::tasks::check::baseline;
 use crate::trial::order::{Grading, Order};
-use crate::trial::runner::{AgentIdentity, TrialRunner, UpdateWatch};
 use crate::weave::attempt::Graded;
 use crate::weave::records::recording::Recorder;
 
@@ -44,16 +43,13 @@ pub struct Worker {
     pub job: JobId,
     pub plan: Plan,
     pub store: Store,
-    pub runner: TrialRunner,
-    /// Where attempts are made, if not on this machine.
-    pub cluster: Option<Cluster>,
+    /// Those that have tasks.
+    pub projects: Vec<OpenProject>,
     /// Those of an earlier start, if their cluster is out of reach.
     pub abandon_leases: bool,
     /// How many gradings this machine runs at once.
     pub gradings: Semaphore,
     pub meter: Meter,
-    pub agent: AgentIdentity,
-    pub updates: UpdateWatch,
     pub keys: ReuseKeys,
     pub environment: Environment,
     /// Ends whatever is running, for any reason.
@@ -118,13 +114,19 @@ impl Worker {
         Ok(Some(draw))
     }
 
+    fn project_of(&self, task: &Task) -> &OpenProject {
+        let number = self.plan.project_of(task);
+        self.projects.iter().find(|project| project.number == number).expect("it has a task")
+    }
+
     pub fn order_for(&self, Wanted { cell, parent, cap }: &Wanted) -> Result<(Order, ReuseKey)> {
         let task = &self.plan.tasks[cell.task];
         let load = |parent| Predecessor::load(&self.store.state, parent, &self.checks_key(task));
         let predecessor = parent.as_ref().map(load).transpose()?;
         let stated = order(task, &self.plan.arms[cell.arm], self.plan.stated_cap, predecessor);
         let order = Order { cap: cap.amount(), ..stated };
-        let agent_version = (!self.plan.reuse_older).then(|| self.agent.version.clone());
+        let agent = &self.project_of(task).executor.agent;
+        let agent_version = (!self.plan.reuse_older).then(|| agent.version.clone());
         let (key, under_other_caps) = self.keys.keys(*cell, &order);
         Ok((order, ReuseKey { key, under_other_caps, cap: *cap, agent_version }))
     }
@@ -143,8 +145,9 @@ impl Worker {
                 reused: draw.reused,
             });
         };
+        let agent = &self.project_of(&order.task).executor.agent;
         while !self.stop.is_cancelled() {
-            match self.store.claim(&self.job, cell, &key, &unfinished(&order, &self.agent))? {
+            match self.store.claim(&self.job, cell, &key, &unfinished(&order, agent))? {
                 Claim::Taken => tokio::time::sleep(WAIT_FOR_OTHER_JOB).await,
                 Claim::Stored(draw) => {
                     started(&draw);
@@ -161,30 +164,33 @@ impl Worker {
     }
 
     async fn attempt(&self, draw: Draw, order: Order) -> Result<Drawn> {
-        if let Some(cluster) = &self.cluster {
-            let baseline = baseline(&self.store, &self.runner, &order.task).await?;
-            let remote = self.remote();
+        let OpenProject { part, executor, runner, updates, .. } = self.project_of(&order.task);
+        if let Some(cluster) = &executor.cluster {
+            let baseline = baseline(&self.store, runner, &order.task).await?;
+            let remote = self.remote(part);
             let checks_key = self.checks_key(&order.task);
             let attempt = draw.attempt.clone();
             let returned = remote.attempt(cluster, attempt, order, baseline, &checks_key).await?;
             return self.with_returned(draw, returned);
         }
-        let attempt = self.runner.attempt(&self.meter, &self.agent, &order);
-        let (mut outcome, version) = self.updates.during(attempt).await;
+        let attempt = runner.attempt(&self.meter, &executor.agent, &order);
+        let (mut outcome, version) = updates.during(attempt).await;
         outcome.attempt.agent_version = version;
-        store_outcome(&self.store, &mut outcome, &self.plan.literate)?;
+        store_outcome(&self.store, &mut outcome, &part.literate)?;
         Ok((Draw { attempt: outcome.attempt, bills: outcome.bills, ..draw }, None))
     }
 
     /// `None` if it was cut, which says nothing of the money that is left now.
     async fn collect(&self, draw: Draw, lease: &OpenLease) -> Result<Option<Drawn>> {
-        let cluster = self.cluster.as_ref();
+        let task = &self.plan.tasks[draw.cell.task];
+        let OpenProject { part, executor, .. } = self.project_of(task);
+        let cluster = executor.cluster.as_ref();
         let keys = &*self.environment.keys;
         let mut returned = self
-            .remote()
+            .remote(part)
             .collect(cluster, keys, draw.attempt.clone(), lease, self.abandon_leases)
             .await?;
-        if lease.checks_key != self.checks_key(&self.plan.tasks[draw.cell.task]) {
+        if lease.checks_key != self.checks_key(task) {
             returned.grading = None;
         }
         (returned.attempt.ending != Ending::Cut)
@@ -192,8 +198,8 @@ impl Worker {
             .transpose()
     }
 
-    fn remote(&self) -> RemoteAttempts<'_> {
-        let Self { job, plan, store, meter, stop, .. } = self;
+    fn remote<'a>(&'a self, plan: &'a Plan) -> RemoteAttempts<'a> {
+        let Self { job, store, meter, stop, .. } = self;
         RemoteAttempts { job, plan, store, meter, stop }
     }
 
@@ -213,22 +219,23 @@ impl Worker {
             return Ok(grade);
         }
         let patch = &AttemptFiles::of(&self.store.state, &attempt.id).patch()?;
-        let baseline = baseline(&self.store, &self.runner, task).await?;
+        let OpenProject { part, runner, .. } = self.project_of(task);
+        let baseline = baseline(&self.store, runner, task).await?;
         let mut grading = match made {
             Some(grading) => grading,
             None => {
                 let _turn = self.gradings.acquire().await?;
                 let said = attempt.final_message.as_deref();
-                self.runner.grade(task, &baseline, patch, said).await?
+                runner.grade(task, &baseline, patch, said).await?
             }
         };
         if let Some(model) = self.judge_of(task).filter(|_| grading.grade.changed) {
             grading.grade.judgement = Some(self.ask_judge(model, task, &attempt.id, patch).await?);
         }
-        let commands = &self.plan.trial_config.commands;
+        let commands = &part.trial_config.commands;
         let graded =
             Graded { attempt, task, patch, baseline: &baseline, grading: &grading, commands };
-        let recorder = Recorder::of_job(&self.store.state, &self.plan, &self.environment);
+        let recorder = Recorder::of_job(&self.store.state, part, &self.environment);
         Ok(store_grading(&self.store, &recorder, &graded, checks_key)?.0)
     }
 
@@ -237,7 +244,7 @@ impl Worker {
     }
 
     fn checks_key(&self, task: &Task) -> String {
-        let checks = self.runner.checks_key(task);
+        let checks = self.project_of(task).runner.checks_key(task);
         match self.judge_of(task) {
             Some(model) => digest(&(checks, model, &task.prompt, judge::VERSION)),
             None => checks,

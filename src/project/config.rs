@@ -22,6 +22,9 @@ pub struct Config {
     pub version: u32,
     #[serde(default, deserialize_with = "or_default")]
     pub project: ProjectSection,
+    /// The folders of further projects, each with a loop.yaml, whose tasks join this one's in a job.
+    #[serde(default, deserialize_with = "or_default")]
+    pub projects: Vec<PathBuf>,
     #[serde(default, deserialize_with = "or_default")]
     pub agent: AgentSection,
     #[serde(default, deserialize_with = "or_default")]

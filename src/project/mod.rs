@@ -8,6 +8,7 @@ pub mod detect;
 pub mod event_log;
 pub mod files;
 pub mod guidance;
+pub mod listed;
 pub mod lock;
 pub mod open;
 pub mod outcome_table;

@@ -1,6 +1,7 @@
 //! What a job freezes when it starts, and what it concludes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -66,10 +67,58 @@ pub struct Plan {
     pub unchanged: BTreeMap<String, BTreeSet<TaskId>>,
     #[serde(default)]
     pub weave: WeaveTerms,
+    /// The further projects whose tasks are among `tasks`.
+    #[serde(default)]
+    pub pooled: Vec<PooledProject>,
     pub warnings: Vec<String>,
 }
 
+/// What a further project keeps of its own in a job.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PooledProject {
+    pub name: String,
+    pub root: PathBuf,
+    pub tasks: BTreeSet<TaskId>,
+    pub trial_config: TrialConfig,
+    pub literate: Vec<String>,
+    pub weave: WeaveTerms,
+}
+
 impl Plan {
+    /// Projects are numbered: the job's own is 0, and the pooled ones follow.
+    pub fn project_of(&self, task: &Task) -> usize {
+        self.pooled
+            .iter()
+            .position(|project| project.tasks.contains(&task.id))
+            .map_or(0, |at| at + 1)
+    }
+
+    pub fn pooled_project(&self, number: usize) -> Option<&PooledProject> {
+        self.pooled.get(number.checked_sub(1)?)
+    }
+
+    pub fn project_name(&self, number: usize) -> &str {
+        self.pooled_project(number).map_or(&self.project, |project| &project.name)
+    }
+
+    pub fn needs_judge(&self) -> bool {
+        self.judge.is_some() && self.tasks.iter().any(|task| !task.has_hidden_checks())
+    }
+
+    /// The plan as if one of its projects were the only one.
+    pub fn part(&self, number: usize) -> Self {
+        let mut part = self.clone();
+        part.tasks.retain(|task| self.project_of(task) == number);
+        part.pooled.clear();
+        let Some(PooledProject { name, trial_config, literate, weave, .. }) =
+            self.pooled_project(number).cloned()
+        else {
+            return part;
+        };
+        Self { project: name, trial_config, literate, weave, ..part }
+    }
+
     /// What an attempt may cost now, in a job of this budget.
     pub fn cap(&self, evidence: &Evidence, budget: Usd) -> Cap {
         if !self.derives_cap {

@@ -7,6 +7,7 @@ use super::facts::Facts;
 use super::grounds::{borrowed, cap_warning, checks_caught};
 use super::opportunities::opportunities;
 use super::policies::{candidate_row, teacher_row};
+use super::projects::{by_project, disagreement};
 use super::savings::savings;
 use crate::experiment::policy::Policy;
 use crate::experiment::problem::Problem;
@@ -37,6 +38,8 @@ pub fn report(facts: &Facts) -> Report {
     policies.extend(measured.into_iter().map(|standing| candidate_row(facts, standing, picked)));
 
     let ratio_low = policies.get(1).and_then(|row| row.ratio_low).unwrap_or(0.0);
+    let split =
+        leader.and_then(|it| disagreement(&by_project(facts, &it.policy), facts.space.gate));
     Report {
         job_id: facts.job_id.clone(),
         synthetic: facts.synthetic,
@@ -47,13 +50,14 @@ pub fn report(facts: &Facts) -> Report {
         unsettled_usd: facts.spend.unsettled,
         catalog_as_of: facts.catalog_as_of.clone(),
         verdict,
-        summary: summary(facts, &standings, verdict, leader),
+        summary: summary(facts, &standings, verdict, leader) + &split.unwrap_or_default(),
         teacher: facts.policy_id(&teacher),
         selected: facts.policy_id(&selected),
         best_direct: facts.policy_id(&best_direct),
         best_so_far: nearest.map(|nearest| facts.policy_id(&nearest.policy)),
         policies,
         savings: picked.map(|picked| savings(&picked.tally, ratio_low, facts.spend.total)),
+        by_project: by_project(facts, &selected),
         to_settle: leader.and_then(|leader| to_settle(facts, &standings, verdict, leader)),
         visible_checks: checks_caught(facts),
         priors: borrowed(facts, &standings, leader),

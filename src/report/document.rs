@@ -37,6 +37,8 @@ pub struct Report {
     /// The teacher, the selected policy, then the others by their promise.
     pub policies: Vec<PolicyRow>,
     pub savings: Option<Savings>,
+    /// The selected policy in each project. Empty for a replay.
+    pub by_project: Vec<ProjectRow>,
     pub to_settle: Option<ToSettle>,
     /// `None` if there are no visible checks.
     pub visible_checks: Option<ChecksCaught>,
@@ -193,6 +195,15 @@ pub struct VariantRow {
     pub saving: Option<f64>,
 }
 
+/// A policy against the teacher, on the tasks of one project that both have met.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ProjectRow {
+    pub project: String,
+    pub tasks: usize,
+    pub ratio: Option<f64>,
+    pub saving: Option<f64>,
+}
+
 /// Of the selected policy against the teacher.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -283,4 +294,6 @@ pub struct Basis {
 pub struct TaskRow {
     pub id: TaskId,
     pub graded_by: &'static str,
+    /// `None` in a replay.
+    pub project: Option<String>,
 }

@@ -15,6 +15,7 @@ pub mod opportunities;
 pub mod outcome_csv;
 pub mod policies;
 pub mod profile;
+pub mod projects;
 pub mod savings;
 pub mod stored;
 pub mod token_use;

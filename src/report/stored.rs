@@ -283,6 +283,7 @@ fn basis(plan: &Plan) -> Basis {
     let task_row = |task: &Task| TaskRow {
         id: task.id.clone(),
         graded_by: graded_by(task, plan.judge.is_some()),
+        project: Some(plan.project_name(plan.project_of(task)).into()),
     };
     Basis {
         project: Some(plan.project.clone()),

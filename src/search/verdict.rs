@@ -48,10 +48,14 @@ pub fn worth(standing: &Standing) -> f64 {
     worth_at(standing.probability, standing.expected_saving(), standing.policy.steps.len())
 }
 
+/// 19 of 20 must count as 0.95, whichever way the division rounds.
+pub fn is_under_gate(ratio: f64, gate: f64) -> bool {
+    ratio < gate - 1e-9
+}
+
 /// What stands against a policy in its results beside the teacher's, whatever the model makes of them.
 pub fn observed_objection(tally: &Tally, gate: f64) -> Option<Objection> {
-    // 19 of 20 must count as 0.95, whichever way the division rounds.
-    let under_gate = |ratio: f64| ratio < gate - 1e-9;
+    let under_gate = |ratio: f64| is_under_gate(ratio, gate);
     let Some(ratio) = tally.ratio() else { return Some(Objection::NoBaseline) };
     let uncapped = tally.successes() / (tally.teacher_successes() + tally.teacher_capped.total());
     if under_gate(ratio) {

@@ -25,6 +25,23 @@ pub async fn baseline(store: &Store, runner: &TrialRunner, task: &Task) -> Resul
     Ok(baseline)
 }
 
+/// Spares `to` the checks that another project's store has seen through.
+pub fn copy_baselines(
+    from: &Store,
+    to: &Store,
+    runner: &TrialRunner,
+    tasks: &[Task],
+) -> Result<()> {
+    for key in tasks.iter().map(|task| runner.checks_key(task)) {
+        if to.document::<Baseline>(BASELINE, &key)?.is_none()
+            && let Some(baseline) = from.document::<Baseline>(BASELINE, &key)?
+        {
+            to.put_document(BASELINE, &key, &baseline)?;
+        }
+    }
+    Ok(())
+}
+
 /// Parts the tasks into those that hold, in their order, and those that don't.
 pub async fn check_tasks(
     store: &Store,

@@ -8,7 +8,7 @@ use crate::experiment::money::Usd;
 use crate::experiment::text::counted;
 use crate::inventory::bands::grouped;
 use crate::project::store::jobs::JobStatus;
-use crate::report::document::{AttemptRow, Borrowed, ChecksCaught, PolicyRow, Report};
+use crate::report::document::{AttemptRow, Borrowed, ChecksCaught, PolicyRow, ProjectRow, Report};
 use crate::report::policies::{chance, percent, percent_down, percent_exactly};
 use crate::search;
 use crate::search::verdict::Verdict;
@@ -156,7 +156,22 @@ pub fn advice(report: &Report) -> Vec<Note> {
         ("Interactive", format!("The best policy of one step is {}{saves}.", report.best_direct))
     });
     let to_settle = report.to_settle.iter().map(|it| ("To settle it", it.advice.clone()));
-    interactive.into_iter().chain(to_settle).collect()
+    by_project(report).into_iter().chain(interactive).chain(to_settle).collect()
+}
+
+fn by_project(report: &Report) -> Option<Note> {
+    let line = |row: &ProjectRow| match row.ratio {
+        Some(ratio) => format!(
+            "{}: a ratio of {} and a saving of {}, on {}.",
+            row.project,
+            percent_down(ratio),
+            known(row.saving, percent),
+            counted(row.tasks, "task")
+        ),
+        None => format!("{}: nothing to compare, on {}.", row.project, counted(row.tasks, "task")),
+    };
+    let lines: Vec<String> = report.by_project.iter().map(line).collect();
+    (lines.len() > 1 && report.selected != report.teacher).then(|| ("By project", lines.join("\n")))
 }
 
 pub fn grounds(report: &Report) -> Vec<Note> {

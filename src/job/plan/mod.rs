@@ -3,4 +3,5 @@
 pub mod arms;
 pub mod candidates;
 pub mod forecast;
+mod pooling;
 pub mod proposal;

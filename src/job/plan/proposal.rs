@@ -1,11 +1,13 @@
 //! Everything about a job that can be settled quickly and for free.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::arms::{Choices, arm_set};
 use super::candidates::{Models, models};
+use super::pooling::pool;
 use crate::experiment::policy::Shape;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
@@ -58,7 +60,6 @@ pub async fn draft(
         contexts: &contexts,
     };
     let arm_set = arm_set(&models, &choices);
-    shuffle_tasks(&mut tasks, seed, |task| task.id.as_str());
     let judge = project.config.providers.roles.judge.as_ref().map(|role| role.model.clone());
     if let Some(judge) = &judge {
         let dearer = price_ratio(&pricing.book, judge, &project.teacher.model, TYPICAL_MIX)? > 1.0;
@@ -121,8 +122,17 @@ pub async fn draft(
         similarity_weights,
         confinement: String::new(),
         weave,
+        pooled: Vec::new(),
         warnings,
     };
+    let own: HashSet<_> = tasks.iter().map(|task| task.id.clone()).collect();
+    let pooled = pool(&mut plan, project, environment)?;
+    if let Some(task) = pooled.iter().find(|task| own.contains(&task.id)) {
+        let message = format!("the task `{}` has the id of a listed project's task", task.id);
+        return Err(Problem::input(message).help("give it another id").into());
+    }
+    tasks.extend(pooled);
+    shuffle_tasks(&mut tasks, seed, |task| task.id.as_str());
     set_tasks(&mut plan, tasks);
     let configured = settings.priors.iter().map(|path| project.root.join(path));
     add_priors(&mut plan, &configured.chain(priors.iter().cloned()).collect::<Vec<_>>())?;
@@ -161,10 +171,10 @@ pub fn unchecked_tasks(plan: &Plan) -> Option<String> {
 }
 
 /// Names the uncommitted files, if there are any but ours.
-pub fn uncommitted(checkout: &Checkout, trial_config: &TrialConfig) -> Result<Option<String>> {
+pub fn uncommitted(checkout: &Checkout, ours: &[PathBuf]) -> Result<Option<String>> {
     const NAMED: usize = 10;
     let mut paths = checkout.dirty_paths()?;
-    paths.retain(|path| !trial_config.left_out.iter().any(|ours| path.starts_with(ours)));
+    paths.retain(|path| !ours.iter().any(|ours| path.starts_with(ours)));
     let mut names: Vec<String> =
         paths.iter().take(NAMED).map(|path| path.display().to_string()).collect();
     names.extend((paths.len() > NAMED).then(|| format!("and {} more", paths.len() - NAMED)));

@@ -3,6 +3,7 @@
 pub mod attempts;
 pub mod bills;
 pub mod connection;
+mod copying;
 pub mod documents;
 pub mod draws;
 pub mod jobs;

@@ -6,6 +6,7 @@ mod faults;
 mod judge;
 mod playback;
 mod policies;
+mod projects;
 mod ray;
 mod real_agents;
 mod resume;

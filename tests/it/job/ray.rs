@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
+use super::projects::{listing, named};
 use crate::support::every::Every;
 use crate::support::mock::{KEY, Mock, Reply, Seen, agent_program};
 use crate::support::project::*;
@@ -38,6 +39,7 @@ fn a_job_runs_on_ray() {
         stage.a_worker_without_a_key_is_found_before_anything_is_spent();
         stage.workers = (0..2).map(|_| stage.ray.add_worker(&stage.mock.env())).collect();
         stage.the_same_seed_gives_the_same_attempts_as_on_this_machine();
+        stage.each_of_several_projects_brings_its_own_commands();
         stage.a_small_budget_holds();
         stage.a_caller_that_is_killed_loses_no_attempt();
         stage.a_cluster_out_of_reach_costs_nothing_until_its_leases_are_abandoned();
@@ -140,6 +142,17 @@ impl Stage {
         remote.variables = self.mock.env();
         let again = remote.json(&[&["optimize"], &arguments[..]].concat());
         assert_eq!((number(&again["spendUsd"]), results(&again).len()), (0.0, 6));
+    }
+
+    fn each_of_several_projects_brings_its_own_commands(&self) {
+        let web = named("web", 100, 1, &self.mock);
+        let api = self.on_ray(listing(named("api", 0, 1, &self.mock), &[&web]));
+        let bill = self.mock.bill();
+        let report = api.json(&ON_RAY);
+        let solved = attempts(&report).iter().filter(|attempt| attempt["success"] == true);
+        let solved: BTreeSet<_> = solved.map(|attempt| attempt["task"].as_str()).collect();
+        assert_eq!(solved, BTreeSet::from([Some("task-0"), Some("web/task-0")]));
+        self.assert_spend_is(&report, bill);
     }
 
     fn a_small_budget_holds(&self) {

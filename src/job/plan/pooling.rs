@@ -1,0 +1,93 @@
+//! Adds the tasks of the projects that `projects:` lists to a plan.
+
+use anyhow::Result;
+
+use crate::experiment::task::Task;
+use crate::inventory::variants;
+use crate::project::listed::{in_project, listed_projects};
+use crate::project::open::Project;
+use crate::project::plan::{Plan, PooledProject};
+use crate::runtime::environment::Environment;
+use crate::system::git::Checkout;
+use crate::trial::order::TrialConfig;
+use crate::weave::records::recording::terms_with_lessons;
+
+/// Returns their tasks, each with its project's name before its id.
+pub fn pool(plan: &mut Plan, project: &Project, environment: &Environment) -> Result<Vec<Task>> {
+    let mut all = Vec::new();
+    for listed in listed_projects(project)? {
+        let is_taken =
+            (0..=plan.pooled.len()).any(|other| plan.project_name(other) == listed.name());
+        let name = match is_taken {
+            true => format!("{}-{}", listed.name(), plan.pooled.len() + 2),
+            false => listed.name(),
+        };
+        let (pooled, tasks) = pooled_project(&listed, name, project, environment)
+            .map_err(|error| in_project(&listed.root, error))?;
+        plan.warnings.extend(differences(&listed, project, &pooled));
+        // A context variant is made of this project's files.
+        for variant in plan.arms.iter().filter_map(|arm| arm.context.as_ref()) {
+            plan.unchanged.entry(variant.name.clone()).or_default().extend(pooled.tasks.clone());
+        }
+        let commands = &pooled.trial_config.commands;
+        plan.space.has_checks |= commands.build.is_some() || commands.test.is_some();
+        plan.pooled.push(pooled);
+        all.extend(tasks);
+    }
+    Ok(all)
+}
+
+/// Its sandboxes are those of its own jobs, so that their attempts can be reused.
+fn pooled_project(
+    listed: &Project,
+    name: String,
+    main: &Project,
+    environment: &Environment,
+) -> Result<(PooledProject, Vec<Task>)> {
+    let checkout = Checkout::discover(&listed.root)?;
+    checkout.commit("HEAD")?;
+    let mut tasks = listed.tasks(&checkout)?;
+    let mut config = listed.trial_config(&checkout)?;
+    let mut contexts = listed.context_variants()?;
+    contexts.extend(variants::advised(listed, &checkout, &contexts, environment)?);
+    let today = variants::compare(&mut contexts, &tasks, &checkout, &config)?.today;
+    let weave = terms_with_lessons(listed, &tasks, &mut contexts, &mut Vec::new())?;
+    if listed.agent_kind() != main.agent_kind() {
+        config.agent = main.trial_config(&Checkout::discover(&main.root)?)?.agent;
+        for word in config.agent.command.iter_mut().filter(|word| main.root.join(word).is_file()) {
+            *word = main.root.join(&word).to_string_lossy().into();
+        }
+    }
+    for task in &mut tasks {
+        task.id = format!("{name}/{}", task.id).into();
+    }
+    let pooled = PooledProject {
+        name,
+        root: listed.root.clone(),
+        tasks: tasks.iter().map(|task| task.id.clone()).collect(),
+        trial_config: TrialConfig { today, ..config },
+        literate: listed.config.project.literate.clone(),
+        weave,
+    };
+    Ok((pooled, tasks))
+}
+
+/// Where the job overrules a listed project, or gets nothing from it.
+fn differences(listed: &Project, main: &Project, pooled: &PooledProject) -> Option<String> {
+    let runs = |project: &Project| {
+        let effort = project
+            .teacher
+            .effort
+            .as_ref()
+            .map(|effort| format!("@{}", effort.0))
+            .unwrap_or_default();
+        format!("{}{effort} with the {} agent", project.teacher.model, project.agent_kind())
+    };
+    let name = &pooled.name;
+    if pooled.tasks.is_empty() {
+        return Some(format!("the project {name} has no tasks: run `loopgauge tasks mine` there"));
+    }
+    let (own, ours) = (runs(listed), runs(main));
+    (own != ours)
+        .then(|| format!("the project {name} runs {own}, but this job's teacher is {ours}"))
+}
