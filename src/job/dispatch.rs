@@ -36,7 +36,7 @@ const FAULTS_FROM_THE_START: u32 = 6;
 /// The dispatcher owns all of a running job's state. Workers only report to it.
 pub struct Dispatcher {
     worker: Arc<Worker>,
-    /// The workers' plan, and what the job has learnt of the teacher since.
+    /// The workers' plan, and what the job has learnt of default efforts since.
     plan: Plan,
     budget: Usd,
     evidence: Evidence,
@@ -212,7 +212,7 @@ impl Dispatcher {
     /// Whether the teacher's first attempt, which is running, may show that it has this arm's effort.
     fn may_be_the_teacher(&self, arm: usize) -> bool {
         let mut ended = self.evidence.column(TEACHER, Slot::First).seen();
-        self.plan.lacks_teacher_effort()
+        self.plan.lacks_effort(TEACHER)
             && self.plan.is_teacher_at_an_effort(arm)
             && ended.next().is_none()
             && self.evidence.pending().iter().any(|cell| cell.arm == TEACHER)
@@ -296,7 +296,7 @@ impl Dispatcher {
 
     /// False if the draw is no evidence.
     fn take_in(&mut self, draw: &Draw) -> Result<bool> {
-        self.learn_teacher_effort(draw)?;
+        self.learn_default_effort(draw)?;
         if take_in(&mut self.evidence, draw, &self.plan).is_none() {
             return Ok(false);
         }
@@ -306,13 +306,13 @@ impl Dispatcher {
         Ok(true)
     }
 
-    fn learn_teacher_effort(&mut self, draw: &Draw) -> Result<()> {
-        if draw.cell.arm != TEACHER || !self.plan.lacks_teacher_effort() {
+    fn learn_default_effort(&mut self, draw: &Draw) -> Result<()> {
+        if !self.plan.lacks_effort(draw.cell.arm) {
             return Ok(());
         }
         let mut own = draw.bills.iter().filter(|bill| bill.purpose == Purpose::Agent);
         let Some(effort) = own.find_map(|bill| bill.effort.as_deref()) else { return Ok(()) };
-        self.plan.learn_teacher_effort(effort);
+        self.plan.learn_default_effort(&draw.attempt.arm.model, effort);
         self.plan.rule_out_twin(&mut self.evidence);
         self.worker.store.set_plan(&self.worker.job, &self.plan)
     }

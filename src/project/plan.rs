@@ -131,18 +131,17 @@ impl Plan {
         Cap::Derived(derived_cap(&costs, million_tokens, budget))
     }
 
-    /// Whether the teacher runs at its agent's default effort, and no request has shown which.
+    /// Whether the arm runs at its agent's default effort, and no request has shown which.
     /// A plan that says nothing of the arms' models has no use for it.
-    pub fn lacks_teacher_effort(&self) -> bool {
-        let teacher = &self.space.arms[TEACHER];
-        teacher.model.is_some() && teacher.effort.is_none()
+    pub fn lacks_effort(&self, arm: usize) -> bool {
+        let lineage = &self.space.arms[arm];
+        lineage.model.is_some() && lineage.effort.is_none()
     }
 
     /// The arms keep their ids and reuse keys: only what the search knows of them changes.
-    pub fn learn_teacher_effort(&mut self, effort: &str) {
-        let teacher = &self.arms[TEACHER];
+    pub fn learn_default_effort(&mut self, model: &str, effort: &str) {
         for (arm, lineage) in self.arms.iter().zip(&mut self.space.arms) {
-            if arm.model == teacher.model && arm.effort.is_none() {
+            if arm.model == model && arm.effort.is_none() {
                 lineage.effort = Some(effort.to_owned());
             }
         }
