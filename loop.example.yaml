@@ -11,6 +11,7 @@ project:
     test: npm test
     lint: npm run lint
     typecheck: npm run typecheck
+  # setupInputs: [package.json, package-lock.json]   # globs: `setup` runs again only when these differ
   commandTimeoutMs: 300000
   # testFiles: npx vitest run {files}   # runs only some test files, for suites that take minutes
   # testReport: "**/junit.xml"          # where the tests write JUnit XML, if they do

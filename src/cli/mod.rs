@@ -68,5 +68,9 @@ fn run(arguments: Arguments, interrupt: &CancellationToken) -> Result<ExitStatus
     let runtime = tokio::runtime::Runtime::new()?;
     let exit = runtime.block_on(commands::run(arguments.command, &terminal));
     terminal.progress.clear();
+    if terminal.environment.interrupt.is_cancelled() {
+        // What still blocks is work on sandboxes that are going anyway.
+        runtime.shutdown_timeout(std::time::Duration::from_millis(300));
+    }
     exit
 }

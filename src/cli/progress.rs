@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::{IsTerminal, Write, stderr};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -11,6 +11,10 @@ use super::text::{one_line, wrapped};
 use crate::experiment::event::Event;
 use crate::experiment::money::Usd;
 use crate::experiment::text::counted;
+use crate::wording::figures::duration;
+
+/// Outside a terminal, mining writes a line for each task that it finds, and one this often.
+const BETWEEN_LINES: Duration = Duration::from_secs(5);
 
 pub struct ProgressDisplay {
     animated: bool,
@@ -26,6 +30,13 @@ struct State {
     running: usize,
     ended: usize,
     warned: HashSet<String>,
+    mining: Option<Mining>,
+}
+
+struct Mining {
+    began: Instant,
+    /// When the last line was written, and the tasks that it told of.
+    told: (Instant, usize),
 }
 
 impl ProgressDisplay {
@@ -49,6 +60,9 @@ impl ProgressDisplay {
                     format!("{doing}: {done} of {total}"),
                 );
                 return;
+            }
+            Event::Mining { done, total, tasks } => {
+                return self.show_mining(&mut state, *done, *total, *tasks);
             }
             Event::JobStarted { job, budget_usd, spend_usd, synthetic, resumed } => {
                 (state.budget, state.spend, state.synthetic) =
@@ -96,6 +110,29 @@ impl ProgressDisplay {
         );
         let (spend, budget) = (state.spend.nanos() as u64, state.budget.nanos() as u64);
         self.draw(&mut state, spend, budget, message);
+    }
+
+    fn show_mining(&self, state: &mut State, done: usize, total: usize, tasks: usize) {
+        let now = Instant::now();
+        let mining = state.mining.get_or_insert(Mining { began: now, told: (now, 0) });
+        let mut message = format!(
+            "Mining: {done} of {}, {} found",
+            counted(total, "commit"),
+            counted(tasks, "task")
+        );
+        if (1..total).contains(&done) {
+            let left = (now - mining.began).mul_f64((total - done) as f64 / done as f64);
+            message += &format!(", about {} left", duration(left.as_millis().max(1_000) as u64));
+        }
+        let is_due = done == 0
+            || done == total
+            || tasks > mining.told.1
+            || now - mining.told.0 >= BETWEEN_LINES;
+        if is_due && !self.animated {
+            mining.told = (now, tasks);
+            state.write(&format!("{message}\n"));
+        }
+        self.draw(state, done as u64, total as u64, message);
     }
 
     pub fn say(&self, text: &str) {

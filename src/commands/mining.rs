@@ -1,6 +1,6 @@
 //! `tasks mine`: walks the history, and adds what holds to `tasks.yaml`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -25,15 +25,15 @@ use crate::runtime::metering::start_meter;
 use crate::runtime::pricing::pricing;
 use crate::system::git::Checkout;
 use crate::tasks::change::part;
+use crate::tasks::keeping::keep;
 use crate::tasks::mine::{Miner, Rejected, prompt_for};
-use crate::tasks::{rewrite, tasks_file};
+use crate::tasks::rewrite;
+use crate::tasks::tasks_file::{self, Changes};
 use crate::trial::runner::TrialRunner;
 
 pub const USUAL_COMMITS: usize = 500;
 /// Commits are read in pages, so that memory doesn't grow with the history.
 const PAGE: usize = 250;
-/// Marks the commits that `tasks.yaml` has had, so that a task that the user deleted stays deleted.
-const OFFERED: &str = "offered-task/1";
 
 pub struct MineOptions {
     pub commits: usize,
@@ -106,11 +106,19 @@ pub async fn mine(
     let (mut mined, mut found) = (Mined::default(), Vec::new());
     // What has been found is kept, whatever ends the walk.
     let walked = walk(&miner, head, request, &mut found, &mut mined, environment).await;
-    let mut found = keep(project, &store, &checkout, found, &mut mined)?;
+    if environment.interrupt.is_cancelled() {
+        runner.abandon();
+    }
+    let kept = keep(project, &store, &checkout, found)?;
+    mined.added = kept.added;
+    mined.rejected.extend(kept.rejected);
+    let mut found = kept.tasks;
     if let Some(meter) = meter.filter(|_| walked.is_ok()) {
         let rewritten = rewrite_all(project, &checkout, &meter, &found, environment).await?;
-        tasks_file::update(&project.state.mined_tasks(), &[], &rewritten)?;
-        (mined.rewritten, mined.spend_usd) = (rewritten.len(), store.spend(&account)?.total);
+        mined.rewritten = rewritten.len();
+        mined.spend_usd = store.spend(&account)?.total;
+        let changes = Changes { replaced: rewritten, ..Changes::default() };
+        tasks_file::update(&project.state.mined_tasks(), &changes)?;
         let now: HashMap<_, _> =
             project.samples()?.into_iter().map(|sample| (sample.id.clone(), sample)).collect();
         found.iter_mut().for_each(|(_, kept)| *kept = now.get(&kept.id).unwrap_or(kept).clone());
@@ -133,6 +141,18 @@ async fn walk(
     paths.extend(
         Some(prefix.clone()).filter(|prefix| paths.is_empty() && !prefix.as_os_str().is_empty()),
     );
+    let interrupt = &environment.interrupt;
+    let interrupted = || anyhow::Error::from(Problem::failure("interrupted"));
+    environment.emit(Event::Progress { doing: "Trying the commands on HEAD", done: 0, total: 1 });
+    let tried = interrupt.run_until_cancelled(miner.try_head(&head)).await;
+    if let Some(message) = tried.ok_or_else(interrupted)?? {
+        environment.emit(Event::Warning { message });
+    }
+    let total =
+        miner.checkout.count_first_parents(&head, request.commits, request.since, &paths)?;
+    let progress = |done, tasks| environment.emit(Event::Mining { done, total, tasks });
+    let mut tasks = 0;
+    progress(0, tasks);
     let mut start = Some(head);
     while let Some(from) = start.take().filter(|_| mined.commits < request.commits) {
         let wanted = PAGE.min(request.commits - mined.commits);
@@ -141,81 +161,36 @@ async fn walk(
             .last()
             .and_then(|last| last.parents.first().cloned())
             .filter(|_| page.len() == wanted);
-        let total = if start.is_some() { request.commits } else { mined.commits + page.len() };
-        let progress =
-            |done| environment.emit(Event::Progress { doing: "Mining the commits", done, total });
-        progress(mined.commits);
         // Unordered, so that a slow commit holds up no worker but its own.
         let examine = async |(number, commit)| (number, miner.examine(commit).await);
         let mut results =
             stream::iter(page.iter().enumerate()).map(examine).buffer_unordered(request.workers);
         let (mut done, mut failure) = (Vec::new(), None);
-        while let Some((number, result)) = results.next().await {
+        while let Some(Some((number, result))) = interrupt.run_until_cancelled(results.next()).await
+        {
             match result {
-                Ok(result) if !environment.interrupt.is_cancelled() => done.push((number, result)),
-                other => {
-                    failure =
-                        Some(other.err().unwrap_or_else(|| Problem::failure("interrupted").into()));
+                // A command that we have stopped says nothing of its commit.
+                Ok(Err(_)) if interrupt.is_cancelled() => break,
+                Ok(result) => {
+                    tasks += usize::from(result.is_ok());
+                    done.push((number, result));
+                }
+                Err(error) => {
+                    failure = Some(error);
                     break;
                 }
             }
             mined.commits += 1;
-            progress(mined.commits);
+            progress(mined.commits, tasks);
         }
         done.sort_by_key(|(number, _)| *number);
         for (_, result) in done {
             result
                 .map_or_else(|rejected| mined.rejected.push(rejected), |sample| found.push(sample));
         }
-        failure.map_or(Ok(()), Err)?;
+        failure.or(interrupt.is_cancelled().then(interrupted)).map_or(Ok(()), Err)?;
     }
     Ok(())
-}
-
-/// Adds the new tasks to the file. Returns each task as it was mined, and as the project has it.
-fn keep(
-    project: &Project,
-    store: &Store,
-    checkout: &Checkout,
-    found: Vec<Sample>,
-    mined: &mut Mined,
-) -> Result<Vec<(Sample, Sample)>> {
-    let path = project.state.mined_tasks();
-    let existing = project.samples()?;
-    let full_hash = |name: &String| {
-        if name.len() >= 40 { Some(name.clone()) } else { checkout.commit(name).ok() }
-    };
-    let by_commit: HashMap<String, &Sample> = existing
-        .iter()
-        .filter_map(|sample| Some((full_hash(sample.reference.as_ref()?)?, sample)))
-        .collect();
-    let ids: HashSet<&str> = existing.iter().map(|sample| sample.id.as_str()).collect();
-    let (mut kept, mut added) = (Vec::new(), Vec::new());
-    for sample in found {
-        let commit = sample.reference.clone().unwrap_or_default();
-        if let Some(theirs) = by_commit.get(&commit) {
-            kept.push((sample, (*theirs).clone()));
-        } else if ids.contains(sample.id.as_str())
-            || (path.exists() && store.document::<bool>(OFFERED, &commit)?.is_some())
-        {
-            mined.rejected.push(Rejected {
-                commit,
-                reason: "removed from tasks.yaml",
-                detail: None,
-            });
-        } else {
-            kept.push((sample.clone(), sample.clone()));
-            added.push(sample);
-        }
-    }
-    if !added.is_empty() {
-        tasks_file::update(&path, &added, &[])?;
-    }
-    for commit in added.iter().filter_map(|sample| sample.reference.as_ref()) {
-        store.put_document(OFFERED, commit, &true)?;
-    }
-    mined.added = added.len();
-    Ok(kept)
 }
 
 /// Only tasks that are still as they were mined, the flagged ones first, while the budget lasts.

@@ -78,8 +78,12 @@ pub fn replay(request: &ReplayOptions) -> Result<Report> {
         .enumerate()
         .map(|(number, purchase)| (purchase.cell, number))
         .collect();
-    let task_row =
-        |task: &String| TaskRow { id: task.as_str().into(), graded_by: "the table", project: None };
+    let task_row = |task: &String| TaskRow {
+        id: task.as_str().into(),
+        graded_by: "the table",
+        project: None,
+        flagged: false,
+    };
     Ok(build::report(&Facts {
         profiles: Vec::new(),
         inventory: None,

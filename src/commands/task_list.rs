@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::experiment::event::Event;
 use crate::experiment::id::TaskId;
 use crate::experiment::problem::Problem;
+use crate::experiment::task::Task;
 use crate::project::detect::detect;
 use crate::project::open::Project;
 use crate::project::samples::{Sample, no_tasks};
@@ -55,14 +56,25 @@ pub struct CheckedTask {
     pub solved: bool,
 }
 
+fn required_tasks(
+    project: &Project,
+    checkout: &Checkout,
+    environment: &Environment,
+) -> Result<Vec<Task>> {
+    let (tasks, stale) = project.tasks(checkout)?;
+    if let Some(message) = stale {
+        environment.emit(Event::Warning { message });
+    }
+    if tasks.is_empty() { Err(no_tasks().into()) } else { Ok(tasks) }
+}
+
 pub async fn check(
     project: &Project,
     workers: usize,
     environment: &Environment,
 ) -> Result<Tasks<CheckedTask>> {
     let checkout = Checkout::discover(&project.root)?;
-    let tasks =
-        Some(project.tasks(&checkout)?).filter(|tasks| !tasks.is_empty()).ok_or_else(no_tasks)?;
+    let tasks = required_tasks(project, &checkout, environment)?;
     let runner = TrialRunner::open(
         &checkout,
         &project.trial_config(&checkout)?,
@@ -108,8 +120,7 @@ pub fn export(
     environment: &Environment,
 ) -> Result<Tasks<Exported>> {
     let checkout = Checkout::discover(&project.root)?;
-    let tasks =
-        Some(project.tasks(&checkout)?).filter(|tasks| !tasks.is_empty()).ok_or_else(no_tasks)?;
+    let tasks = required_tasks(project, &checkout, environment)?;
     let place = |task| folder.join(folder_name(task));
     if let Some(taken) = tasks.iter().map(place).find(|place| place.symlink_metadata().is_ok()) {
         return Err(Problem::input(format!("{} exists already", taken.display()))

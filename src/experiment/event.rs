@@ -14,6 +14,12 @@ pub enum Event {
         done: usize,
         total: usize,
     },
+    /// `done` of the `total` commits have given so many `tasks`.
+    Mining {
+        done: usize,
+        total: usize,
+        tasks: usize,
+    },
     JobStarted {
         job: JobId,
         budget_usd: Usd,

@@ -25,6 +25,9 @@ pub struct Task {
     pub requirement_score: f64,
     /// What similarity is measured against, instead of the teacher's patch.
     pub baseline_patch: Option<Patch>,
+    /// Mining doubts that its prompt says enough.
+    #[serde(default)]
+    pub flagged: bool,
 }
 
 impl Task {
@@ -40,6 +43,7 @@ impl Task {
             class: String::new(),
             requirement_score: 1.0,
             baseline_patch: None,
+            flagged: false,
         }
     }
 

@@ -52,6 +52,8 @@ section!(ProjectSection {
     /// From the folder of this file. Every other path starts here.
     root: PathBuf = ".".into(),
     commands: CommandsSection = CommandsSection::default(),
+    /// Globs. With them, `setup` runs again only when one of these files differs.
+    setup_inputs: Vec<String> = Vec::new(),
     command_timeout_ms: u64 = 300_000,
     /// Runs only some test files, which take the place of `{files}`.
     test_files: Option<String> = None,

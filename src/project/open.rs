@@ -18,6 +18,7 @@ use crate::experiment::markdown::cut;
 use crate::experiment::problem::Problem;
 use crate::experiment::similarity::SimilarityWeights;
 use crate::experiment::task::Task;
+use crate::experiment::text::counted;
 use crate::system::git::Checkout;
 use crate::trial::order::{Access, AgentSetup, Commands, TrialConfig};
 
@@ -101,11 +102,29 @@ impl Project {
         Ok(mined.tasks)
     }
 
-    pub fn tasks(&self, checkout: &Checkout) -> Result<Vec<Task>> {
-        let resolve = |sample: &Sample| {
-            sample.resolve(checkout, &self.config.task.name, &|path| self.locate(path))
-        };
-        self.samples()?.iter().map(resolve).collect()
+    /// Those whose commits are gone are left out, with a warning, unless that leaves none.
+    pub fn tasks(&self, checkout: &Checkout) -> Result<(Vec<Task>, Option<String>)> {
+        let mut tasks = Vec::new();
+        let mut stale = Vec::new();
+        for sample in self.samples()? {
+            match sample.resolve(checkout, &self.config.task.name, &|path| self.locate(path)) {
+                Ok(task) => tasks.push(task),
+                Err(error) if sample.is_stale(checkout) => stale.push((sample.id, error)),
+                Err(error) => return Err(error),
+            }
+        }
+        let count = counted(stale.len(), "task");
+        match stale.into_iter().next() {
+            None => Ok((tasks, None)),
+            Some((_, error)) if tasks.is_empty() => Err(error),
+            Some((id, _)) => {
+                let warning = format!(
+                    "left out {count} whose commit is gone, such as `{id}`. After a rebase, \
+                     `loopgauge tasks mine` finds the new commits; in a shallow clone, fetch the old"
+                );
+                Ok((tasks, Some(warning)))
+            }
+        }
     }
 
     pub fn context_variants(&self) -> Result<Vec<ContextVariant>> {
@@ -170,6 +189,7 @@ impl Project {
                 test_files: command(&project.test_files),
                 test_report: command(&project.test_report),
                 services: command(&project.services),
+                setup_inputs: project.setup_inputs.clone(),
             },
             agent: AgentSetup {
                 kind: self.agent_kind(),

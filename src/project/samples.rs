@@ -35,6 +35,8 @@ pub struct Sample {
     pub requirement_score: Option<f64>,
     /// What similarity is measured against, instead of the teacher's patch.
     pub baseline_patch_path: Option<PathBuf>,
+    /// By this, mining knows a task's change again after a rebase.
+    pub change: Option<String>,
     /// Mining's doubts about the prompt, for whoever reads it.
     #[serde(default, deserialize_with = "or_default")]
     pub flags: Vec<String>,
@@ -81,6 +83,14 @@ impl Sample {
         self.base.clone().or(parent).unwrap_or_else(|| "HEAD".into())
     }
 
+    /// Whether it names a commit by its full hash that the repository doesn't have, or no longer.
+    pub fn is_stale(&self, checkout: &Checkout) -> bool {
+        let is_hash =
+            |name: &&String| name.len() >= 40 && name.bytes().all(|it| it.is_ascii_hexdigit());
+        let mut hashes = self.reference.iter().chain(&self.base).filter(is_hash);
+        hashes.any(|hash| checkout.commit(hash).is_err())
+    }
+
     /// `locate` turns a path of the user's into a full one.
     pub fn resolve(
         &self,
@@ -103,6 +113,7 @@ impl Sample {
                 class: self.class.as_deref().unwrap_or(class).to_owned(),
                 requirement_score: self.requirement_score.unwrap_or(1.0),
                 baseline_patch: baseline_patch.transpose()?.map(Patch),
+                flagged: !self.flags.is_empty(),
                 ..Task::new(self.id.as_str(), &self.prompt, &base)
             })
         };

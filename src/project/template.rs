@@ -34,6 +34,12 @@ impl Template<'_> {
                 &detected.test_files,
                 "pytest {files}   # for suites that take minutes",
             ),
+            detected
+                .test_report
+                .iter()
+                .map(|glob| format!("  testReport: {}\n", scalar(glob)))
+                .collect(),
+            setup_inputs(&detected.setup_inputs),
         ]
         .concat();
         let agent_command = match agent {
@@ -79,6 +85,17 @@ optimization:
   budgetUsd: 30   # a job never spends more
 "
         )
+    }
+}
+
+fn setup_inputs(globs: &[String]) -> String {
+    let globs: Vec<String> = globs.iter().map(|glob| scalar(glob)).collect();
+    match globs.as_slice() {
+        [] => String::new(),
+        _ => format!(
+            "  # `setup` runs again only when one of these differs.\n  setupInputs: [{}]\n",
+            globs.join(", ")
+        ),
     }
 }
 

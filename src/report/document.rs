@@ -286,6 +286,8 @@ pub struct Basis {
     pub agent_version: Option<String>,
     pub confinement: Option<String>,
     pub tasks: Vec<TaskRow>,
+    /// Among those that the teacher has met.
+    pub flagged_tasks: usize,
     pub left_out: Vec<LeftOut>,
 }
 
@@ -296,4 +298,6 @@ pub struct TaskRow {
     pub graded_by: &'static str,
     /// `None` in a replay.
     pub project: Option<String>,
+    /// Mining doubts that its prompt says enough.
+    pub flagged: bool,
 }

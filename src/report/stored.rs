@@ -162,7 +162,7 @@ pub fn facts(store: &Store, job: &Job) -> Result<Facts> {
         conclusion: job.conclusion.clone(),
         inventory: store.document(OF_A_JOB, job.id.as_str())?,
         variant_arms: variant_arms(&plan),
-        basis: basis(&plan),
+        basis: basis(&plan, &rows),
         profiles: profiles(&store.state, attempts.iter().map(|row| &row.id).collect()),
         warnings: plan.warnings.into_iter().chain(commonest(warned)).collect(),
         space,
@@ -279,12 +279,14 @@ fn similarities(
     graded.iter().map(of).collect()
 }
 
-fn basis(plan: &Plan) -> Basis {
+fn basis(plan: &Plan, rows: &HashMap<Cell, usize>) -> Basis {
     let task_row = |task: &Task| TaskRow {
         id: task.id.clone(),
         graded_by: graded_by(task, plan.judge.is_some()),
         project: Some(plan.project_name(plan.project_of(task)).into()),
+        flagged: task.flagged,
     };
+    let is_met = |task: &usize| rows.contains_key(&Cell::first(TEACHER, *task));
     Basis {
         project: Some(plan.project.clone()),
         gate: plan.space.gate,
@@ -294,6 +296,10 @@ fn basis(plan: &Plan) -> Basis {
         agent_version: Some(plan.agent_version.clone()),
         confinement: Some(plan.confinement.clone()),
         tasks: plan.tasks.iter().map(task_row).collect(),
+        flagged_tasks: (0..plan.tasks.len())
+            .filter(is_met)
+            .filter(|it| plan.tasks[*it].flagged)
+            .count(),
         left_out: plan.left_out.clone(),
     }
 }

@@ -1,7 +1,7 @@
 //! Tells what changed in a folder from the files' metadata alone. No program can set a file's
 //! change time, so no write goes unnoticed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata, Permissions};
 use std::io;
@@ -70,6 +70,11 @@ impl Snapshot {
 
     /// Each folder comes before what it holds.
     pub fn changes(&self) -> io::Result<Vec<PathChange>> {
+        self.changes_outside(&HashSet::new())
+    }
+
+    /// It doesn't look into the `skipped` folders.
+    pub fn changes_outside(&self, skipped: &HashSet<&Path>) -> io::Result<Vec<PathChange>> {
         let mut changes = Vec::new();
         let mut still_there = Vec::with_capacity(self.stamps.len());
         let mut folders = vec![PathBuf::new()];
@@ -81,7 +86,7 @@ impl Snapshot {
                 let known = self.stamps.get_key_value(path.as_os_str());
                 still_there.extend(known.map(|(path, _)| path.as_os_str()));
                 let before = known.map(|(_, stamp)| *stamp);
-                if now.kind == PathKind::Folder {
+                if now.kind == PathKind::Folder && !skipped.contains(path.as_path()) {
                     folders.push(path.clone());
                 }
                 let now = if is_usable(now) { now } else { make_usable(&entry.path(), now)? };
@@ -91,8 +96,10 @@ impl Snapshot {
             }
         }
         if still_there.len() < self.stamps.len() {
-            let still_there: std::collections::HashSet<&OsStr> = still_there.into_iter().collect();
-            let gone = self.stamps.iter().filter(|(path, _)| !still_there.contains(&***path));
+            let still_there: HashSet<&OsStr> = still_there.into_iter().collect();
+            let is_skipped = |path: &Path| path.ancestors().skip(1).any(|it| skipped.contains(it));
+            let unseen = self.stamps.iter().filter(|(path, _)| !still_there.contains(&***path));
+            let gone = unseen.filter(|(path, _)| !is_skipped(Path::new(path)));
             changes.extend(gone.map(|(path, stamp)| PathChange {
                 path: path.into(),
                 before: Some(*stamp),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::experiment::digest::digest;
 use crate::system::git::{Checkout, CommittedChange};
 use crate::trial::checks::rust_tests::{tests_of, without_tests};
 use crate::trial::checks::test_files::is_test;
@@ -43,6 +44,24 @@ impl Edit {
 pub struct Parted {
     pub source: Vec<Edit>,
     pub tests: Vec<Edit>,
+}
+
+impl Parted {
+    /// The same for a change wherever a rebase puts it.
+    pub fn fingerprint(&self) -> String {
+        let lines = |edit: &Edit| -> Vec<String> {
+            edit.added().iter().map(|(_, line)| line.trim().to_owned()).collect()
+        };
+        let content = |edit: &Edit| {
+            let Edit { path, before, after } = edit.clone();
+            let undone = Edit { path, before: after, after: before };
+            (edit.path.to_string_lossy().into_owned(), lines(edit), lines(&undone))
+        };
+        format!(
+            "{:.16}",
+            digest(&self.source.iter().chain(&self.tests).map(content).collect::<Vec<_>>())
+        )
+    }
 }
 
 /// The change, or why it makes no task.

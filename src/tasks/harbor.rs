@@ -30,7 +30,12 @@ pub fn image_for(toolchain: Option<&str>) -> &'static str {
         Some("cargo") => "rust:1",
         Some("go") => "golang:1",
         Some("npm" | "pnpm" | "yarn") => "node:22",
-        Some("pip" | "uv") => "python:3.12",
+        Some("bun") => "oven/bun:1",
+        Some("pip" | "uv" | "poetry") => "python:3.12",
+        Some("maven") => "maven:3",
+        Some("gradle") => "gradle:jdk21",
+        Some("rspec" | "bundler") => "ruby:3",
+        Some("phpunit" | "composer") => "composer:2",
         _ => "buildpack-deps:stable",
     }
 }

@@ -17,6 +17,7 @@ use crate::system::git::{Checkout, Commit};
 use crate::trial::runner::TrialRunner;
 
 const FLAW: &str = "mining-flaw/1";
+const WORKING_HEAD: &str = "working-head/1";
 const MOST_MERGED_MESSAGES: usize = 10;
 const DETAIL_BYTES: usize = 1_200;
 
@@ -38,6 +39,17 @@ pub struct Miner<'a> {
 }
 
 impl Miner<'_> {
+    /// An error if the project's commands don't work on `head`, and else perhaps a warning.
+    pub async fn try_head(&self, head: &str) -> Result<Option<String>> {
+        let key = self.runner.checks_key(&Task::new("head", "", head));
+        if let Some(warning) = self.store.document(WORKING_HEAD, &key)? {
+            return Ok(warning);
+        }
+        let warning = self.runner.try_commands(head).await?;
+        self.store.put_document(WORKING_HEAD, &key, &warning)?;
+        Ok(warning)
+    }
+
     pub async fn examine(&self, commit: &Commit) -> Result<Result<Sample, Rejected>> {
         let reject =
             |reason, detail| Ok(Err(Rejected { commit: commit.hash.clone(), reason, detail }));
@@ -72,6 +84,7 @@ impl Miner<'_> {
             prompt: prompt.text(),
             base: Some(base.clone()),
             reference: Some(commit.hash.clone()),
+            change: Some(change.fingerprint()),
             flags: prompt.flags(),
             ..Sample::default()
         }))

@@ -3,6 +3,7 @@
 pub mod change;
 pub mod check;
 pub mod harbor;
+pub mod keeping;
 pub mod message;
 pub mod mine;
 pub mod prompt;

@@ -14,6 +14,7 @@ use crate::experiment::text::pattern;
 const MOST_INTERFACE_LINES: usize = 40;
 /// A shorter line of a solution, such as `return None`, gives nothing away.
 const TELLING_LENGTH: usize = 16;
+const MOST_FLAGS_OF_A_KIND: usize = 3;
 const CONSTRUCTORS: [&str; 3] = ["__init__", "constructor", "initialize"];
 
 static QUOTED: LazyLock<Regex> =
@@ -32,6 +33,8 @@ pub struct Prompt {
     pub interface: String,
     /// Texts that the tests expect and only the solution has.
     pub wording: Vec<String>,
+    /// Likewise numbers, and words in quotes.
+    pub values: Vec<String>,
 }
 
 impl Prompt {
@@ -76,6 +79,7 @@ impl Prompt {
             request: String::new(),
             interface: sections.join("\n"),
             wording: wording.into_iter().map(String::from).collect(),
+            values: shared_values(&tests, &solution, change),
         };
         let honest = request.lines().filter(|line| !prompt.leaks(line, change));
         prompt.request = honest.collect::<Vec<_>>().join("\n");
@@ -98,13 +102,18 @@ impl Prompt {
     pub fn flags(&self) -> Vec<String> {
         let terse =
             is_terse(&self.request).then(|| "the message is too terse to work from".to_owned());
-        let unsaid = self.wording.iter().filter(|wording| !self.request.contains(*wording)).take(3);
-        terse
-            .into_iter()
-            .chain(unsaid.map(|wording| {
-                format!("the tests expect wording that the prompt lacks: {wording}")
-            }))
-            .collect()
+        let text = self.text().to_lowercase();
+        let unsaid = |kind: &str, facts: &[String]| -> Vec<String> {
+            let lacking = facts.iter().filter(|fact| !text.contains(&fact.to_lowercase()));
+            let flag = |fact| format!("the tests expect {kind} that the prompt lacks: {fact}");
+            lacking.take(MOST_FLAGS_OF_A_KIND).map(flag).collect()
+        };
+        [
+            terse.into_iter().collect(),
+            unsaid("wording", &self.wording),
+            unsaid("a value", &self.values),
+        ]
+        .concat()
     }
 
     /// Whether `text` holds a line of the solution's body.
@@ -193,20 +202,19 @@ fn definitions(lines: &[&str]) -> impl Iterator<Item = Definition> {
 
 /// Fields, options and constants that both the tests and the solution have.
 fn used_names<'a>(tests: &'a str, solution: &str) -> Vec<&'a str> {
-    let is_import = |line: &&str| line.contains("import ") || line.contains("require(");
     let code = solution.lines().filter(|line| !line.trim_start().starts_with(['#', '/']));
     let mut in_solution: HashSet<&str> = code.flat_map(names).collect();
     // What the solution imports is some other package's.
     solution
         .lines()
-        .filter(is_import)
+        .filter(|line| is_import(line))
         .flat_map(names)
         .for_each(|name| _ = in_solution.remove(name));
     let used = USED
         .captures_iter(tests)
         .filter_map(|found| found.iter().skip(1).flatten().next())
         .map(|name| name.as_str());
-    let imported = tests.lines().filter(is_import).flat_map(names);
+    let imported = tests.lines().filter(|line| is_import(line)).flat_map(names);
     let shared: BTreeSet<&str> =
         used.chain(imported).filter(|name| in_solution.contains(name)).collect();
     shared.into_iter().take(MOST_INTERFACE_LINES).collect()
@@ -231,6 +239,32 @@ fn shared_wording<'a>(tests: &'a str, solution: &'a str) -> Vec<&'a str> {
     let expected = phrases(tests).take(500).filter(|phrase| held_by(phrase, solution));
     let said = phrases(solution).take(500).filter(|phrase| held_by(phrase, tests));
     expected.chain(said).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// Numbers and short strings that are new in the source and that the tests have too.
+fn shared_values(tests: &str, solution: &str, change: &Parted) -> Vec<String> {
+    // A single digit is as likely to be in both by chance.
+    static NUMBER: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\b(\d+\.\d+|\d{2,}|0x[0-9a-fA-F]+)\b"));
+    let values = |text: &str| -> BTreeSet<String> {
+        let code = text.lines().filter(|line| !line.trim_start().starts_with(['#', '/', '*', '>']));
+        let code = code.filter(|line| !is_import(line)).collect::<Vec<_>>().join("\n");
+        let quoted =
+            QUOTED.captures_iter(&code).filter_map(|it| it.iter().skip(1).flatten().next());
+        let is_short = |text: &str| text.len() < 10 || !text.contains(' ');
+        let words = quoted.filter(|it| {
+            is_short(it.as_str())
+                && it.as_str().chars().filter(|c| c.is_alphanumeric()).count() >= 2
+        });
+        words.chain(NUMBER.find_iter(&code)).map(|value| value.as_str().to_owned()).collect()
+    };
+    let old: BTreeSet<String> =
+        change.source.iter().flat_map(|edit| values(&edit.before)).collect();
+    (&(&values(tests) & &values(solution)) - &old).into_iter().collect()
+}
+
+fn is_import(line: &str) -> bool {
+    line.contains("import ") || line.contains("require(")
 }
 
 #[cfg(test)]
@@ -280,6 +314,23 @@ mod tests {
         let prompt =
             prompt("Let entries expire after a while\n    raise KeyError( f'no entry for {key}' )");
         assert_eq!(prompt.request, "Let entries expire after a while");
+    }
+
+    #[test]
+    fn a_value_that_only_the_solution_has_is_flagged_until_the_request_gives_it() {
+        let edit = |before: &str, after: &str| {
+            vec![Edit { path: "a.py".into(), before: before.into(), after: after.into() }]
+        };
+        let change = Parted {
+            source: edit("wait = 30\n", "wait = 30\nlimit = max(wait, 250)\nmode = 'lax'\n"),
+            tests: edit("", "assert state() == (30, 250, 'lax', 99)\n"),
+        };
+        let flags =
+            |request| Prompt::new(request, &change, &|_, _| Ok(Vec::new())).unwrap().flags();
+        let lacking = ["250", "lax"]
+            .map(|it| format!("the tests expect a value that the prompt lacks: {it}"));
+        assert_eq!(flags("Raise the limit, and ease the mode"), lacking);
+        assert_eq!(flags("Raise the limit to 250, and make the mode lax"), [""; 0]);
     }
 
     #[test]

@@ -16,8 +16,16 @@ version: 1
 tasks:
 ";
 
-/// Appends `added`, and swaps each pair of `replaced` whose first is still as it was written.
-pub fn update(path: &Path, added: &[Sample], replaced: &[(Sample, Sample)]) -> Result<()> {
+#[derive(Default)]
+pub struct Changes {
+    pub added: Vec<Sample>,
+    /// The first of each pair gives way to the second, if it is still as it was written.
+    pub replaced: Vec<(Sample, Sample)>,
+    /// The first of each pair gets the commits of the second.
+    pub moved: Vec<(Sample, Sample)>,
+}
+
+pub fn update(path: &Path, Changes { added, replaced, moved }: &Changes) -> Result<()> {
     let old = if path.exists() { read_text(path)? } else { String::new() };
     let parse = |text: &str| -> Result<Vec<Sample>, Problem> {
         Ok(YamlFile { path: path.to_owned(), text: text.to_owned() }
@@ -51,6 +59,13 @@ pub fn update(path: &Path, added: &[Sample], replaced: &[(Sample, Sample)]) -> R
             (text, *sample) = (text.replacen(&written, &entry(after, indent), 1), after.clone());
         }
     }
+    for (stale, found) in moved {
+        if let Some(sample) = expected.iter_mut().find(|sample| sample.id == stale.id) {
+            text = with_commits(&text, indent, stale, found);
+            sample.base = stale.base.as_ref().and(found.base.clone());
+            sample.reference.clone_from(&found.reference);
+        }
+    }
     text.extend(added.iter().map(|sample| entry(sample, indent)));
     expected.extend_from_slice(added);
     if parse(&text).ok() != Some(expected) {
@@ -65,6 +80,21 @@ pub fn update(path: &Path, added: &[Sample], replaced: &[(Sample, Sample)]) -> R
     replace(path, if old.contains("\r\n") { text.replace('\n', "\r\n") } else { text })
 }
 
+/// Only in the task's own entry, since its base is often another task's reference.
+fn with_commits(text: &str, indent: usize, stale: &Sample, found: &Sample) -> String {
+    let item = format!("\n{:indent$}- ", "");
+    let is_its_reference = |line: &str| {
+        line.contains("reference:") && stale.reference.as_ref().is_some_and(|it| line.contains(it))
+    };
+    let moves = [(&stale.base, &found.base), (&stale.reference, &found.reference)];
+    let entry = |entry: &str| {
+        let moves = moves.iter().filter(|_| entry.lines().any(is_its_reference));
+        let moves = moves.filter_map(|(old, new)| old.as_ref().zip(new.as_ref()));
+        moves.fold(entry.to_owned(), |entry, (old, new)| entry.replace(old, new))
+    };
+    text.split(&item).map(entry).collect::<Vec<_>>().join(&item)
+}
+
 pub fn entry(sample: &Sample, indent: usize) -> String {
     let mut lines = vec![format!("- id: {}", quoted(&sample.id))];
     // A block is easier to edit, but holds only lines of plain text.
@@ -76,9 +106,12 @@ pub fn entry(sample: &Sample, indent: usize) -> String {
     } else {
         lines.push(format!("  prompt: {}", quoted(&sample.prompt)));
     }
-    for (key, text) in
-        [("base", &sample.base), ("reference", &sample.reference), ("check", &sample.check)]
-    {
+    for (key, text) in [
+        ("base", &sample.base),
+        ("reference", &sample.reference),
+        ("change", &sample.change),
+        ("check", &sample.check),
+    ] {
         lines.extend(text.iter().map(|text| format!("  {key}: {}", quoted(text))));
     }
     lines.extend((!sample.flags.is_empty()).then(|| "  flags:".to_owned()));

@@ -29,6 +29,8 @@ pub struct Commands {
     pub test_files: Option<String>,
     pub test_report: Option<String>,
     pub services: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub setup_inputs: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -81,6 +81,16 @@ impl TrialRunner {
         checks::baseline::establish(&self.pool, task).await
     }
 
+    /// An input error if the commands don't work on `head`, and a warning if only some tests fail.
+    pub async fn try_commands(&self, head: &str) -> Result<Option<String>> {
+        checks::head::try_commands(&self.pool, head).await
+    }
+
+    /// Like dropping it, but it doesn't wait for large sandboxes to be removed.
+    pub fn abandon(self) {
+        self.pool.abandon();
+    }
+
     /// Never fails: what goes wrong is in the attempt's ending, beside what it cost.
     pub async fn attempt(&self, meter: &Meter, agent: &AgentIdentity, order: &Order) -> Outcome {
         Trial { pool: &self.pool, program: &self.program, meter, order }.run(agent).await

@@ -251,6 +251,12 @@ fn basis(report: &Report) -> String {
         .iter()
         .map(|(grader, count)| format!("{} graded by {grader}", counted(*count, "task")))
         .collect();
+    parts.extend((basis.flagged_tasks > 0).then(|| {
+        format!(
+            "{}, whose prompts may say too little",
+            counted(basis.flagged_tasks, "flagged task")
+        )
+    }));
     parts
         .extend((!basis.left_out.is_empty()).then(|| format!("{} left out", basis.left_out.len())));
     parts.extend(basis.agent.iter().zip(&basis.agent_version).map(|(agent, version)| {

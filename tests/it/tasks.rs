@@ -273,3 +273,97 @@ fn harbors_own_loader_accepts_the_export() {
         .collect();
     assert_eq!(instructions, column(&project.json(&["tasks", "list"])["tasks"], "prompt"));
 }
+
+#[test]
+fn commands_that_do_not_work_on_head_stop_the_mining_at_once_with_their_output_and_key() {
+    for key in ["setup", "build", "test"] {
+        let (project, _) = library(&Mock::steps(vec![]));
+        let key = format!("project.commands.{key}");
+        let ran =
+            project.with(&key, json!("echo out of $((6 * 7)); exit 3")).run(&["tasks", "mine"]);
+        assert_eq!(ran.code, Some(2), "{}", ran.stderr);
+        let says = |words: &str| ran.stderr.contains(words);
+        assert!(
+            says(&format!("edit {key}")) && says("out of 42") && !says("Mining"),
+            "{}",
+            ran.stderr
+        );
+    }
+}
+
+#[test]
+fn a_pipe_is_told_of_the_tasks_found_and_the_time_left() {
+    let (project, _) = library(&Mock::steps(vec![]));
+    let told = project.run(&["tasks", "mine", "--jobs", "1"]).stderr;
+    assert!(told.contains("Mining: 1 of 6 commits, 1 task found, about "), "{told}");
+    assert!(told.ends_with("Mining: 6 of 6 commits, 2 tasks found\n"), "{told}");
+}
+
+#[test]
+fn after_a_rebase_a_stale_task_is_left_out_until_mining_finds_its_change_again() {
+    let mock = answering(|_, _| "right");
+    let (project, _) = library(&mock);
+    let project =
+        project.with("task.samples", Project::new(1, &mock).config["task"]["samples"].take());
+    project.json(&["tasks", "mine"]);
+    let text = project.repo.read(".loopgauge/tasks.yaml").replace("by two", "by 2");
+    // One of them is as the first release wrote it.
+    project.repo.write(".loopgauge/tasks.yaml", text.replacen("    change:", "    # change:", 1));
+    let before = project.json(&["tasks", "list"]);
+    project.repo.sh(
+        "git branch -qD side && git rebase -q --root --force-rebase --rebase-merges --signoff \
+         && rm -f .git/ORIG_HEAD && git reflog expire --expire=now --all && git gc -q --prune=now",
+    );
+    let warnings = project.json(&["analyze"])["warnings"].to_string();
+    assert!(warnings.contains("left out 2 tasks whose commit is gone"), "{warnings}");
+
+    assert_eq!(project.json(&["tasks", "mine"])["added"], 0);
+    let after = project.json(&["tasks", "list"]);
+    for kept in ["id", "prompt"] {
+        assert_eq!(column(&after["tasks"], kept), column(&before["tasks"], kept));
+    }
+    let checked = project.json(&["tasks", "check"]);
+    assert_eq!(
+        checked["tasks"].as_array().unwrap().iter().filter(|it| it["solved"] == true).count(),
+        2
+    );
+}
+
+#[test]
+fn setup_runs_once_for_the_same_inputs_on_a_commit_that_gives_no_solution_away() {
+    let mock = Mock::start(|seen| match seen.tool_results {
+        0 => Reply::shell("cat installed/deep/lib.sh README.md > seen"),
+        _ => Reply::text("Done."),
+    });
+    let (project, commits) = library(&mock);
+    let runs = project.beside("runs");
+    std::fs::write(&runs, "").unwrap();
+    let setup = format!(
+        "echo >> {}; mkdir -p installed/deep; cp lib.sh installed/deep; echo : >> run-tests.sh",
+        runs.display()
+    );
+    let project = project
+        .with("project.commands.setup", json!(setup))
+        .with("project.commands.test", json!("test -e installed/deep/lib.sh && sh run-tests.sh"))
+        .with("project.setupInputs", json!(["run-*.sh"]))
+        .with("sandbox.write", json!([runs]));
+    let mined = project.json(&["tasks", "mine", "--jobs", "1"]);
+    assert_eq!(column(&mined["tasks"], "reference"), commits);
+    assert_eq!(project.repo.read("../runs"), "\n");
+
+    let report = project.json(&["optimize", "--jobs", "1"]);
+    assert_eq!(project.repo.read("../runs"), "\n\n");
+    assert_eq!(report["basis"]["flaggedTasks"], 1);
+    for attempt in attempts(&report) {
+        let patch = project
+            .repo
+            .read(&format!(".loopgauge/attempts/{}/patch.diff", attempt["id"].as_str().unwrap()));
+        let added: Vec<&str> = patch.lines().filter(|line| line.starts_with('+')).skip(1).collect();
+        let is_later = attempt["task"].as_str().unwrap().starts_with("greet");
+        assert_eq!(added, ["+# Numbers.", "+Numbers."][..1 + usize::from(is_later)], "{patch}");
+    }
+
+    project.repo.commit("Run them otherwise", &[("run-tests.sh", &format!("{RUNNER}true\n"))]);
+    project.json(&["tasks", "mine", "--since", "2099-01-01"]);
+    assert_eq!(project.repo.read("../runs"), "\n\n\n");
+}

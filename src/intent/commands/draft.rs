@@ -90,7 +90,8 @@ pub fn draft(
     let path = around.state.mined_tasks();
     if wanted.append {
         around.state.create()?;
-        tasks_file::update(&path, std::slice::from_ref(&sample), &[])?;
+        let changes = tasks_file::Changes { added: vec![sample.clone()], ..Default::default() };
+        tasks_file::update(&path, &changes)?;
     }
     let yaml = tasks_file::entry(&sample, 0);
     let Sample { id, prompt, base, reference, check, flags, .. } = sample;

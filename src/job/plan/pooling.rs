@@ -22,8 +22,9 @@ pub fn pool(plan: &mut Plan, project: &Project, environment: &Environment) -> Re
             true => format!("{}-{}", listed.name(), plan.pooled.len() + 2),
             false => listed.name(),
         };
-        let (pooled, tasks) = pooled_project(&listed, name, project, environment)
+        let (pooled, tasks, stale) = pooled_project(&listed, name, project, environment)
             .map_err(|error| in_project(&listed.root, error))?;
+        plan.warnings.extend(stale.map(|it| format!("in the project {}, {it}", pooled.name)));
         plan.warnings.extend(differences(&listed, project, &pooled));
         // A context variant is made of this project's files.
         for variant in plan.arms.iter().filter_map(|arm| arm.context.as_ref()) {
@@ -37,16 +38,17 @@ pub fn pool(plan: &mut Plan, project: &Project, environment: &Environment) -> Re
     Ok(all)
 }
 
-/// Its sandboxes are those of its own jobs, so that their attempts can be reused.
+/// Its sandboxes are those of its own jobs, so that their attempts can be reused. The warning is
+/// about its stale tasks.
 fn pooled_project(
     listed: &Project,
     name: String,
     main: &Project,
     environment: &Environment,
-) -> Result<(PooledProject, Vec<Task>)> {
+) -> Result<(PooledProject, Vec<Task>, Option<String>)> {
     let checkout = Checkout::discover(&listed.root)?;
     checkout.commit("HEAD")?;
-    let mut tasks = listed.tasks(&checkout)?;
+    let (mut tasks, stale) = listed.tasks(&checkout)?;
     let mut config = listed.trial_config(&checkout)?;
     let mut contexts = listed.context_variants()?;
     contexts.extend(variants::advised(listed, &checkout, &contexts, environment)?);
@@ -69,7 +71,7 @@ fn pooled_project(
         literate: listed.config.project.literate.clone(),
         weave,
     };
-    Ok((pooled, tasks))
+    Ok((pooled, tasks, stale))
 }
 
 /// Where the job overrules a listed project, or gets nothing from it.

@@ -49,7 +49,8 @@ pub async fn draft(
     let models = models(project, &mut pricing.book, candidates, environment).await?;
     let mut contexts = project.context_variants()?;
     contexts.extend(variants::advised(project, checkout, &contexts, environment)?);
-    let (mut tasks, trial_config) = (project.tasks(checkout)?, project.trial_config(checkout)?);
+    let (mut tasks, stale) = project.tasks(checkout)?;
+    let trial_config = project.trial_config(checkout)?;
     let comparison = variants::compare(&mut contexts, &tasks, checkout, &trial_config)?;
     let mut untried = Vec::new();
     let weave = terms_with_lessons(project, &tasks, &mut contexts, &mut untried)?;
@@ -73,6 +74,7 @@ pub async fn draft(
 
     let mut warnings =
         [pricing.warnings, models.warnings.clone(), comparison.warnings, untried].concat();
+    warnings.extend(stale);
     if !choices.can_limit_tools()
         && (settings.allowed_tools.is_some() || !settings.tool_variants.is_empty())
     {

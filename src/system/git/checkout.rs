@@ -52,6 +52,15 @@ impl Checkout {
         Ok(Timestamp::from_second(seconds.split(' ').next().unwrap_or_default().parse()?)?)
     }
 
+    /// The latest of a commit and its first parents that changed a file which the globs match.
+    /// They start at the project's root.
+    pub fn last_change(&self, commit: &str, globs: &[String]) -> Option<String> {
+        let patterns = globs.iter().map(|glob| format!(":(glob){glob}"));
+        let latest = ["rev-list", "-1", "--first-parent", commit, "--"];
+        let found = Git::reading(&self.project_root()).args(latest).args(patterns).line();
+        found.ok().filter(|hash| !hash.is_empty())
+    }
+
     /// The nearest tag that the commit descends from, preferring one that looks like a version.
     pub fn version_tag(&self, commit: &str) -> Option<String> {
         ["*[0-9].[0-9]*", "*"].into_iter().find_map(|pattern| {

@@ -44,6 +44,20 @@ impl Checkout {
         Ok(commits(&git.run()?))
     }
 
+    /// How many of those there are.
+    pub fn count_first_parents(
+        &self,
+        start: &str,
+        most: usize,
+        since: Option<Timestamp>,
+        paths: &[PathBuf],
+    ) -> Result<usize> {
+        let since = since.map(|since| format!("--max-age={}", since.as_second()));
+        let count =
+            ["rev-list", "--count", &format!("--max-count={most}"), "--first-parent", start];
+        Ok(self.plumbing().args(count).args(since).args(["--"]).args(paths).line()?.parse()?)
+    }
+
     /// What a merge brought in, oldest first.
     pub fn merged_commits(&self, merge: &Commit, most: usize) -> Result<Vec<Commit>> {
         let [first, _, ..] = merge.parents.as_slice() else { return Ok(Vec::new()) };

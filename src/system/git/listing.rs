@@ -130,6 +130,12 @@ impl TreeListing {
         Ok(found)
     }
 
+    /// If not, git would write the same file differently for the two.
+    pub fn has_attributes_of(&self, other: &Self) -> bool {
+        let is_attributes = |(path, _): &(&PathBuf, &TreeEntry)| path.ends_with(".gitattributes");
+        self.files.iter().filter(is_attributes).eq(other.files.iter().filter(is_attributes))
+    }
+
     /// A file's content as git stores it.
     pub fn content(&self, entry: &TreeEntry) -> Result<Vec<u8>> {
         match &entry.large {

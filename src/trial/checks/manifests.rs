@@ -18,7 +18,11 @@ const CARGO_KEYS: [&str; 7] = [
 ];
 const PYTEST_SECTION: &str = "[tool:pytest]";
 /// Files that say what setup installs.
-const DEPENDENCY_FILES: [&str; 8] = [
+const DEPENDENCY_FILES: [&str; 12] = [
+    "pom.xml",
+    "build.gradle",
+    "build.gradle.kts",
+    "composer.json",
     "package.json",
     "Cargo.toml",
     "pyproject.toml",

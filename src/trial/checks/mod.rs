@@ -2,6 +2,7 @@
 
 pub(super) mod baseline;
 pub(super) mod grading;
+pub(super) mod head;
 mod hidden;
 mod manifests;
 mod naming;

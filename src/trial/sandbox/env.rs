@@ -191,9 +191,13 @@ impl SandboxEnv {
             }
             _ => folder.clone(),
         };
+        let path = self.path.iter().map(moved).chain([layout.home().join("tools/bin")]);
         let mut env = EnvVars::from([
-            ("PATH".into(), std::env::join_paths(self.path.iter().map(moved)).unwrap_or_default()),
+            ("PATH".into(), std::env::join_paths(path).unwrap_or_default()),
             ("HOME".into(), layout.home().into()),
+            // Java takes the home folder from the list of users, not from `HOME`.
+            ("MAVEN_OPTS".into(), format!("-Duser.home={}", layout.home().display()).into()),
+            ("GRADLE_USER_HOME".into(), layout.home().join(".gradle").into()),
             ("TMPDIR".into(), layout.temp().into()),
             // As at a user's desk, and the same on every machine: tests may ask about colour.
             ("TERM".into(), "xterm-256color".into()),

@@ -1,5 +1,6 @@
 //! Lends out sandboxes, and keeps returned ones since setup is the slow part.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -19,13 +20,13 @@ use crate::system::files;
 use crate::system::git::Checkout;
 use crate::system::output::clip;
 use crate::system::process::{Exit, Finished};
-use crate::trial::order::TrialConfig;
+use crate::trial::order::{Commands, TrialConfig};
 
 /// How many sandboxes may wait for their base to be wanted again.
 const SPARE: usize = 8;
 
 /// A command that prepares a sandbox has failed.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("`{command}` {exit}{}{output}", if output.is_empty() { "" } else { ":\n" })]
 pub struct Unready {
     /// Its key in `loop.yaml`.
@@ -57,6 +58,8 @@ pub enum Reuse {
 
 struct Slot {
     base: Option<String>,
+    /// The commit on which setup ran.
+    set_up_on: Option<String>,
     layout: Layout,
     workspace: Arc<Mutex<Workspace>>,
 }
@@ -67,6 +70,8 @@ pub struct Pool {
     /// The longest unused first.
     spare: Mutex<Vec<Slot>>,
     made: AtomicUsize,
+    /// The last changes of setup's inputs on which it fails, with how it failed on a later base too.
+    failed_setups: Mutex<HashMap<String, Option<Unready>>>,
     turns: Turns,
     root: SandboxRoot,
 }
@@ -91,6 +96,7 @@ impl Pool {
             cancel,
             spare: Mutex::default(),
             made: AtomicUsize::new(0),
+            failed_setups: Mutex::default(),
             root,
         })
     }
@@ -100,36 +106,77 @@ impl Pool {
         if self.cancel.is_cancelled() {
             bail!("cancelled");
         }
-        let slot = match self.take_spare(base, reuse) {
+        let shared = self.last_change_of_inputs(base).await?;
+        let failure = shared.as_ref().and_then(|it| self.failed_setups().get(it).cloned());
+        match (&shared, failure) {
+            (Some(commit), None) => match self.lease_set_up_on(commit, base, reuse).await {
+                Err(error) if error.is::<Unready>() && commit != base => {
+                    self.failed_setups().entry(commit.clone()).or_default();
+                }
+                leased => return leased,
+            },
+            // Mining would find the same again, commit by commit.
+            (_, Some(Some(unready))) if reuse == Reuse::Unlikely => return Err(unready.into()),
+            _ => {}
+        }
+        let leased = self.lease_set_up_on(base, base, reuse).await;
+        if let Some(commit) = shared {
+            let unready = leased.as_ref().err().and_then(|error| error.downcast_ref());
+            self.failed_setups().insert(commit, unready.cloned());
+        }
+        leased
+    }
+
+    /// Setup runs on that commit for every base that has the same inputs. It is older than all of
+    /// them, so nothing that setup makes of the source can give a solution away.
+    async fn last_change_of_inputs(&self, base: &str) -> Result<Option<String>> {
+        let Commands { setup, setup_inputs, .. } = &self.env.config.commands;
+        if setup.is_none() || setup_inputs.is_empty() {
+            return Ok(None);
+        }
+        let env = self.env.clone();
+        let base = base.to_owned();
+        let find = move || env.checkout.last_change(&base, &env.config.commands.setup_inputs);
+        Ok(tokio::task::spawn_blocking(find).await?)
+    }
+
+    async fn lease_set_up_on(&self, commit: &str, base: &str, reuse: Reuse) -> Result<Sandbox<'_>> {
+        let slot = match self.take_spare(commit, base, reuse) {
             Some(slot) => slot,
             None => self.add_slot().await?,
         };
-        let is_ready = slot.base.as_deref() == Some(base);
         let mut sandbox = Sandbox { pool: self, slot: Some(slot) };
-        if !is_ready {
-            let commit = base.to_owned();
-            sandbox.with(move |workspace| workspace.check_out(&commit)).await?;
-            let set_up = sandbox.run_setup(Guest::Setup).await;
-            sandbox.slot.as_mut().expect("it is lent").base = set_up.is_ok().then(|| base.into());
-            if set_up.is_ok() {
-                sandbox.with(Workspace::seal).await?;
-            } else {
-                sandbox.with(Workspace::forget_setup).await?;
-                self.spare().extend(sandbox.slot.take());
-            }
-            set_up?;
+        if sandbox.slot().set_up_on.as_deref() != Some(commit) {
+            sandbox.set_up_on(commit).await?;
+        }
+        if sandbox.slot().base.as_deref() != Some(base) {
+            let target = base.to_owned();
+            sandbox.with(move |workspace| workspace.move_to(&target)).await?;
+            sandbox.slot.as_mut().expect("it is lent").base = Some(base.into());
         }
         Ok(sandbox)
+    }
+
+    fn failed_setups(&self) -> std::sync::MutexGuard<'_, HashMap<String, Option<Unready>>> {
+        self.failed_setups.lock().expect("no holder panics")
+    }
+
+    /// For after a Ctrl-C, which must not wait for large folders to be removed.
+    pub fn abandon(mut self) {
+        self.root.remove_in_background();
     }
 
     fn spare(&self) -> std::sync::MutexGuard<'_, Vec<Slot>> {
         self.spare.lock().expect("no holder panics")
     }
 
-    fn take_spare(&self, base: &str, reuse: Reuse) -> Option<Slot> {
+    fn take_spare(&self, set_up_on: &str, base: &str, reuse: Reuse) -> Option<Slot> {
         let mut spare = self.spare();
-        let holding = |base| spare.iter().rposition(|slot| slot.base.as_deref() == base);
-        let index = holding(Some(base)).or(holding(None)).or(match reuse {
+        let is_set_up = |slot: &Slot| slot.set_up_on.as_deref() == Some(set_up_on);
+        let ready =
+            spare.iter().rposition(|slot| is_set_up(slot) && slot.base.as_deref() == Some(base));
+        let empty = spare.iter().rposition(|slot| slot.base.is_none());
+        let index = ready.or(spare.iter().position(is_set_up)).or(empty).or(match reuse {
             Reuse::Likely => (spare.len() >= SPARE).then_some(0),
             Reuse::Unlikely => spare.len().checked_sub(1),
         })?;
@@ -142,7 +189,7 @@ impl Pool {
         let env = self.env.clone();
         let planned = layout.clone();
         let workspace = tokio::task::spawn_blocking(|| Workspace::create(env, planned)).await??;
-        Ok(Slot { base: None, layout, workspace: Arc::new(Mutex::new(workspace)) })
+        Ok(Slot { base: None, set_up_on: None, layout, workspace: Arc::new(Mutex::new(workspace)) })
     }
 }
 
@@ -177,6 +224,22 @@ impl Sandbox<'_> {
         let workspace = self.slot().workspace.clone();
         let work = move || work(&mut workspace.lock().expect("no holder panics"));
         tokio::task::spawn_blocking(work).await?
+    }
+
+    /// If setup fails, the sandbox goes back to the pool, empty.
+    async fn set_up_on(&mut self, commit: &str) -> Result<()> {
+        let target = commit.to_owned();
+        self.with(move |workspace| workspace.check_out(&target)).await?;
+        let set_up = self.run_setup(Guest::Setup).await;
+        let slot = self.slot.as_mut().expect("it is lent");
+        slot.base = set_up.is_ok().then(|| commit.into());
+        slot.set_up_on = slot.base.clone();
+        if set_up.is_ok() {
+            return self.with(Workspace::seal).await;
+        }
+        self.with(Workspace::forget_setup).await?;
+        self.pool.spare().extend(self.slot.take());
+        set_up
     }
 
     async fn bare_shell(&self, guest: Guest<'_>) -> Result<Shell> {
@@ -226,7 +289,9 @@ impl Sandbox<'_> {
 
 impl Drop for Sandbox<'_> {
     fn drop(&mut self) {
-        if let Some(folder) = self.slot.as_ref().and_then(|slot| slot.layout.open.parent()) {
+        // Once all has been cancelled, the pool's whole folder is about to go.
+        let slot = self.slot.as_ref().filter(|_| !self.pool.cancel.is_cancelled());
+        if let Some(folder) = slot.and_then(|slot| slot.layout.open.parent()) {
             _ = files::remove(folder);
         }
     }

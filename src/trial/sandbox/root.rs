@@ -2,7 +2,11 @@
 
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -14,10 +18,11 @@ const LOCK: &str = "sandboxes.lock";
 pub struct SandboxRoot {
     pub folder: PathBuf,
     _lock: File,
+    is_being_removed: bool,
 }
 
 impl SandboxRoot {
-    /// Also removes the yards of dead jobs from `temp`.
+    /// Also removes the folders of dead jobs from `temp`.
     pub fn create(temp: &Path) -> Result<Self> {
         sweep(temp);
         let folder = tempfile::Builder::new()
@@ -29,13 +34,31 @@ impl SandboxRoot {
         let lock = tempfile::NamedTempFile::new_in(&folder)?;
         lock.as_file().lock()?;
         let lock = lock.persist(folder.path().join(LOCK))?;
-        Ok(Self { folder: folder.keep(), _lock: lock })
+        Ok(Self { folder: folder.keep(), _lock: lock, is_being_removed: false })
+    }
+
+    /// Leaves the removal to a program that may outlive us, and waits only a moment for it.
+    pub fn remove_in_background(&mut self) {
+        const MOMENT: Duration = Duration::from_millis(700);
+        // The second try is for what was still being written, or is read-only.
+        let script = r#"rm -rf "$0" || { sleep 1; chmod -R u+rwX "$0"; rm -rf "$0"; }"#;
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", script]).arg(&self.folder).process_group(0);
+        command.env_clear().env("PATH", "/usr/bin:/bin");
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let Ok(mut removal) = command.spawn() else { return };
+        self.is_being_removed = true;
+        let (done, has_ended) = mpsc::channel();
+        std::thread::spawn(move || done.send(removal.wait()));
+        has_ended.recv_timeout(MOMENT).ok();
     }
 }
 
 impl Drop for SandboxRoot {
     fn drop(&mut self) {
-        remove(&self.folder);
+        if !self.is_being_removed {
+            remove(&self.folder);
+        }
     }
 }
 

@@ -71,11 +71,7 @@ impl Workspace {
                 _ => open.remove(path)?,
             }
         }
-        let attributes = |listing: &TreeListing| {
-            let files = listing.files.iter().filter(|(path, _)| path.ends_with(".gitattributes"));
-            files.map(|(path, entry)| (path.clone(), entry.clone())).collect::<Vec<_>>()
-        };
-        if attributes(&listing) != attributes(&self.listing) {
+        if !listing.has_attributes_of(&self.listing) {
             files::remove(&self.layout.tree())?;
         }
         for folder in [self.backup(), self.layout.home(), self.layout.temp()] {
@@ -84,23 +80,72 @@ impl Workspace {
         for folder in [TREE, HOME, TEMP] {
             fs::create_dir_all(self.layout.open.join(folder))?;
         }
+        self.write_base(base, listing)?;
+        self.snapshot = Snapshot::empty(self.layout.open.clone());
+        let changes = self.snapshot.changes()?;
+        self.made = self.not_of_the_base(&changes);
+        self.snapshot.accept(changes.iter().map(|change| change.path.as_path()))?;
+        let uses_cargo = self.listing.files.keys().any(|path| path.ends_with("Cargo.toml"));
+        let has_setup = self.env.config.commands.setup.is_some();
+        Ok(self.env.toolchains.prepare_home(&self.layout.home(), has_setup, uses_cargo)?)
+    }
+
+    /// Goes to another base, and keeps what setup made, without looking into its folders. It must
+    /// be sealed and reset.
+    pub fn move_to(&mut self, base: &str) -> Result<()> {
+        let listing = TreeListing::read(&self.env.checkout, base, &self.env.config.left_out)?;
+        let earlier = self.listing.clone();
+        if !listing.has_attributes_of(&earlier) {
+            earlier.files.keys().try_for_each(|path| self.tree().remove(path))?;
+        }
+        self.write_base(base, listing)?;
+        let now_tracked = self.made_folders.iter().filter(|folder| self.holds_base_files(folder));
+        for folder in now_tracked.cloned().collect::<Vec<_>>() {
+            self.made_folders.remove(&folder);
+        }
+        let is_setups_edit = |change: &PathChange| {
+            let path = change.path.strip_prefix(TREE).unwrap_or(&change.path);
+            let is_unchanged =
+                earlier.files.get(path).is_some_and(|it| self.listing.files.get(path) == Some(it));
+            is_unchanged && self.made.contains(&change.path)
+        };
+        let (to_redo, moved): (Vec<_>, Vec<_>) =
+            self.changes_outside_setups()?.into_iter().partition(is_setups_edit);
+        self.undo(&to_redo)?;
+        self.snapshot.accept(moved.iter().map(|change| change.path.as_path()))?;
+        let backup = Folder(self.backup());
+        for PathChange { path, .. } in &moved {
+            if self.made.remove(path) {
+                backup.remove(path)?;
+            }
+        }
+        let made = self.not_of_the_base(&moved);
+        self.back_up(&made)?;
+        self.made.extend(made);
+        Ok(())
+    }
+
+    fn write_base(&mut self, base: &str, listing: TreeListing) -> Result<()> {
         self.store.check_out(&listing)?;
         if let Some(version) = self.env.checkout.version_tag(base) {
             tag_start(&self.layout.tree(), &version)?;
         }
         self.listing = Arc::new(listing);
-        fs::create_dir_all(self.layout.project())?;
-        self.snapshot = Snapshot::empty(self.layout.open.clone());
-        let changes = self.snapshot.changes()?;
+        Ok(fs::create_dir_all(self.layout.project())?)
+    }
+
+    fn not_of_the_base(&self, changes: &[PathChange]) -> BTreeSet<PathBuf> {
         let is_made = |change: &&PathChange| match change.now.map(|stamp| stamp.kind) {
+            None => false,
             Some(PathKind::Folder) => !self.holds_base_files(&change.path),
-            _ => !self.is_base_file(&change.path),
+            Some(_) => !self.is_base_file(&change.path),
         };
-        self.made = changes.iter().filter(is_made).map(|change| change.path.clone()).collect();
-        self.snapshot.accept(changes.iter().map(|change| change.path.as_path()))?;
-        let uses_cargo = self.listing.files.keys().any(|path| path.ends_with("Cargo.toml"));
-        let has_setup = self.env.config.commands.setup.is_some();
-        Ok(self.env.toolchains.prepare_home(&self.layout.home(), has_setup, uses_cargo)?)
+        changes.iter().filter(is_made).map(|change| change.path.clone()).collect()
+    }
+
+    fn changes_outside_setups(&self) -> Result<Vec<PathChange>> {
+        let folders = self.made_folders.iter().map(PathBuf::as_path);
+        Ok(self.snapshot.changes_outside(&folders.chain([HOME, TEMP].map(Path::new)).collect())?)
     }
 
     fn is_base_file(&self, path: &Path) -> bool {
@@ -129,9 +174,13 @@ impl Workspace {
         }
         self.made.extend(changes.iter().map(|change| change.path.clone()));
         self.snapshot.accept(changes.iter().map(|change| change.path.as_path()))?;
+        self.back_up(&self.made)
+    }
+
+    fn back_up(&self, paths: &BTreeSet<PathBuf>) -> Result<()> {
         let backup = self.backup();
         let mut ready = PathBuf::new();
-        for path in &self.made {
+        for path in paths {
             if self.snapshot.get(path).is_some_and(|stamp| stamp.kind != PathKind::Folder) {
                 let copy = backup.join(path);
                 if let Some(folder) = copy.parent().filter(|folder| *folder != ready) {
@@ -187,7 +236,7 @@ impl Workspace {
 
     /// What was done since `seal`, without what git ignores or setup made.
     pub fn edits(&self) -> Result<Edits> {
-        self.edits_among(&self.snapshot.changes()?)
+        self.edits_among(&self.changes_outside_setups()?)
     }
 
     fn edits_among(&self, changes: &[PathChange]) -> Result<Edits> {

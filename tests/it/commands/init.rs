@@ -19,6 +19,23 @@ fn each_toolchain_gets_its_commands() {
         (&[package, ("yarn.lock", "")], "yarn", "yarn install", "yarn test"),
         (&[pyproject, ("uv.lock", "")], "uv", "uv sync", "pytest"),
         (&[pyproject], "pip", "-e '.[test]'", "pytest"),
+        (&[package, ("bun.lock", "")], "bun", "bun install", "bun run test"),
+        (&[pyproject, ("poetry.lock", "")], "poetry", "poetry install", "pytest"),
+        (&[("pyproject.toml", "[dependency-groups]\ndev = []\n")], "pip", "--group dev", "pytest"),
+        (&[("pom.xml", "")], "maven", "mvn -B -q test", "mvn -B --offline"),
+        (
+            &[("build.gradle.kts", ""), ("gradlew", "")],
+            "gradle",
+            "testClasses",
+            "./gradlew --offline",
+        ),
+        (
+            &[("Gemfile", ""), (".rspec", ""), package],
+            "rspec",
+            "bundle install",
+            "bundle exec rspec",
+        ),
+        (&[("composer.json", "{}"), ("phpunit.xml", "")], "phpunit", "composer install", "phpunit"),
         (&[("go.mod", "module x")], "go", "go mod download", "go test"),
         (
             &[("Makefile", "CC := cc\ndeps:\ncheck: all\n\t./t\n"), ("package.json", "{}")],
@@ -30,6 +47,7 @@ fn each_toolchain_gets_its_commands() {
         let project = Project::bare(Repo::with(files));
         assert_eq!(project.json(&INIT)["detected"]["toolchain"], toolchain);
         let commands = &project.json(&["analyze"])["commands"];
+        assert_eq!(commands["setupInputs"].is_array(), toolchain != "make");
         assert!(
             commands["setup"].as_str().unwrap().contains(setup)
                 && commands["test"].as_str().unwrap().contains(test),

@@ -108,6 +108,12 @@ fn vitest_mocha_and_ava_name_their_tests_without_their_times() {
 }
 
 #[test]
+fn rspec_names_its_failures_and_counts_its_passes() {
+    let output = ".F*\n3 examples, 1 failure, 1 pending\n\nFailed examples:\n\nrspec ./spec/a_spec.rb:4 # Sum adds";
+    assert_reads(output, &["-Sum adds", "+unnamed test #1"]);
+}
+
+#[test]
 fn a_name_loses_its_times_and_addresses() {
     let output = "ok 1 - at 2026-03-01T09:30:00.5\nok 2 - <A at 0x7f3a9c0d12e0>\nok 3 - n 1772357400123\nok 4 - 0x1f 12345\n1..4";
     assert_reads(output, &["+0x1f 12345", "+<A at …>", "+at …T…", "+n …"]);

@@ -9,6 +9,7 @@ mod jest;
 pub mod junit;
 mod mocha;
 mod pytest;
+mod rspec;
 mod tap;
 mod unittest;
 mod vitest;
@@ -20,7 +21,7 @@ pub fn read_output(output: &str) -> TestResults {
     let plain = console::strip_ansi_codes(output);
     let lines: Vec<_> = plain.lines().map(str::trim_end).collect();
     let mut results = TestResults::default();
-    for read in [cargo::read, pytest::read, unittest::read, go::read, tap::read] {
+    for read in [cargo::read, pytest::read, unittest::read, go::read, rspec::read, tap::read] {
         read(&lines, &mut results);
     }
     for read in [jest::read, vitest::read, mocha::read, ava::read] {

@@ -1,0 +1,124 @@
+//! The commands of a project with a `package.json`.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Deserialize;
+
+use super::folder::{Detected, Folder, globs};
+use crate::experiment::text::pattern;
+
+/// Scripts that run on an install, and may build from the source.
+const INSTALL_SCRIPTS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
+/// Scripts that run the tests and nothing else, by a common habit.
+const BARE_TEST_SCRIPTS: [&str; 5] = ["tests-only", "test-only", "test:only", "test:unit", "unit"];
+
+/// A right patch may fail these, or they need the network.
+static NO_TEST: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"lint|^(npx )?(xo|standard|semistandard|jshint|prettier|biome|tsd|aud|size-limit)\b|\baudit\b",
+    )
+});
+/// A right patch may also leave a line uncovered.
+static COVERAGE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(c8|nyc)( --[\w-]+(=\S+)?)* +([a-z]{3,}( |$))"));
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Package {
+    scripts: BTreeMap<String, String>,
+    package_manager: String,
+}
+
+pub fn node(folder: &Folder) -> Option<Detected> {
+    let package: Package = serde_json::from_str(&folder.text("package.json")?).unwrap_or_default();
+    let (manager, install) = installer(folder, &package);
+    // A sandbox has `~/tools/bin` on its PATH.
+    let setup = match manager == "npm" || folder.can_run(manager) {
+        true => install.to_owned(),
+        false => format!("npm install -g --prefix ~/tools {manager} && {install}"),
+    };
+    let script = |names: &[&str]| {
+        // `npm init` writes a test script that only fails.
+        let is_real = |name: &&&str| {
+            package.scripts.get(**name).is_some_and(|it| !it.contains("no test specified"))
+        };
+        names.iter().find(is_real).map(|name| match *name {
+            "test" if manager != "bun" => format!("{manager} test"),
+            name => format!("{manager} run {name}"),
+        })
+    };
+    let test = match without_other_checks(&package.scripts) {
+        Some(bare) => script(&BARE_TEST_SCRIPTS).or(Some(bare)),
+        None => script(&["test"]).or((manager == "bun").then(|| "bun test".into())),
+    };
+    let build = script(&["build"]);
+    let builds = |name: &&str| package.scripts.get(*name).is_some_and(|it| !it.contains("husky"));
+    let inputs =
+        "**/package.json package-lock.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock bun.lock*";
+    let leaves_stale_build = build.is_none() && INSTALL_SCRIPTS.iter().any(builds);
+    Some(Detected {
+        toolchain: Some(manager),
+        setup: Some(setup),
+        setup_inputs: if leaves_stale_build { Vec::new() } else { globs(inputs) },
+        build,
+        test,
+        lint: script(&["lint"]),
+        typecheck: script(&["typecheck", "type-check", "check-types"]),
+        ..Detected::default()
+    })
+}
+
+/// Old commits often lack the lock file, or have one that is out of date.
+fn installer(folder: &Folder, package: &Package) -> (&'static str, &'static str) {
+    let uses = |manager: &str, lock_files: &[&str]| {
+        lock_files.iter().any(|file| folder.has(file))
+            || package.package_manager.starts_with(manager)
+    };
+    if uses("bun", &["bun.lock", "bun.lockb"]) {
+        ("bun", "bun install")
+    } else if uses("pnpm", &["pnpm-lock.yaml"]) {
+        ("pnpm", "pnpm install --frozen-lockfile || pnpm install")
+    } else if folder.has(".yarnrc.yml") {
+        ("yarn", "yarn install --immutable || yarn install")
+    } else if uses("yarn", &["yarn.lock"]) {
+        ("yarn", "yarn install --frozen-lockfile || yarn install")
+    } else if folder.has("package-lock.json") {
+        ("npm", "npm ci || npm install --no-package-lock --legacy-peer-deps")
+    } else {
+        ("npm", "npm install --no-package-lock --legacy-peer-deps")
+    }
+}
+
+/// The steps of `npm test` that run tests. `None` if that is all of them, or none.
+fn without_other_checks(scripts: &BTreeMap<String, String>) -> Option<String> {
+    scripts.get("test")?;
+    let lines = ["pretest", "test", "posttest"].into_iter().filter_map(|name| scripts.get(name));
+    let steps: Vec<&str> = lines.flat_map(|line| line.split("&&")).map(str::trim).collect();
+    let tests = steps.iter().filter(|step| !NO_TEST.is_match(step));
+    let tests: Vec<_> = tests.map(|step| COVERAGE.replace(step, "$4")).collect();
+    let line = format!("PATH=$PWD/node_modules/.bin:$PATH; {}", tests.join(" && "));
+    (!tests.is_empty() && tests != steps).then_some(line)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn linters_audits_and_coverage_are_no_part_of_the_tests() {
+        let bare = |scripts: &[(&str, &str)]| {
+            let scripts = scripts.iter().map(|(name, line)| (name.to_string(), line.to_string()));
+            without_other_checks(&scripts.collect())
+                .map(|line| line.split_once("; ").unwrap().1.to_owned())
+        };
+        assert_eq!(bare(&[("test", "xo && c8 --100 ava && tsd")]).unwrap(), "ava");
+        assert_eq!(
+            bare(&[("pretest", "npm run lint"), ("test", "tsc && mocha")]).unwrap(),
+            "tsc && mocha"
+        );
+        assert_eq!(bare(&[("test", "jest"), ("lint", "eslint .")]), None);
+        assert_eq!(bare(&[("test", "eslint .")]), None);
+    }
+}
