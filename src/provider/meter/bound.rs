@@ -195,6 +195,19 @@ mod tests {
     }
 
     #[test]
+    fn the_prompt_is_reserved_at_whichever_of_its_rates_is_dearest() {
+        let request = Request { samples: 1, ..Request::default() };
+        for rates in [[3.0, 10.0, 0.1, 1.0], [1.0, 10.0, 3.0, 1.0]] {
+            let [input, output, read, write] = rates.map(Usd::nearest);
+            let mut model = model();
+            model.prices[0].standard.rates =
+                Rates::completed(input, output, Some(read), Some(write));
+            let bound = Bound::new(&model, &request, 10_000, &Surprises::default()).unwrap();
+            assert_eq!(bound.worst_case, Usd::nearest(0.04));
+        }
+    }
+
+    #[test]
     fn the_output_limit_is_lowered_to_the_last_nano_dollar_and_no_further() {
         let model = model();
         let request = Request { samples: 1, least_output_limit: 16, ..Request::default() };

@@ -134,3 +134,11 @@ fn hidden_checks_overrule_the_visible_tests_but_not_the_build() {
     }
     assert_eq!(Grade { changed: true, ..Grade::default() }.quality(&weights), 0.0);
 }
+
+#[test]
+fn neither_another_test_nor_a_silent_exit_stands_in_for_a_hidden_one() {
+    let named = PassCriteria::hidden(&run("+a"), &run("+a -b"), false);
+    assert_marks(&named, &[("+a +other", "2[b] 1")]);
+    let first_tests = PassCriteria::hidden(&run(""), &run("-load"), false);
+    assert_marks(&first_tests, &[("", "1[exit status] 0"), ("+a", "1 0")]);
+}
