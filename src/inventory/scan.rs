@@ -10,7 +10,7 @@ use super::counting::count;
 use super::document::Inventory;
 use super::gather::{ContextFiles, gather};
 use super::history::{self, InventorySnapshot, Point, trend};
-use super::measure::{TokenCounts, count_offline, measure};
+use super::measure::{TokenCounts, count_offline, count_once, measure};
 use super::tariffs::tariffs;
 use super::tree::{Disk, FileTree};
 use crate::provider::catalog::Catalog;
@@ -38,16 +38,18 @@ pub struct History {
 impl<'a> ContextScan<'a> {
     /// With the embedded tokenizer. It sends nothing, and creates no file.
     pub fn offline(place: &'a Place, environment: &Environment) -> Result<Self> {
-        Self::of_tree(place, &Disk(place.root.clone()), environment)
+        let context = gather(&Disk(place.root.clone()))?;
+        Self::counted(place, count_offline(&context), context, environment)
     }
 
+    /// For a job's plan.
     pub fn of_tree(
         place: &'a Place,
         tree: &dyn FileTree,
         environment: &Environment,
     ) -> Result<Self> {
         let context = gather(tree)?;
-        Self::counted(place, count_offline(&context), context, environment)
+        Self::counted(place, count_once(&context), context, environment)
     }
 
     /// With the provider's counts if there is a key. They are cached in the user's data folder.
