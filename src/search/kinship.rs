@@ -51,7 +51,7 @@ const ABILITY_PER_RANK: f64 = 0.03;
 const ABILITY_OF_A_RELEASE: f64 = 0.4;
 /// The teacher was chosen for being among the best, which says more the more models there are.
 /// Those that can't be ranked beside it trail it by this, times the root of their number.
-const UNRANKED_GAP: f64 = 0.09;
+const UNRANKED_GAP: f64 = 0.1;
 const VARIANT_LOSS: f64 = 0.03;
 /// What goes with the logarithm of a cost that is lower than usual: that of an effort beside its
 /// model's highest, of a model, and of an arm of which nothing is known.

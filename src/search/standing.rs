@@ -1,6 +1,6 @@
 //! Where every policy stands on the evidence so far.
 
-use super::belief::{Margin, PolicyBelief};
+use super::belief::{Margin, PolicyBelief, chance_of_a_clean_record};
 use super::checks::Checks;
 use super::compose::Composer;
 use super::evidence::{Evidence, Slot};
@@ -144,12 +144,15 @@ impl Standings {
         let has_fired = tally.strata.iter().any(|stratum| stratum.handed_over[0].yes > 0.0);
         let belief = if has_fired { hoped } else { hoped.without_fallback() };
         let share = share(&policy, arm_shares);
-        // The model yields to a test that needs none.
+        // The model yields to evidence that needs none.
         let proven = space.provable && ratio_is_proven(&tally, space.gate, share);
         let at_least = if proven { 1.0 - ERROR_RATE } else { 0.0 };
         let margin = if has_fired { prospect } else { belief.margin(space.gate) };
         Some(Standing {
-            probability: margin.probability.max(at_least),
+            probability: margin
+                .probability
+                .max(at_least)
+                .max(chance_of_a_clean_record(&tally, space.gate)),
             cost_ratio: trust * observed + (1.0 - trust) * modelled,
             prospect,
             success_ratio,

@@ -47,13 +47,15 @@ pub fn render(analysis: &Analysis) -> String {
     let Analysis { teacher, forecast, confidence, .. } = analysis;
     let mut text = wrapped(
         "",
-        &match analysis.saving {
+        &match analysis.saving.filter(|saving| saving.high > 0.0) {
             Some(saving) => format!(
                 "A cheaper model than {teacher} could save {}, if it does the work. Confidence: {confidence}.",
                 range(saving)
             ),
             None => {
-                format!("No model is cheaper than {teacher}, so only its settings can save money.")
+                format!(
+                    "No model is cheaper than {teacher} per token, but another effort or an abler model may be per success."
+                )
             }
         },
     );
@@ -63,7 +65,10 @@ pub fn render(analysis: &Analysis) -> String {
                 candidate.model.clone(),
                 known(candidate.rank, |rank| format!("{rank:.0}")),
                 percent(candidate.price_ratio),
-                range(candidate.saving),
+                match candidate.saving.high > 0.0 {
+                    true => range(candidate.saving),
+                    false => "only if it needs fewer tokens, or fails less".into(),
+                },
             ]
         });
         text += &format!(

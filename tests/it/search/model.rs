@@ -61,6 +61,14 @@ fn sixty_arms_cost_no_more_to_start_on_than_few() {
 }
 
 #[test]
+fn an_arm_that_matches_the_teacher_task_for_task_is_taken_however_little_was_expected_of_it() {
+    let table = made_up(24, 0.7, &[AS_GOOD], 1);
+    let space = Space { arms: vec![at("big", "max"), at("big", "low")], ..table.space(0.95) };
+    let evidence = table.replay(&space, Usd::nearest(100.0)).evidence;
+    assert_eq!(conclude(&space, &evidence), (Verdict::Provisional, Some(Policy::direct(1))));
+}
+
+#[test]
 fn near_misses_count_for_more_than_blanks() {
     let with_progress = |own: f64| {
         let mut table = made_up(30, 0.5, &[AS_GOOD], 1);
