@@ -34,8 +34,8 @@ pub enum Objection {
 /// One step is easier to adopt than two, so a second must be worth this much saving.
 const PRICE_OF_A_STEP: f64 = 0.02;
 /// A wrong switch weighs as much as the loss of this share of the teacher's cost.
-const REGRET: f64 = 1.2;
-const LEAST_PROBABILITY: f64 = 0.7;
+const REGRET: f64 = 1.3;
+const LEAST_PROBABILITY: f64 = 0.72;
 /// Whatever is expected of it, a policy must have met the teacher on this many tasks.
 pub const LEAST_TASKS: usize = 2;
 
