@@ -66,8 +66,12 @@ fn pool(
     require_size(cells.by_arm.len(), tasks.len())?;
     let (mut matched, mut unmatched) = (BTreeMap::<usize, Vec<_>>::new(), Vec::new());
     let models = Catalog::built_in().models;
-    for (name, by_task) in cells.by_arm {
+    for (name, mut by_task) in cells.by_arm {
+        // Another job's cap says nothing of what an arm can do.
+        by_task.values_mut().for_each(|runs| runs.retain(|run| run.success || !run.capped));
+        by_task.retain(|_, runs| !runs.is_empty());
         match job.arm_named(&name, &models) {
+            Some(_) if by_task.is_empty() => {}
             Some(arm) => matched.entry(arm).or_default().extend(by_task),
             None => unmatched.push(format!("`{name}`")),
         }
@@ -85,13 +89,9 @@ fn pool(
         return Ok(remarks);
     }
     for (arm, by_task) in matched {
-        for (task, mut attempts) in by_task {
-            // Another job's cap says nothing of what an arm can do.
-            attempts.retain(|attempt| attempt.success || !attempt.capped);
-            if !attempts.is_empty() {
-                let of_arm = pooled.entry(arm).or_default();
-                of_arm.entry((file, task.to_lowercase())).or_default().extend(attempts);
-            }
+        for (task, attempts) in by_task {
+            let of_arm = pooled.entry(arm).or_default();
+            of_arm.entry((file, task.to_lowercase())).or_default().extend(attempts);
         }
     }
     let shared = job.tasks.iter().filter(|task| tasks.contains(&task.to_lowercase())).count();

@@ -2,7 +2,7 @@
 
 use super::document::ToSettle;
 use super::facts::Facts;
-use super::grounds::CAP_KEY;
+use super::grounds::RAISE_THE_LIMIT;
 use super::policies::{chance, percent, percent_down, percent_exactly};
 use crate::experiment::money::Usd;
 use crate::experiment::policy::{Policy, Start};
@@ -17,6 +17,8 @@ use crate::system::confinement::Confinement;
 
 /// Under this chance of reaching the gate, a policy is taken to be unsafe rather than untested.
 const HOPELESS: f64 = 0.25;
+/// On fewer tasks, that chance is more what was expected than what was seen.
+const TASKS_TO_CONDEMN: usize = 5;
 
 /// Such as "small, then large when the visible checks fail".
 pub fn describe<A: std::fmt::Display + PartialEq>(policy: &Policy<A>) -> String {
@@ -64,7 +66,7 @@ pub fn summary(
             format!("Keep {teacher}: it has not finished a task, so there is no evidence.")
         }
         _ if is_held_back_by_the_cap(standings, facts.space.gate) => format!(
-            "Keep {teacher}: the cap on an attempt's cost stopped it on {} of {}, so nothing can be fairly compared with it. Raise {CAP_KEY}.",
+            "Keep {teacher}: the cap on an attempt stopped it on {} of {}, so nothing can be fairly compared with it. Raise {RAISE_THE_LIMIT}.",
             standings.teacher.teacher_capped.total(),
             counted(standings.teacher.tasks, "task")
         ),
@@ -82,12 +84,23 @@ pub fn summary(
                 percent_down(policy.tally.quality_ratio().unwrap_or(0.0))
             )
         }
-        (_, Some(policy)) if policy.probability >= HOPELESS => format!(
-            "Keep {teacher}: the evidence is too thin. The best so far is {}, with a probability of {} on {} that it keeps {gate} of the success rate.",
-            name(policy),
-            chance(policy.probability),
-            tasks(policy)
-        ),
+        (_, Some(policy)) if objection(policy, facts.space.gate) == Some(Objection::NotCheaper) => {
+            format!(
+                "Keep {teacher}: nothing that does its work was cheaper per success. The nearest is {}, on {}.",
+                name(policy),
+                tasks(policy)
+            )
+        }
+        (_, Some(policy))
+            if policy.probability >= HOPELESS || policy.tally.tasks < TASKS_TO_CONDEMN =>
+        {
+            format!(
+                "Keep {teacher}: the evidence is too thin. The best so far is {}, with a probability of {} on {} that it keeps {gate} of the success rate.",
+                name(policy),
+                chance(policy.probability),
+                tasks(policy)
+            )
+        }
         (_, Some(policy)) => format!(
             "Keep {teacher}: nothing cheaper is safe. The nearest is {}, with a probability of only {} on {} that it keeps {gate} of the success rate.",
             name(policy),
@@ -119,6 +132,7 @@ pub fn to_settle(
     let (tally, space) = (&leader.tally, &facts.space);
     let (goal, tasks) = match verdict {
         Verdict::Proven => return None,
+        Verdict::KeepTeacher if is_held_back_by_the_cap(standings, space.gate) => return None,
         Verdict::Provisional => (Verdict::Proven, tasks_to_proof(leader, space, &facts.evidence)),
         Verdict::KeepTeacher => {
             (Verdict::Provisional, tasks_to_switch(space, &facts.evidence, leader))

@@ -7,6 +7,8 @@ use crate::search::standing::{Standing, Standings};
 use crate::search::tally::quotient;
 
 pub const CAP_KEY: &str = "optimization.perRunBudgetUsd";
+pub const RAISE_THE_LIMIT: &str =
+    "optimization.perRunBudgetUsd (or agent.timeoutMs, if time ran out) and start a new job";
 
 /// An attempt that a limit stopped hands over whatever the checks say, so it is not counted.
 pub fn checks_caught(facts: &Facts) -> Option<ChecksCaught> {
@@ -23,8 +25,8 @@ pub fn cap_warning(standings: &Standings) -> Option<String> {
     let stopped = standings.teacher.teacher_capped.total() as usize;
     (stopped > 0).then(|| {
         format!(
-            "the cap on an attempt's cost stopped the teacher on {stopped} of {}. A candidate must \
-             reach the gate as if the teacher had solved those; raise {CAP_KEY} for a fair comparison",
+            "the cap on an attempt stopped the teacher on {stopped} of {}. A candidate must \
+             reach the gate as if the teacher had solved those; for a fair comparison, raise {RAISE_THE_LIMIT}",
             counted(standings.teacher.tasks, "task")
         )
     })

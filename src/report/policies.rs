@@ -93,11 +93,13 @@ pub fn observed(facts: &Facts, policy: &Policy<usize>, tally: &Tally) -> PolicyR
 
 pub fn teacher_row(facts: &Facts, policy: &Policy<usize>, tally: &Tally) -> PolicyRow {
     let itself = tally.ratio();
+    let none = tally.saving().and(Some(0.0));
     PolicyRow {
         ratio_low: itself,
         probability: itself,
-        saving_low: tally.saving(),
-        saving_high: tally.saving(),
+        saving: none,
+        saving_low: none,
+        saving_high: none,
         eligible: true,
         reason: "the teacher".into(),
         ..observed(facts, policy, tally)
@@ -118,7 +120,12 @@ pub fn candidate_row(facts: &Facts, standing: &Standing, selected: Option<&Stand
         Some(Objection::QualityUnderGate) => (false, "under the gate on quality".into()),
         Some(Objection::NotCheaper) => (false, "not cheaper per success".into()),
         Some(Objection::TooUncertain) => (false, "too uncertain".into()),
-        None if selected.is_some_and(undercuts) => (false, "riskier than the selected".into()),
+        None if selected
+            .is_some_and(|it| undercuts(it) && it.probability > standing.probability) =>
+        {
+            (false, "riskier than the selected".into())
+        }
+        None if selected.is_some_and(undercuts) => (false, "expected to save less".into()),
         None => (true, "eligible, but no cheaper".into()),
     };
     let compared = tally.ratio().is_some();

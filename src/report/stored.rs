@@ -62,7 +62,7 @@ fn state_of(draw: &Draw, plan: &Plan) -> Option<State> {
         quality: Some(0.0),
         running_totals: running_totals.collect(),
         cost: costs.into_iter().sum(),
-        capped: draw.attempt.ending == Ending::OverLimit(Limit::Cost),
+        capped: matches!(draw.attempt.ending, Ending::OverLimit(Limit::Cost | Limit::Time)),
         ..Observation::default()
     };
     let ending = &draw.attempt.ending;

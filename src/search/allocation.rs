@@ -15,6 +15,8 @@ use crate::experiment::policy::{Policy, Shape};
 
 /// A teacher that fails this many tasks, and solves none, ends the search.
 const HOPELESS_AFTER: usize = 20;
+/// So may one that the cap has stopped this often, and more often than not.
+const CAPPED_ATTEMPTS: f64 = 5.0;
 /// Until an attempt has ended, the money is taken to buy this many of the teacher's.
 const ASSUMED_ATTEMPTS: f64 = 30.0;
 /// A batch may take this share of the money that is left: with the teacher, and without.
@@ -100,7 +102,10 @@ impl View<'_> {
     fn choose(&self) -> Option<Cell> {
         let teacher = &self.standings.teacher;
         let is_hopeless = teacher.tasks >= HOPELESS_AFTER && teacher.successes() == 0.0;
-        if is_hopeless || self.standings.policies.is_empty() && self.space.arms.len() == 1 {
+        if is_hopeless
+            || self.is_spoilt_by_the_cap()
+            || self.standings.policies.is_empty() && self.space.arms.len() == 1
+        {
             return None;
         }
         if !self.evidence.tried().contains(&TEACHER) {
@@ -124,6 +129,18 @@ impl View<'_> {
             .or_else(|| self.while_it_passes(picked))
             .or(variant.filter(|_| is_idle))
             .or_else(|| self.to_confirm(picked?))
+    }
+
+    /// Attempts that the cap stopped have to be paid for again under a higher one.
+    fn is_spoilt_by_the_cap(&self) -> bool {
+        let Standings { teacher, policies, .. } = &self.standings;
+        let capped = teacher.teacher_capped.total();
+        let is_passing = |it: &Standing| {
+            matches!(objection(it, self.space.gate), None | Some(Objection::TooUncertain))
+        };
+        capped >= CAPPED_ATTEMPTS
+            && 2.0 * capped > teacher.tasks as f64
+            && !policies.iter().any(is_passing)
     }
 
     fn may_try(&self, arm: usize) -> bool {

@@ -22,8 +22,6 @@ const DEVIATIONS: [(f64, f64); 5] =
     [(-2.0, 0.054), (-1.0, 0.244), (0.0, 0.404), (1.0, 0.244), (2.0, 0.054)];
 /// The logistic curve of this slope has the normal one's variance, and more room for surprise.
 pub const LOG_ODDS_PER_DEVIATION: f64 = 1.814;
-/// Among several arms, a shorter record is too often unbroken by luck.
-const SHORTEST_CLEAN_RECORD: f64 = 14.0;
 
 /// What a second step changes.
 #[derive(Clone, Copy, Debug)]
@@ -73,20 +71,6 @@ fn disagreement([first, second]: [f64; 2], sharpness: f64) -> [f64; 2] {
     let lead = logistic(first + gap) - logistic(first);
     let only_first = lead / (sharpness * gap).exp_m1();
     [only_first, only_first + lead]
-}
-
-/// The chance of reaching the gate that an unbroken record earns, whatever was expected: a policy
-/// has solved every task that the teacher did, with no second step. It rests on Jeffreys' prior for
-/// the share that it would lose, and counts no win. 0 for any other record.
-pub fn chance_of_a_clean_record(tally: &Tally, gate: f64) -> f64 {
-    let kept = tally.strata[1].success;
-    if kept.no + tally.teacher_capped.no + tally.hand_overs() > 0.0
-        || kept.yes < SHORTEST_CLEAN_RECORD
-    {
-        return 0.0;
-    }
-    let deviations = (-2.0 * kept.yes * gate.clamp(1e-9, 1.0).ln()).sqrt();
-    2.0 * logistic(LOG_ODDS_PER_DEVIATION * deviations) - 1.0
 }
 
 impl PolicyBelief {

@@ -37,7 +37,7 @@ pub struct Observation {
     pub visible_passed: bool,
     pub quality: Option<f64>,
     pub cost: Usd,
-    /// The limit on one attempt's cost stopped it.
+    /// A limit on one attempt's cost or time stopped it.
     pub capped: bool,
     /// The share of the task's failing tests that it mended.
     pub progress: Option<f64>,
@@ -76,6 +76,14 @@ impl<'a> Column<'a> {
         })
     }
 
+    /// Every attempt that has ended, with its task.
+    pub fn all_seen(self) -> impl Iterator<Item = (usize, &'a Observation)> {
+        self.0.iter().enumerate().filter_map(|(task, state)| match state {
+            State::Seen(observation) => Some((task, observation)),
+            _ => None,
+        })
+    }
+
     /// The first task that has not been drawn and could be.
     pub fn first_open(self) -> usize {
         self.0.iter().position(|state| *state == State::Open).unwrap_or(self.0.len())
@@ -87,10 +95,7 @@ impl<'a> Column<'a> {
     }
 
     pub fn seen(self) -> impl Iterator<Item = &'a Observation> {
-        self.0.iter().filter_map(|state| match state {
-            State::Seen(observation) => Some(observation),
-            _ => None,
-        })
+        self.all_seen().map(|(_, observation)| observation)
     }
 }
 

@@ -209,8 +209,7 @@ impl<'a> Contender<'a> {
     /// That its results beside the teacher's reach the gate after so many more tasks.
     fn chance_to_qualify(&self, gate: f64, new_tasks: usize) -> f64 {
         let tally = &self.standing.tally;
-        let behind =
-            gate * (tally.teacher_successes() + tally.teacher_capped.total()) - tally.successes();
+        let behind = gate * tally.teacher_successes_uncapped() - tally.successes();
         if behind <= 0.0 {
             return 1.0;
         }

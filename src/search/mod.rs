@@ -19,6 +19,7 @@ pub mod near_misses;
 pub mod prior_summary;
 pub mod priors;
 pub mod proof;
+pub mod record;
 pub mod space;
 pub mod standing;
 pub mod table;

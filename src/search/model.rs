@@ -112,7 +112,14 @@ impl Model {
 fn sample(evidence: &Evidence, arms: &[usize]) -> Sample {
     let mut tasks: Vec<Vec<Outcome>> = Vec::new();
     for (place, arm) in arms.iter().enumerate() {
-        for (task, seen) in evidence.column(*arm, Slot::First).before_first_gap() {
+        let column = evidence.column(*arm, Slot::First);
+        // The teacher skips the tasks that its rival lacks. Its quick attempts can only flatter it.
+        let attempts: Vec<_> = if *arm == TEACHER {
+            column.all_seen().collect()
+        } else {
+            column.before_first_gap().collect()
+        };
+        for (task, seen) in attempts {
             tasks.resize(tasks.len().max(task + 1), Vec::new());
             // A teacher that the cap stopped might have solved it, and must not look weak for it.
             let success = seen.success || (seen.capped && *arm == TEACHER);

@@ -70,7 +70,8 @@ pub fn saving_interval<'a>(
         pair.cost.dollars() / tally.cost
             - f64::from(pair.last().success) / tally.successes()
             - pair.teacher.cost.dollars() / tally.teacher_cost
-            + f64::from(pair.teacher.success) / tally.teacher_successes()
+            + f64::from(pair.teacher.success || pair.teacher.capped)
+                / tally.teacher_successes_uncapped()
     };
     let tasks = tally.tasks as f64;
     // One unseen disagreement is added, so that a few tasks that all agree don't look certain.

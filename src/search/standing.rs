@@ -1,12 +1,13 @@
 //! Where every policy stands on the evidence so far.
 
-use super::belief::{Margin, PolicyBelief, chance_of_a_clean_record};
+use super::belief::{Margin, PolicyBelief};
 use super::checks::Checks;
-use super::compose::Composer;
+use super::compose::{Composer, Pair};
 use super::evidence::{Evidence, Slot};
 use super::family::{arm_shares, cap_for, cascades, share};
 use super::model::Model;
 use super::proof::{ERROR_RATE, ratio_is_proven};
+use super::record::chance_by_record;
 use super::space::{PriorResult, Space, TEACHER};
 use super::tally::{Split, Tally, quotient};
 use crate::experiment::policy::{Policy, Shape, Step};
@@ -65,6 +66,18 @@ fn tally(space: &Space, evidence: &Evidence, policy: &Policy<usize>) -> Tally {
     Tally::of(Composer::new(policy, evidence).pairs(space.tasks))
 }
 
+/// With the attempts after a gap, since the teacher skips the tasks that its rival lacks.
+fn teachers_tally(evidence: &Evidence) -> Tally {
+    let attempts = evidence.column(TEACHER, Slot::First).all_seen();
+    Tally::of(attempts.map(|(task, it)| Pair {
+        task,
+        teacher: it,
+        first: it,
+        second: None,
+        cost: it.cost,
+    }))
+}
+
 impl Standings {
     pub fn new(space: &Space, evidence: &Evidence) -> Self {
         Self::with_priors(space, evidence, &space.priors)
@@ -76,7 +89,7 @@ impl Standings {
         let guards: Vec<Tally> =
             candidates.iter().map(|arm| tally(space, evidence, &guarded(*arm))).collect();
         let mut standings = Self {
-            teacher: tally(space, evidence, &Policy::direct(TEACHER)),
+            teacher: teachers_tally(evidence),
             policies: Vec::new(),
             arm_costs: arm_costs(space, evidence, &model),
             checks: Checks { failed: failed_checks(&guards, evidence), exist: space.has_checks },
@@ -149,10 +162,7 @@ impl Standings {
         let at_least = if proven { 1.0 - ERROR_RATE } else { 0.0 };
         let margin = if has_fired { prospect } else { belief.margin(space.gate) };
         Some(Standing {
-            probability: margin
-                .probability
-                .max(at_least)
-                .max(chance_of_a_clean_record(&tally, space.gate)),
+            probability: margin.probability.max(at_least).max(chance_by_record(&tally, space.gate)),
             cost_ratio: trust * observed + (1.0 - trust) * modelled,
             prospect,
             success_ratio,

@@ -116,6 +116,11 @@ impl Tally {
         self.strata[1].success.total()
     }
 
+    /// As if it had solved every task on which a cap stopped it.
+    pub fn teacher_successes_uncapped(&self) -> f64 {
+        self.teacher_successes() + self.teacher_capped.total()
+    }
+
     pub fn hand_overs(&self) -> f64 {
         self.strata.iter().flat_map(|stratum| stratum.handed_over).map(|split| split.yes).sum()
     }
@@ -135,7 +140,7 @@ impl Tally {
 
     /// The share of the teacher's cost per success that the policy saves.
     pub fn saving(&self) -> Option<f64> {
-        let teacher = quotient(self.teacher_cost, self.teacher_successes())?;
+        let teacher = quotient(self.teacher_cost, self.teacher_successes_uncapped())?;
         Some(1.0 - quotient(self.cost_per_success()?, teacher)?)
     }
 }

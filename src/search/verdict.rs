@@ -57,7 +57,7 @@ pub fn is_under_gate(ratio: f64, gate: f64) -> bool {
 pub fn observed_objection(tally: &Tally, gate: f64) -> Option<Objection> {
     let under_gate = |ratio: f64| is_under_gate(ratio, gate);
     let Some(ratio) = tally.ratio() else { return Some(Objection::NoBaseline) };
-    let uncapped = tally.successes() / (tally.teacher_successes() + tally.teacher_capped.total());
+    let uncapped = tally.successes() / tally.teacher_successes_uncapped();
     if under_gate(ratio) {
         Some(Objection::SuccessUnderGate)
     } else if under_gate(uncapped) {

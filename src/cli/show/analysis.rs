@@ -35,8 +35,9 @@ fn budget(forecast: &Forecast) -> String {
             percent(enough.switch_probability)
         ),
     };
+    let assumed = if forecast.measured_attempts == 0 { "an assumed " } else { "" };
     format!(
-        "{} buys about {} of the teacher, at {} each. {verdict} {would_do}",
+        "{} buys about {} of the teacher, at {assumed}{} each. {verdict} {would_do}",
         forecast.budget_usd,
         counted(forecast.teacher_attempts as usize, "attempt"),
         forecast.teacher_attempt_usd

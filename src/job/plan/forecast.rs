@@ -17,9 +17,11 @@ use crate::search::verdict::Verdict;
 
 /// Until the project has attempts of its own, one at high effort is taken to be this many requests
 /// like this.
-const USUAL_REQUESTS: f64 = 60.0;
+const USUAL_REQUESTS: f64 = 90.0;
 const USUAL_REQUEST: Tokens =
     Tokens { input: 50, output: 800, cache_read: 60_000, cache_write: 2_500 };
+/// A token's price says little of a task's, so that cost is drawn halfway to this many dollars.
+const USUAL_DOLLARS: f64 = 6.0;
 const USUAL_DURATION_MS: u64 = 600_000;
 /// Under this chance of a switch, a job comes with a warning.
 const SLIM: f64 = 0.2;
@@ -103,9 +105,14 @@ impl<'a> Outlook<'a> {
     }
 
     fn sufficient_budget(&self) -> Option<SufficientBudget> {
-        let (attempts, expected) = self.simulation.sufficient_budget();
+        let own = (in_attempts(self.budget, self.attempt_cost), self.expected);
+        let (attempts, expected) = match self.simulation.sufficient_budget() {
+            (more, needed) if more > own.0 && needed.switch <= own.1.switch => own,
+            least => least,
+        };
+        let dollars = attempts * self.attempt_cost.dollars();
         (expected.switch >= SLIM).then(|| SufficientBudget {
-            budget_usd: Usd::nearest((attempts * self.attempt_cost.dollars()).ceil()),
+            budget_usd: if attempts == own.0 { self.budget } else { Usd::nearest(dollars.ceil()) },
             teacher_attempts: attempts as u64,
             switch_probability: expected.switch,
         })
@@ -116,10 +123,11 @@ impl<'a> Outlook<'a> {
     }
 
     fn cap_warning(&self) -> Option<String> {
-        let cap = Some(self.plan.stated_cap)
-            .filter(|cap| !self.plan.derives_cap && *cap <= self.attempt_cost)?;
+        let cap = Some(self.plan.stated_cap).filter(|cap| {
+            !self.plan.derives_cap && cap.dollars() <= 2.0 * self.attempt_cost.dollars()
+        })?;
         Some(format!(
-            "{CAP_KEY} is {cap}, and an attempt of the teacher may cost {}. A teacher that the cap \
+            "{CAP_KEY} is {cap}, and an attempt of the teacher may cost {} on average. A teacher that the cap \
              stops can't be compared with: raise it, or leave it out",
             self.attempt_cost
         ))
@@ -149,5 +157,6 @@ fn assumed_cost(plan: &Plan) -> Usd {
     let usage = Usage { tokens: USUAL_REQUEST, ..Usage::default() };
     let request = plan.prices.cost(&plan.arms[TEACHER].model, &usage).unwrap_or_default();
     let effort = plan.space.arms[TEACHER].effort.as_deref().and_then(Effort::named);
-    Usd::nearest(request.dollars() * USUAL_REQUESTS * effort.map_or(1.0, Effort::cost_over_high))
+    let at_high = (request.dollars() * USUAL_REQUESTS * USUAL_DOLLARS).sqrt();
+    Usd::nearest(at_high * effort.map_or(1.0, Effort::cost_over_high))
 }

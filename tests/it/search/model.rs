@@ -71,7 +71,7 @@ fn an_arm_that_matches_the_teacher_task_for_task_is_taken_however_little_was_exp
 #[test]
 fn near_misses_count_for_more_than_blanks() {
     let with_progress = |own: f64| {
-        let mut table = made_up(30, 0.5, &[AS_GOOD], 1);
+        let mut table = made_up(16, 0.5, &[AS_GOOD], 1);
         for (arm, progress) in [(TEACHER, 0.5), (1, own)] {
             table.0[arm].iter_mut().flatten().for_each(|it| it.progress = Some(progress));
         }
@@ -111,6 +111,35 @@ fn a_cap_that_stops_the_teacher_never_causes_a_switch() {
 
     table.0[TEACHER].iter_mut().flatten().for_each(|attempt| attempt.capped = false);
     assert_eq!(conclude(&space, &seen(&table)).1, Some(Policy::direct(1)));
+}
+
+#[test]
+fn a_cap_inflates_no_saving_and_ends_a_job_that_it_has_spoilt() {
+    let attempt = |success: bool, dollars| {
+        vec![Observation {
+            success,
+            capped: !success,
+            cost: Usd::nearest(dollars),
+            ..<_>::default()
+        }]
+    };
+    let teacher: Vec<_> = (0..40).map(|task| attempt(task % 5 == 0, 3.0)).collect();
+    let solving = Table(vec![teacher.clone(), vec![attempt(true, 2.0); 40]]);
+    let direct = standing(&solving.space(0.95), &seen(&solving), &Policy::direct(1));
+    assert!((direct.tally.saving().unwrap() - 1.0 / 3.0).abs() < 1e-9);
+
+    let alike = Table(vec![teacher, (0..40).map(|task| attempt(task % 5 == 0, 1.0)).collect()]);
+    assert!(alike.replay(&alike.space(0.95), Usd::nearest(500.0)).purchases.len() < 25);
+}
+
+#[test]
+fn the_teachers_attempts_count_where_it_has_skipped_the_tasks_that_its_rival_lacks() {
+    let mut table = made_up(60, 0.6, &[AS_GOOD], 1);
+    table.0[1].iter_mut().step_by(2).for_each(Vec::clear);
+    let space = table.space(0.95);
+    let replay = table.replay(&space, Usd::nearest(100.0));
+    let paid = replay.purchases.iter().filter(|it| it.cell.arm == TEACHER).count();
+    assert!(paid > 10 && Standings::new(&space, &replay.evidence).teacher.tasks == paid);
 }
 
 #[test]
