@@ -35,6 +35,8 @@ pub struct Standing {
     pub cost_ratio: f64,
     /// Its part of the error rate of `proven`.
     pub share: f64,
+    /// In the whole job, with the teacher.
+    pub arms_tried: usize,
 }
 
 impl Standing {
@@ -56,6 +58,7 @@ pub struct Standings {
     pub arm_costs: Vec<f64>,
     pub model: Model,
     pub checks: Checks,
+    arms_tried: usize,
 }
 
 fn guarded(arm: usize) -> Policy<usize> {
@@ -91,6 +94,7 @@ impl Standings {
         let mut standings = Self {
             teacher: teachers_tally(evidence),
             policies: Vec::new(),
+            arms_tried: evidence.tried().len(),
             arm_costs: arm_costs(space, evidence, &model),
             checks: Checks { failed: failed_checks(&guards, evidence), exist: space.has_checks },
             model,
@@ -167,6 +171,7 @@ impl Standings {
             prospect,
             success_ratio,
             share,
+            arms_tried: self.arms_tried,
             policy,
             tally,
             belief,

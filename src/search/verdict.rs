@@ -34,8 +34,12 @@ pub enum Objection {
 /// One step is easier to adopt than two, so a second must be worth this much saving.
 const PRICE_OF_A_STEP: f64 = 0.02;
 /// A wrong switch weighs as much as the loss of this share of the teacher's cost.
-const REGRET: f64 = 1.3;
-const LEAST_PROBABILITY: f64 = 0.72;
+const REGRET: f64 = 1.2;
+/// The greatest chance of a wrong switch that is taken.
+const MOST_RISK: f64 = 0.3;
+/// Beyond so many tried arms it shrinks in step with them: the more there are, the more the best
+/// one owes to luck, and to any error in what was expected of them all.
+const FEW_ARMS: f64 = 7.0;
 /// Whatever is expected of it, a policy must have met the teacher on this many tasks.
 pub const LEAST_TASKS: usize = 2;
 
@@ -72,7 +76,8 @@ pub fn observed_objection(tally: &Tally, gate: f64) -> Option<Objection> {
 }
 
 pub fn objection(standing: &Standing, gate: f64) -> Option<Objection> {
-    let too_uncertain = standing.probability < LEAST_PROBABILITY || worth(standing) <= 0.0;
+    let most_risk = MOST_RISK * (FEW_ARMS / standing.arms_tried as f64).min(1.0);
+    let too_uncertain = 1.0 - standing.probability > most_risk || worth(standing) <= 0.0;
     observed_objection(&standing.tally, gate).or(too_uncertain.then_some(Objection::TooUncertain))
 }
 
