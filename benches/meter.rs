@@ -1,5 +1,5 @@
 //! What the meter adds to a request of 200 KB: the same request, straight to the mock provider
-//! and through the meter. The books are a file that is synced twice per request, as the store is.
+//! and through the meter. The bills go to a file that is synced twice per request, as the store is.
 
 #[path = "../tests/support/mock/mod.rs"]
 mod mock;

@@ -19,7 +19,7 @@ use crate::intent::conversations::{Conversations, Selection, read};
 use crate::intent::judge_client::{self, JudgeClient, JudgeSettings};
 use crate::intent::rules;
 use crate::runtime::place::Place;
-use crate::usage::sources::Surroundings;
+use crate::usage::sources::WorkingFolder;
 
 const FOR_JUDGING: &str =
     "the words of each, the names of the tools that ran, and the start of the agent's last reply";
@@ -184,7 +184,7 @@ pub async fn run(arguments: IntentArgs, terminal: &Terminal) -> Result<ExitStatu
         let help = "put it first, as in `loopgauge intent analyze --here`";
         return Err(Problem::input("an option stands before the subcommand").help(help).into());
     }
-    let around = &Surroundings::find(terminal.config.as_deref())?;
+    let around = &WorkingFolder::find(terminal.config.as_deref())?;
     let environment = &terminal.environment;
     let open = async |selection: &Selection,
                       judge: Judge,

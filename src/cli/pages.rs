@@ -13,7 +13,7 @@ use crate::project::files::write_output;
 use crate::project::state::StateFolder;
 use crate::report::facts::Facts;
 use crate::report::job_details::JobDetails;
-use crate::usage::sources::Surroundings;
+use crate::usage::sources::WorkingFolder;
 use crate::web::data::Sources;
 use crate::web::file;
 use crate::web::server::WebServer;
@@ -42,7 +42,7 @@ pub async fn serve(Serve { paths, port }: Serve, terminal: &Terminal) -> Result<
         let unreadable = |error| Problem::input(format!("can't read {}: {error}", path.display()));
         path.metadata().map_err(unreadable)?;
     }
-    let around = Surroundings::find(terminal.config.as_deref())?;
+    let around = WorkingFolder::find(terminal.config.as_deref())?;
     around.warnings.iter().for_each(|message| warning(message));
     let (config, environment) = (terminal.config.clone(), terminal.environment.clone());
     let serving = async {

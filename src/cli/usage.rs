@@ -13,7 +13,7 @@ use super::show;
 use super::terminal::{ExitStatus, Terminal, note, warning};
 use crate::usage::command as usage;
 use crate::usage::ledger::command as ledger;
-use crate::usage::sources::{SessionChoice, Surroundings};
+use crate::usage::sources::{SessionChoice, WorkingFolder};
 use crate::usage::spending::{By, Period};
 use crate::usage::trace::command as trace;
 use crate::usage::trace::file::CiRun;
@@ -93,7 +93,7 @@ pub fn ledger(
     LedgerArgs { sources, rebuild, literate }: LedgerArgs,
     terminal: &Terminal,
 ) -> Result<ExitStatus> {
-    let around = Surroundings::find(terminal.config.as_deref())?;
+    let around = WorkingFolder::find(terminal.config.as_deref())?;
     let request = ledger::LedgerOptions { choice: sources.into(), rebuild, literate };
     terminal.show(&ledger::ledger(&request, &around, &terminal.environment)?, show::ledger::render)
 }
@@ -115,6 +115,6 @@ pub fn usage(arguments: UsageArgs, terminal: &Terminal) -> Result<ExitStatus> {
     let period = Period { since, until, zone: TimeZone::system() };
     let request =
         usage::UsageOptions { paths, by, period, append, scope, in_ci: ci_run().is_some() };
-    let around = Surroundings::find(terminal.config.as_deref())?;
+    let around = WorkingFolder::find(terminal.config.as_deref())?;
     terminal.show(&usage::usage(&request, &around, &terminal.environment)?, show::usage::render)
 }

@@ -8,7 +8,7 @@ use crate::experiment::bill::Tokens;
 use crate::experiment::id::ArmId;
 use crate::experiment::money::Usd;
 use crate::job::executor::USUAL_WORKERS;
-use crate::job::plan::forecast::{Forecast, Outlook};
+use crate::job::plan::forecast::{Forecast, Forecaster};
 use crate::job::plan::proposal::{Additions, draft, unchecked_tasks, uncommitted};
 use crate::project::open::Project;
 use crate::project::store::connection::Store;
@@ -125,14 +125,15 @@ pub async fn analyze(
         .map(|saving| saving.low)
         .reduce(f64::min)
         .zip(savings().map(|saving| saving.high).reduce(f64::max));
-    let outlook = Outlook::new(&plan, project.config.optimization.budget_usd, store.as_ref())?;
-    let forecast = outlook.forecast(USUAL_WORKERS);
+    let forecaster =
+        Forecaster::new(&plan, project.config.optimization.budget_usd, store.as_ref())?;
+    let forecast = forecaster.forecast(USUAL_WORKERS);
     let mut warnings = plan.warnings.clone();
     warnings.extend(uncommitted(&checkout, &plan.trial_config.left_out)?);
     warnings.extend(found.err().map(|problem| problem.message));
     warnings.extend(unchecked_tasks(&plan));
     if !plan.tasks.is_empty() {
-        warnings.extend(outlook.warnings());
+        warnings.extend(forecaster.warnings());
     }
     let at_once =
         plan.arms.iter().zip(&plan.space.arms).skip(1).filter(|(_, lineage)| !lineage.waits);

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
-
 /// What stands between the `---` lines at the top, and the offset of the rest.
 pub fn front_matter(text: &str) -> Option<(&str, usize)> {
     let mut lines = text.split_inclusive('\n');
@@ -18,28 +16,34 @@ pub fn front_matter(text: &str) -> Option<(&str, usize)> {
     None
 }
 
-/// The lines outside fenced code, each with its offset and its line break.
+/// The lines outside fenced code, each with its offset and its line break. Not by CommonMark's
+/// rules: instructions put fences inside tags and at any indent, and stored variants cut by this.
 pub fn prose(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let mut fenced = fenced_code(text).into_iter().peekable();
-    let mut end = 0;
+    let mut offset = 0;
+    let mut open = None::<(char, usize)>;
     text.split_inclusive('\n').filter_map(move |line| {
-        let start = end;
-        end += line.len();
-        while fenced.next_if(|code| code.end <= start).is_some() {}
-        fenced.peek().is_none_or(|code| end <= code.start).then_some((start, line))
+        offset += line.len();
+        match (open, fence(line)) {
+            (None, None) => return Some((offset - line.len(), line)),
+            (None, Some((mark, length, _))) => open = Some((mark, length)),
+            (Some((opener, least)), Some((mark, length, "")))
+                if mark == opener && length >= least =>
+            {
+                open = None
+            }
+            _ => {}
+        }
+        None
     })
 }
 
-fn fenced_code(text: &str) -> Vec<Range<usize>> {
-    if !text.contains("```") && !text.contains("~~~") {
-        return Vec::new();
-    }
-    // Tags and quotes are plain text here. Prompts put fences inside tags such as `<example>`,
-    // where Markdown would see only HTML, and a quote is cut whole.
-    let text = text.replace(['<', '>'], "x");
-    let is_fence = |event| matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))));
-    let events = Parser::new(&text).into_offset_iter();
-    events.filter_map(|(event, place)| is_fence(event).then_some(place)).collect()
+/// Its mark, how many there are, and what follows them.
+fn fence(line: &str) -> Option<(char, usize, &str)> {
+    let line = line.trim();
+    let mark = line.chars().next().filter(|mark| ['`', '~'].contains(mark))?;
+    let rest = line.trim_start_matches(mark);
+    let length = line.len() - rest.len();
+    (length >= 3 && !(mark == '`' && rest.contains('`'))).then_some((mark, length, rest))
 }
 
 /// Runs of lines between blank ones. Front matter, headings and fenced code are in none.
@@ -96,7 +100,7 @@ mod tests {
 
     #[test]
     fn a_fence_counts_inside_a_tag_and_a_list() {
-        let text = "<example>\n```\na\n\nb\n```\n</example>\n1. c\n   ```\n   d\n   ```\ne";
+        let text = "<example>\n    ```\na\n\nb\n    ```\n</example>\n1. c\n   ```\nd\n   ```\ne";
         let lines: String = prose(text).map(|(_, line)| line).collect();
         assert_eq!(lines, "<example>\n</example>\n1. c\ne");
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 /// We set the first spelling, and read both.
 pub const PREFIXES: [&str; 2] = ["LOOPGAUGE_", "AIDE_"];
 
-pub struct Seat<'a> {
+pub struct WeaveVariables<'a> {
     pub session: &'a str,
     /// The project's root.
     pub workspace: &'a Path,
@@ -18,7 +18,7 @@ pub struct Seat<'a> {
     pub log: &'a Path,
 }
 
-impl Seat<'_> {
+impl WeaveVariables<'_> {
     pub fn variables(&self) -> [(OsString, OsString); 8] {
         let values: [(&str, &OsStr); 8] = [
             ("SESSION", self.session.as_ref()),

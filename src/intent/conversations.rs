@@ -19,7 +19,7 @@ use crate::runtime::place::Place;
 use crate::transcript::repository::Repository;
 use crate::transcript::session::Detail;
 use crate::transcript::survey::survey;
-use crate::usage::sources::{Surroundings, skipped_warning};
+use crate::usage::sources::{WorkingFolder, skipped_warning};
 use crate::usage::spending::Period;
 use crate::usage::tariffs::{Tariffs, unpriced_warning};
 
@@ -63,7 +63,7 @@ pub struct Conversations {
 
 pub fn read(
     selection: &Selection,
-    around: &Surroundings,
+    around: &WorkingFolder,
     environment: &Environment,
 ) -> Result<Conversations> {
     let Selection { paths, here, period, with_rounds } = selection;
@@ -117,7 +117,7 @@ impl Conversations {
     }
 }
 
-fn demo_prices(around: &Surroundings, catalog: &Catalog) -> Result<Vec<Model>> {
+fn demo_prices(around: &WorkingFolder, catalog: &Catalog) -> Result<Vec<Model>> {
     let place = Place::find(around.state.path().parent(), None)?;
     let provider = place.project.as_ref().map(|project| project.provider());
     provider.map_or(Ok(Vec::new()), |provider| Ok(place.prices(catalog, provider)?.models))

@@ -10,7 +10,7 @@ use tracing::Instrument;
 
 use super::audit;
 use super::dispatch::Dispatcher;
-use super::plan::forecast::Outlook;
+use super::plan::forecast::Forecaster;
 use super::plan::proposal::{Additions, draft, require_work, unchecked_tasks};
 use super::projects::{
     FoundProject, OpenProject, about, find_projects, gather_attempts, uncommitted_changes,
@@ -145,7 +145,7 @@ pub async fn prepare(
     if resumed.is_none() {
         plan.agent_version = agent.version.clone();
         warnings.extend(unchecked_tasks(&plan));
-        warnings.extend(Outlook::new(&plan, budget, store.as_ref())?.warnings());
+        warnings.extend(Forecaster::new(&plan, budget, store.as_ref())?.warnings());
     } else if agent.version != plan.agent_version {
         warnings.push(format!(
             "the agent is now version {}, not {}, so this job can prove nothing",

@@ -18,6 +18,7 @@ pub fn store_outcome(store: &Store, outcome: &mut Outcome, literate: &[String]) 
     store.end_attempt(&outcome.attempt, &outcome.bills)?;
     if let Err(error) = usage::attempt::record(&store.state, outcome, literate) {
         outcome.attempt.warnings.push(format!("it has no ledger: {error:#}"));
+        store.end_attempt(&outcome.attempt, &outcome.bills)?;
     }
     Ok(())
 }

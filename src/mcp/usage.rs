@@ -12,7 +12,7 @@ use crate::inventory::scan::ContextScan;
 use crate::runtime::place::Place;
 use crate::usage::command as usage;
 use crate::usage::ledger::command as ledger;
-use crate::usage::sources::{SessionChoice, Surroundings};
+use crate::usage::sources::{SessionChoice, WorkingFolder};
 use crate::usage::spending::Period;
 
 #[tool_router(router = observing_tools, vis = "pub")]
@@ -31,7 +31,7 @@ impl McpServer {
             in_ci: false,
         };
         self.answer(async move |server| {
-            let around = Surroundings::find(server.named_config(config_path).as_deref())?;
+            let around = WorkingFolder::find(server.named_config(config_path).as_deref())?;
             usage::usage(&request, &around, &server.environment)
         })
         .await
@@ -45,7 +45,7 @@ impl McpServer {
             SessionChoice { paths: paths.unwrap_or_default(), job: job_id.map(Some), attempt };
         let request = ledger::LedgerOptions { choice, rebuild: false, literate: Vec::new() };
         self.answer(async move |server| {
-            let around = Surroundings::find(server.named_config(config_path).as_deref())?;
+            let around = WorkingFolder::find(server.named_config(config_path).as_deref())?;
             ledger::ledger(&request, &around, &server.environment)
         })
         .await

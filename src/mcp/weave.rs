@@ -9,7 +9,7 @@ use rmcp::{tool, tool_router};
 
 use super::inputs::{OfProject, Post, Standing};
 use super::server::{McpServer, last_rows};
-use crate::usage::sources::Surroundings;
+use crate::usage::sources::WorkingFolder;
 use crate::weave::board::{Author, PostDraft, PostKind};
 use crate::weave::episode::Trust;
 use crate::weave::records::board;
@@ -67,8 +67,8 @@ impl McpServer {
 }
 
 impl McpServer {
-    fn joined(&self, config: Option<PathBuf>) -> Result<(Surroundings, Caller, Roster)> {
-        let around = Surroundings::find(self.named_config(config).as_deref())?;
+    fn joined(&self, config: Option<PathBuf>) -> Result<(WorkingFolder, Caller, Roster)> {
+        let around = WorkingFolder::find(self.named_config(config).as_deref())?;
         let caller = Caller::new(|name| std::env::var(name).ok());
         let (roster, _) = joining::take_in(&around.state, &caller, &around.class)?;
         Ok((around, caller, roster))

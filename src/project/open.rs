@@ -106,8 +106,15 @@ impl Project {
     pub fn tasks(&self, checkout: &Checkout) -> Result<(Vec<Task>, Option<String>)> {
         let mut tasks = Vec::new();
         let mut stale = Vec::new();
-        for sample in self.samples()? {
-            match sample.resolve(checkout, &self.config.task.name, &|path| self.locate(path)) {
+        let samples = self.samples()?;
+        let revisions =
+            samples.iter().flat_map(|it| it.reference.clone().into_iter().chain([it.base_name()]));
+        // Asked alone, a revision gets the message that explains it.
+        let known = checkout.commits(revisions.collect()).unwrap_or_default();
+        let commit =
+            |name: &str| known.get(name).cloned().map_or_else(|| checkout.commit(name), Ok);
+        for sample in samples {
+            match sample.resolve(&commit, &self.config.task.name, &|path| self.locate(path)) {
                 Ok(task) => tasks.push(task),
                 Err(error) if sample.is_stale(checkout) => stale.push((sample.id, error)),
                 Err(error) => return Err(error),

@@ -91,17 +91,16 @@ impl Sample {
         hashes.any(|hash| checkout.commit(hash).is_err())
     }
 
-    /// `locate` turns a path of the user's into a full one.
+    /// `commit` turns a revision into a hash, and `locate` a path of the user's into a full one.
     pub fn resolve(
         &self,
-        checkout: &Checkout,
+        commit: &dyn Fn(&str) -> Result<String>,
         class: &str,
         locate: &dyn Fn(&Path) -> PathBuf,
     ) -> Result<Task> {
         let resolve = || -> Result<Task> {
-            let reference =
-                self.reference.as_deref().map(|name| checkout.commit(name)).transpose()?;
-            let base = checkout.commit(&self.base_name())?;
+            let reference = self.reference.as_deref().map(commit).transpose()?;
+            let base = commit(&self.base_name())?;
             let hidden_files =
                 self.hidden_files.as_ref().map(|folder| hidden_files(&locate(folder)));
             let baseline_patch =

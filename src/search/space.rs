@@ -20,7 +20,8 @@ pub struct Space {
     /// At most this many candidate arms are tried.
     pub most_arms: usize,
     /// No new variant after this many in a row that didn't take the lead.
-    pub patience: usize,
+    #[serde(rename = "patience")]
+    pub no_improvement_limit: usize,
     /// False when some task has no hidden check, or an attempt came from another agent version.
     pub provable: bool,
     /// False when the visible checks can never fail.
@@ -71,7 +72,7 @@ impl Space {
             gate,
             shapes: vec![Shape::Direct, Shape::Guarded, Shape::Capped, Shape::Retry],
             most_arms: arms,
-            patience: arms,
+            no_improvement_limit: arms,
             provable: true,
             has_checks: true,
             priors: Vec::new(),

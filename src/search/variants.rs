@@ -37,7 +37,7 @@ pub fn next_variant(
         || standings.teacher.frontier == space.tasks;
     // One at a time, so that each is chosen in the light of the one before.
     let busy = evidence.pending().iter().any(|cell| variants().next_back() == Some(&cell.arm));
-    if !has_room || !ready || busy || since_the_lead_changed >= space.patience {
+    if !has_room || !ready || busy || since_the_lead_changed >= space.no_improvement_limit {
         return None;
     }
     let mut parents =

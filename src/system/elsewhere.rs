@@ -7,9 +7,9 @@ use tokio::process::Command;
 
 use super::access_policy::{AccessPolicy, Backend};
 
-pub enum Enclosure {}
+pub enum Confined {}
 
-impl Enclosure {
+impl Confined {
     pub async fn build(_: Backend, _: &AccessPolicy) -> Result<Self> {
         bail!("confinement needs Linux")
     }

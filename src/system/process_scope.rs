@@ -7,12 +7,12 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::access_policy::{AccessPolicy, Backend};
-use super::kernel::Enclosure;
+use super::kernel::Confined;
 use super::process::{Exit, Finished, Launch, ProcessTree};
 
 /// Dropping it ends its programs too, but only `close` waits until they are gone.
 pub struct ProcessScope {
-    enclosure: Option<Enclosure>,
+    enclosure: Option<Confined>,
     closing: CancellationToken,
     lingering: Mutex<Vec<JoinHandle<()>>>,
 }
@@ -24,7 +24,7 @@ impl ProcessScope {
 
     pub async fn confined(backend: Backend, policy: &AccessPolicy) -> Result<Self> {
         let mut scope = Self::unconfined();
-        scope.enclosure = Some(Enclosure::build(backend, policy).await?);
+        scope.enclosure = Some(Confined::build(backend, policy).await?);
         Ok(scope)
     }
 

@@ -263,8 +263,10 @@ fn shared_values(tests: &str, solution: &str, change: &Parted) -> Vec<String> {
     (&(&values(tests) & &values(solution)) - &old).into_iter().collect()
 }
 
+/// A string alone on its line is an entry in Go's list of imports.
 fn is_import(line: &str) -> bool {
-    line.contains("import ") || line.contains("require(")
+    let is_lone_string = QUOTED.find(line).is_some_and(|string| string.as_str() == line.trim());
+    is_lone_string || line.contains("import ") || line.contains("require(")
 }
 
 #[cfg(test)]

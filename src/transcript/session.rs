@@ -43,7 +43,10 @@ impl Session {
             TranscriptFormat::Pi | TranscriptFormat::PiSubagent => {
                 ("pi", pi::read(&self.files, detail)?)
             }
-            _ => ("claude-code", claude::read(&self.files, detail)?),
+            TranscriptFormat::ClaudeCode
+            | TranscriptFormat::Trace
+            | TranscriptFormat::Empty
+            | TranscriptFormat::Foreign => ("claude-code", claude::read(&self.files, detail)?),
         };
         let folder = self.folder().map(str::to_owned);
         Ok(Transcript { agent: Some(agent.to_owned()), session, folder, ..transcript })

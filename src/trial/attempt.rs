@@ -11,7 +11,7 @@ use super::agent::identity::AgentIdentity;
 use super::agent::program::Program;
 use super::coordination::CoordinationLog;
 use super::order::{Order, Outcome};
-use super::sandbox::env::Guest;
+use super::sandbox::env::RunKind;
 use super::sandbox::pool::{Pool, Reuse, Sandbox};
 use super::sandbox::variant::Variant;
 
@@ -119,8 +119,8 @@ impl Trial<'_> {
     ) -> Result<()> {
         let env = sandbox.env();
         let program = self.program.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
-        let guest = Guest::Agent { meter_port: pass.port(), files: &program.files() };
-        let mut shell = sandbox.shell(guest).await?;
+        let kind = RunKind::Agent { meter_port: pass.port(), files: &program.files() };
+        let mut shell = sandbox.shell(kind).await?;
         let log = CoordinationLog::open(&mut shell, self.order)?;
         let assignment = Assignment {
             order: self.order,

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::order::Order;
 use super::sandbox::shell::Shell;
 use crate::experiment::text::lossy;
-use crate::experiment::weave_variables::Seat;
+use crate::experiment::weave_variables::WeaveVariables;
 use crate::system::files::Folder;
 
 /// A longer log is left unread.
@@ -25,7 +25,7 @@ impl CoordinationLog {
         let harness = order.arm.agent.to_string();
         let tree = shell.layout.tree();
         let head = std::fs::read_to_string(tree.join(".git/HEAD")).unwrap_or_default();
-        let seat = Seat {
+        let variables = WeaveVariables {
             session: order.id.as_str(),
             workspace: &shell.layout.project(),
             worktree: &tree,
@@ -34,7 +34,7 @@ impl CoordinationLog {
             harness: &harness,
             log: &log.scratch.0.join(&log.name),
         };
-        shell.set_variables(seat.variables());
+        shell.set_variables(variables.variables());
         shell.set_variables([("LOOPGAUGE_ATTEMPT".into(), order.id.as_str().into())]);
         Ok(log)
     }

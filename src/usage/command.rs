@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::invocations::{self, Firings, Invocation};
 use super::record::{self, DateRange, UsageRecord};
-use super::sources::{Surroundings, skipped_warning};
+use super::sources::{WorkingFolder, skipped_warning};
 use super::spending::{By, CacheLoss, Period, Spending, SpendingRow, iso_week};
 use super::tariffs::{Tariffs, unpriced_warning};
 use super::totals::Totals;
@@ -73,7 +73,7 @@ pub struct Appended {
 
 pub fn usage(
     request: &UsageOptions,
-    around: &Surroundings,
+    around: &WorkingFolder,
     environment: &Environment,
 ) -> Result<UsageReport> {
     let UsageOptions { paths, by, period, .. } = request;
@@ -198,7 +198,7 @@ fn append(
     usage: &UsageReport,
     found: &Found,
     scope: &str,
-    around: &Surroundings,
+    around: &WorkingFolder,
     today: Date,
 ) -> Result<Appended> {
     let source = match (found.sessions.is_empty(), found.traces.is_empty()) {

@@ -17,7 +17,7 @@ use crate::transcript::discovery::{Found, discover};
 use crate::transcript::repository::Repository;
 
 /// Where the command was typed. It needs no `loop.yaml`.
-pub struct Surroundings {
+pub struct WorkingFolder {
     pub repository: Repository,
     pub state: StateFolder,
     /// From `loop.yaml`.
@@ -27,7 +27,7 @@ pub struct Surroundings {
     pub warnings: Vec<String>,
 }
 
-impl Surroundings {
+impl WorkingFolder {
     pub fn find(config: Option<&Path>) -> Result<Self> {
         let here = std::env::current_dir()?;
         let mut warnings = Vec::new();

@@ -25,7 +25,7 @@ use crate::report::stored;
 use crate::runtime::environment::Environment;
 use crate::runtime::place::Place;
 use crate::usage::command::{self as usage, UsageReport};
-use crate::usage::sources::Surroundings;
+use crate::usage::sources::WorkingFolder;
 use crate::usage::spending::{By, Period};
 use crate::weave::accountability::Accountability;
 use crate::weave::records::board::{Board, board};
@@ -44,7 +44,7 @@ pub struct Sources {
     pub config: Option<PathBuf>,
     /// Without any, each agent's usual folder.
     pub transcripts: Vec<PathBuf>,
-    pub around: Surroundings,
+    pub around: WorkingFolder,
     pub environment: Environment,
 }
 

@@ -10,7 +10,7 @@ use crate::cli::terminal::{ExitStatus, Terminal, warning};
 use crate::cli::text::wrapped;
 use crate::experiment::problem::Problem;
 use crate::project::state::StateFolder;
-use crate::usage::sources::Surroundings;
+use crate::usage::sources::WorkingFolder;
 use crate::weave::records::joining::{self, Caller};
 use crate::weave::records::reader::RecordView;
 use crate::weave::sessions::Roster;
@@ -25,8 +25,8 @@ pub struct WeaveContext<'a> {
 
 impl<'a> WeaveContext<'a> {
     pub fn open(terminal: &'a Terminal) -> Result<Self> {
-        let Surroundings { state, class, warnings, .. } =
-            Surroundings::find(terminal.config.as_deref())?;
+        let WorkingFolder { state, class, warnings, .. } =
+            WorkingFolder::find(terminal.config.as_deref())?;
         let caller = Caller::new(|name| std::env::var(name).ok());
         let (roster, refused) = joining::take_in(&state, &caller, &class)?;
         warnings.iter().chain(&refused).for_each(|message| warning(message));

@@ -11,7 +11,7 @@ use crate::intent::requests::UserRequest;
 use crate::project::samples::Sample;
 use crate::system::git::Checkout;
 use crate::tasks::tasks_file;
-use crate::usage::sources::Surroundings;
+use crate::usage::sources::WorkingFolder;
 use crate::weave::words::by_prefix;
 
 pub struct Wanted {
@@ -41,7 +41,7 @@ pub fn draft(
     wanted: &Wanted,
     requests: &[UserRequest],
     reading: &Conversations,
-    around: &Surroundings,
+    around: &WorkingFolder,
 ) -> Result<TaskDraft> {
     let help =
         "`loopgauge intent --all` lists them. Give `draft` the same paths and the same judge";

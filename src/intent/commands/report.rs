@@ -18,7 +18,7 @@ use crate::intent::rules;
 use crate::intent::track::Tracking;
 use crate::intent::work::WorkDone;
 use crate::runtime::environment::Environment;
-use crate::usage::sources::Surroundings;
+use crate::usage::sources::WorkingFolder;
 use crate::usage::spending::iso_week;
 use crate::weave::records::logs::adoptions;
 
@@ -63,7 +63,7 @@ pub struct Switch {
 /// By the rules judge. It writes nothing, and nothing leaves the machine.
 pub fn by_rules(
     selection: &Selection,
-    around: &Surroundings,
+    around: &WorkingFolder,
     environment: &Environment,
 ) -> Result<Intent> {
     let reading = read(selection, around, environment)?;
@@ -75,7 +75,7 @@ pub async fn judged(
     reading: &Conversations,
     selection: &Selection,
     client: Option<&JudgeClient>,
-    around: &Surroundings,
+    around: &WorkingFolder,
     environment: &Environment,
 ) -> Result<Intent> {
     let found = chosen(reading, track(reading, client, environment).await?, selection);
@@ -98,7 +98,7 @@ pub async fn requests(
 }
 
 impl Intent {
-    pub fn append(&mut self, selection: &Selection, around: &Surroundings) -> Result<()> {
+    pub fn append(&mut self, selection: &Selection, around: &WorkingFolder) -> Result<()> {
         // A later run would find other requests in what the rules stood in for.
         if self.judging.as_ref().is_some_and(|judging| judging.pending > 0) {
             self.warnings.push("no episode is added until every question has been asked".into());
@@ -127,7 +127,7 @@ fn report(
     reading: &Conversations,
     (requests, unassigned): (Vec<UserRequest>, WorkDone),
     selection: &Selection,
-    around: &Surroundings,
+    around: &WorkingFolder,
 ) -> Result<Intent> {
     let week = |it: &UserRequest| Some(iso_week(selection.period.day(it.opened_at?)));
     Ok(Intent {
@@ -154,14 +154,14 @@ fn report(
 fn of_this_project<'a>(
     requests: &'a [UserRequest],
     selection: &Selection,
-    around: &Surroundings,
+    around: &WorkingFolder,
 ) -> Vec<&'a UserRequest> {
     let is_here = |it: &&UserRequest| Path::new(&it.repository) == around.repository.main;
     let here: Vec<&UserRequest> = requests.iter().filter(is_here).collect();
     if here.is_empty() && !selection.paths.is_empty() { requests.iter().collect() } else { here }
 }
 
-fn switches(requests: &[&UserRequest], around: &Surroundings) -> Result<Vec<Switch>> {
+fn switches(requests: &[&UserRequest], around: &WorkingFolder) -> Result<Vec<Switch>> {
     let adoptions = adoptions(&around.state)?;
     let times: Vec<Timestamp> = adoptions.iter().map(|(at, _)| *at).collect();
     let sides = adoptions.into_iter().zip(figures::around(requests, &times));

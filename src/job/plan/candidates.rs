@@ -15,7 +15,7 @@ use crate::search::space::Lineage;
 
 const USUAL_CANDIDATES: usize = 6;
 
-/// A model as the lineup needs to know it.
+/// A model as the choice of arms needs to know it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Candidate {
     pub model: String,

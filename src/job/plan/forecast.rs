@@ -62,7 +62,7 @@ pub struct SufficientBudget {
 }
 
 /// A plan's simulated jobs, and the price that turns their attempts into dollars.
-pub struct Outlook<'a> {
+pub struct Forecaster<'a> {
     plan: &'a Plan,
     budget: Usd,
     measured_attempts: usize,
@@ -72,7 +72,7 @@ pub struct Outlook<'a> {
     expected: search::Forecast,
 }
 
-impl<'a> Outlook<'a> {
+impl<'a> Forecaster<'a> {
     pub fn new(plan: &'a Plan, budget: Usd, store: Option<&Store>) -> Result<Self> {
         let measured = store.map(|store| store.typical_attempt(&plan.arms[TEACHER])).transpose()?;
         let (measured_attempts, attempt_cost, attempt_ms) =

@@ -100,7 +100,7 @@ pub async fn draft(
                 .filter(|shape| *shape != Shape::Retry || settings.baseline_repetitions > 1)
                 .collect(),
             most_arms: settings.max_iterations,
-            patience: settings.no_improvement_limit,
+            no_improvement_limit: settings.no_improvement_limit,
             provable: false,
             has_checks: trial_config.commands.build.is_some()
                 || trial_config.commands.test.is_some(),

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::api::{Api, Submission};
-use super::following::{Following, News};
+use super::following::{Following, JobEvent};
 use super::packages::Packer;
 use super::protocol::{Preflight, RemoteAttempt, RemotePurpose, WorkerMessage};
 use crate::experiment::event::Event;
@@ -49,10 +49,10 @@ impl Cluster {
         let purpose = RemotePurpose::Preflight(Box::new(task.clone()));
         api.submit(&packer.pack(&api, id.clone(), purpose).await?).await?;
         let preflight = match Following::new(&api, &id, &environment.interrupt).next().await? {
-            News::Said(WorkerMessage::PreflightDone(preflight)) => *preflight,
-            News::Said(WorkerMessage::Failed(problem)) => return Err(on_worker(problem).into()),
-            News::Said(_) => return Err(mute("it gave another answer").into()),
-            News::Ended(ending) => return Err(mute(&ending.cause).into()),
+            JobEvent::Said(WorkerMessage::PreflightDone(preflight)) => *preflight,
+            JobEvent::Said(WorkerMessage::Failed(problem)) => return Err(on_worker(problem).into()),
+            JobEvent::Said(_) => return Err(mute("it gave another answer").into()),
+            JobEvent::Ended(ending) => return Err(mute(&ending.cause).into()),
         };
         progress(1);
         Ok(Self { cpus: api.cpus().await, api, packer, task, preflight })

@@ -35,7 +35,7 @@ pub struct Following<'a> {
     ending: Option<FollowEnding>,
 }
 
-pub enum News {
+pub enum JobEvent {
     Said(WorkerMessage),
     Ended(FollowEnding),
 }
@@ -65,13 +65,13 @@ impl<'a> Following<'a> {
     }
 
     /// After an error, the job may still be running.
-    pub async fn next(&mut self) -> Result<News> {
+    pub async fn next(&mut self) -> Result<JobEvent> {
         let (began, mut heard_at) = (Instant::now(), Instant::now());
         loop {
             if let Some(message) = self.unread.pop_front() {
-                return Ok(News::Said(message));
+                return Ok(JobEvent::Said(message));
             } else if let Some(ending) = &self.ending {
-                return Ok(News::Ended(ending.clone()));
+                return Ok(JobEvent::Ended(ending.clone()));
             }
             let timeout = if self.has_begun { STOP_TIMEOUT } else { PLACEMENT_TIMEOUT };
             if self.stopped_at.is_some_and(|at| at.elapsed() > timeout) {

@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::api::Api;
 use super::cluster::{Cluster, on_worker, submission_id};
-use super::following::{Following, News};
+use super::following::{Following, JobEvent};
 use super::protocol::{Attempted, RemoteAttempt, WorkerMessage};
 use crate::experiment::attempt::{Attempt, Ending};
 use crate::experiment::bill::{Bill, Purpose};
@@ -46,7 +46,7 @@ pub async fn require_reach(
     keys: &dyn Keys,
 ) -> Result<()> {
     for open in leases {
-        let Err(error) = way_to(open, named, keys).await else { continue };
+        let Err(error) = api_of(open, named, keys).await else { continue };
         let count = counted(leases.len(), "attempt");
         let amount = leased(leases);
         let mend = error.downcast_ref::<Problem>().and_then(|it| it.help.as_deref());
@@ -65,7 +65,7 @@ pub fn leased(leases: &[OpenLease]) -> Usd {
 }
 
 /// The `named` cluster may be another one, or the same behind a new tunnel.
-async fn way_to(open: &OpenLease, named: Option<&Cluster>, keys: &dyn Keys) -> Result<Api> {
+async fn api_of(open: &OpenLease, named: Option<&Cluster>, keys: &dyn Keys) -> Result<Api> {
     if let Some(Cluster { api, .. }) = named {
         let id = submission_id(&open.bill.id.as_str().into());
         if api.state(&id).await?.is_some() || api.address() == open.cluster {
@@ -134,7 +134,7 @@ impl RemoteAttempts<'_> {
         abandon: bool,
     ) -> Result<Returned> {
         let lease = self.meter.take_up_lease(open.bill.reserved);
-        match way_to(open, cluster, keys).await {
+        match api_of(open, cluster, keys).await {
             Ok(api) => self.follow(&api, attempt, open, lease, false).await,
             Err(error) if abandon => self.lose(attempt, open, &format!("{error:#}")),
             Err(error) => Err(error),
@@ -171,17 +171,17 @@ impl RemoteAttempts<'_> {
         let mut job = Following::new(api, &id, self.stop);
         let attempted = loop {
             match job.next().await? {
-                News::Said(WorkerMessage::Attempted(attempted)) => break attempted,
-                News::Said(WorkerMessage::Failed(problem)) if !spending => {
+                JobEvent::Said(WorkerMessage::Attempted(attempted)) => break attempted,
+                JobEvent::Said(WorkerMessage::Failed(problem)) if !spending => {
                     lease.settle(&[]);
                     is_fresh.then(|| self.meter.halt(on_worker(problem)));
                     return self.end(attempt, &[]);
                 }
-                News::Said(_) => spending = true,
-                News::Ended(ending) if spending || !ending.heard_all => {
+                JobEvent::Said(_) => spending = true,
+                JobEvent::Ended(ending) if spending || !ending.heard_all => {
                     return self.lose(attempt, open, &ending.cause);
                 }
-                News::Ended(ending) => {
+                JobEvent::Ended(ending) => {
                     lease.settle(&[]);
                     let fault = format!("Ray did not run it: {}", ending.cause);
                     let is_ours = self.stop.is_cancelled() || !is_fresh;
@@ -197,7 +197,7 @@ impl RemoteAttempts<'_> {
             false => None,
         };
         let grading = match grading {
-            Some(News::Said(WorkerMessage::Graded(grading))) => Some(*grading),
+            Some(JobEvent::Said(WorkerMessage::Graded(grading))) => Some(*grading),
             _ => None,
         };
         Ok(Returned { attempt, grading })
@@ -224,7 +224,7 @@ impl RemoteAttempts<'_> {
         store_outcome(self.store, &mut outcome, &self.plan.literate)?;
         lease.settle(&outcome.bills);
         if is_fresh {
-            self.meter.hear_of(&outcome.attempt, provider_failures);
+            self.meter.note_remote_attempt(&outcome.attempt, provider_failures);
             halt.map(on_worker).into_iter().for_each(|problem: Problem| self.meter.halt(problem));
         }
         Ok(outcome.attempt)

@@ -50,6 +50,7 @@ pub struct RemoteProject {
 #[derive(Serialize, Deserialize)]
 pub enum RemotePurpose {
     /// Say what this worker is like, and run a task's checks. It spends nothing.
+    #[serde(rename = "Rehearse")]
     Preflight(Box<Task>),
     Attempt(Box<RemoteAttempt>),
 }
@@ -93,6 +94,7 @@ pub struct Attempted {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub enum WorkerMessage {
     Failed(Problem),
+    #[serde(rename = "Rehearsed")]
     PreflightDone(Box<Preflight>),
     /// Until this is in the log, nothing has been spent.
     Spending,

@@ -44,7 +44,7 @@ fn go(folder: &Folder) -> Option<Detected> {
     folder.has("go.mod").then(|| Detected {
         toolchain: Some("go"),
         // The second part fills the cache of builds, which each run would else start without.
-        setup: Some("go mod download && { go test -run NONE ./... || true; }".into()),
+        setup: Some("go mod download && { go test -run NONE ./...; go vet ./...; true; }".into()),
         setup_inputs: globs("go.mod go.sum"),
         build: Some("go build ./...".into()),
         test: Some("go test -v ./...".into()),

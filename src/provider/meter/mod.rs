@@ -99,7 +99,7 @@ impl Meter {
 
     /// Takes in how a leased attempt fared with the provider. Its own meter saw too little to
     /// tell an outage.
-    pub fn hear_of(&self, attempt: &Attempt, provider_failures: u64) {
+    pub fn note_remote_attempt(&self, attempt: &Attempt, provider_failures: u64) {
         let account = &self.account;
         account.reading.send_modify(|now| now.provider_failures += provider_failures);
         match (&attempt.ending, account.setup.prices.model(&attempt.arm.model)) {

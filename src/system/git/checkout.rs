@@ -1,5 +1,6 @@
 //! The user's repository, which we only ever read.
 
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -45,6 +46,18 @@ impl Checkout {
         let name = format!("{revision}^{{commit}}");
         let found = self.git().args(["rev-parse", "--verify", "--end-of-options", &name]).line();
         found.map_err(|_| self.unknown(revision).into())
+    }
+
+    /// The same for many revisions, in one run of git. Those that name no commit are left out.
+    pub fn commits(&self, revisions: BTreeSet<String>) -> Result<HashMap<String, String>> {
+        let revisions: Vec<_> =
+            revisions.into_iter().filter(|it| !it.contains(char::is_whitespace)).collect();
+        let asked: String =
+            revisions.iter().map(|revision| format!("{revision}^{{commit}}\n")).collect();
+        let answers =
+            self.git().args(["cat-file", "--batch-check=%(objectname)"]).input(asked).line()?;
+        let found = revisions.into_iter().zip(answers.lines()).filter(|(_, it)| !it.contains(' '));
+        Ok(found.map(|(revision, hash)| (revision, hash.to_owned())).collect())
     }
 
     pub fn committed_at(&self, commit: &str) -> Result<Timestamp> {

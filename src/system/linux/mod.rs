@@ -14,12 +14,12 @@ use self::namespaces::Namespaces;
 use self::ruleset::Ruleset;
 use super::access_policy::{AccessPolicy, Backend, FileAccess, Network};
 
-pub enum Enclosure {
+pub enum Confined {
     Namespaces(Box<Namespaces>),
     Landlock(Ruleset),
 }
 
-impl Enclosure {
+impl Confined {
     pub async fn build(backend: Backend, policy: &AccessPolicy) -> Result<Self> {
         Ok(match backend {
             Backend::Namespaces => {
@@ -64,7 +64,7 @@ pub async fn probe(backend: Backend) -> Result<Vec<String>> {
         home: "/".into(),
         staging: staging.path().into(),
     };
-    Enclosure::build(backend, &policy).await?.close().await;
+    Confined::build(backend, &policy).await?.close().await;
     Ok(match backend {
         Backend::Namespaces => Vec::new(),
         Backend::Landlock => ruleset::gaps(),

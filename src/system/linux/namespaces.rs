@@ -1,4 +1,4 @@
-//! User, mount, PID, IPC and network namespaces, held open by a forked keeper. The keeper is
+//! User, mount, PID, IPC and network namespaces, held open by a forked init. The init is
 //! their process 1, so when it ends the kernel ends everything in them.
 
 use std::ffi::CStr;
@@ -39,7 +39,7 @@ const KINDS: [(&CStr, c_int); 5] = [
 pub struct Namespaces {
     handles: Arc<[OwnedFd]>,
     lifeline: UnixStream,
-    keeper: Child,
+    init: Child,
     _forwarders: JoinSet<()>,
 }
 
@@ -54,7 +54,7 @@ impl Namespaces {
         };
         let (lifeline, theirs) = UnixStream::pair()?;
         let steps = Arc::new(mounts::plan(policy, inner(user), inner(group))?);
-        let keeper = Keeper {
+        let init = NamespaceInit {
             kinds,
             user_map: format!("{} {user} 1", inner(user)),
             group_map: format!("{} {group} 1", inner(group)),
@@ -62,11 +62,11 @@ impl Namespaces {
             ports: ports.clone(),
             lifeline: theirs,
         };
-        // The keeper never gets as far as `exec`, so the program's name doesn't matter.
+        // The init never gets as far as `exec`, so the program's name doesn't matter.
         let mut command = Command::new("/");
-        // SAFETY: `Keeper::run` is written for this place.
-        let spawned = unsafe { command.pre_exec(move || keeper.run()) }.spawn();
-        let keeper = spawned.map_err(|error| match failed_step(&lifeline, &steps) {
+        // SAFETY: `NamespaceInit::run` is written for this place.
+        let spawned = unsafe { command.pre_exec(move || init.run()) }.spawn();
+        let init = spawned.map_err(|error| match failed_step(&lifeline, &steps) {
             Some(step) => anyhow!("{step:?}: {error}"),
             None => error.into(),
         })?;
@@ -78,7 +78,7 @@ impl Namespaces {
             let listener = TcpListener::from_std(descriptors::receive(&lifeline)?.into())?;
             forwarders.spawn(forward(listener, port));
         }
-        Ok(Self { handles, lifeline, keeper, _forwarders: forwarders })
+        Ok(Self { handles, lifeline, init, _forwarders: forwarders })
     }
 
     pub fn enter(&self, command: &mut Command, folder: &Path) {
@@ -101,7 +101,7 @@ impl Namespaces {
     /// Returns once every process inside is gone.
     pub async fn close(mut self) {
         _ = self.lifeline.shutdown(std::net::Shutdown::Both);
-        _ = self.keeper.wait().await;
+        _ = self.init.wait().await;
         // Whoever lets go of a mount namespace last waits for the kernel to take it apart.
         tokio::task::spawn_blocking(move || drop(self.handles));
     }
@@ -148,8 +148,8 @@ unsafe fn fork_inside() -> io::Result<()> {
     Ok(())
 }
 
-/// All that the keeper needs, made beforehand since it must not allocate.
-struct Keeper {
+/// All that the init needs, made beforehand since it must not allocate.
+struct NamespaceInit {
     kinds: &'static [(&'static CStr, c_int)],
     user_map: String,
     group_map: String,
@@ -158,7 +158,7 @@ struct Keeper {
     lifeline: UnixStream,
 }
 
-impl Keeper {
+impl NamespaceInit {
     /// Returns only to report an error.
     unsafe fn run(&self) -> io::Result<()> {
         // SAFETY: plain system calls, in a forked child with one thread.

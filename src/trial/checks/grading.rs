@@ -14,7 +14,7 @@ use crate::experiment::patch::Patch;
 use crate::experiment::task::Task;
 use crate::trial::handoff::{Handoff, VerificationStep};
 use crate::trial::order::{Commands, Grading};
-use crate::trial::sandbox::env::Guest;
+use crate::trial::sandbox::env::RunKind;
 use crate::trial::sandbox::pool::{Pool, Reuse, Sandbox, Unready};
 use crate::trial::sandbox::turns::Checked;
 use crate::trial::stopwatch::Stopwatch;
@@ -85,7 +85,7 @@ async fn prepare<'a>(pool: &'a Pool, task: &Task, patch: &Patch) -> Result<Sandb
     if pool.env.config.access.network && changes_dependencies() {
         // If the patch broke setup, the checks will show it.
         sandbox
-            .run_setup(Guest::Checks)
+            .run_setup(RunKind::Checks)
             .await
             .or_else(|error| error.downcast::<Unready>().map(drop))?;
     }

@@ -11,7 +11,7 @@ use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
 use crate::experiment::test_results::TestRun;
 use crate::trial::order::Commands;
-use crate::trial::sandbox::env::Guest;
+use crate::trial::sandbox::env::RunKind;
 use crate::trial::sandbox::pool::Sandbox;
 use crate::trial::sandbox::turns::Checked;
 
@@ -92,7 +92,7 @@ impl Probe<'_> {
     async fn run_checks(&self, tree: Tree, lines: &[&str]) -> Result<Runs> {
         let has_network = self.sandbox.env().config.access.network;
         if tree.is_solved() && has_network && self.hidden.changes_dependencies() {
-            self.sandbox.run_setup(Guest::Checks).await?;
+            self.sandbox.run_setup(RunKind::Checks).await?;
         }
         self.sandbox.turns().undisturbed(|| self.round(tree, lines)).await
     }

@@ -16,7 +16,7 @@ use crate::system::files::Folder;
 use crate::system::output::clip;
 use crate::system::process::Exit;
 use crate::trial::order::Commands;
-use crate::trial::sandbox::env::Guest;
+use crate::trial::sandbox::env::RunKind;
 use crate::trial::sandbox::layout::Layout;
 use crate::trial::sandbox::pool::{Sandbox, Unready};
 use crate::trial::sandbox::shell::{FLOOD_BYTES, Shell};
@@ -65,7 +65,7 @@ pub struct CheckRound<'a> {
 
 impl<'a> CheckRound<'a> {
     pub async fn open(sandbox: &'a Sandbox<'_>) -> Result<Self> {
-        let shell = match sandbox.shell(Guest::Checks).await {
+        let shell = match sandbox.shell(RunKind::Checks).await {
             Ok(shell) => Ok(shell),
             Err(error) => Err(error.downcast::<Unready>()?),
         };

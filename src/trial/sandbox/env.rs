@@ -84,7 +84,7 @@ pub fn bare_environment(host: &EnvVars, home: &Path) -> Result<EnvVars> {
 
 /// Whose programs run in a scope.
 #[derive(Clone, Copy, Debug)]
-pub enum Guest<'a> {
+pub enum RunKind<'a> {
     /// The setup command, on a commit of the user's own.
     Setup,
     Checks,
@@ -183,7 +183,7 @@ impl SandboxEnv {
         Ok(view)
     }
 
-    pub(super) fn environment(&self, layout: &Layout, guest: Guest) -> EnvVars {
+    pub(super) fn environment(&self, layout: &Layout, kind: RunKind) -> EnvVars {
         // A virtual environment in the checkout would run the checkout's code, not the sandbox's.
         let moved = |folder: &PathBuf| match folder.strip_prefix(&self.checkout.top) {
             Ok(inner) if Some(&self.checkout.top) != self.toolchains.home.as_ref() => {
@@ -202,12 +202,12 @@ impl SandboxEnv {
             // As at a user's desk, and the same on every machine: tests may ask about colour.
             ("TERM".into(), "xterm-256color".into()),
         ]);
-        if self.network(guest) == Network::Open {
+        if self.network(kind) == Network::Open {
             env.extend(self.variables.proxies());
         } else if self.confinement.backend.is_some() {
             env.insert("CARGO_NET_OFFLINE".into(), "true".into());
         }
-        if matches!(guest, Guest::Setup) {
+        if matches!(kind, RunKind::Setup) {
             env.extend(self.variables.registries());
             env.extend(self.registry_files().map(|(name, file)| (name.into(), file.into())));
             env.insert("NPM_CONFIG_CACHE".into(), self.downloads.join("npm").into());
@@ -227,29 +227,29 @@ impl SandboxEnv {
     /// Whether checks in different sandboxes can meet at one port.
     pub(super) fn checks_share_ports(&self) -> bool {
         self.confinement.backend != Some(Backend::Namespaces)
-            || self.network(Guest::Checks) != Network::Ports(Vec::new())
+            || self.network(RunKind::Checks) != Network::Ports(Vec::new())
     }
 
-    fn network(&self, guest: Guest) -> Network {
+    fn network(&self, kind: RunKind) -> Network {
         let mut ports = BTreeSet::from_iter(self.config.access.connect.iter().copied());
-        match guest {
-            Guest::Setup => return Network::Open,
+        match kind {
+            RunKind::Setup => return Network::Open,
             _ if self.config.access.network => return Network::Open,
-            Guest::Agent { meter_port, .. } => _ = ports.insert(meter_port),
-            Guest::Checks => {}
+            RunKind::Agent { meter_port, .. } => _ = ports.insert(meter_port),
+            RunKind::Checks => {}
         }
         Network::Ports(ports.into_iter().collect())
     }
 
-    pub(super) async fn scope(&self, layout: &Layout, guest: Guest<'_>) -> Result<ProcessScope> {
+    pub(super) async fn scope(&self, layout: &Layout, kind: RunKind<'_>) -> Result<ProcessScope> {
         let Some(backend) = self.confinement.backend else { return Ok(ProcessScope::unconfined()) };
         let mut view = self.view.clone();
-        match guest {
-            Guest::Setup => {
+        match kind {
+            RunKind::Setup => {
                 self.registry_files().for_each(|(_, file)| view.set(&file, Right::Read));
                 view.set(&self.downloads, Right::Write);
             }
-            Guest::Agent { files, .. } => {
+            RunKind::Agent { files, .. } => {
                 let needed = files.iter().flat_map(|file| self.toolchains.behind_program(file));
                 // The checkout may hold the solution, so only installed packages come from there.
                 let top = &self.checkout.top;
@@ -262,7 +262,7 @@ impl SandboxEnv {
                 };
                 needed.filter(is_safe).for_each(|path| view.set(&path, Right::Read));
             }
-            Guest::Checks => {}
+            RunKind::Checks => {}
         }
         for folder in [layout.tree(), layout.home(), layout.temp()] {
             // An earlier program may have put a link in its place, to widen the next one's view.
@@ -273,7 +273,7 @@ impl SandboxEnv {
         let staging = layout.private.join("staging");
         ProcessScope::confined(
             backend,
-            &AccessPolicy { view, network: self.network(guest), home, staging },
+            &AccessPolicy { view, network: self.network(kind), home, staging },
         )
         .await
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, bail};
 use tokio_util::sync::CancellationToken;
 
-use super::env::{Guest, Host, SandboxEnv};
+use super::env::{Host, RunKind, SandboxEnv};
 use super::layout::Layout;
 use super::root::SandboxRoot;
 use super::shell::Shell;
@@ -230,7 +230,7 @@ impl Sandbox<'_> {
     async fn set_up_on(&mut self, commit: &str) -> Result<()> {
         let target = commit.to_owned();
         self.with(move |workspace| workspace.check_out(&target)).await?;
-        let set_up = self.run_setup(Guest::Setup).await;
+        let set_up = self.run_setup(RunKind::Setup).await;
         let slot = self.slot.as_mut().expect("it is lent");
         slot.base = set_up.is_ok().then(|| commit.into());
         slot.set_up_on = slot.base.clone();
@@ -242,13 +242,13 @@ impl Sandbox<'_> {
         set_up
     }
 
-    async fn bare_shell(&self, guest: Guest<'_>) -> Result<Shell> {
-        Shell::open(self.env(), self.layout(), guest, self.pool.cancel.child_token()).await
+    async fn bare_shell(&self, kind: RunKind<'_>) -> Result<Shell> {
+        Shell::open(self.env(), self.layout(), kind, self.pool.cancel.child_token()).await
     }
 
     /// With the project's services started afresh. If they fail, the error is an [`Unready`].
-    pub async fn shell(&self, guest: Guest<'_>) -> Result<Shell> {
-        let mut shell = self.bare_shell(guest).await?;
+    pub async fn shell(&self, kind: RunKind<'_>) -> Result<Shell> {
+        let mut shell = self.bare_shell(kind).await?;
         if let Some(line) = &self.env().config.commands.services {
             let started = shell.start_services(line).await;
             if let Err(error) = started.and_then(|it| Unready::check("project.services", line, it))
@@ -260,9 +260,9 @@ impl Sandbox<'_> {
         Ok(shell)
     }
 
-    pub async fn run_setup(&self, guest: Guest<'_>) -> Result<()> {
+    pub async fn run_setup(&self, kind: RunKind<'_>) -> Result<()> {
         let Some(line) = &self.env().config.commands.setup else { return Ok(()) };
-        let shell = self.bare_shell(guest).await?;
+        let shell = self.bare_shell(kind).await?;
         let finished = shell.run(&shell.command(line)).await;
         shell.close().await;
         Unready::check("project.commands.setup", line, finished?)

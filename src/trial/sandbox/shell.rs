@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::env::{Guest, SandboxEnv};
+use super::env::{RunKind, SandboxEnv};
 use super::layout::Layout;
 use crate::system::disk::require_room;
 use crate::system::process::{EnvVars, Exit, Finished, Launch};
@@ -57,14 +57,14 @@ impl Shell {
     pub(super) async fn open(
         env: &SandboxEnv,
         layout: &Layout,
-        guest: Guest<'_>,
+        kind: RunKind<'_>,
         stop: CancellationToken,
     ) -> Result<Self> {
         Ok(Self {
             layout: layout.clone(),
             stop,
-            scope: env.scope(layout, guest).await?,
-            env: env.environment(layout, guest),
+            scope: env.scope(layout, kind).await?,
+            env: env.environment(layout, kind),
             command_timeout: Duration::from_millis(env.config.commands.timeout_ms),
             port: None,
         })

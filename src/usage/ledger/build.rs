@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::activity::{Activity, Classifier, overhead};
 use super::category::Category;
-use super::context::{ContextPiece, ContextWindow, Slot, apportion};
+use super::context::{ActivityIndex, ContextPiece, ContextWindow, apportion};
 use super::document::{AgentEntry, LedgerSums, Share, Turn, category_rows};
 use super::literate::{Literate, SessionPaths};
 use super::shares::Shares;
@@ -51,10 +51,10 @@ struct Walk<'a> {
     window: ContextWindow,
     /// The context as it was where the dead branch that we are on began.
     before_branch: Option<ContextWindow>,
-    tool_calls: HashMap<&'a str, Vec<Slot>>,
+    tool_calls: HashMap<&'a str, Vec<ActivityIndex>>,
     /// The slots of the last command, and of whatever came last.
-    last_command: Vec<Slot>,
-    last: Vec<Slot>,
+    last_command: Vec<ActivityIndex>,
+    last: Vec<ActivityIndex>,
     tally: LedgerSums,
 }
 
@@ -78,7 +78,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn slots(&mut self, activities: impl IntoIterator<Item = Activity>) -> Vec<Slot> {
+    fn slots(&mut self, activities: impl IntoIterator<Item = Activity>) -> Vec<ActivityIndex> {
         activities.into_iter().map(|activity| self.shares.slot(activity)).collect()
     }
 
@@ -207,7 +207,7 @@ impl<'a> Walk<'a> {
         entry: &Entry,
         call: &Call,
         usage: &Usage,
-        mut shares: Vec<(Slot, Share)>,
+        mut shares: Vec<(ActivityIndex, Share)>,
     ) {
         let prices = self.builder.tariffs.prices(&call.model, entry.at);
         let cost = (self.builder.paid)(call).or_else(|| prices?.cost(usage));
@@ -215,7 +215,7 @@ impl<'a> Walk<'a> {
         if usage.cache_write_1h > usage.tokens.cache_write / 2 {
             rates.cache_write_usd = rates.cache_write_1h_usd;
         }
-        let weight = |(_, share): &(Slot, Share)| match share.tokens.total() {
+        let weight = |(_, share): &(ActivityIndex, Share)| match share.tokens.total() {
             0 => 0,
             _ => rates.cost(share.tokens, 0).nanos() as u64,
         };
@@ -231,7 +231,8 @@ impl<'a> Walk<'a> {
             self.tally.unpriced_models.insert(model_name(&call.model).to_owned());
         }
         if self.builder.keeps_turns {
-            let by_category = |(slot, share): (Slot, _)| (self.shares.sums[slot].0.category, share);
+            let by_category =
+                |(slot, share): (ActivityIndex, _)| (self.shares.sums[slot].0.category, share);
             let mut categories = category_rows(shares.into_iter().map(by_category));
             categories.retain(|row| row.share != Share::default());
             self.tally.turns.push(Turn {
@@ -265,7 +266,7 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn spread(slots: &[Slot], tokens: u64, entry: &Entry) -> Vec<ContextPiece> {
+fn spread(slots: &[ActivityIndex], tokens: u64, entry: &Entry) -> Vec<ContextPiece> {
     let tokens = tokens.div_ceil(slots.len().max(1) as u64);
     slots.iter().map(|&slot| ContextPiece { slot, tokens, is_new: !entry.copied }).collect()
 }

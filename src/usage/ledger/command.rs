@@ -15,7 +15,7 @@ use crate::transcript::repository::Repository;
 use crate::transcript::session::{ATTEMPT_FILE, Detail, read_stored};
 use crate::transcript::survey::survey;
 use crate::usage::attempt::{LedgerInputs, sandbox};
-use crate::usage::sources::{Attempts, SessionChoice, Surroundings, skipped_warning};
+use crate::usage::sources::{Attempts, SessionChoice, WorkingFolder, skipped_warning};
 use crate::usage::tariffs::Tariffs;
 
 /// Each session can have a warning of its own.
@@ -45,7 +45,7 @@ pub struct LedgerReport {
 
 pub fn ledger(
     request: &LedgerOptions,
-    around: &Surroundings,
+    around: &WorkingFolder,
     environment: &Environment,
 ) -> Result<LedgerReport> {
     let globs = if request.literate.is_empty() { &around.literate } else { &request.literate };
@@ -62,7 +62,7 @@ pub fn ledger(
 fn of_transcripts(
     choice: &SessionChoice,
     literate: &Literate,
-    around: &Surroundings,
+    around: &WorkingFolder,
     environment: &Environment,
 ) -> Result<LedgerReport> {
     let mut found = around.transcripts(&choice.paths, environment)?;

@@ -11,13 +11,13 @@ const MOST_UNDERESTIMATE: u64 = 2;
 const SLACK_TOKENS: u64 = 150;
 
 /// An activity, by its place in a thread's list of them.
-pub type Slot = usize;
-pub const SYSTEM: Slot = 0;
-pub const UNRECORDED: Slot = 1;
+pub type ActivityIndex = usize;
+pub const SYSTEM: ActivityIndex = 0;
+pub const UNRECORDED: ActivityIndex = 1;
 
 #[derive(Clone, Copy, Debug)]
 pub struct ContextPiece {
-    pub slot: Slot,
+    pub slot: ActivityIndex,
     pub tokens: u64,
     /// False for what was copied from another session, which added it.
     pub is_new: bool,
@@ -112,7 +112,7 @@ impl ContextWindow {
     /// Merges old pieces by activity. If that leaves too many, `group` makes a few of them.
     pub fn merge_old(&mut self, group: impl FnOnce(Vec<ContextPiece>) -> Vec<ContextPiece>) {
         if self.held.len() > MOST_PIECES {
-            let mut sizes: BTreeMap<Slot, u64> = BTreeMap::new();
+            let mut sizes: BTreeMap<ActivityIndex, u64> = BTreeMap::new();
             for piece in self.held.drain(..self.held.len() - MOST_PIECES / 2) {
                 *sizes.entry(piece.slot).or_default() += piece.tokens;
             }
@@ -124,7 +124,7 @@ impl ContextWindow {
     }
 
     /// Shares a call's input over the fitted pieces: cache reads over the oldest, then writes.
-    pub fn bill(&self, tokens: Tokens, mut bill: impl FnMut(Slot, Tokens)) {
+    pub fn bill(&self, tokens: Tokens, mut bill: impl FnMut(ActivityIndex, Tokens)) {
         let mut left = [tokens.cache_read, tokens.cache_write, tokens.input];
         for piece in &self.held {
             let mut size = piece.tokens;

@@ -4,20 +4,20 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::activity::{Activity, overhead};
 use super::category::Category;
-use super::context::{ContextPiece, Slot, apportion};
+use super::context::{ActivityIndex, ContextPiece, apportion};
 use super::document::Share;
 use crate::experiment::bill::Tokens;
 use crate::experiment::money::Usd;
 
 #[derive(Default)]
 pub struct Shares {
-    slots: HashMap<Activity, Slot>,
+    slots: HashMap<Activity, ActivityIndex>,
     /// By slot.
     pub sums: Vec<(Activity, Share)>,
     of_call: Vec<Option<Share>>,
-    in_call: Vec<Slot>,
+    in_call: Vec<ActivityIndex>,
     /// The slots that stand for several others, oldest first.
-    groups: Vec<(Slot, Vec<ContextPiece>)>,
+    groups: Vec<(ActivityIndex, Vec<ContextPiece>)>,
 }
 
 impl Shares {
@@ -29,14 +29,14 @@ impl Shares {
         shares
     }
 
-    pub fn slot(&mut self, activity: Activity) -> Slot {
+    pub fn slot(&mut self, activity: Activity) -> ActivityIndex {
         *self.slots.entry(activity).or_insert_with_key(|activity| {
             self.sums.push((activity.clone(), Share::default()));
             self.sums.len() - 1
         })
     }
 
-    pub fn of_call(&mut self, slot: Slot) -> &mut Share {
+    pub fn of_call(&mut self, slot: ActivityIndex) -> &mut Share {
         self.of_call.resize(self.sums.len(), None);
         self.of_call[slot].get_or_insert_with(|| {
             self.in_call.push(slot);
@@ -45,7 +45,7 @@ impl Shares {
     }
 
     /// Only the slots that had a part in the call.
-    pub fn end_call(&mut self) -> Vec<(Slot, Share)> {
+    pub fn end_call(&mut self) -> Vec<(ActivityIndex, Share)> {
         self.in_call.sort_unstable();
         self.in_call.drain(..).filter_map(|slot| Some((slot, self.of_call[slot].take()?))).collect()
     }

@@ -14,7 +14,7 @@ use crate::transcript::discovery::discover;
 use crate::transcript::header::{TranscriptFile, TranscriptFormat};
 use crate::transcript::session::{ATTEMPT_FILE, Detail};
 use crate::transcript::survey::survey;
-use crate::usage::sources::{SessionChoice, Surroundings, skipped_warning};
+use crate::usage::sources::{SessionChoice, WorkingFolder, skipped_warning};
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -31,7 +31,7 @@ pub fn trace(
     config: Option<&Path>,
     environment: &Environment,
 ) -> Result<Trace> {
-    let around = Surroundings::find(config)?;
+    let around = WorkingFolder::find(config)?;
     let mut whole = Trace::default();
     let found = if choice.is_of_attempts() {
         let attempts = around.attempts(choice)?;

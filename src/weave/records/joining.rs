@@ -14,7 +14,7 @@ use super::reader::root;
 use crate::experiment::id::random_id;
 use crate::experiment::problem::Problem;
 use crate::experiment::text::as_saved;
-use crate::experiment::weave_variables::{PREFIXES, Seat};
+use crate::experiment::weave_variables::{PREFIXES, WeaveVariables};
 use crate::project::files::replace;
 use crate::project::state::StateFolder;
 use crate::system::git::Checkout;
@@ -165,7 +165,7 @@ pub async fn join(
         ..WeaveSession::default()
     };
     let log = state.path().join(LOG);
-    let seat = Seat {
+    let seat = WeaveVariables {
         session: &session.id,
         workspace: root(state),
         worktree: checkout.as_ref().map_or(root(state), |checkout| &checkout.top),

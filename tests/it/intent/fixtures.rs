@@ -155,7 +155,7 @@ pub fn whole(intent: &Value, field: &str) -> f64 {
     parts.map(|part| number(&part[field])).sum()
 }
 
-/// With the desk's folder of transcripts.
+/// With the fixture's folder of transcripts.
 pub fn on_logs<'a>(arguments: &[&'a str]) -> Vec<&'a str> {
     [arguments, &["../logs"]].concat()
 }

@@ -12,7 +12,7 @@ use crate::usage::fixtures::Machine;
 
 const DAY: i64 = 86_400;
 
-/// In the desk's repository, so many days after 2026-09-01.
+/// In the fixture's repository, so many days after 2026-09-01.
 fn here(machine: &Machine, name: &str, days: i64) -> Talk {
     Talk::new(name).then(|it| it.with("cwd", json!(machine.repo.path)).wait(days * DAY))
 }

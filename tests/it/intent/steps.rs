@@ -137,7 +137,7 @@ fn a_request_that_a_resumed_session_goes_on_with_counts_once() {
     assert_near(&machine.read(&["usage"])["totals"]["costUsd"], whole(&intent, "costUsd"));
 }
 
-/// The steps of the desk's only session. Its requests have to add up to its usage.
+/// The steps of the fixture's only session. Its requests have to add up to its usage.
 fn read(machine: &Machine) -> Value {
     let cost = whole(&machine.read(&["intent"]), "costUsd");
     assert!(cost > 0.0);

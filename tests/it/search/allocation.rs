@@ -119,7 +119,7 @@ fn an_arm_of_lower_quality_is_not_eligible_however_often_it_succeeds() {
 #[test]
 fn only_the_leaders_settings_are_varied_and_only_while_that_helps() {
     let table = made_up(40, 0.7, &[POOR, GOOD, POOR, POOR, POOR, POOR], 1);
-    let mut space = Space { patience: 2, ..table.space(0.95) };
+    let mut space = Space { no_improvement_limit: 2, ..table.space(0.95) };
     for (variant, parent) in [(3, 1), (4, 2), (5, 2), (6, 2)] {
         space.arms[variant] = Lineage {
             parent: Some(parent),

@@ -1,4 +1,4 @@
-//! A bench on a repository, with a meter and a mock whose replies make the agent act.
+//! A trial runner on a repository, with a meter and a mock whose replies make the agent act.
 
 use std::path::PathBuf;
 

@@ -37,7 +37,7 @@ fn published_sessions_give_their_known_totals_with_little_overhead() {
     }
 }
 
-/// Its stdout, with the desk's scratch home.
+/// Its stdout, with the fixture's scratch home.
 pub fn agent(machine: &Machine, mock: &Mock, program: &str, arguments: &[&str]) -> String {
     let mut command = Command::new(program);
     command.args(arguments).current_dir(&machine.repo.path).stdin(Stdio::null()).envs(mock.env());
