@@ -14,6 +14,8 @@ use crate::experiment::text::pattern;
 const MOST_INTERFACE_LINES: usize = 40;
 /// A shorter line of a solution, such as `return None`, gives nothing away.
 const TELLING_LENGTH: usize = 16;
+/// More would be the solution's own table of texts.
+const MOST_WORDING_LINES: usize = 8;
 const MOST_FLAGS_OF_A_KIND: usize = 3;
 const CONSTRUCTORS: [&str; 3] = ["__init__", "constructor", "initialize"];
 
@@ -87,15 +89,20 @@ impl Prompt {
     }
 
     pub fn text(&self) -> String {
-        match self.interface.as_str() {
-            "" => self.request.clone(),
-            interface => format!(
-                "{}\n\nThe change needs these new or changed names and signatures:\n\n{interface}",
-                self.request
-            )
-            .trim()
-            .to_owned(),
+        let mut parts = vec![self.request.clone()];
+        if !self.interface.is_empty() {
+            let heading = "The change needs these new or changed names and signatures:";
+            parts.push(format!("{heading}\n\n{}", self.interface));
         }
+        let unsaid = self.wording.iter().filter(|wording| !self.request.contains(*wording));
+        let lines: Vec<&str> = unsaid.take(MOST_WORDING_LINES).map(String::as_str).collect();
+        if !lines.is_empty() {
+            parts.push(format!(
+                "Its messages or output need this exact wording:\n\n{}",
+                lines.join("\n")
+            ));
+        }
+        parts.join("\n\n").trim().to_owned()
     }
 
     /// What may keep an engineer from passing the tests with this prompt alone.
@@ -336,14 +343,10 @@ mod tests {
     }
 
     #[test]
-    fn wording_that_only_the_solution_has_is_flagged() {
-        assert_eq!(
-            prompt("Fix it").flags(),
-            [
-                "the message is too terse to work from",
-                "the tests expect wording that the prompt lacks: no entry for"
-            ]
-        );
-        assert_eq!(prompt("Say no entry for KEY when a key is missing").flags(), [""; 0]);
+    fn wording_that_only_the_solution_has_is_given_unless_the_request_gives_it() {
+        assert!(prompt("Fix it").text().ends_with("exact wording:\n\nno entry for"));
+        assert_eq!(prompt("Fix it").flags(), ["the message is too terse to work from"]);
+        let telling = prompt("Say no entry for KEY when a key is missing");
+        assert!(!telling.text().contains("exact wording") && telling.flags().is_empty());
     }
 }

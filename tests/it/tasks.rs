@@ -73,13 +73,8 @@ fn changes_whose_tests_turn_from_red_to_green_become_tasks() {
         (&mined["tasks"][1]["prompt"], &mined["tasks"][1]["flags"]),
         (&json!(expected), &json!([]))
     );
-    assert_eq!(
-        mined["tasks"][0]["flags"],
-        json!([
-            "the message is too terse to work from",
-            "the tests expect wording that the prompt lacks: good morning,"
-        ])
-    );
+    assert_eq!(mined["tasks"][0]["flags"], json!(["the message is too terse to work from"]));
+    assert!(mined["tasks"][0]["prompt"].as_str().unwrap().ends_with("wording:\n\ngood morning,"));
     assert_eq!(project.json(&["tasks", "list"])["tasks"], mined["tasks"]);
     assert!(
         project.json(&["tasks", "check"])["tasks"]
