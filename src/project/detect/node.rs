@@ -31,13 +31,30 @@ struct Package {
     package_manager: String,
 }
 
+impl Package {
+    /// The npm package of the manager, in the version that the project asks for.
+    fn pinned(&self, manager: &str) -> String {
+        let pinned = self.package_manager.split('+').next().unwrap_or_default();
+        let is_version = |text: &&str| text.chars().all(|it| it.is_ascii_digit() || it == '.');
+        match pinned.strip_prefix(&format!("{manager}@")).filter(is_version) {
+            Some(version) if manager == "yarn" && !version.starts_with("1.") => {
+                format!("@yarnpkg/cli-dist@{version}")
+            }
+            Some(version) => format!("{manager}@{version}"),
+            None => manager.into(),
+        }
+    }
+}
+
 pub fn node(folder: &Folder) -> Option<Detected> {
     let package: Package = serde_json::from_str(&folder.text("package.json")?).unwrap_or_default();
     let (manager, install) = installer(folder, &package);
     // A sandbox has `~/tools/bin` on its PATH.
     let setup = match manager == "npm" || folder.can_run(manager) {
         true => install.to_owned(),
-        false => format!("npm install -g --prefix ~/tools {manager} && {install}"),
+        false => {
+            format!("npm install -g --prefix ~/tools {} && {install}", package.pinned(manager))
+        }
     };
     let script = |names: &[&str]| {
         // `npm init` writes a test script that only fails.
@@ -53,7 +70,9 @@ pub fn node(folder: &Folder) -> Option<Detected> {
         Some(bare) => script(&BARE_TEST_SCRIPTS).or(Some(bare)),
         None => script(&["test"]).or((manager == "bun").then(|| "bun test".into())),
     };
-    let build = script(&["build"]);
+    // Old commits may be from before there was one.
+    let if_present = if manager == "npm" { " --if-present" } else { "" };
+    let build = script(&["build"]).map(|line| line + if_present);
     let builds = |name: &&str| package.scripts.get(*name).is_some_and(|it| !it.contains("husky"));
     let inputs =
         "**/package.json package-lock.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock bun.lock*";
@@ -105,6 +124,16 @@ fn without_other_checks(scripts: &BTreeMap<String, String>) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_missing_manager_is_installed_in_the_version_that_is_asked_for() {
+        let pinned = |asked: &str, manager| {
+            Package { package_manager: asked.into(), ..Package::default() }.pinned(manager)
+        };
+        assert_eq!(pinned("pnpm@10.3.0+sha512.ab", "pnpm"), "pnpm@10.3.0");
+        assert_eq!(pinned("yarn@4.1.0", "yarn"), "@yarnpkg/cli-dist@4.1.0");
+        assert_eq!(pinned("pnpm@1; touch x", "pnpm"), "pnpm");
+    }
 
     #[test]
     fn linters_audits_and_coverage_are_no_part_of_the_tests() {
