@@ -22,7 +22,7 @@ fn job_and_run(
     let report = project.json(&["optimize"]);
     assert!(attempts(&report).iter().all(|attempt| attempt["success"] == true), "{report:#}");
     assert_spend_is_bill(&report, &mock);
-    let best = report["bestDirect"].as_str().unwrap();
+    let best = report["bestDirect"].as_str().unwrap().split(['@', '+']).next().unwrap();
     assert!(project.repo.read(&format!(".loopgauge/generated/{fragment}")).contains(best));
     let patch = project.text(&["run", "--policy", cheap, "--prompt", "Write answer-9."]);
     assert!(project.repo.fingerprint() == before && project.leftovers().is_empty());
