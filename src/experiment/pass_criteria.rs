@@ -49,6 +49,8 @@ impl RequiredTests {
 pub struct Marks {
     pub gained: RequiredTests,
     pub kept: RequiredTests,
+    /// Failed tests that the criteria don't name. They may be called something else in each run.
+    pub unknown_failures: Names,
 }
 
 impl Marks {
@@ -56,12 +58,18 @@ impl Marks {
         self.gained.is_met() && self.kept.is_met()
     }
 
-    /// A test has failed only if it failed both times.
+    /// A test has failed only if it failed both times, though an unknown one under any name.
     pub fn or(mut self, again: &Self) -> Self {
         let missed_again =
             |name: &String| again.gained.missed.contains(name) || again.kept.missed.contains(name);
         self.gained.missed.retain(missed_again);
         self.kept.missed.retain(missed_again);
+        if again.unknown_failures.is_empty() {
+            self.unknown_failures.clear();
+        }
+        if let Some(name) = self.unknown_failures.first().filter(|_| self.are_met()) {
+            self.kept.count(name, false);
+        }
         self
     }
 }
@@ -230,9 +238,13 @@ impl PassCriteria {
         let mut unseen = self.gained.iter().filter(|name| run.tests.status(name).is_none());
         let mut renamed_failures = 0..self.renamed_failures;
         for (name, status) in run.tests.iter().filter(|(name, _)| !known(*name)) {
-            if status == TestStatus::Failed && renamed_failures.next().is_some() {
-                continue;
-            } else if self.open
+            if status == TestStatus::Failed {
+                if renamed_failures.next().is_some() {
+                    continue;
+                }
+                marks.unknown_failures.insert(name.to_owned());
+            }
+            if self.open
                 && is_unnamed(name)
                 && let Some(mended) = unseen.next()
             {
@@ -318,6 +330,15 @@ mod tests {
             (Vec::from_iter(criteria.gained), Vec::from_iter(criteria.kept)),
             (vec!["new".into()], vec!["old".into()])
         );
+    }
+
+    #[test]
+    fn a_rerun_forgives_a_failure_that_is_gone_but_not_one_that_has_another_name() {
+        let criteria = PassCriteria::between(&run("+old -new"), &run("+old +new"), None);
+        let twice = |first, again| criteria.mark(&run(first)).or(&criteria.mark(&run(again)));
+        assert!(twice("+old +new -x1", "+old +new +x2").are_met());
+        assert!(!twice("+old +new -x1", "+old +new -x2").are_met());
+        assert!(!twice("-old +new -x1", "+old +new -x2").are_met());
     }
 
     fn runs() -> impl Strategy<Value = TestRun> {

@@ -17,9 +17,13 @@ pub const LOAD_ERROR: &str = "loading ";
 static PASSING_DETAILS: LazyLock<Regex> = LazyLock::new(|| {
     let address = r"0x[0-9a-fA-F]{8,16}";
     let date = r"20[0-9]{2}[-/][01][0-9][-/][0-3][0-9]";
-    let time = r"[0-2][0-9]:[0-5][0-9](?::[0-6][0-9](?:[.,][0-9]+)?)?";
+    let day_first = r"\b[0-3]?[0-9][./][0-3]?[0-9][./]20[0-9]{2}";
+    let weekday = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?";
+    let month = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*";
+    let in_words = &format!(r"\b{weekday}(?:{month} +[0-3]?[0-9]\b|[0-3]?[0-9] {month})");
+    let time = r"[0-2]?[0-9]:[0-5][0-9](?::[0-6][0-9](?:[.,][0-9]+)?)?(?:\s[AP]M)?";
     let seconds = r"[12][0-9]{9,18}(?:\.[0-9]+)?";
-    pattern(&[address, date, time, seconds].join("|"))
+    pattern(&[address, date, day_first, in_words, time, seconds].join("|"))
 });
 
 pub type Names = BTreeSet<String>;
@@ -136,5 +140,25 @@ impl TestRun {
     /// Where results per test are expected, exit 0 with no test run is no pass.
     pub fn passed(&self, expects_results: bool) -> bool {
         self.exit_zero && (!expects_results || self.tests.any_passed())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_that_is_named_after_the_clock_has_the_same_name_on_another_day() {
+        let named = |name| TestResults::from_iter([(name, TestStatus::Passed)]);
+        for (today, later) in [
+            ("at Tue Nov 24 2026 13:52:23 GMT", "at Thu Dec 03 2026 09:01:00 GMT"),
+            ("at Tue, 24 Nov 2026 13:52:23 GMT", "at Thu, 03 Dec 2026 09:01:00 GMT"),
+            ("at Tue Nov 24 13:52:23 2026", "at Thu Dec  3 09:01:00 2026"),
+            ("at 11/24/2026, 1:52:23 PM", "at 12/3/2026, 10:01:00 AM"),
+            ("at 2026-11-24T13:52:23.5Z", "at 2026-12-03T09:01:00.25Z"),
+        ] {
+            assert_eq!(named(today), named(later));
+        }
+        assert_ne!(named("takes 2 items"), named("takes 3 items"));
     }
 }

@@ -20,7 +20,7 @@ use crate::system::confinement::Confinement;
 use crate::system::git::Checkout;
 
 /// Raised whenever the same checks could give another baseline or grade.
-const CHECKS_VERSION: u32 = 2;
+const CHECKS_VERSION: u32 = 3;
 
 /// Its sandboxes are removed when it is dropped.
 pub struct TrialRunner {
@@ -37,7 +37,10 @@ impl TrialRunner {
         config: &TrialConfig,
         cancel: CancellationToken,
     ) -> Result<Self> {
-        Self::open_on(Host::current(config.access.confine).await, checkout, config, cancel).await
+        let host = Host::current(config.access.confine).await;
+        let mut runner = Self::open_on(host, checkout, config, cancel).await?;
+        runner.pool.turns.take_with_other_projects();
+        Ok(runner)
     }
 
     pub async fn open_on(

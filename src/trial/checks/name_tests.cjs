@@ -1,8 +1,17 @@
 // Node loads this before each program of a test command. It makes Jest, Vitest and Mocha name every
-// test, however deep in a project's scripts they are started.
+// test, and them and AVA go on after a failure, however deep in a project's scripts they are started.
 "use strict";
 
 const QUIET_REPORTERS = /^(--reporter=)?(dot|min|nyan|progress|landing|list)$/;
+const BAIL = /^(--bail(=\w+)?|-b|--fail-fast)$/;
+
+/**
+ * @param {string[]} words
+ * @returns {string[]} Without the flag that stops at a failure, and without its count.
+ */
+function withoutBail(words) {
+  return words.filter((word, at) => !BAIL.test(word) && !(words[at - 1] === "--bail" && /^\d+$/.test(word)));
+}
 
 /**
  * @param {string} program
@@ -22,10 +31,10 @@ function verbose(program, words) {
     const spec = words.map((word) => word.replace(QUIET_REPORTERS, "$1spec"));
     return has(/^(-R|--reporter)(=|$)/) ? spec : ["--reporter", "spec", ...words];
   }
-  return undefined;
+  return /\/\.bin\/ava$|\/ava\/(entrypoints\/)?cli\.m?js$/.test(program) ? words : undefined;
 }
 
-const words = verbose(process.argv[1] || "", process.argv.slice(2));
+const words = verbose(process.argv[1] || "", withoutBail(process.argv.slice(2)));
 if (words) {
   process.argv.splice(2, Infinity, ...words);
   // The tests, and the programs that they start, run as they would without us.

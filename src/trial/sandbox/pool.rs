@@ -72,7 +72,7 @@ pub struct Pool {
     made: AtomicUsize,
     /// The last changes of setup's inputs on which it fails, with how it failed on a later base too.
     failed_setups: Mutex<HashMap<String, Option<Unready>>>,
-    turns: Turns,
+    pub turns: Turns,
     root: SandboxRoot,
 }
 

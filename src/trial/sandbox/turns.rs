@@ -5,6 +5,7 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
 use tokio::sync::RwLock;
@@ -19,12 +20,18 @@ pub trait Checked {
     fn output(&self) -> &str;
 }
 
+/// The checks that run on this machine.
+#[derive(Default)]
+struct Machine {
+    turn: RwLock<()>,
+    started: AtomicUsize,
+    ended: AtomicUsize,
+}
+
 #[derive(Default)]
 pub struct Turns {
     share_ports: bool,
-    machine: RwLock<()>,
-    started: AtomicUsize,
-    ended: AtomicUsize,
+    machine: Arc<Machine>,
     needless_reruns: AtomicUsize,
     have_clashed: AtomicBool,
 }
@@ -32,6 +39,12 @@ pub struct Turns {
 impl Turns {
     pub fn new(share_ports: bool) -> Self {
         Self { share_ports, ..Self::default() }
+    }
+
+    /// The projects of one job may well want the same port.
+    pub fn take_with_other_projects(&mut self) {
+        static MACHINE: LazyLock<Arc<Machine>> = LazyLock::new(Arc::default);
+        self.machine = MACHINE.clone();
     }
 
     pub async fn undisturbed<T: Checked, F: Future<Output = Result<T>>>(
@@ -49,7 +62,7 @@ impl Turns {
             }
             failures_in_company = failures(&result);
         }
-        let _alone = self.machine.write().await;
+        let _alone = self.machine.turn.write().await;
         let result = checks().await;
         if failures(&result) < failures_in_company {
             self.have_clashed.store(true, SeqCst);
@@ -60,12 +73,12 @@ impl Turns {
     }
 
     async fn side_by_side<T>(&self, checks: impl Future<Output = T>) -> (T, bool) {
-        let _shared = self.machine.read().await;
-        let ended_before = self.ended.load(SeqCst);
-        self.started.fetch_add(1, SeqCst);
+        let _shared = self.machine.turn.read().await;
+        let ended_before = self.machine.ended.load(SeqCst);
+        self.machine.started.fetch_add(1, SeqCst);
         let result = checks.await;
-        let had_company = self.started.load(SeqCst) > ended_before + 1;
-        self.ended.fetch_add(1, SeqCst);
+        let had_company = self.machine.started.load(SeqCst) > ended_before + 1;
+        self.machine.ended.fetch_add(1, SeqCst);
         (result, had_company)
     }
 
@@ -83,4 +96,34 @@ impl Turns {
 
 fn failures(result: &Result<impl Checked>) -> usize {
     result.as_ref().map_or(usize::MAX, Checked::failures)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    impl Checked for bool {
+        fn failures(&self) -> usize {
+            usize::from(!self)
+        }
+
+        fn output(&self) -> &str {
+            ""
+        }
+    }
+
+    #[tokio::test]
+    async fn checks_of_two_projects_that_want_one_port_both_pass() {
+        let port = tokio::sync::Mutex::new(());
+        let check = async || {
+            let bound = port.try_lock();
+            tokio::task::yield_now().await;
+            Ok(bound.is_ok())
+        };
+        let mut projects = [Turns::new(true), Turns::new(true)];
+        projects.iter_mut().for_each(Turns::take_with_other_projects);
+        let passed =
+            tokio::try_join!(projects[0].undisturbed(check), projects[1].undisturbed(check));
+        assert_eq!(passed.unwrap(), (true, true));
+    }
 }

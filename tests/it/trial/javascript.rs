@@ -21,10 +21,10 @@ async fn each_runner_gives_each_tests_result() {
     let of_ava = "const lib = require('../lib.cjs'), test = require('ava');\n\
         const is = (name, got, wanted) => test(name, (t) => t.is(got, wanted));\n";
     for (runner, head) in [
-        ("jest", asserting),
-        ("vitest run --globals", asserting),
-        ("mocha -R dot", asserting),
-        ("ava", of_ava),
+        ("jest --bail", asserting),
+        ("vitest run --bail 1 --globals", asserting),
+        ("mocha -R dot --bail", asserting),
+        ("ava --fail-fast", of_ava),
     ] {
         let scripts = format!(r#"{{"scripts": {{"test": "npm run unit", "unit": "{runner}"}}}}"#);
         let old = format!("{head}is('adds', lib.add(1, 2), 3);\nis('old failure', 1, 2);\n");

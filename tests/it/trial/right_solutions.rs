@@ -82,6 +82,16 @@ async fn a_test_whose_name_holds_the_time_an_address_or_a_random_number_loses_no
 }
 
 #[tokio::test]
+async fn a_patch_that_breaks_a_test_with_a_random_name_fails_however_often_it_is_run() {
+    let repo = with_old_test("is \"in $(mktemp -u XXXXXXXX)\" $(add 2 2) 4\n");
+    let task = subtraction(&repo);
+    let breaking = format!("{FIX}; echo 'add() {{ echo 3; }}' >> lib.sh");
+    for lab in labs(&repo).await {
+        lab.assert_verdicts(&task, &[(true, FIX), (false, &breaking)]).await;
+    }
+}
+
+#[tokio::test]
 async fn one_flaky_old_test_is_left_out_and_the_task_stays() {
     let repo = calculator();
     let counter = repo.around.path().join("home/counter");
