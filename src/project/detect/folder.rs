@@ -1,9 +1,11 @@
 //! What each toolchain's detection looks at, and what it finds.
 
 use std::path::Path;
+use std::process::Command;
 
 use serde::Serialize;
 
+use crate::experiment::text::lossy;
 use crate::project::files::read_text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -29,6 +31,13 @@ impl Folder<'_> {
 
     pub fn can_run(&self, program: &str) -> bool {
         which::which(program).is_ok()
+    }
+
+    /// It has had `--python` since 22.3, and some systems' Python has no pip. Asked apart from the
+    /// project, whose own files must not run.
+    pub fn pip_can_install_elsewhere(&self) -> bool {
+        let help = Command::new("python3").args(["-I", "-m", "pip", "--help"]).output();
+        help.is_ok_and(|help| lossy(&help.stdout).contains("--python "))
     }
 
     pub fn text(&self, name: &str) -> Option<String> {

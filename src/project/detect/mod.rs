@@ -3,6 +3,7 @@
 mod folder;
 mod node;
 mod python;
+mod python_packages;
 
 use std::path::Path;
 

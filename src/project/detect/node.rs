@@ -16,13 +16,19 @@ const BARE_TEST_SCRIPTS: [&str; 5] = ["tests-only", "test-only", "test:only", "t
 
 /// A right patch may fail these, or they need the network.
 static NO_TEST: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"lint|^(npx )?(xo|standard|semistandard|jshint|prettier|biome|tsd|aud|size-limit)\b|\baudit\b",
-    )
+    let programs = "xo|standard|semistandard|jshint|prettier|oxfmt|biome|tsd|aud|size-limit|\
+                    codecov|(c8|nyc) (report|check-coverage)|(tsc|tsgo|vue-tsc) .*--noEmit";
+    pattern(&format!(r"lint|^(npx )?({programs})\b|\baudit\b"))
 });
-/// A right patch may also leave a line uncovered.
-static COVERAGE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(c8|nyc)( --[\w-]+(=\S+)?)* +([a-z]{3,}( |$))"));
+/// A right patch may also leave a line uncovered. Only its name tells the program that is measured
+/// from an option's value.
+static COVERAGE: LazyLock<Regex> = LazyLock::new(|| {
+    let programs = "ava|jasmine|jest|_?mocha|node|npm|pnpm|tap|tape|tsx|uvu|vitest|yarn";
+    pattern(&format!(r"^(?:c8|nyc)(?: +-\S+(?: +[^-\s]\S*)??)*? +((?:{programs})(?: |$))"))
+});
+/// A step that only runs another script.
+static CALL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?:npm|pnpm|yarn|bun)(?: run)?(?: -s| --silent)? ([\w:.-]+)$"));
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -71,8 +77,10 @@ pub fn node(folder: &Folder) -> Option<Detected> {
         None => script(&["test"]).or((manager == "bun").then(|| "bun test".into())),
     };
     // Old commits may be from before there was one.
-    let if_present = if manager == "npm" { " --if-present" } else { "" };
-    let build = script(&["build"]).map(|line| line + if_present);
+    let build = script(&["build"]).map(|line| match manager {
+        "npm" | "pnpm" => line.replace(" run ", " run --if-present "),
+        _ => line,
+    });
     let builds = |name: &&str| package.scripts.get(*name).is_some_and(|it| !it.contains("husky"));
     let inputs =
         "**/package.json package-lock.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock bun.lock*";
@@ -84,7 +92,7 @@ pub fn node(folder: &Folder) -> Option<Detected> {
         build,
         test,
         lint: script(&["lint"]),
-        typecheck: script(&["typecheck", "type-check", "check-types"]),
+        typecheck: script(&["typecheck", "type-check", "check-types", "test:types"]),
         ..Detected::default()
     })
 }
@@ -115,8 +123,13 @@ fn without_other_checks(scripts: &BTreeMap<String, String>) -> Option<String> {
     scripts.get("test")?;
     let lines = ["pretest", "test", "posttest"].into_iter().filter_map(|name| scripts.get(name));
     let steps: Vec<&str> = lines.flat_map(|line| line.split("&&")).map(str::trim).collect();
-    let tests = steps.iter().filter(|step| !NO_TEST.is_match(step));
-    let tests: Vec<_> = tests.map(|step| COVERAGE.replace(step, "$4")).collect();
+    let is_no_test = |step: &str| {
+        let called = CALL.captures(step).and_then(|call| scripts.get(&call[1]));
+        let is_all_others = |line: &String| line.split("&&").all(|it| NO_TEST.is_match(it.trim()));
+        NO_TEST.is_match(step) || called.is_some_and(is_all_others)
+    };
+    let tests = steps.iter().filter(|step| !is_no_test(step));
+    let tests: Vec<_> = tests.map(|step| COVERAGE.replace(step, "$1")).collect();
     let line = format!("PATH=$PWD/node_modules/.bin:$PATH; {}", tests.join(" && "));
     (!tests.is_empty() && tests != steps).then_some(line)
 }
@@ -147,6 +160,12 @@ mod tests {
             bare(&[("pretest", "npm run lint"), ("test", "tsc && mocha")]).unwrap(),
             "tsc && mocha"
         );
+        let measured = "nyc --reporter html --all mocha -R dot && nyc report --reporter=lcov";
+        assert_eq!(bare(&[("test", measured)]).unwrap(), "mocha -R dot");
+        let style = ("style", "prettier --check . && eslint .");
+        assert_eq!(bare(&[("test", "npm run style && jest"), style]).unwrap(), "jest");
+        let types = ("test:types", "tsc -p . --noEmit");
+        assert_eq!(bare(&[("test", "pnpm test:types && vitest"), types]).unwrap(), "vitest");
         assert_eq!(bare(&[("test", "jest"), ("lint", "eslint .")]), None);
         assert_eq!(bare(&[("test", "eslint .")]), None);
     }

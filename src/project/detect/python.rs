@@ -1,6 +1,7 @@
 //! The commands of a Python project.
 
 use super::folder::{Detected, Folder, globs};
+use super::python_packages;
 
 const REQUIREMENTS: [&str; 9] = [
     "requirements.txt",
@@ -61,37 +62,51 @@ fn installer(folder: &Folder, pyproject: &str, tools: &str) -> (&'static str, St
         true => String::new(),
         false => format!("python3 -m venv ~/tools && ~/tools/bin/pip install -q {program} && "),
     };
-    if folder.has("uv.lock") || pyproject.contains("[tool.uv") {
-        // Old commits may be from before the project took up uv.
-        let sync = "{ uv sync || { uv venv --allow-existing && uv pip install -e .; }; }";
-        return ("uv", format!("{}{sync} && uv pip install {tools}", if_missing("uv")));
-    } else if folder.has("poetry.lock") || pyproject.contains("[tool.poetry") {
-        let install = format!(
-            "python3 -m venv .venv && {{ poetry install --no-interaction || {PIP} -e .; }}"
-        );
-        return ("poetry", format!("{}{install} && {PIP} {tools}", if_missing("poetry")));
-    }
     let table: toml::Table = pyproject.parse().unwrap_or_default();
     let for_tests = |lists: Option<&toml::Value>| {
         FOR_TESTS.into_iter().find(|name| lists.is_some_and(|it| it.get(name).is_some()))
     };
     let extra = for_tests(table.get("project").and_then(|it| it.get("optional-dependencies")));
-    let files = REQUIREMENTS.into_iter().filter(|name| folder.has(name));
-    let mut installs: Vec<String> = files.map(|name| format!("-r {name}")).collect();
+    let group = for_tests(table.get("dependency-groups"));
+    let files = || REQUIREMENTS.into_iter().filter(|name| folder.has(name));
+    let listed = files().filter(|name| name.contains("test")).filter_map(|name| folder.text(name));
+    let mut needed = python_packages::for_tests(pyproject, &Vec::from_iter(listed).join("\n"));
+    needed.extend(tools.split(' ').map(String::from));
+    let needed = Vec::from_iter(needed).join(" ");
+    if folder.has("uv.lock") || pyproject.contains("[tool.uv") {
+        let named = [("--extra", extra), ("--group", group.filter(|name| *name != "dev"))];
+        let flags: String =
+            named.iter().filter_map(|(flag, name)| Some(format!(" {flag} {}", (*name)?))).collect();
+        // Old commits may be from before those, or before the project took up uv.
+        let first = if flags.is_empty() { flags } else { format!("uv sync{flags} || ") };
+        let sync = format!(
+            "{{ {first}uv sync || {{ uv venv --allow-existing && uv pip install -e .; }}; }}"
+        );
+        return ("uv", format!("{}{sync} && uv pip install {needed}", if_missing("uv")));
+    } else if folder.has("poetry.lock") || pyproject.contains("[tool.poetry") {
+        let poetry = "poetry install --no-interaction";
+        let first = extra.map(|name| format!("{poetry} --extras {name} || ")).unwrap_or_default();
+        let install = format!("python3 -m venv .venv && {{ {first}{poetry} || {PIP} -e .; }}");
+        return ("poetry", format!("{}{install} && {PIP} {tools}", if_missing("poetry")));
+    }
+    let mut installs = Vec::new();
+    if files().next().is_some() {
+        // Old commits may be from before a file.
+        let names = Vec::from_iter(files()).join(" ");
+        installs.push(format!("$(for f in {names}; do test -f $f && echo -r $f; done)"));
+    }
     if folder.has("setup.py") || table.contains_key("project") || table.contains_key("build-system")
     {
         installs.push(extra.map_or("-e .".into(), |extra| format!("-e '.[{extra}]'")));
     }
-    installs.push(tools.into());
+    installs.push(needed);
+    let (venv, pip) = match folder.pip_can_install_elsewhere() {
+        // Putting a pip into the environment would take nearly half of the time.
+        true => ("python3 -m venv --without-pip .venv", "python3 -m pip --python .venv install -q"),
+        false => ("python3 -m venv .venv", PIP),
+    };
     // Groups are young: pip has read them since 25.1, and old commits have none.
-    let group = for_tests(table.get("dependency-groups"))
-        .map(|group| format!(" && {PIP} -U pip && {{ {PIP} --group {group} || true; }}"));
-    (
-        "pip",
-        format!(
-            "python3 -m venv .venv && {PIP} {}{}",
-            installs.join(" "),
-            group.unwrap_or_default()
-        ),
-    )
+    let group =
+        group.map(|group| format!(" && {pip} -U pip && {{ {PIP} --group {group} || true; }}"));
+    ("pip", format!("{venv} && {pip} {}{}", installs.join(" "), group.unwrap_or_default()))
 }

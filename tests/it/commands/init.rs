@@ -17,7 +17,7 @@ fn each_toolchain_gets_its_commands() {
         (&[package, ("package-lock.json", "{}")], "npm", "npm ci", "npm test"),
         (&[package, ("pnpm-lock.yaml", "")], "pnpm", "pnpm install --frozen-lockfile", "pnpm test"),
         (&[package, ("yarn.lock", "")], "yarn", "yarn install", "yarn test"),
-        (&[pyproject, ("uv.lock", "")], "uv", "uv sync", "pytest"),
+        (&[pyproject, ("uv.lock", "")], "uv", "uv sync --extra test", "pytest"),
         (&[pyproject], "pip", "-e '.[test]'", "pytest"),
         (&[package, ("bun.lock", "")], "bun", "bun install", "bun run test"),
         (&[pyproject, ("poetry.lock", "")], "poetry", "poetry install", "pytest"),

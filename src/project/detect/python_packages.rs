@@ -1,0 +1,63 @@
+//! The packages that a Python project's tests need today, by name. Its old commits need them too,
+//! but often list them in another place, or in none.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use toml::{Table, Value};
+
+use crate::experiment::text::pattern;
+
+/// With at most extras, versions and a comment: no address, and no condition on the platform.
+static PLAIN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^([A-Za-z0-9][\w.-]*) *(?:\[[\w, -]*\])? *(?:[<>=!~][\w.*<>=!~, ]*)?(?:#.*|\\)?$")
+});
+const LISTS: [&str; 3] = ["test", "tests", "testing"];
+/// Signs of an index of the project's own. A public package of the same name may be a stranger's.
+const OWN_INDEX: [&str; 6] =
+    ["index-url", "find-links", "\n-i ", "\n-f ", "uv.index", "uv.sources"];
+
+/// `requirements` is the text of the requirements files for tests.
+pub fn for_tests(pyproject: &str, requirements: &str) -> BTreeSet<String> {
+    let all = format!("{pyproject}\n{requirements}");
+    if OWN_INDEX.iter().any(|sign| all.contains(sign)) {
+        return BTreeSet::new();
+    }
+    let table: Table = pyproject.parse().unwrap_or_default();
+    let of_project = |key| table.get("project")?.get(key);
+    let tables =
+        of_project("optional-dependencies").into_iter().chain(table.get("dependency-groups"));
+    let lists =
+        tables.flat_map(|lists| LISTS.iter().filter_map(|name| lists.get(name)?.as_array()));
+    let lines = lists.flatten().filter_map(Value::as_str).chain(requirements.lines());
+    // A release of the project itself may hold the solution.
+    let own = of_project("name").and_then(Value::as_str).and_then(name_of);
+    lines.filter_map(name_of).filter(|name| Some(name) != own.as_ref()).collect()
+}
+
+fn name_of(requirement: &str) -> Option<String> {
+    let name = PLAIN.captures(requirement.trim())?[1].to_lowercase().replace(['_', '.'], "-");
+    Some(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PYPROJECT: &str = r#"
+        [project]
+        name = "My_App"
+        optional-dependencies.test = ["my-app[all]", "Freezegun >=1, <2", "a @ https://b.example"]
+        [dependency-groups]
+        docs = ["sphinx"]
+        tests = ["mock", {include-group = "docs"}, "pywin32; os_name == 'nt'", "b; touch c"]
+    "#;
+
+    #[test]
+    fn only_public_packages_for_every_platform_are_named() {
+        let names = for_tests(PYPROJECT, "-r base.txt\r\nsix==1.16  # via a\r\n\r\n./vendor\r\n");
+        assert_eq!(Vec::from_iter(names), ["freezegun", "mock", "six"]);
+        assert!(for_tests(PYPROJECT, "-i https://own.example\nsix\n").is_empty());
+    }
+}
