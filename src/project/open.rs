@@ -104,6 +104,16 @@ impl Project {
 
     /// Those whose commits are gone are left out, with a warning, unless that leaves none.
     pub fn tasks(&self, checkout: &Checkout) -> Result<(Vec<Task>, Option<String>)> {
+        match self.live_tasks(checkout)? {
+            (tasks, Some(stale)) if tasks.is_empty() && self.config.projects.is_empty() => {
+                Err(Problem::input(format!("no task is left: {stale}")).into())
+            }
+            found => Ok(found),
+        }
+    }
+
+    /// The same for a project among others, where it does no harm if all are stale.
+    pub fn live_tasks(&self, checkout: &Checkout) -> Result<(Vec<Task>, Option<String>)> {
         let mut tasks = Vec::new();
         let mut stale = Vec::new();
         let samples = self.samples()?;
@@ -116,22 +126,19 @@ impl Project {
         for sample in samples {
             match sample.resolve(&commit, &self.config.task.name, &|path| self.locate(path)) {
                 Ok(task) => tasks.push(task),
-                Err(error) if sample.is_stale(checkout) => stale.push((sample.id, error)),
+                Err(_) if sample.is_stale(checkout) => stale.push(sample.id),
                 Err(error) => return Err(error),
             }
         }
-        let count = counted(stale.len(), "task");
-        match stale.into_iter().next() {
-            None => Ok((tasks, None)),
-            Some((_, error)) if tasks.is_empty() => Err(error),
-            Some((id, _)) => {
-                let warning = format!(
-                    "left out {count} whose commit is gone, such as `{id}`. After a rebase, \
-                     `loopgauge tasks mine` finds the new commits; in a shallow clone, fetch the old"
-                );
-                Ok((tasks, Some(warning)))
-            }
-        }
+        let warning = stale.first().map(|id| {
+            format!(
+                "left out {} whose commit is gone, such as `{id}`. After a rebase, \
+                 `loopgauge tasks mine` finds the new commits; in a shallow clone, run \
+                 `git fetch --unshallow`",
+                counted(stale.len(), "task")
+            )
+        });
+        Ok((tasks, warning))
     }
 
     pub fn context_variants(&self) -> Result<Vec<ContextVariant>> {

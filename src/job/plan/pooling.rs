@@ -48,7 +48,7 @@ fn pooled_project(
 ) -> Result<(PooledProject, Vec<Task>, Option<String>)> {
     let checkout = Checkout::discover(&listed.root)?;
     checkout.commit("HEAD")?;
-    let (mut tasks, stale) = listed.tasks(&checkout)?;
+    let (mut tasks, stale) = listed.live_tasks(&checkout)?;
     let mut config = listed.trial_config(&checkout)?;
     let mut contexts = listed.context_variants()?;
     contexts.extend(variants::advised(listed, &checkout, &contexts, environment)?);

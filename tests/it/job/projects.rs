@@ -110,3 +110,14 @@ fn a_project_that_is_missing_listed_twice_dirty_or_in_a_circle_is_named_before_a
     api.refuses(&["optimize"], "closes a circle: api lists web lists api");
     assert!(mock.requests().is_empty());
 }
+
+#[test]
+fn a_project_whose_tasks_are_all_stale_does_not_block_the_others() {
+    let mock = answering(|_, _| "right");
+    let stale = json!([{"id": "old", "prompt": "P", "check": "false", "base": "1".repeat(40)}]);
+    let web = named("web", 100, 0, &mock).with("task.samples", stale);
+    web.refuses(&["optimize"], "tasks mine");
+    let report = listing(named("api", 0, 1, &mock), &[&web]).json(&["optimize"]);
+    let warnings = report["warnings"].to_string();
+    assert!(warnings.contains("web, left out 1 task whose commit is gone"), "{warnings}");
+}
