@@ -101,6 +101,7 @@ pub async fn mine(
         checkout: &checkout,
         store: &store,
         runner: &runner,
+        setup_inputs: &trial_config.commands.setup_inputs,
         tests_run_here: (!project.mined_samples()?.is_empty()).into(),
     };
     let (mut mined, mut found) = (Mined::default(), Vec::new());
@@ -162,9 +163,13 @@ async fn walk(
             .and_then(|last| last.parents.first().cloned())
             .filter(|_| page.len() == wanted);
         // Unordered, so that a slow commit holds up no worker but its own.
-        let examine = async |(number, commit)| (number, miner.examine(commit).await);
-        let mut results =
-            stream::iter(page.iter().enumerate()).map(examine).buffer_unordered(request.workers);
+        let commits = &page;
+        let examine =
+            |number: usize| async move { (number, miner.examine(&commits[number]).await) };
+        let mut results = stream::iter(miner.batches(commits, request.workers))
+            .flat_map_unordered(request.workers, |batch| {
+                Box::pin(stream::iter(batch).then(examine))
+            });
         let (mut done, mut failure) = (Vec::new(), None);
         while let Some(Some((number, result))) = interrupt.run_until_cancelled(results.next()).await
         {

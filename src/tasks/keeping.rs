@@ -31,7 +31,7 @@ pub fn keep(
 ) -> Result<Kept> {
     let path = project.state.mined_tasks();
     let existing = project.samples()?;
-    let known = KnownTasks::new(&existing, checkout);
+    let known = KnownTasks::new(&existing, &found, checkout);
     let ids: HashSet<&str> = existing.iter().map(|sample| sample.id.as_str()).collect();
     let mut changes = Changes::default();
     let mut kept = Kept::default();
@@ -66,38 +66,59 @@ pub fn keep(
         tasks_file::update(&path, &changes)?;
     }
     for (mined, _) in &kept.tasks {
-        let mut keys = mined.reference.iter().chain(&mined.change);
-        keys.try_for_each(|key| store.put_document(OFFERED, key, &true))?;
+        keys_of(mined).try_for_each(|key| store.put_document(OFFERED, key, &true))?;
     }
     Ok(Kept { added: changes.added.len(), ..kept })
 }
 
-/// A project's tasks, by their reference, by their change, or else by the words of their id.
+/// A project's tasks, by their reference or their change.
 struct KnownTasks<'a>(HashMap<String, &'a Sample>);
 
 impl<'a> KnownTasks<'a> {
-    fn new(samples: &'a [Sample], checkout: &Checkout) -> Self {
-        let keys = |sample: &'a Sample| {
-            let Some(name) = &sample.reference else { return Vec::new() };
+    fn new(samples: &'a [Sample], found: &[Sample], checkout: &Checkout) -> Self {
+        let mut known = HashMap::new();
+        // An earlier release wrote no `change`, and the commit may be gone since.
+        let mut lost = Vec::new();
+        for sample in samples {
+            let Some(name) = &sample.reference else { continue };
             let commit = if name.len() >= 40 { Ok(name.clone()) } else { checkout.commit(name) };
-            // An earlier release wrote no `change`, and the commit may be gone since.
-            let change =
-                sample.change.clone().or_else(|| match part(checkout, &sample.base_name(), name) {
-                    Ok(parted) => parted.ok().map(|parted| parted.fingerprint()),
-                    Err(_) => words_of(&sample.id),
-                });
-            commit.into_iter().chain(change).map(|key| (key, sample)).collect()
-        };
-        Self(samples.iter().flat_map(keys).collect())
+            let change = sample.change.clone().or_else(|| {
+                let parted = part(checkout, &sample.base_name(), name);
+                Some(parted.inspect_err(|_| lost.push(sample)).ok()?.ok()?.fingerprint())
+            });
+            known.extend(commit.into_iter().chain(change).map(|key| (key, sample)));
+        }
+        for likeness in [subject_of, words_of] {
+            let is_new = |mined: &&Sample| keys_of(mined).all(|key| !known.contains_key(key));
+            let new: Vec<&Sample> = found.iter().filter(is_new).collect();
+            let pair = |sample: &Sample| {
+                let like = likeness(sample)?;
+                let is_like = |other: &&&Sample| likeness(other) == Some(like);
+                // With two alike, a guess could give one's prompt to the other's tests.
+                let counts = [&lost, &new].map(|all| all.iter().filter(is_like).count());
+                new.iter().find(is_like).filter(|_| counts == [1, 1])?.reference.clone()
+            };
+            let pairs: Vec<_> = lost.iter().filter_map(|it| Some((pair(it)?, *it))).collect();
+            lost.retain(|sample| !pairs.iter().any(|(_, paired)| paired.id == sample.id));
+            known.extend(pairs);
+        }
+        Self(known)
     }
 
     fn find(&self, mined: &Sample) -> Option<&'a Sample> {
-        let keys = [mined.reference.clone(), mined.change.clone(), words_of(&mined.id)];
-        keys.into_iter().flatten().find_map(|key| self.0.get(&key).copied())
+        keys_of(mined).find_map(|key| self.0.get(key).copied())
     }
 }
 
+fn keys_of(mined: &Sample) -> impl Iterator<Item = &String> {
+    mined.reference.iter().chain(&mined.change)
+}
+
+fn subject_of(sample: &Sample) -> Option<&str> {
+    sample.prompt.lines().next()
+}
+
 /// A mined id without its hash.
-fn words_of(id: &str) -> Option<String> {
-    id.rsplit_once('-').map(|(words, _)| format!("{words}-"))
+fn words_of(sample: &Sample) -> Option<&str> {
+    sample.id.rsplit_once('-').map(|(words, _)| words)
 }

@@ -1,5 +1,6 @@
 //! Turns one commit into a task, or says why not.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
@@ -20,6 +21,8 @@ const FLAW: &str = "mining-flaw/1";
 const WORKING_HEAD: &str = "working-head/1";
 const MOST_MERGED_MESSAGES: usize = 10;
 const DETAIL_BYTES: usize = 1_200;
+/// With fewer, one worker may be left with much when the others have finished.
+const BATCHES_A_WORKER: usize = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Rejected {
@@ -33,6 +36,7 @@ pub struct Miner<'a> {
     pub checkout: &'a Checkout,
     pub store: &'a Store,
     pub runner: &'a TrialRunner,
+    pub setup_inputs: &'a [String],
     /// Once a task has held, a commit that can't be set up or solved is the commit's fault, and
     /// worth remembering. Until then it may be this machine's.
     pub tests_run_here: AtomicBool,
@@ -48,6 +52,18 @@ impl Miner<'_> {
         let warning = self.runner.try_commands(head).await?;
         self.store.put_document(WORKING_HEAD, &key, &warning)?;
         Ok(warning)
+    }
+
+    /// The commits, latest first, in batches that one worker should take.
+    pub fn batches(&self, commits: &[Commit], workers: usize) -> Vec<Range<usize>> {
+        let new_setups = match commits.first().filter(|_| !self.setup_inputs.is_empty()) {
+            Some(first) => {
+                self.checkout.last_changes(&first.hash, self.setup_inputs, commits.len())
+            }
+            None => commits.iter().map(|commit| commit.hash.clone()).collect(),
+        };
+        let changes_setup = commits.iter().map(|commit| new_setups.contains(&commit.hash));
+        batches(&Vec::from_iter(changes_setup), workers)
     }
 
     pub async fn examine(&self, commit: &Commit) -> Result<Result<Sample, Rejected>> {
@@ -106,6 +122,20 @@ impl Miner<'_> {
     }
 }
 
+/// Bases that share a setup stay together, so that it runs in one sandbox and not in each. A long
+/// stretch of them is still shared out.
+fn batches(changes_setup: &[bool], workers: usize) -> Vec<Range<usize>> {
+    let longest = changes_setup.len().div_ceil(workers.saturating_mul(BATCHES_A_WORKER));
+    let mut batches: Vec<Range<usize>> = Vec::new();
+    for (number, changes) in changes_setup.iter().enumerate() {
+        match batches.last_mut().filter(|last| !changes && last.len() < longest) {
+            Some(last) => last.end += 1,
+            None => batches.push(number..number + 1),
+        }
+    }
+    batches
+}
+
 pub fn prompt_for(
     checkout: &Checkout,
     commit: &Commit,
@@ -132,4 +162,16 @@ fn task_id(commit: &Commit, prompt: &Prompt) -> String {
         id += &format!("{word}-");
     }
     format!("{id}{:.8}", commit.hash)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_batch_starts_where_setup_changes_and_leaves_work_for_the_others() {
+        let changes: Vec<bool> = (0..16).map(|number| [1, 3].contains(&number)).collect();
+        assert_eq!(batches(&changes, 1), [0..1, 1..3, 3..7, 7..11, 11..15, 15..16]);
+        assert_eq!(batches(&changes, 4).len(), 16);
+    }
 }

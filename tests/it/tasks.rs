@@ -287,11 +287,65 @@ fn commands_that_do_not_work_on_head_stop_the_mining_at_once_with_their_output_a
 }
 
 #[test]
+fn a_broken_command_for_single_test_files_is_found_on_head_too() {
+    let (project, _) = library(&Mock::steps(vec![]));
+    let project = project.with("project.testFiles", json!("nonesuch {files}"));
+    project.refuses(&["tasks", "mine"], "edit project.testFiles");
+}
+
+#[test]
+fn a_setup_that_installs_git_hooks_moves_from_base_to_base() {
+    let (project, commits) = library(&Mock::steps(vec![]));
+    let mined = project
+        .with("project.commands.setup", json!("mkdir -p .git/hooks/old; touch .git/hooks/old/a"))
+        .with("project.setupInputs", json!(["run-tests.sh"]))
+        .json(&["tasks", "mine", "--jobs", "1"]);
+    assert_eq!(column(&mined["tasks"], "reference"), commits);
+}
+
+#[test]
+fn a_walk_that_finds_nothing_suggests_a_higher_limit_only_if_there_is_more_history() {
+    let project = Project::new(0, &Mock::steps(vec![]));
+    project.repo.commit("Write the manual", &[("README.md", "Numbers.\n")]);
+    assert!(project.text(&["tasks", "mine", "--limit", "1"]).contains("--limit"));
+    let said = project.text(&["tasks", "mine"]);
+    assert!(said.contains("task.samples") && !said.contains("--limit"), "{said}");
+}
+
+#[test]
 fn a_pipe_is_told_of_the_tasks_found_and_the_time_left() {
     let (project, _) = library(&Mock::steps(vec![]));
     let told = project.run(&["tasks", "mine", "--jobs", "1"]).stderr;
     assert!(told.contains("Mining: 1 of 6 commits, 1 task found, about "), "{told}");
     assert!(told.ends_with("Mining: 6 of 6 commits, 2 tasks found\n"), "{told}");
+}
+
+fn rebase_and_prune(repo: &Repo) {
+    repo.sh(
+        "git branch -qD side && git rebase -q --root --force-rebase --rebase-merges --signoff \
+         && rm -f .git/ORIG_HEAD && git reflog expire --expire=now --all && git gc -q --prune=now",
+    );
+}
+
+#[test]
+fn the_first_releases_tasks_whose_ids_start_alike_each_find_their_own_change_after_a_rebase() {
+    let (project, _) = library(&Mock::steps(vec![]));
+    let message = "Multiply whole numbers by three";
+    add(&project.repo, message, "triple", "echo $(($1 * 3))", "test $(triple 1) = 3");
+    add(&project.repo, "Multiply whole numbers by seven", "seven", "echo 7", "test $(seven) = 7");
+    project.repo.sh("git rm -qr --cached loop.yaml && git commit -qm 'Keep the settings local'");
+    project.json(&["tasks", "mine"]);
+    let text = project.repo.read(".loopgauge/tasks.yaml").replace("    change:", "    # change:");
+    project.repo.write(".loopgauge/tasks.yaml", text);
+    project.repo.sh("mv loop.yaml ..");
+    rebase_and_prune(&project.repo);
+    project.repo.sh("mv ../loop.yaml .");
+    assert_eq!(project.json(&["tasks", "mine"])["added"], 0);
+    for task in project.json(&["tasks", "list"])["tasks"].as_array().unwrap().iter().take(2) {
+        let commit = task["reference"].as_str().unwrap();
+        let subject = project.repo.git(&["log", "-1", "--format=%s", commit]);
+        assert!(task["prompt"].as_str().unwrap().starts_with(&subject), "{task}");
+    }
 }
 
 #[test]
@@ -305,10 +359,7 @@ fn after_a_rebase_a_stale_task_is_left_out_until_mining_finds_its_change_again()
     // One of them is as the first release wrote it.
     project.repo.write(".loopgauge/tasks.yaml", text.replacen("    change:", "    # change:", 1));
     let before = project.json(&["tasks", "list"]);
-    project.repo.sh(
-        "git branch -qD side && git rebase -q --root --force-rebase --rebase-merges --signoff \
-         && rm -f .git/ORIG_HEAD && git reflog expire --expire=now --all && git gc -q --prune=now",
-    );
+    rebase_and_prune(&project.repo);
     let warnings = project.json(&["analyze"])["warnings"].to_string();
     assert!(warnings.contains("left out 2 tasks whose commit is gone"), "{warnings}");
 

@@ -11,6 +11,7 @@ use crate::experiment::text::counted;
 use crate::wording::table::left;
 
 const FLAGGED: &str = "A `!` marks a prompt that may be too little to work from: .loopgauge/tasks.yaml says why. Edit it there, or try `loopgauge tasks mine --rewrite`.";
+const WHOLE_HISTORY: &str = "That was all the history here; `git fetch --unshallow` gets a shallow clone the rest. If old commits need other commands, edit project.commands in loop.yaml. Or write tasks under task.samples, or pool another project's with `projects:`.";
 
 pub fn listed(tasks: &[TaskEntry]) -> String {
     if tasks.is_empty() {
@@ -75,7 +76,11 @@ pub fn mined(mined: &Mined) -> String {
             &format!("{:.8}: {}", rejected.commit, rejected.detail.as_deref().unwrap_or_default()),
         )
     }));
-    text + &labelled("Next", "`loopgauge doctor` checks the commands. --limit looks further back.")
+    let next = match mined.rejected.iter().any(|rejected| rejected.reason == "no parent") {
+        true => WHOLE_HISTORY,
+        false => "--limit, with more commits than these, looks further back.",
+    };
+    text + &labelled("Next", next)
 }
 
 pub fn checked(checked: &Tasks<CheckedTask>) -> String {

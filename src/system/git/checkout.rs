@@ -68,10 +68,15 @@ impl Checkout {
     /// The latest of a commit and its first parents that changed a file which the globs match.
     /// They start at the project's root.
     pub fn last_change(&self, commit: &str, globs: &[String]) -> Option<String> {
+        self.last_changes(commit, globs, 1).pop()
+    }
+
+    /// Up to `most` of them, the latest first.
+    pub fn last_changes(&self, commit: &str, globs: &[String], most: usize) -> Vec<String> {
         let patterns = globs.iter().map(|glob| format!(":(glob){glob}"));
-        let latest = ["rev-list", "-1", "--first-parent", commit, "--"];
+        let latest = ["rev-list", &format!("-{most}"), "--first-parent", commit, "--"];
         let found = Git::reading(&self.project_root()).args(latest).args(patterns).line();
-        found.ok().filter(|hash| !hash.is_empty())
+        found.unwrap_or_default().lines().map(String::from).collect()
     }
 
     /// The nearest tag that the commit descends from, preferring one that looks like a version.

@@ -103,6 +103,7 @@ impl Workspace {
         for folder in now_tracked.cloned().collect::<Vec<_>>() {
             self.made_folders.remove(&folder);
         }
+        self.forget_lost_folders();
         let is_setups_edit = |change: &PathChange| {
             let path = change.path.strip_prefix(TREE).unwrap_or(&change.path);
             let is_unchanged =
@@ -123,6 +124,19 @@ impl Workspace {
         self.back_up(&made)?;
         self.made.extend(made);
         Ok(())
+    }
+
+    /// A new base brings a new `.git`, where setup may have put hooks, and may put a file in a
+    /// folder's place.
+    fn forget_lost_folders(&mut self) {
+        let outermost = (self.made_folders.iter())
+            .filter(|folder| !folder.parent().is_some_and(|it| self.made_folders.contains(it)));
+        let is_lost = |folder: &&PathBuf| {
+            let found = self.layout.open.join(folder).symlink_metadata();
+            folder.starts_with(Path::new(TREE).join(".git")) || !found.is_ok_and(|it| it.is_dir())
+        };
+        let lost: Vec<PathBuf> = outermost.filter(is_lost).cloned().collect();
+        self.made_folders.retain(|folder| !lost.iter().any(|it| folder.starts_with(it)));
     }
 
     fn write_base(&mut self, base: &str, listing: TreeListing) -> Result<()> {
