@@ -31,7 +31,11 @@ pub fn python(folder: &Folder) -> Option<Detected> {
     let mypy = pyproject.contains("[tool.mypy") || folder.has("mypy.ini");
     let settings =
         ["setup.cfg", "tox.ini", "pytest.ini"].map(|name| folder.text(name).unwrap_or_default());
-    let measures_coverage = settings.iter().chain([&pyproject]).any(|text| text.contains("--cov"));
+    // A `--cov` in tox's own commands does not reach our run of pytest.
+    let adds_coverage = |text: &String| {
+        text.split_once("addopts").is_some_and(|(_, options)| options.contains("--cov"))
+    };
+    let measures_coverage = settings.iter().chain([&pyproject]).any(adds_coverage);
     let tools =
         [("pytest", true), ("pytest-cov", measures_coverage), ("ruff", ruff), ("mypy", mypy)];
     let tools: Vec<&str> =
@@ -101,8 +105,11 @@ fn installer(folder: &Folder, pyproject: &str, tools: &str) -> (&'static str, St
     }
     installs.push(needed);
     let (venv, pip) = match folder.pip_can_install_elsewhere() {
-        // Putting a pip into the environment would take nearly half of the time.
-        true => ("python3 -m venv --without-pip .venv", "python3 -m pip --python .venv install -q"),
+        // Putting a pip into the environment would take nearly half of the time. On seeing
+        // `-m pip`, pyenv would write to its own folder, which a sandbox can only read.
+        true => {
+            ("python3 -m venv --without-pip .venv", "python3 -Im pip --python .venv install -q")
+        }
         false => ("python3 -m venv .venv", PIP),
     };
     // Groups are young: pip has read them since 25.1, and old commits have none.

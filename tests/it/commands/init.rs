@@ -57,6 +57,18 @@ fn each_toolchain_gets_its_commands() {
 }
 
 #[test]
+fn a_python_setup_gets_what_pytest_needs_and_does_not_make_pyenv_write() {
+    let setup = |tox: &str| {
+        let files = [("setup.py", ""), ("tox.ini", tox), ("requirements/tests.txt", "mock==5\n")];
+        let detected = &Project::bare(Repo::with(&files)).json(&INIT)["detected"];
+        detected["setup"].as_str().unwrap().to_owned()
+    };
+    assert!(setup("[pytest]\naddopts =\n  --cov=a\n").ends_with(" mock pytest pytest-cov"));
+    let plain = setup("[testenv]\ncommands = pytest --cov\n");
+    assert!(plain.ends_with(" mock pytest") && !plain.contains(" -m pip "), "{plain}");
+}
+
+#[test]
 fn a_name_stays_text_and_an_existing_file_stays_as_it_is() {
     let project = Project::bare(Repo::with(&[("README.md", "")]));
     let name = "a: \"b\" # c\nversion: 2";
