@@ -46,6 +46,7 @@ else
 fi
 
 env time -o "$work/time" -f '%e s, with %U s + %S s of CPU, and at most %M KB in one process' \
-    "$program" tasks mine --limit "$commits" >"$work/found" 2>/dev/null
+    "$program" tasks mine --limit "$commits" >"$work/found" 2>"$work/told" ||
+    { cat "$work/told" >&2; exit 1; }
 head -n 1 "$work/found"
 cat "$work/time"

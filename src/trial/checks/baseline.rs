@@ -38,7 +38,7 @@ async fn examine(pool: &Pool, task: &Task) -> Result<Baseline> {
     let sandbox = pool.lease(&task.base, reuse).await?;
     let hidden = Hidden::of(task, &sandbox).await?;
     let commands = &pool.env.config.commands;
-    let probe = Probe { sandbox: &sandbox, task, commands, hidden };
+    let probe = Probe { sandbox: &sandbox, task, commands, hidden, has_run: false.into() };
     let baseline = match task.reference {
         Some(_) => with_reference(&probe).await,
         None => without_reference(&probe).await,

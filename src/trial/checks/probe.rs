@@ -1,6 +1,7 @@
 //! Runs a task's checks on its base or its reference, with no agent.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 
@@ -60,6 +61,8 @@ pub struct Probe<'a> {
     pub task: &'a Task,
     pub commands: &'a Commands,
     pub hidden: Arc<Hidden>,
+    /// A sandbox is lent clean, and a reset looks at every installed file.
+    pub has_run: AtomicBool,
 }
 
 impl Probe<'_> {
@@ -70,8 +73,11 @@ impl Probe<'_> {
             return Ok(Runs::default());
         }
         let hidden = self.hidden.clone();
+        let has_run = self.has_run.swap(true, Ordering::Relaxed);
         let make = self.sandbox.with(move |workspace| {
-            workspace.reset()?;
+            if has_run {
+                workspace.reset()?;
+            }
             if tree.is_solved() {
                 hidden.solve(workspace)?;
             }
