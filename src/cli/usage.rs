@@ -55,10 +55,10 @@ pub struct TraceArgs {
 
 #[derive(Args)]
 pub struct UsageArgs {
-    /// Transcripts, trace files, or folders of them [default: each agent's usual folder]
+    /// Transcripts, exports, OpenTelemetry logs, trace files, or folders of them [default: each agent's usual folder]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// day, week, month, model, project or session [default: day]
+    /// day, week, month, model, project, session or user [default: day]
     #[arg(long, value_name = "KEY", value_parser = grouping)]
     by: Option<By>,
     /// The first day, such as 2026-01-31
@@ -73,6 +73,12 @@ pub struct UsageArgs {
     /// Whose use the record covers [default: ci or local]
     #[arg(long, value_name = "NAME", requires = "append")]
     scope: Option<String>,
+    /// Also write the calls here, with no prompt, code or path, for adding up a team's
+    #[arg(long, value_name = "FILE")]
+    export: Option<PathBuf>,
+    /// Whose the transcripts are [default: git's user.email, or your login]
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
 }
 
 fn grouping(typed: &str) -> Result<By, Error> {
@@ -110,11 +116,19 @@ pub fn trace(TraceArgs { sources, out }: TraceArgs, terminal: &Terminal) -> Resu
 }
 
 pub fn usage(arguments: UsageArgs, terminal: &Terminal) -> Result<ExitStatus> {
-    let UsageArgs { paths, by, since, until, append, scope } = arguments;
+    let UsageArgs { paths, by, since, until, append, scope, export, user } = arguments;
     let by = by.unwrap_or_default();
     let period = Period { since, until, zone: TimeZone::system() };
-    let request =
-        usage::UsageOptions { paths, by, period, append, scope, in_ci: ci_run().is_some() };
+    let request = usage::UsageOptions {
+        paths,
+        by,
+        period,
+        append,
+        scope,
+        in_ci: ci_run().is_some(),
+        export,
+        user,
+    };
     let around = WorkingFolder::find(terminal.config.as_deref())?;
     terminal.show(&usage::usage(&request, &around, &terminal.environment)?, show::usage::render)
 }

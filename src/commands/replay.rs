@@ -102,6 +102,7 @@ pub fn replay(request: &ReplayOptions) -> Result<Report> {
             total: attempts.iter().map(|attempt| attempt.cost_usd).sum(),
             unsettled: Usd::ZERO,
         },
+        reused_cost: Usd::ZERO,
         catalog_as_of: None,
         basis: Basis {
             gate: request.gate,

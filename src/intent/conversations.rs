@@ -11,7 +11,6 @@ use serde::Serialize;
 use super::rules;
 use super::steps::{Conversation, conversation};
 use super::track::{Tracking, track};
-use crate::experiment::problem::Problem;
 use crate::project::state::StateFolder;
 use crate::provider::catalog::{Catalog, Model};
 use crate::runtime::environment::Environment;
@@ -67,22 +66,21 @@ pub fn read(
     environment: &Environment,
 ) -> Result<Conversations> {
     let Selection { paths, here, period, with_rounds } = selection;
-    if let Some((since, until)) = period.since.zip(period.until).filter(|it| it.0 > it.1) {
-        return Err(Problem::input(format!("--since {since} is after --until {until}")).into());
-    }
+    period.check()?;
     let demo = demo_sessions(&around.state);
     let in_demo = paths.is_empty() && demo.exists();
-    let mut found = match paths.is_empty() {
+    let found = match paths.is_empty() {
         _ if in_demo => around.transcripts(&[demo], environment)?,
         true if *here => environment.transcripts.of_repository(&around.repository)?,
         _ => around.transcripts(paths, environment)?,
     };
+    let mut found = found.without_call_logs();
     // Nobody asks anything of an attempt, which has its grade and its episode.
     found.sessions.retain(|session| !session.is_attempt());
     let catalog = Catalog::load(&environment.data_folder)?;
     let stale = catalog.staleness_warning(environment.today);
     let tariffs =
-        Tariffs::new(if in_demo { demo_prices(around, &catalog)? } else { catalog.models });
+        if in_demo { Tariffs::new(demo_prices(around, &catalog)?) } else { Tariffs::of(catalog) };
     let survey = survey(&found.sessions, Detail::Full, |session, transcript| {
         let mut conversation = conversation(transcript, &tariffs, *with_rounds);
         let main = session.folder().map(|folder| Repository::around(folder).main);

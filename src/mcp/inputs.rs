@@ -67,7 +67,7 @@ inputs! {
     Usage {
         /// Transcripts, or folders of them. Default: each agent's usual folder.
         paths: Option<Vec<PathBuf>>,
-        /// day, week, month, model, project or session. Default: day.
+        /// day, week, month, model, project, session or user. Default: day.
         #[schemars(with = "Option<String>")]
         by: Option<By>,
         /// The first day, such as 2026-01-31.

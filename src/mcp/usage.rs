@@ -22,14 +22,11 @@ impl McpServer {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn get_usage(&self, Parameters(input): Parameters<Usage>) -> CallToolResult {
         let Usage { config_path, paths, by, since, until } = input;
-        let request = usage::UsageOptions {
-            paths: paths.unwrap_or_default(),
-            by: by.unwrap_or_default(),
-            period: Period { since, until, zone: TimeZone::system() },
-            append: false,
-            scope: None,
-            in_ci: false,
-        };
+        let request = usage::UsageOptions::reading(
+            paths.unwrap_or_default(),
+            by.unwrap_or_default(),
+            Period { since, until, zone: TimeZone::system() },
+        );
         self.answer(async move |server| {
             let around = WorkingFolder::find(server.named_config(config_path).as_deref())?;
             usage::usage(&request, &around, &server.environment)

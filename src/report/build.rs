@@ -56,7 +56,8 @@ pub fn report(facts: &Facts) -> Report {
         best_direct: facts.policy_id(&best_direct),
         best_so_far: nearest.map(|nearest| facts.policy_id(&nearest.policy)),
         policies,
-        savings: picked.map(|picked| savings(&picked.tally, ratio_low, facts.spend.total)),
+        savings: picked
+            .map(|picked| savings(&picked.tally, ratio_low, facts.spend.total + facts.reused_cost)),
         by_project: by_project(facts, &selected),
         to_settle: leader.and_then(|leader| to_settle(facts, &standings, verdict, leader)),
         visible_checks: checks_caught(facts),

@@ -209,7 +209,9 @@ pub struct ProjectRow {
 #[serde(rename_all = "camelCase")]
 pub struct Savings {
     pub per_run_usd: f64,
-    /// The runs after which the job has paid for itself.
+    /// The job's spend, and what other jobs paid for the attempts that it reused.
+    pub evidence_cost_usd: Usd,
+    /// The runs after which the saving has paid for the evidence.
     pub break_even_runs: Option<u64>,
     pub amortised: Vec<Amortised>,
     /// What a failed task must cost the team for the saving to vanish. `None` if the policy failed
@@ -223,7 +225,7 @@ pub struct Savings {
 #[serde(rename_all = "camelCase")]
 pub struct Amortised {
     pub runs: u64,
-    /// Less the job's spend, so it may be negative.
+    /// Less the evidence's cost, so it may be negative.
     pub saving_usd: f64,
     pub saving: f64,
 }

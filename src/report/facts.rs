@@ -24,6 +24,8 @@ pub struct Facts {
     pub error: Option<String>,
     pub budget: Usd,
     pub spend: Spend,
+    /// What other jobs paid for the attempts that this one reused.
+    pub reused_cost: Usd,
     pub catalog_as_of: Option<String>,
     pub space: Space,
     /// Each arm's id and model, in the search's numbering.

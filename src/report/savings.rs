@@ -4,6 +4,7 @@ use super::document::{Amortised, Savings};
 use crate::experiment::money::Usd;
 use crate::search::tally::{Tally, quotient};
 
+/// `spend` is what the evidence cost in all, whichever job paid.
 pub fn savings(tally: &Tally, ratio_low: f64, spend: Usd) -> Savings {
     let tasks = tally.tasks.max(1) as f64;
     let (per_run, teacher_per_run) =
@@ -20,6 +21,7 @@ pub fn savings(tally: &Tally, ratio_low: f64, spend: Usd) -> Savings {
         |more_failures: f64| quotient(per_run, more_failures / tasks).filter(|cost| *cost > 0.0);
     Savings {
         per_run_usd: per_run,
+        evidence_cost_usd: spend,
         break_even_runs: quotient(spend.dollars(), per_run).map(|runs| (runs - 1e-9).ceil() as u64),
         amortised: amortised.into(),
         failure_cost_usd: failure_cost(tally.teacher_successes() - tally.successes()),

@@ -133,7 +133,8 @@ pub fn facts(store: &Store, job: &Job) -> Result<Facts> {
     let plan = store.plan(&job.id)?;
     let episodes = || Records::of(&store.state, CARDS).read::<Episode>();
     let (drawn, episodes) = rayon::join(|| drawn(store, job, &plan), episodes);
-    let Drawn { evidence, mut attempts, rows, graded, warned, has_other_version } = drawn?;
+    let Drawn { evidence, mut attempts, rows, graded, warned, has_other_version, reused_cost } =
+        drawn?;
     let cards = episodes?.records.into_par_iter().map(|it| (it.key, score(&it.body.evidence)));
     let cards: HashMap<String, Card> = cards.collect();
     let alike = graded.par_iter().map(|(task, graded)| {
@@ -157,6 +158,7 @@ pub fn facts(store: &Store, job: &Job) -> Result<Facts> {
         error: job.error.clone(),
         budget: job.budget,
         spend: store.spend(&job.account())?,
+        reused_cost,
         catalog_as_of: Some(plan.catalog_as_of.clone()),
         arms: plan.arms.iter().map(|arm| (arm.id(), arm.model.clone())).collect(),
         conclusion: job.conclusion.clone(),
@@ -183,6 +185,7 @@ struct Drawn {
     warned: BTreeMap<String, usize>,
     /// Of the agent, in some attempt.
     has_other_version: bool,
+    reused_cost: Usd,
 }
 
 fn drawn(store: &Store, job: &Job, plan: &Plan) -> Result<Drawn> {
@@ -190,7 +193,12 @@ fn drawn(store: &Store, job: &Job, plan: &Plan) -> Result<Drawn> {
         (plan.blank_evidence(), Vec::new(), HashMap::new());
     let mut graded: BTreeMap<usize, Vec<_>> = BTreeMap::new();
     let (mut warned, mut has_other_version) = (BTreeMap::new(), false);
+    let mut paid_elsewhere = HashMap::new();
     store.each_draw(&job.id, |draw| {
+        if draw.reused {
+            let bills = draw.bills.iter().filter(|bill| bill.account != job.account());
+            paid_elsewhere.insert(draw.attempt.id.clone(), bills.map(Bill::spend).sum::<Usd>());
+        }
         let mut row = AttemptRow {
             // A reused attempt may have been made under other names.
             task: plan.tasks[draw.cell.task].id.clone(),
@@ -221,7 +229,8 @@ fn drawn(store: &Store, job: &Job, plan: &Plan) -> Result<Drawn> {
         attempts.push(row);
         Ok(())
     })?;
-    Ok(Drawn { evidence, attempts, rows, graded, warned, has_other_version })
+    let reused_cost = paid_elsewhere.into_values().sum();
+    Ok(Drawn { evidence, attempts, rows, graded, warned, has_other_version, reused_cost })
 }
 
 /// Warnings of single attempts can run into thousands.

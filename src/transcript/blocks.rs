@@ -21,7 +21,8 @@ pub type Raw<'a> = Option<&'a RawValue>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
     Full,
-    /// Tool results, which are most of the bytes, may be left out, and no branch is marked.
+    /// Tool results, images and replies' text, which are most of the bytes, may be left out, and no
+    /// branch is marked.
     Calls,
 }
 
@@ -76,7 +77,9 @@ impl<'de, B: Deserialize<'de>> Visitor<'de> for ContentVisitor<B> {
     }
 
     fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
-        Ok(Content { text: lossy(bytes), blocks: Vec::new() })
+        // Most are short and valid, where the standard library's check is the quicker.
+        let text = str::from_utf8(bytes).map_or_else(|_| lossy(bytes), Cow::Borrowed);
+        Ok(Content { text, blocks: Vec::new() })
     }
 
     fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
@@ -148,12 +151,17 @@ impl Block<'_> {
             "thinking" | "redacted_thinking" => {
                 Output::Thinking { bytes: self.thinking.len() as u64 }
             }
-            "tool_use" | "server_tool_use" | "toolCall" => Output::ToolCall {
+            _ => return self.tool_call(true),
+        })
+    }
+
+    fn tool_call(&self, with_input: bool) -> Option<Output> {
+        matches!(&*self.kind, "tool_use" | "server_tool_use" | "toolCall").then(|| {
+            Output::ToolCall {
                 id: self.id.to_string(),
                 name: self.name.to_string(),
-                input: self.input.map_or("", RawValue::get).to_owned(),
-            },
-            _ => return None,
+                input: self.input.filter(|_| with_input).map_or("", RawValue::get).to_owned(),
+            }
         })
     }
 }
@@ -172,6 +180,11 @@ impl Blocks<'_> {
     pub fn outputs(&self) -> impl Iterator<Item = Output> {
         let plain = (!self.text.is_empty()).then(|| Output::Text { text: self.text.to_string() });
         plain.into_iter().chain(self.blocks.iter().filter_map(Block::output))
+    }
+
+    /// A reply's tool calls, with the inputs of only some tools.
+    pub fn tool_calls(&self, with_input: fn(&str) -> bool) -> impl Iterator<Item = Output> {
+        self.blocks.iter().filter_map(move |block| block.tool_call(with_input(&block.name)))
     }
 
     /// As a message on the user's side.

@@ -3,16 +3,22 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ignore::WalkBuilder;
 use rayon::prelude::*;
 
-use super::header::{ATTEMPT_FILE, PI_SUBAGENTS, TranscriptFile, TranscriptFormat, agent_id, stem};
+use super::call_log::read_export;
+use super::header::{
+    ATTEMPT_FILE, PI_SUBAGENTS, TranscriptFile, TranscriptFormat, agent_id, call_log_at, stem,
+};
 use super::session::Session;
+use super::telemetry;
 use crate::experiment::problem::Problem;
+use crate::experiment::text::counted;
 
 const KINDS: &str = "give a session of Claude Code, Codex or pi, an attempt's transcript.json, \
-    a file from `trace --out`, or a folder of them";
+    a file from `trace --out` or `usage --export`, an OpenTelemetry log in JSON, or a folder of them";
 
 #[derive(Debug, Default)]
 pub struct Found {
@@ -42,6 +48,7 @@ pub fn discover(paths: &[PathBuf]) -> Result<Found, Problem> {
     }
     let opened: Vec<_> = listed.par_iter().map(|(path, _)| TranscriptFile::open(path)).collect();
     let (mut found, mut files, mut foreign) = (Found::default(), Vec::new(), Vec::new());
+    let mut logs = Vec::new();
     for ((path, &reason), file) in listed.iter().zip(opened) {
         match (file.as_ref().map(|file| file.header.format), reason) {
             (Err(error), Reason::Named) => return Err(unreadable(path, error)),
@@ -56,6 +63,9 @@ pub fn discover(paths: &[PathBuf]) -> Result<Found, Problem> {
             (Err(error), _) => found.warnings.push(unreadable(path, error).message),
             (Ok(TranscriptFormat::Foreign), _) => foreign.push(path),
             (Ok(TranscriptFormat::Trace), _) => found.traces.push(path.clone()),
+            (Ok(TranscriptFormat::Export | TranscriptFormat::Telemetry), _) => {
+                logs.extend(file.ok().filter(|_| reason > Reason::Beside));
+            }
             _ => files.extend(file),
         }
     }
@@ -65,7 +75,41 @@ pub fn discover(paths: &[PathBuf]) -> Result<Found, Problem> {
     }));
     found.sessions = sessions(files);
     found.sessions.retain(|it| it.files.iter().any(|file| listed[&file.path] > Reason::Beside));
+    for file in logs {
+        match found.add_logs(&file) {
+            Ok(()) => {}
+            Err(problem) if listed[&file.path] == Reason::Named => return Err(problem),
+            Err(problem) => found.warnings.push(problem.message),
+        }
+    }
     Ok(found)
+}
+
+impl Found {
+    fn add_logs(&mut self, file: &TranscriptFile) -> Result<(), Problem> {
+        let logs = match file.header.format {
+            TranscriptFormat::Export => read_export(&file.path),
+            _ => telemetry::read(&file.path),
+        };
+        let logs = logs.map_err(|error| unreadable(&file.path, &error))?;
+        if logs.skipped > 0 {
+            let broken = counted(logs.skipped as usize, "broken record");
+            self.warnings.push(format!("{} has {broken}, left out", file.path.display()));
+        }
+        let session = |log| Session { files: vec![file.clone()], log: Some(Arc::new(log)) };
+        self.sessions.extend(logs.sessions.into_iter().map(session));
+        Ok(())
+    }
+
+    /// For the commands that need a transcript's text.
+    pub fn without_call_logs(mut self) -> Self {
+        let before = self.sessions.len();
+        self.sessions.retain(|session| !session.is_call_log());
+        if self.sessions.len() < before {
+            self.warnings.push("exports and telemetry hold no text, and were left out".into());
+        }
+        self
+    }
 }
 
 fn unreadable(path: &Path, error: &impl std::fmt::Display) -> Problem {
@@ -125,7 +169,11 @@ fn may_be_transcript(path: &Path) -> bool {
     }
     let of_attempt = ["token_ledger.jsonl", "timings.jsonl", "trace.jsonl"].contains(&&*name)
         && path.with_file_name(ATTEMPT_FILE).exists();
+    let may_be_log = [".json", ".log", ".txt"].iter().any(|end| name.ends_with(end))
+        && !name.ends_with(".meta.json")
+        && !path.parent().is_some_and(|folder| folder.ends_with("tool-results"));
     name == ATTEMPT_FILE
+        || (may_be_log && call_log_at(path).is_some())
         || (!of_attempt
             && [".jsonl", ".ndjson", ".jsonl.zst"].iter().any(|end| name.ends_with(end)))
 }
@@ -140,7 +188,7 @@ fn sessions(files: Vec<TranscriptFile>) -> Vec<Session> {
         let group = groups.entry(lead).or_default();
         group.insert(if is_lead { 0 } else { group.len() }, TranscriptFile { origin, ..file });
     }
-    groups.into_values().map(|files| Session { files }).collect()
+    groups.into_values().map(|files| Session { files, log: None }).collect()
 }
 
 #[derive(Default)]

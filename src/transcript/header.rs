@@ -1,6 +1,6 @@
 //! What a file's first lines say: which agent wrote it, for which session, and where.
 
-use std::io;
+use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::blocks::{Raw, Text, parsed, time};
+use super::call_log::EXPORT_HEADER;
 use super::lines::{lines_until, text};
 
 pub const ATTEMPT_FILE: &str = "transcript.json";
@@ -17,6 +18,7 @@ pub const PI_SUBAGENTS: &str = "subagent-artifacts";
 pub const TRACE_HEADER: &str = "loopgauge-trace";
 /// A file is given up on after this many lines that no agent wrote.
 const MOST_FOREIGN_LINES: usize = 1000;
+const START_BYTES: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TranscriptFormat {
@@ -26,6 +28,9 @@ pub enum TranscriptFormat {
     PiSubagent,
     Attempt,
     Trace,
+    /// From `usage --export`.
+    Export,
+    Telemetry,
     Empty,
     Foreign,
 }
@@ -81,6 +86,26 @@ pub fn agent_id(path: &Path) -> Option<&str> {
     stem(path).strip_prefix("agent-")
 }
 
+/// Whether a file that starts so is an export or telemetry, however its JSON is laid out.
+fn call_log_format(start: &[u8]) -> Option<TranscriptFormat> {
+    let start = text(&start[..start.len().min(START_BYTES)]);
+    let mut words = start.trim_start().strip_prefix('{')?.split('"').skip(1).step_by(2);
+    match (words.next()?, words.next()) {
+        ("resourceLogs" | "resourceMetrics" | "resourceSpans", _) => {
+            Some(TranscriptFormat::Telemetry)
+        }
+        ("type", Some(EXPORT_HEADER)) => Some(TranscriptFormat::Export),
+        _ => None,
+    }
+}
+
+/// `None` for any other file, and for one that can't be read.
+pub fn call_log_at(path: &Path) -> Option<TranscriptFormat> {
+    let mut start = Vec::with_capacity(START_BYTES);
+    std::fs::File::open(path).ok()?.take(START_BYTES as u64).read_to_end(&mut start).ok()?;
+    call_log_format(&start)
+}
+
 impl TranscriptFile {
     pub fn open(path: &Path) -> io::Result<Self> {
         let mut header = Header {
@@ -101,6 +126,15 @@ impl TranscriptFile {
             let is_agent = agent_id(path).is_some();
             lines_until(path, 8 << 10, |line| {
                 lines += 1;
+                let logged = if line.len() < 5 && lines == 1 {
+                    call_log_at(path)
+                } else {
+                    call_log_format(line)
+                };
+                if let Some(format) = logged {
+                    header.format = format;
+                    return ControlFlow::Break(());
+                }
                 let line = text(line);
                 let known =
                     header.read_line(&serde_json::from_str(&line).unwrap_or_default(), is_agent);

@@ -21,6 +21,28 @@ pub fn each_line(path: &Path, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
     })
 }
 
+/// Visits JSON documents, which are a line each or indented over many.
+pub fn each_document(path: &Path, mut visit: impl FnMut(&str)) -> io::Result<()> {
+    let mut indented = String::new();
+    let mut depth = 0_usize;
+    each_line(path, |line| {
+        let line = text(line);
+        if depth == 0 && line != "{" {
+            return visit(&line);
+        }
+        depth += usize::from(line.ends_with(['{', '[']));
+        depth -= usize::from(line.starts_with(['}', ']']));
+        indented += &line;
+        if depth == 0 || indented.len() > LONGEST_LINE {
+            visit(&std::mem::take(&mut indented));
+        }
+    })?;
+    if !indented.is_empty() {
+        visit(&indented);
+    }
+    Ok(())
+}
+
 /// Visits the lines that are not blank, reading `chunk` bytes at a time.
 pub fn lines_until(
     path: &Path,

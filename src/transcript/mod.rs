@@ -2,10 +2,12 @@
 
 mod blocks;
 mod branches;
+pub mod call_log;
 mod claude;
 mod codex;
 pub mod discovery;
 pub mod header;
+mod keys;
 pub mod lines;
 pub mod neutral;
 mod pi;
@@ -14,4 +16,5 @@ pub mod repository;
 pub mod session;
 pub mod spawns;
 pub mod survey;
+mod telemetry;
 pub mod user_text;

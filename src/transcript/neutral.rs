@@ -227,6 +227,12 @@ pub enum ContextOrigin {
 pub struct Call {
     /// The provider's id for the reply. It tells a copied call from a new one.
     pub id: Option<String>,
+    /// The provider's id for the request, by which telemetry knows the call.
+    #[serde(skip)]
+    pub request: Option<String>,
+    /// It is known from the agent's telemetry, which a transcript of it replaces.
+    #[serde(skip)]
+    pub from_telemetry: bool,
     pub bill: Option<BillId>,
     pub model: String,
     pub effort: Option<String>,

@@ -2,10 +2,13 @@
 
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 pub use super::blocks::Detail;
+use super::call_log::CallLog;
 pub use super::header::{ATTEMPT_FILE, TRACE_HEADER};
 use super::header::{TranscriptFile, TranscriptFormat};
+use super::keys::key;
 use super::neutral::Transcript;
 use super::{claude, codex, pi};
 
@@ -13,6 +16,8 @@ use super::{claude, codex, pi};
 pub struct Session {
     /// The main agent's first, if it is there. Never empty.
     pub(super) files: Vec<TranscriptFile>,
+    /// Of an export or of telemetry, whose one file holds many sessions.
+    pub(super) log: Option<Arc<CallLog>>,
 }
 
 impl Session {
@@ -24,6 +29,25 @@ impl Session {
         self.files.iter().find_map(|file| file.header.folder.as_deref())
     }
 
+    /// Where an export or telemetry says.
+    pub fn user(&self) -> Option<&str> {
+        self.log.as_ref()?.user.as_deref()
+    }
+
+    /// It has calls and no text: it comes from an export or from telemetry.
+    pub fn is_call_log(&self) -> bool {
+        self.log.is_some()
+    }
+
+    /// The same for a transcript, its exports and its telemetry.
+    pub fn key(&self) -> u64 {
+        key(self.log.as_ref().map_or(&self.files[0].header.session, |log| &log.session))
+    }
+
+    pub fn began(&self) -> Option<jiff::Timestamp> {
+        self.files[0].header.at
+    }
+
     pub fn is_attempt(&self) -> bool {
         self.files[0].header.format == TranscriptFormat::Attempt
     }
@@ -33,6 +57,9 @@ impl Session {
     }
 
     pub fn read(&self, detail: Detail) -> io::Result<Transcript> {
+        if let Some(log) = &self.log {
+            return Ok(log.transcript());
+        }
         let header = &self.files[0].header;
         let session = Some(header.session.clone());
         let (agent, transcript) = match header.format {
@@ -45,6 +72,8 @@ impl Session {
             }
             TranscriptFormat::ClaudeCode
             | TranscriptFormat::Trace
+            | TranscriptFormat::Export
+            | TranscriptFormat::Telemetry
             | TranscriptFormat::Empty
             | TranscriptFormat::Foreign => ("claude-code", claude::read(&self.files, detail)?),
         };

@@ -35,9 +35,13 @@ pub fn agent_type(input: &str) -> Option<String> {
     arguments(input).subagent_type.given()
 }
 
+pub fn starts_skill(tool: &str) -> bool {
+    matches!(tool, "Skill" | "SlashCommand")
+}
+
 /// Without its arguments.
 pub fn skill_name(tool: &str, input: &str) -> Option<String> {
-    let arguments = matches!(tool, "Skill" | "SlashCommand").then(|| arguments(input))?;
+    let arguments = starts_skill(tool).then(|| arguments(input))?;
     Some(arguments.skill.split_whitespace().next()?.trim_start_matches('/').to_owned())
 }
 

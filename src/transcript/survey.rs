@@ -9,6 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use jiff::Timestamp;
 use rayon::prelude::*;
 
+use super::keys::key;
 use super::neutral::{ThreadEvent, Transcript};
 use super::session::{Detail, Session};
 
@@ -28,9 +29,13 @@ struct Claim {
     at: Timestamp,
     session_ended: Option<Timestamp>,
     session: usize,
-    thread: usize,
-    entry: usize,
+    thread: u32,
+    entry: u32,
     output: u64,
+    /// What telemetry knows a call by: its request's id or 0, and else its session and prompt.
+    request: u64,
+    prompt: u64,
+    from_telemetry: bool,
 }
 
 enum Correction {
@@ -44,10 +49,13 @@ pub fn survey<T: Send>(
     detail: Detail,
     digest: impl Fn(&Session, &Transcript) -> T + Sync,
 ) -> Survey<T> {
+    // Only exports need the slower keys that are the same on every machine.
+    let key_of = if sessions.iter().any(Session::is_call_log) { key } else { |id: &str| hash(id) };
     let first_reading = |(index, session): (usize, &Session)| {
         let transcript = session.read(detail)?;
         // The meter saw each of an attempt's calls being paid for.
-        let claims = if session.is_attempt() { Vec::new() } else { claims(index, &transcript) };
+        let claims =
+            if session.is_attempt() { Vec::new() } else { claims(index, &transcript, key_of) };
         Ok((digest(session, &transcript), transcript.skipped, claims))
     };
     let mut readings: Vec<std::io::Result<_>> =
@@ -76,22 +84,32 @@ pub fn survey<T: Send>(
     survey
 }
 
-fn claims(session: usize, transcript: &Transcript) -> Vec<Claim> {
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+fn claims(session: usize, transcript: &Transcript, key_of: fn(&str) -> u64) -> Vec<Claim> {
+    let session_key = transcript.session.as_deref().map(key_of);
     let session_ended = transcript.threads.iter().filter_map(|thread| thread.ended()).max();
     let mut claims = Vec::new();
     for (thread, entries) in transcript.threads.iter().map(|it| &it.entries).enumerate() {
         for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| !entry.copied) {
-            let Some(call) = entry.call().filter(|call| call.id.is_some()) else { continue };
-            let mut hasher = DefaultHasher::new();
-            call.id.hash(&mut hasher);
+            let Some(call) = entry.call() else { continue };
+            let Some(id) = &call.id else { continue };
+            let tokens = call.usage.as_ref().map(|usage| usage.tokens).unwrap_or_default();
             claims.push(Claim {
-                id: hasher.finish(),
+                id: key_of(id),
                 at: entry.at.filter(|_| call.usage.is_some()).unwrap_or(Timestamp::MAX),
                 session_ended,
                 session,
-                thread,
-                entry: index,
-                output: call.usage.as_ref().map_or(0, |usage| usage.tokens.output),
+                thread: thread as u32,
+                entry: index as u32,
+                output: tokens.output,
+                request: call.request.as_deref().map_or(0, key_of),
+                prompt: hash((session_key, tokens.input, tokens.cache_read, tokens.cache_write)),
+                from_telemetry: call.from_telemetry,
             });
         }
     }
@@ -111,19 +129,45 @@ fn corrections(mut claims: Vec<Claim>) -> HashMap<usize, Vec<(Claim, Correction)
             corrections.entry(correction.0.session).or_default().push(correction);
         }
     }
+    if claims.iter().any(|claim| claim.from_telemetry) {
+        claims.dedup_by_key(|claim| claim.id);
+        for correction in telemetry_copies(&claims) {
+            corrections.entry(correction.0.session).or_default().push(correction);
+        }
+    }
     corrections
+}
+
+/// Telemetry lacks a reply's id. Each call of a transcript replaces at most one of its events.
+fn telemetry_copies(claims: &[Claim]) -> Vec<(Claim, Correction)> {
+    let mut unmatched: HashMap<u64, Vec<&Claim>> = HashMap::new();
+    let known_by = |claim: &Claim| if claim.request == 0 { claim.prompt } else { claim.request };
+    for event in claims.iter().filter(|claim| claim.from_telemetry) {
+        unmatched.entry(known_by(event)).or_default().push(event);
+    }
+    let mut copies = Vec::new();
+    for call in claims.iter().filter(|claim| !claim.from_telemetry) {
+        let mut keys = [call.request, call.prompt].into_iter();
+        let Some(event) = keys.find_map(|key| unmatched.get_mut(&key)?.pop()) else { continue };
+        copies.push((*event, Correction::Copied));
+        if event.output > call.output {
+            copies.push((*call, Correction::Output(event.output)));
+        }
+    }
+    copies
 }
 
 /// What led up to a copied call, and its tools' results, are copies too.
 fn correct(transcript: &mut Transcript, claim: &Claim, correction: &Correction) {
-    let Some(thread) = transcript.threads.get_mut(claim.thread) else { return };
-    let Some((before, [entry, after @ ..])) = thread.entries.split_at_mut_checked(claim.entry)
+    let Some(thread) = transcript.threads.get_mut(claim.thread as usize) else { return };
+    let Some((before, [entry, after @ ..])) =
+        thread.entries.split_at_mut_checked(claim.entry as usize)
     else {
         return;
     };
     if let Correction::Output(output) = correction {
         if let Some(usage) = entry.call_mut().and_then(|call| call.usage.as_mut()) {
-            usage.tokens.output = *output;
+            usage.tokens.output = usage.tokens.output.max(*output);
         }
         return;
     }

@@ -1,12 +1,13 @@
 //! `usage`: what the agents cost, and what they called.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::civil::Date;
 use serde::Serialize;
 
+use super::export::{self, Exported, local_user};
 use super::invocations::{self, Firings, Invocation};
 use super::record::{self, DateRange, UsageRecord};
 use super::sources::{WorkingFolder, skipped_warning};
@@ -37,6 +38,25 @@ pub struct UsageOptions {
     pub append: bool,
     pub scope: Option<String>,
     pub in_ci: bool,
+    pub export: Option<PathBuf>,
+    /// Whose the transcripts are. Without it, git or the system is asked.
+    pub user: Option<String>,
+}
+
+impl UsageOptions {
+    /// Writes nothing.
+    pub fn reading(paths: Vec<PathBuf>, by: By, period: Period) -> Self {
+        Self {
+            paths,
+            by,
+            period,
+            append: false,
+            scope: None,
+            in_ci: false,
+            export: None,
+            user: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -45,6 +65,9 @@ pub struct UsageReport {
     /// It includes the demo's attempts.
     pub synthetic: bool,
     pub totals: Totals,
+    /// The two parts of the totals: people's own sessions, and the attempts of jobs and runs.
+    pub everyday: Totals,
+    pub experiments: Totals,
     pub by: By,
     pub rows: Vec<SpendingRow>,
     pub sessions: u64,
@@ -60,6 +83,7 @@ pub struct UsageReport {
     pub skipped_lines: u64,
     pub unpriced_models: BTreeSet<String>,
     pub record: Option<Appended>,
+    pub export: Option<Exported>,
     pub warnings: Vec<String>,
 }
 
@@ -71,17 +95,22 @@ pub struct Appended {
     pub appended: bool,
 }
 
+struct SessionDigest {
+    spending: Spending,
+    firings: Firings,
+    exported: Option<String>,
+    is_attempt: bool,
+    is_call_log: bool,
+    key: u64,
+}
+
 pub fn usage(
     request: &UsageOptions,
     around: &WorkingFolder,
     environment: &Environment,
 ) -> Result<UsageReport> {
     let UsageOptions { paths, by, period, .. } = request;
-    if let Some((since, until)) =
-        period.since.zip(period.until).filter(|(since, until)| since > until)
-    {
-        return Err(Problem::input(format!("--since {since} is after --until {until}")).into());
-    }
+    period.check()?;
     // A record is committed, so it must not name what other projects use.
     let found = match request.append && paths.is_empty() {
         true => environment.transcripts.of_repository(&around.repository)?,
@@ -90,14 +119,31 @@ pub fn usage(
     let catalog = Catalog::load(&environment.data_folder)?;
     let catalog_as_of = catalog.as_of;
     let stale = catalog.staleness_warning(environment.today);
-    let tariffs = Tariffs::new(catalog.models);
+    let tariffs = Tariffs::of(catalog);
     let in_period = |events: Vec<TraceEvent>| events.into_iter().filter(|it| period.holds(it.ts));
+    let needs_user = *by == By::User || request.export.is_some();
+    let own_user = request.user.clone().or_else(|| needs_user.then(|| local_user(around))?);
     let survey = survey(&found.sessions, Detail::Calls, |session, transcript| {
-        let project = if *by == By::Project { project_of(session) } else { String::new() };
-        let firings = Firings::new(&CiRun::default(), session.path(), in_period(trace(transcript)));
-        (Spending::of(transcript, &project, *by, period, &tariffs), firings)
+        let user = if session.is_call_log() { session.user() } else { own_user.as_deref() };
+        let owner = match by {
+            By::Project | By::User if session.is_attempt() => "loopgauge attempts".into(),
+            By::Project => project_of(session),
+            _ => user.unwrap_or("unknown").into(),
+        };
+        let run = (session.path(), session.key());
+        SessionDigest {
+            spending: Spending::of(transcript, &owner, *by, period, &tariffs),
+            firings: Firings::new(&CiRun::default(), run, in_period(trace(transcript))),
+            exported: (request.export.is_some() && !session.is_attempt())
+                .then(|| export::line(transcript, user, period))
+                .flatten(),
+            is_attempt: session.is_attempt(),
+            is_call_log: session.is_call_log(),
+            key: session.key(),
+        }
     });
-    if let Some(unread) = survey.warnings.first().filter(|_| request.append) {
+    let writes = request.append || request.export.is_some();
+    if let Some(unread) = survey.warnings.first().filter(|_| writes) {
         return Err(Problem::input(unread).help("nothing was recorded").into());
     }
 
@@ -115,10 +161,22 @@ pub fn usage(
             }
         }
     }
-    for (its_spending, firings) in survey.digests {
-        runs.extend((its_spending.sessions > 0).then_some(firings));
-        spending.absorb(its_spending);
+    let mut experiments = Spending::default();
+    let mut exported = Vec::new();
+    let mut seen = HashSet::new();
+    for mut digest in survey.digests.into_iter().filter(|it| it.spending.sessions > 0) {
+        // Several files may each hold a part of one session. Transcripts come first.
+        if seen.insert(digest.key) || !digest.is_call_log {
+            runs.push(digest.firings);
+        } else {
+            digest.spending.sessions = 0;
+        }
+        exported.extend(digest.exported);
+        if digest.is_attempt { &mut experiments } else { &mut spending }.absorb(digest.spending);
     }
+    let rows = spending.rows(&experiments, *by);
+    let parts = [spending.totals, experiments.totals];
+    spending.absorb(experiments);
     let (invocations, runs) = invocations::count(runs);
     let has_attempts = found.sessions.iter().any(Session::is_attempt);
     let notes = [
@@ -131,8 +189,10 @@ pub fn usage(
     let mut usage = UsageReport {
         synthetic: has_attempts && is_the_demos(&found.sessions)?,
         totals: spending.totals,
+        everyday: parts[0],
+        experiments: parts[1],
         by: *by,
-        rows: spending.rows(*by),
+        rows,
         sessions: spending.sessions,
         runs,
         window: window(period, &spending, &invocations),
@@ -144,9 +204,13 @@ pub fn usage(
         skipped_lines,
         unpriced_models: spending.unpriced_models,
         record: None,
+        export: None,
         warnings: [around.warnings.clone(), found.warnings.clone(), survey.warnings].concat(),
     };
     usage.warnings.extend(notes.into_iter().flatten());
+    if let Some(path) = &request.export {
+        usage.export = Some(export::write(path, own_user, &exported)?);
+    }
     if request.append {
         let scope = request.scope.as_deref().unwrap_or(if from_ci { "ci" } else { "local" });
         usage.record = Some(append(&usage, &found, scope, around, environment.today)?);
@@ -175,8 +239,7 @@ fn is_the_demos(sessions: &[Session]) -> Result<bool> {
 
 fn project_of(session: &Session) -> String {
     let repository = session.folder().map(|folder| Repository::around(folder).main);
-    let unknown = if session.is_attempt() { "loopgauge attempts" } else { "unknown" };
-    repository.map_or(unknown.into(), |main| main.to_string_lossy().into_owned())
+    repository.map_or("unknown".into(), |main| main.to_string_lossy().into_owned())
 }
 
 fn window(period: &Period, spending: &Spending, invocations: &[Invocation]) -> DateRange {

@@ -3,6 +3,7 @@
 pub mod attempt;
 pub mod command;
 pub mod expiry;
+pub mod export;
 pub mod invocations;
 pub mod ledger;
 pub mod record;

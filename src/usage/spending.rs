@@ -1,4 +1,4 @@
-//! Adds up calls by day, week, month, model, project or session.
+//! Adds up calls by day, week, month, model, project, session or user.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,6 +11,7 @@ use super::expiry::expiries;
 use super::tariffs::{Tariffs, model_name};
 use super::totals::Totals;
 use crate::experiment::money::Usd;
+use crate::experiment::problem::Problem;
 use crate::transcript::neutral::Transcript;
 
 const UNKNOWN: &str = "unknown";
@@ -25,6 +26,7 @@ pub enum By {
     Model,
     Project,
     Session,
+    User,
 }
 
 /// Whole days in one time zone, with both ends in.
@@ -36,6 +38,15 @@ pub struct Period {
 }
 
 impl Period {
+    pub fn check(&self) -> Result<(), Problem> {
+        match self.since.zip(self.until) {
+            Some((since, until)) if since > until => {
+                Err(Problem::input(format!("--since {since} is after --until {until}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn day(&self, at: Timestamp) -> Date {
         self.zone.to_datetime(at).date()
     }
@@ -74,6 +85,9 @@ pub struct SpendingRow {
     pub key: String,
     #[serde(flatten)]
     pub totals: Totals,
+    /// The two parts of the totals: a person's own sessions, and the attempts of jobs and runs.
+    pub everyday: Totals,
+    pub experiments: Totals,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -87,9 +101,10 @@ pub struct Spending {
 }
 
 impl Spending {
+    /// `owner` is the session's project or its user, whichever the rows go by.
     pub fn of(
         transcript: &Transcript,
-        project: &str,
+        owner: &str,
         by: By,
         period: &Period,
         tariffs: &Tariffs,
@@ -102,7 +117,7 @@ impl Spending {
                 By::Week => day.map(iso_week),
                 By::Month => day.map(|day| format!("{}-{:02}", day.year(), day.month())),
                 By::Model => Some(model_name(&call.model).to_owned()),
-                By::Project => Some(project.to_owned()),
+                By::Project | By::User => Some(owner.to_owned()),
                 By::Session => transcript.session.clone(),
             };
             let cost = tariffs.cost(&call.model, entry.at, usage);
@@ -133,12 +148,19 @@ impl Spending {
         self.unpriced_models.extend(other.unpriced_models);
     }
 
-    /// Times in their order, and the rest with the dearest first.
-    pub fn rows(&self, by: By) -> Vec<SpendingRow> {
-        let row =
-            |(key, totals): (&String, &Totals)| SpendingRow { key: key.clone(), totals: *totals };
-        let mut rows: Vec<SpendingRow> = self.rows.iter().map(row).collect();
-        if matches!(by, By::Model | By::Project | By::Session) {
+    /// Of this and the experiments together. Times in their order, and the rest with the dearest
+    /// first.
+    pub fn rows(&self, experiments: &Self, by: By) -> Vec<SpendingRow> {
+        let row = |key: &String| {
+            let [everyday, experiments] =
+                [self, experiments].map(|part| part.rows.get(key).copied().unwrap_or_default());
+            let mut totals = everyday;
+            totals += experiments;
+            SpendingRow { key: key.clone(), totals, everyday, experiments }
+        };
+        let keys: BTreeSet<&String> = self.rows.keys().chain(experiments.rows.keys()).collect();
+        let mut rows: Vec<SpendingRow> = keys.into_iter().map(row).collect();
+        if matches!(by, By::Model | By::Project | By::Session | By::User) {
             rows.sort_by_key(|row| std::cmp::Reverse(row.totals.cost_usd));
         }
         rows

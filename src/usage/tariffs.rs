@@ -7,32 +7,56 @@ use jiff::Timestamp;
 
 use crate::experiment::bill::Usage;
 use crate::experiment::money::Usd;
-use crate::provider::catalog::{Model, find};
+use crate::provider::catalog::others::{OtherModel, find_other, model_behind};
+use crate::provider::catalog::{Catalog, Model, find};
 use crate::provider::prices::Prices;
 
 pub struct Tariffs {
-    models: Vec<Model>,
+    pub models: Vec<Model>,
+    others: Vec<OtherModel>,
     /// Matching a name is slow, and transcripts repeat a few names all the time.
-    found: RwLock<HashMap<String, Option<usize>>>,
+    found: RwLock<HashMap<String, Option<Listed>>>,
+}
+
+#[derive(Clone, Copy)]
+enum Listed {
+    Model(usize),
+    Other(usize),
 }
 
 impl Tariffs {
     pub fn new(models: Vec<Model>) -> Self {
-        Self { models, found: RwLock::default() }
+        Self { models, others: Vec::new(), found: RwLock::default() }
+    }
+
+    /// With other vendors' models too.
+    pub fn of(catalog: Catalog) -> Self {
+        Self { others: catalog.others, ..Self::new(catalog.models) }
+    }
+
+    fn listed(&self, name: &str) -> Option<Listed> {
+        let known = self.found.read().unwrap_or_else(PoisonError::into_inner).get(name).copied();
+        known.unwrap_or_else(|| {
+            let listed = (find(&self.models, name).map(Listed::Model))
+                .or_else(|| find_other(&self.others, name).map(Listed::Other));
+            self.found.write().unwrap_or_else(PoisonError::into_inner).insert(name.into(), listed);
+            listed
+        })
     }
 
     pub fn model(&self, name: &str) -> Option<&Model> {
-        let known = self.found.read().unwrap_or_else(PoisonError::into_inner).get(name).copied();
-        let index = known.unwrap_or_else(|| {
-            let index = find(&self.models, name);
-            self.found.write().unwrap_or_else(PoisonError::into_inner).insert(name.into(), index);
-            index
-        });
-        Some(&self.models[index?])
+        match self.listed(name)? {
+            Listed::Model(index) => Some(&self.models[index]),
+            Listed::Other(_) => None,
+        }
     }
 
     pub fn prices(&self, model: &str, at: Option<Timestamp>) -> Option<&Prices> {
-        Some(self.model(model)?.prices_at(at.unwrap_or_else(Timestamp::now)))
+        let at = at.unwrap_or_else(Timestamp::now);
+        match self.listed(model).or_else(|| self.listed(model_behind(model, at)))? {
+            Listed::Model(index) => Some(self.models[index].prices_at(at)),
+            Listed::Other(index) => self.others[index].prices_at(at),
+        }
     }
 
     pub fn cost(&self, model: &str, at: Option<Timestamp>, usage: &Usage) -> Option<Usd> {

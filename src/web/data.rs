@@ -170,8 +170,7 @@ impl Visit<'_> {
         let key = format!("{by:?} {:?} {:?}", period.since, period.until);
         self.read(&self.data.usage, &key, 0, move |sources| {
             let paths = sources.transcripts.clone();
-            let request =
-                usage::UsageOptions { paths, by, period, append: false, scope: None, in_ci: false };
+            let request = usage::UsageOptions::reading(paths, by, period);
             usage::usage(&request, &sources.around, &sources.environment)
         })
     }

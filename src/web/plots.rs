@@ -102,8 +102,8 @@ pub fn frontier(report: &Report, numbered: &[&PolicyRow]) -> Option<Markup> {
     })
 }
 
-pub fn savings(report: &Report, savings: &Savings) -> Markup {
-    let net = |runs: f64| savings.per_run_usd * runs - report.spend_usd.dollars();
+pub fn savings(savings: &Savings) -> Markup {
+    let net = |runs: f64| savings.per_run_usd * runs - savings.evidence_cost_usd.dollars();
     let x = Axis::over([0.0, (3.0 * savings.break_even_runs.unwrap_or(0) as f64).max(100.0)]);
     let y = Axis::over([net(0.0), 0.0, net(x.high)]);
     let last = x.high;
@@ -123,9 +123,9 @@ pub fn savings(report: &Report, savings: &Savings) -> Markup {
         }
     };
     let labels = AxisLabels {
-        summary: &format!("The saving, less the job's spend, grows to {end}."),
+        summary: &format!("The saving, less the evidence's cost, grows to {end}."),
         x: "runs under the selected policy",
-        y: "saving, less the job's spend",
+        y: "saving, less the evidence's cost",
         x_tick: &|tick| grouped(tick as u64),
         y_tick: &|tick| chart.y.dollars(tick),
     };

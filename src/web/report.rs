@@ -36,7 +36,7 @@ pub fn report(report: &Report, tasks: Markup, link: Link) -> Markup {
         (section("tasks", "Tasks by arms", tasks))
         (section("savings", "Savings over time", html! {
             @match &report.savings {
-                Some(savings) => { (plots::savings(report, savings)) (notes(words::savings(report))) },
+                Some(savings) => { (plots::savings(savings)) (notes(words::savings(report))) },
                 None => (empty("The teacher is kept, so nothing is saved.")),
             }
         }))

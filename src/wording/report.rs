@@ -137,11 +137,14 @@ pub fn savings(report: &Report) -> Vec<Note> {
         .iter()
         .map(|after| format!("{} after {}", signed_dollars(after.saving_usd), grouped(after.runs)))
         .collect();
+    let reused = (savings.evidence_cost_usd > report.spend_usd).then(|| {
+        format!("With the attempts that it reused, it cost {}. ", savings.evidence_cost_usd)
+    });
     let break_even = savings
         .break_even_runs
         .map(|runs| format!("The job pays for itself after {}. ", counted(runs as usize, "run")));
-    let net =
-        format!("{}Net of its spend: {} runs.", break_even.unwrap_or_default(), net.join(", "));
+    let lead: String = break_even.into_iter().chain(reused).collect();
+    let net = format!("{lead}Net of its spend: {} runs.", net.join(", "));
     vec![("Saving", text), ("Break-even", net)]
 }
 

@@ -13,11 +13,20 @@ pub const PRICES: &str = "The catalog's API rates for each day. A subscriber pai
 pub fn headline(usage: &UsageReport) -> String {
     let days = usage.window.since.zip(usage.window.until);
     let days = days.map(|(since, until)| format!(" from {since} to {until}")).unwrap_or_default();
+    let experiments = match (usage.everyday.calls, usage.experiments.calls) {
+        (_, 0) => String::new(),
+        (0, _) => " All of it went to loopgauge's experiments.".into(),
+        _ => format!(
+            " Of that, {} is everyday work, and {} went to loopgauge's experiments.",
+            cost_in_words(&usage.everyday),
+            cost_in_words(&usage.experiments)
+        ),
+    };
     match usage.totals.calls {
         0 if usage.invocations.is_empty() => format!("No calls were found{days}."),
         0 => format!("{}{days}. Traces hold no tokens.", counted(usage.runs as usize, "run")),
         calls => format!(
-            "{} tokens and {} at API rates, in {} of {}{days}.",
+            "{} tokens and {} at API rates, in {} of {}{days}.{experiments}",
             compact(usage.totals.tokens.total()),
             cost_in_words(&usage.totals),
             counted(calls as usize, "call"),
@@ -38,7 +47,15 @@ pub fn spending(usage: &UsageReport) -> (TextTable, Vec<f64>) {
             .chain([cost(totals)])
             .collect()
     };
-    let rows = usage.rows.iter().map(|it| row(&it.key, &it.totals));
+    let mut shown: Vec<(&str, &Totals)> = Vec::new();
+    if usage.everyday.calls == 0 {
+        shown.extend(usage.rows.iter().map(|it| (&*it.key, &it.totals)));
+    } else {
+        shown.extend(usage.rows.iter().map(|it| (&*it.key, &it.everyday)));
+        shown.push(("experiments", &usage.experiments));
+        shown.retain(|(_, totals)| totals.calls > 0);
+    }
+    let rows = shown.iter().map(|(key, totals)| row(key, totals));
     let sheet = TextTable::new(
         &[
             left(&word(&usage.by)),
@@ -51,7 +68,7 @@ pub fn spending(usage: &UsageReport) -> (TextTable, Vec<f64>) {
         ],
         rows.chain([row("total", &usage.totals)]),
     );
-    let costs = usage.rows.iter().map(|row| row.totals.cost_usd.unwrap_or_default().dollars());
+    let costs = shown.iter().map(|(_, totals)| totals.cost_usd.unwrap_or_default().dollars());
     let most = costs.clone().fold(f64::MIN_POSITIVE, f64::max);
     (sheet, costs.map(|cost| cost / most).collect())
 }

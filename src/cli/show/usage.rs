@@ -3,6 +3,7 @@
 use super::figures::{bar, warnings};
 use super::report::SYNTHETIC;
 use crate::cli::text::{labelled, noted, tabled, wrapped};
+use crate::experiment::text::counted;
 use crate::usage::command::UsageReport;
 use crate::wording::table::{TextTable, left};
 use crate::wording::usage::{self as words, PRICES};
@@ -23,12 +24,19 @@ pub fn render(usage: &UsageReport) -> String {
         let done = if record.appended { "was added to" } else { "is already in" };
         text += &labelled("Record", &format!("{} {done} {}.", record.key, record.path.display()));
     }
+    if let Some(export) = &usage.export {
+        let user = export.user.as_deref().unwrap_or("the file's name");
+        let sessions = counted(export.sessions, "session");
+        let path = export.path.display();
+        text +=
+            &labelled("Export", &format!("{path} holds {sessions} under {user}, with no text."));
+    }
     text += &warnings(&usage.warnings);
     if usage.totals.calls > 0 {
         text += &labelled("Prices", PRICES);
         text += &labelled(
             "Next",
-            "`loopgauge ledger` shows where the tokens went. In a project, `loopgauge init` and `loopgauge analyze` show what a cheaper model would save.",
+            "`loopgauge savings` shows what would lower this, and `loopgauge ledger` where the tokens went.",
         );
     }
     text

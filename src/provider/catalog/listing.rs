@@ -4,6 +4,7 @@ use anyhow::Result;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
+use super::others::OtherModel;
 use crate::experiment::arm::Provider;
 use crate::provider::prices::Prices;
 
@@ -25,6 +26,8 @@ pub struct ListedPrices {
 pub struct PriceList {
     pub as_of: Date,
     pub models: Vec<ListedPrices>,
+    #[serde(default)]
+    pub others: Vec<OtherModel>,
 }
 
 impl PriceList {
@@ -35,6 +38,11 @@ impl PriceList {
 
     /// Takes from an older list the models, and the modes of models, that this one leaves out.
     pub fn fill_from(&mut self, older: Self) {
+        for old in older.others {
+            if self.others.iter().all(|new| new.id != old.id) {
+                self.others.push(old);
+            }
+        }
         for old in older.models {
             let same = |new: &&mut ListedPrices| new.provider == old.provider && new.id == old.id;
             let Some(new) = self.models.iter_mut().find(same) else {
@@ -51,8 +59,15 @@ impl PriceList {
 
     /// One model a line, so that a change of prices reads well as a diff.
     pub fn to_json(&self) -> Result<String> {
-        let models: Result<Vec<_>, _> = self.models.iter().map(serde_json::to_string).collect();
-        let (as_of, models) = (self.as_of, models?.join(",\n"));
-        Ok(format!("{{\"asOf\":\"{as_of}\",\"source\":\"{SOURCE}\",\"models\":[\n{models}\n]}}\n"))
+        fn lines(models: &[impl Serialize]) -> Result<String> {
+            let lines: Result<Vec<_>, _> = models.iter().map(serde_json::to_string).collect();
+            Ok(lines?.join(",\n"))
+        }
+        Ok(format!(
+            "{{\"asOf\":\"{}\",\"source\":\"{SOURCE}\",\"models\":[\n{}\n],\"others\":[\n{}\n]}}\n",
+            self.as_of,
+            lines(&self.models)?,
+            lines(&self.others)?
+        ))
     }
 }

@@ -4,6 +4,7 @@ mod families;
 mod listing;
 mod model;
 pub mod names;
+pub mod others;
 mod published;
 
 use std::io::{ErrorKind, Write};
@@ -18,6 +19,7 @@ use crate::experiment::problem::Problem;
 pub use families::rank;
 use listing::PriceList;
 pub use model::{ListPrice, Model, find, predecessor, successor, unpriced};
+use others::OtherModel;
 
 const FILE: &str = "catalog.json";
 const FRESH_DAYS: i32 = 90;
@@ -27,6 +29,9 @@ const FRESH_DAYS: i32 = 90;
 pub struct Catalog {
     pub as_of: Date,
     pub models: Vec<Model>,
+    /// Of vendors that no job runs on.
+    #[serde(default)]
+    pub others: Vec<OtherModel>,
 }
 
 impl Catalog {
@@ -41,12 +46,16 @@ impl Catalog {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::built_in()),
             read => read.and_then(|bytes| Ok(serde_json::from_slice::<PriceList>(&bytes)?)),
         };
-        let updated = updated.map_err(|error| {
+        let mut updated = updated.map_err(|error| {
             Problem::input(format!("{} can't be read: {error}", path.display()))
                 .help("run `loopgauge catalog update`, or delete the file")
         })?;
-        let newer = std::cmp::max_by_key(PriceList::built_in(), updated, |list| list.as_of);
-        Ok(Self::describe(newer))
+        let built_in = PriceList::built_in();
+        // An update by an earlier release has no other vendors.
+        if updated.others.is_empty() {
+            updated.others.clone_from(&built_in.others);
+        }
+        Ok(Self::describe(std::cmp::max_by_key(built_in, updated, |list| list.as_of)))
     }
 
     /// Reads published prices, from a file or URL or their usual place, into the data folder.
@@ -58,12 +67,12 @@ impl Catalog {
             let blame = if source.contains("://") { Problem::failure } else { Problem::input };
             blame(message).help(help)
         })?;
-        let models = published::parse(&bytes).map_err(|error| {
+        let (models, others) = published::parse(&bytes).map_err(|error| {
             Problem::input(format!("{source} is not genai-prices data: {error:#}")).help(help)
         })?;
         let built_in = PriceList::built_in();
         // West of where the built-in catalog was dated, today can be the day before.
-        let mut list = PriceList { as_of: today.max(built_in.as_of), models };
+        let mut list = PriceList { as_of: today.max(built_in.as_of), models, others };
         list.fill_from(built_in);
         store(&list, data_folder)
             .with_context(|| format!("can't write to {}", data_folder.display()))?;
@@ -112,7 +121,7 @@ impl Catalog {
 
     fn describe(list: PriceList) -> Self {
         let priced = list.models.into_iter().filter(|listing| !listing.prices.is_empty());
-        Self { as_of: list.as_of, models: priced.map(Model::listed).collect() }
+        Self { as_of: list.as_of, models: priced.map(Model::listed).collect(), others: list.others }
     }
 }
 

@@ -10,10 +10,12 @@ use crate::experiment::arm::Provider;
 pub fn plain(name: &str) -> String {
     static DECORATED: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?x-u) ^
-            (?: (?:anthropic|openai|bedrock|vertex_ai|azure) / )?
+            (?: arn:aws[a-z-]*:bedrock:[a-z0-9:-]+ / | (?:[[:graph:]]+/)? publishers/[a-z]+/models/ )?
+            (?: (?: anthropic|openai|bedrock|vertex_ai|azure|openrouter|google|gemini|deepseek
+                  | x-?ai|mistral(?:ai)?|moonshot(?:ai)?|z-?ai|minimax|qwen ) / )*
             (?: (?:[a-z-]+\.)? (?:anthropic|openai) \. )?
             ( [[:graph:]]+? )
-            (?: -latest | (?:-v\d)? [-@] 20\d{6} | -20\d\d-\d\d-\d\d )?
+            (?: [-@]latest | @default | (?:-v\d)? [-@] 20\d{6} | -20\d\d-\d\d-\d\d )?
             (?: -v\d (?::\d)? )?
             (?: \[1m\] )? $";
         Regex::new(pattern).expect("a valid pattern")

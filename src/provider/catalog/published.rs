@@ -6,13 +6,14 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use jiff::civil::Date;
+use jiff::civil::{Date, Time};
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::listing::ListedPrices;
 use super::names;
+use super::others::{OtherModel, TimedPrices};
 use crate::experiment::arm::Provider;
 use crate::experiment::money::Usd;
 use crate::provider::endpoint::client_for;
@@ -28,6 +29,23 @@ static LEFT_OUT: LazyLock<Regex> = LazyLock::new(|| {
         |^gpt-4(-|$)";
     Regex::new(pattern).expect("a valid pattern")
 });
+
+/// Other vendors' lists, each with how the ids of the vendor's own text models start. Qwen's maker
+/// has no list.
+const OTHER_VENDORS: [(&str, &str); 10] = [
+    ("google", "gemini-"),
+    ("deepseek", ""),
+    ("x-ai", ""),
+    ("mistral", ""),
+    ("moonshotai", "kimi-"),
+    ("zai", ""),
+    ("minimax", ""),
+    ("meta", ""),
+    ("cohere", "command"),
+    ("openrouter", "qwen/qwen3-coder"),
+];
+const OTHERS_LEFT_OUT: [&str; 8] =
+    ["live", "embed", "voice", "voxtral", "ocr", "robotics", "banana", "omni"];
 
 type Fields = Map<String, Value>;
 
@@ -74,12 +92,20 @@ pub async fn fetch(source: &str) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Vec<ListedPrices>> {
+pub fn parse(bytes: &[u8]) -> Result<(Vec<ListedPrices>, Vec<OtherModel>)> {
     let data: Value = serde_json::from_str(&encoding_rs::UTF_8.decode(bytes).0)?;
     let providers = data.get("providers").unwrap_or(&data).as_array();
     let mut listings = Vec::new();
+    let mut others = Vec::new();
     for entry in providers.context("it is not a list of providers")? {
-        let Ok(provider) = Provider::deserialize(&entry["id"]) else { continue };
+        let provider = match entry["id"].as_str() {
+            Some("anthropic") => Provider::Anthropic,
+            Some("openai") => Provider::OpenAi,
+            _ => {
+                others.extend(other_models(entry));
+                continue;
+            }
+        };
         for model in entry["models"].as_array().into_iter().flatten() {
             let id = model["id"].as_str().context("a model has no id")?;
             if !LEFT_OUT.is_match(id) {
@@ -88,7 +114,47 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<ListedPrices>> {
         }
     }
     ensure!(!listings.is_empty(), "it has no text model of Anthropic or OpenAI");
-    Ok(listings)
+    Ok((listings, others))
+}
+
+/// A model whose prices we can't read stays unpriced.
+fn other_models(vendor: &Value) -> impl Iterator<Item = OtherModel> {
+    let start = OTHER_VENDORS.iter().find(|(id, _)| vendor["id"] == *id).map(|(_, start)| *start);
+    vendor["models"].as_array().into_iter().flatten().filter_map(move |model| {
+        let id = model["id"].as_str()?;
+        let is_left_out = LEFT_OUT.is_match(id) || OTHERS_LEFT_OUT.iter().any(|it| id.contains(it));
+        if !id.starts_with(start?) || is_left_out {
+            return None;
+        }
+        let prices = timed_prices(&model["prices"])?;
+        Some(OtherModel { id: id.to_owned(), aliases: aliases(id, model), prices })
+    })
+}
+
+/// Peak hours hold from the date that is listed before them.
+fn timed_prices(published: &Value) -> Option<Vec<TimedPrices>> {
+    let sets = published.as_array().map_or(std::slice::from_ref(published), Vec::as_slice);
+    let mut since = None;
+    let timed = |set: &Value| {
+        let stated = |name: &str| set["constraint"][name].as_str();
+        let time = |name| stated(name)?.trim_end_matches('Z').parse::<Time>().ok();
+        let hours = time("start_time").zip(time("end_time"));
+        if hours.is_none() && !set["constraint"].is_null() {
+            since = Some(stated("start_date")?.parse().ok()?);
+        }
+        let fields = set.get("prices").unwrap_or(set).as_object()?;
+        let standard = tariff(Provider::OpenAi, fields).ok()?;
+        Some(TimedPrices { hours, prices: Prices { since, standard, ..Prices::default() } })
+    };
+    sets.iter().map(timed).collect()
+}
+
+fn aliases(id: &str, model: &Value) -> Vec<String> {
+    let mut aliases = Vec::new();
+    exact_names(&model["match"], &mut aliases);
+    let mut spellings = BTreeSet::from([names::plain(id)]);
+    aliases.retain(|alias| spellings.insert(names::plain(alias)));
+    aliases
 }
 
 fn listing(provider: Provider, id: &str, model: &Value) -> Result<Option<ListedPrices>> {
@@ -111,15 +177,10 @@ fn listing(provider: Provider, id: &str, model: &Value) -> Result<Option<ListedP
     let days: BTreeSet<_> =
         standard.iter().chain(&variants).map(Conditional::since).chain([None]).collect();
     let prices = days.into_iter().map(|day| prices_on(day, provider, &standard, &variants));
-
-    let mut aliases = Vec::new();
-    exact_names(&model["match"], &mut aliases);
-    let mut spellings = BTreeSet::from([names::plain(id)]);
-    aliases.retain(|alias| spellings.insert(names::plain(alias)));
     Ok(Some(ListedPrices {
         id: id.to_owned(),
         provider,
-        aliases,
+        aliases: aliases(id, model),
         context_window: model["context_window"].as_u64(),
         prices: prices.collect::<Result<_>>()?,
     }))

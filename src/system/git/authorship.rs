@@ -4,9 +4,14 @@ use super::checkout::Checkout;
 use super::command::{Git, records};
 use crate::experiment::text::lossy;
 
+/// Outside a repository too.
+pub fn user_email(folder: &std::path::Path) -> Option<String> {
+    Git::reading(folder).args(["config", "user.email"]).line().ok().filter(|it| !it.is_empty())
+}
+
 impl Checkout {
     pub fn user_email(&self) -> Option<String> {
-        self.answer(&["config", "user.email"])
+        user_email(&self.top)
     }
 
     pub fn branch(&self) -> Option<String> {

@@ -8,6 +8,7 @@ mod history;
 mod listing;
 mod store;
 
+pub use authorship::user_email;
 pub use checkout::Checkout;
 pub use history::{Commit, CommittedChange};
 pub use listing::{LINK_MODE, TreeListing};

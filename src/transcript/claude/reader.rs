@@ -1,5 +1,6 @@
 //! Sorts a session's rows by the agent that wrote them, in any of the three layouts.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io;
 use std::path::Path;
@@ -40,7 +41,10 @@ pub fn read(files: &[TranscriptFile], detail: Detail) -> io::Result<Transcript> 
         let own = file.agent_id().map(|id| reader.open_agent(id, &file.path));
         each_line(&file.path, |line| reader.take(line, own))?;
     }
-    let threads = reader.builders.into_iter().map(ThreadBuilder::finish);
+    let threads = reader.builders.into_iter().flat_map(|mut builder| {
+        let advisors = std::mem::take(&mut builder.advisors);
+        [builder.finish()].into_iter().chain(advisors.into_values())
+    });
     let mut threads: Vec<_> = threads.filter(|thread| !thread.entries.is_empty()).collect();
     link(&mut threads, &reader.spawned);
     Ok(Transcript { threads, ..reader.transcript })
@@ -67,10 +71,13 @@ impl Reader {
     fn take(&mut self, line: &[u8], own: Option<usize>) {
         // The result of a call that started a subagent says which one.
         let awaits_agent = !self.builders[own.unwrap_or(0)].spawning.is_empty();
-        if self.detail == Detail::Calls && !awaits_agent && is_plain_result(line, own.is_some()) {
-            return;
-        }
-        let line = text(line);
+        let line = match self.detail {
+            Detail::Full => Cow::Borrowed(line),
+            Detail::Calls if is_snapshot(line) => return,
+            Detail::Calls if !awaits_agent && is_plain_result(line, own.is_some()) => return,
+            Detail::Calls => without_media(line),
+        };
+        let line = text(&line);
         let record = serde_json::from_str::<ClaudeLine>(&line).ok();
         let Some(record) = record.filter(|record| is_claude_record(&record.kind)) else {
             self.transcript.skipped += 1;
@@ -116,6 +123,31 @@ impl Reader {
         self.by_row.insert(record.uuid.to_string(), index);
         index
     }
+}
+
+/// Copies of requests and of files' states, which are large, and hold no call.
+fn is_snapshot(line: &[u8]) -> bool {
+    let starts = [&br#"{"type":"api-request"#[..], br#"{"type":"file-history-"#];
+    starts.iter().any(|start| line.starts_with(start)) && line.ends_with(b"}")
+}
+
+/// The row with its images and documents emptied, which is much quicker than parsing them.
+fn without_media(line: &[u8]) -> Cow<'_, [u8]> {
+    const SMALLEST: usize = 8 << 10;
+    const OPENING: &str = r#","data":""#;
+    static DATA: LazyLock<Finder> = LazyLock::new(|| Finder::new(OPENING));
+    let mut kept = Vec::new();
+    let mut rest = line;
+    while rest.len() > SMALLEST
+        && let Some(found) = DATA.find(rest)
+    {
+        let (before, data) = rest.split_at(found + OPENING.len());
+        // Base64 has no escapes.
+        let Some(end) = memchr::memchr2(b'"', b'\\', data) else { break };
+        kept.extend(before);
+        rest = if data[end] == b'"' { &data[end..] } else { data };
+    }
+    if kept.is_empty() { Cow::Borrowed(line) } else { Cow::Owned([&kept, rest].concat()) }
 }
 
 /// Knows a whole row of tool results by its start, without parsing it. A subagent's row in the main

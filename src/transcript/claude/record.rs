@@ -18,6 +18,7 @@ pub struct ClaudeLine<'a> {
     pub timestamp: Raw<'a>,
     pub agent_id: Text<'a>,
     pub request_id: Text<'a>,
+    pub effort: Raw<'a>,
     pub is_sidechain: Option<bool>,
     pub is_meta: Option<bool>,
     pub is_compact_summary: Option<bool>,
@@ -71,6 +72,8 @@ impl ModelTotal {
 pub struct ClaudeUsage<'a> {
     #[serde(rename = "type")]
     kind: Text<'a>,
+    /// Of an advisor's turn.
+    model: Text<'a>,
     input_tokens: Option<u64>,
     output_tokens: Option<u64>,
     cache_read_input_tokens: Option<u64>,
@@ -94,6 +97,15 @@ struct Details {
 }
 
 impl ClaudeUsage<'_> {
+    /// Each with its model. They are billed at its rates, and are not in the reply's own counts.
+    pub fn advisor_turns(&self) -> impl Iterator<Item = (&str, Usage)> {
+        let turns = self.iterations.iter().flatten().filter(|it| &*it.kind == "advisor_message");
+        turns.map(|turn| {
+            let modifiers = self.modifiers().filter(|it| *it != "fast").map(String::from).collect();
+            (&*turn.model, Usage { modifiers, ..turn.usage() })
+        })
+    }
+
     pub fn usage(&self) -> Usage {
         let mut usage = Usage::default();
         // The provider's totals leave out a compaction that it ran.
@@ -115,13 +127,17 @@ impl ClaudeUsage<'_> {
         if let Some(searches @ 1..) = self.server_tool_use.and_then(|it| it.web_search_requests) {
             usage.server_tools.insert("web_search".into(), searches);
         }
+        usage.modifiers = self.modifiers().map(String::from).collect();
+        usage
+    }
+
+    fn modifiers(&self) -> impl Iterator<Item = &'static str> {
         let modifiers = [
             (&*self.speed == "fast").then_some("fast"),
             (&*self.service_tier == "batch").then_some("batch"),
             (&*self.inference_geo == "us").then_some("regional"),
         ];
-        usage.modifiers = modifiers.into_iter().flatten().map(String::from).collect();
-        usage
+        modifiers.into_iter().flatten()
     }
 }
 

@@ -1,6 +1,6 @@
 //! One agent's rows, as they become a thread.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::Timestamp;
 
@@ -9,7 +9,7 @@ use crate::experiment::bill::Usage;
 use crate::transcript::blocks::{Blocks, Detail, parsed, time};
 use crate::transcript::branches::Branches;
 use crate::transcript::neutral::{Call, ContextOrigin, Output, Thread, ThreadEvent, ThreadRole};
-use crate::transcript::spawns::{skill_name, starts_agent};
+use crate::transcript::spawns::{skill_name, starts_agent, starts_skill};
 use crate::transcript::user_text::{tagged, user_side};
 
 /// Commands of the interface itself that may leave no output to know them by.
@@ -22,6 +22,8 @@ pub struct ThreadBuilder {
     pub thread: Thread,
     /// Its calls that start a subagent, and have no result yet.
     pub spawning: HashSet<String>,
+    /// Each turn of an advisor is a call in a context of its own.
+    pub advisors: BTreeMap<String, Thread>,
     branches: Branches,
     /// Where each reply's entry is.
     replies: HashMap<String, usize>,
@@ -36,6 +38,7 @@ impl ThreadBuilder {
         Self {
             thread: Thread::new(id, role),
             spawning: HashSet::new(),
+            advisors: BTreeMap::new(),
             branches: Branches::default(),
             replies: HashMap::new(),
             skills: HashSet::new(),
@@ -50,7 +53,7 @@ impl ThreadBuilder {
             self.branches.add(&record.uuid, &record.parent_uuid, self.thread.entries.len());
         }
         match &*record.kind {
-            "assistant" => self.reply(record, at),
+            "assistant" => self.reply(record, at, detail),
             _ if repeated => {}
             "user" => self.user(record, at),
             "attachment" => self.attachment(record, at),
@@ -75,13 +78,19 @@ impl ThreadBuilder {
     }
 
     /// A reply is a row for each of its blocks, and its counts grow from row to row.
-    fn reply(&mut self, record: &ClaudeLine, at: Option<Timestamp>) {
+    fn reply(&mut self, record: &ClaudeLine, at: Option<Timestamp>, detail: Detail) {
         let message = &record.message;
         if &*message.model == "<synthetic>" {
             return;
         }
         self.command = None;
-        let outputs: Vec<Output> = message.content.outputs().collect();
+        let outputs: Vec<Output> = match detail {
+            Detail::Full => message.content.outputs().collect(),
+            Detail::Calls => {
+                let names_something = |tool: &str| starts_agent(tool) || starts_skill(tool);
+                message.content.tool_calls(names_something).collect()
+            }
+        };
         for output in &outputs {
             if let Output::ToolCall { id, name, input } = output {
                 self.skills.extend(skill_name(name, input));
@@ -94,13 +103,20 @@ impl ThreadBuilder {
             self.thread.push(at, ThreadEvent::Skill { name });
         }
         let id = [&message.id, &record.request_id, &record.uuid].iter().find_map(|id| id.given());
+        self.note_advisors(record, id.as_deref().unwrap_or_default(), at);
         let entries = &mut self.thread.entries;
         let index = match &id {
             Some(id) => *self.replies.entry(id.clone()).or_insert(entries.len()),
             None => entries.len(),
         };
         if index == entries.len() {
-            let call = Call { id, model: message.model.to_string(), ..Call::default() };
+            let call = Call {
+                id,
+                request: record.request_id.given(),
+                model: message.model.to_string(),
+                effort: parsed(record.effort),
+                ..Call::default()
+            };
             self.thread.push(at, ThreadEvent::Call(Box::new(call)));
         }
         self.thread.entries[index].last_until(at);
@@ -118,6 +134,20 @@ impl ThreadBuilder {
                 }
                 call.output.push(output);
             }
+        }
+    }
+
+    /// A later row of the reply replaces what an earlier one said.
+    fn note_advisors(&mut self, record: &ClaudeLine, reply: &str, at: Option<Timestamp>) {
+        let turns = record.message.usage.iter().flat_map(|counts| counts.advisor_turns());
+        for (number, (model, usage)) in turns.enumerate() {
+            let id = format!("{reply}/advisor/{number}");
+            let mut thread =
+                Thread { name: Some("advisor".into()), ..Thread::new(&id, ThreadRole::Side) };
+            let call =
+                Call { id: Some(id), model: model.into(), usage: Some(usage), ..Call::default() };
+            thread.push(at, ThreadEvent::Call(Box::new(call)));
+            self.advisors.insert(thread.id.clone(), thread);
         }
     }
 

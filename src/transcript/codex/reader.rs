@@ -36,8 +36,10 @@ pub fn read(files: &[TranscriptFile], detail: Detail) -> io::Result<Transcript> 
             }
             rollout.mark_replayed(&totals_of[origin]);
         }
-        // Forks of a rollout that is gone share its name, so that what they replay counts once.
-        let lost_origin = header.origin().filter(|_| file.origin.is_none());
+        // Forks of a rollout that is gone or unnamed share the name of the first of their line, so
+        // that what they replay counts once.
+        let ancestor = rollout.ancestor.take();
+        let lost_origin = ancestor.as_ref().or(header.origin()).filter(|_| file.origin.is_none());
         rollout.name_calls(lost_origin.unwrap_or(&header.session));
         spawned.extend(rollout.spawned);
         transcript.threads.push(rollout.thread);

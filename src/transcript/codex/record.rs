@@ -21,6 +21,8 @@ pub struct CodexLine<'a> {
 pub struct Payload<'a> {
     #[serde(rename = "type")]
     pub kind: Text<'a>,
+    pub id: Raw<'a>,
+    pub forked_from_id: Text<'a>,
     pub role: Text<'a>,
     pub content: Raw<'a>,
     pub summary: Raw<'a>,

@@ -16,6 +16,8 @@ pub struct Rollout {
     pub spawned: Vec<(String, String)>,
     /// The calls that only a running total tells of: each one's entry, and that total.
     pub counted: Vec<(usize, CodexUsage)>,
+    /// The earliest session whose records it replays, where they say so themselves.
+    pub ancestor: Option<String>,
     /// The model and effort in force.
     settings: Call,
     service_tier: Option<String>,
@@ -36,6 +38,7 @@ impl Rollout {
             thread,
             spawned: Vec::new(),
             counted: Vec::new(),
+            ancestor: None,
             settings: Call::default(),
             service_tier: None,
             open: None,
@@ -72,7 +75,9 @@ impl Rollout {
                 let summary: Text = parsed(payload.message).unwrap_or_default();
                 self.push(ThreadEvent::context(ContextOrigin::Summary, &*summary));
             }
-            "session_meta" | "world_state" | "retained_context" => {}
+            "session_meta" => self.note_ancestor(payload),
+            "world_state" | "retained_context" | "realtime_item" => {}
+            "dynamic_tools_updated" | "security_risk_score" => {}
             kind if kind.starts_with("inter_agent_communication") => {}
             _ => return false,
         }
@@ -113,6 +118,14 @@ impl Rollout {
         self.push(ThreadEvent::context(ContextOrigin::System, &*instructions.text));
         if meta.history_base.is_some() {
             self.push(ThreadEvent::context(ContextOrigin::History, ""));
+        }
+    }
+
+    /// A replay starts with its origin's own first record, and that with the one before it.
+    fn note_ancestor(&mut self, meta: &Payload) {
+        let id = parsed::<String>(meta.id).filter(|id| *id != self.thread.id);
+        if id.is_some() && self.counted.is_empty() {
+            self.ancestor = meta.forked_from_id.given().or(id);
         }
     }
 

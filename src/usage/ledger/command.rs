@@ -65,8 +65,8 @@ fn of_transcripts(
     around: &WorkingFolder,
     environment: &Environment,
 ) -> Result<LedgerReport> {
-    let mut found = around.transcripts(&choice.paths, environment)?;
-    let tariffs = Tariffs::new(Catalog::load(&environment.data_folder)?.models);
+    let mut found = around.transcripts(&choice.paths, environment)?.without_call_logs();
+    let tariffs = Tariffs::of(Catalog::load(&environment.data_folder)?);
     let builder =
         LedgerBuilder { literate, tariffs: &tariffs, paid: &|_| None, keeps_turns: false };
     let survey = survey(&found.sessions, Detail::Full, |session, transcript| {

@@ -90,7 +90,7 @@ fn hash_of(state: &StateFolder, typed: &str) -> Result<String> {
 
 /// The model, cost, turns and time of the sessions at a path, such as pi's.
 pub fn telemetry(path: &Path, environment: &Environment) -> Result<WorkOutcome> {
-    let tariffs = Tariffs::new(Catalog::load(&environment.data_folder)?.models);
+    let tariffs = Tariffs::of(Catalog::load(&environment.data_folder)?);
     let period = Period { since: None, until: None, zone: jiff::tz::TimeZone::UTC };
     let (mut spending, mut calls, mut duration_ms) = (Spending::default(), BTreeMap::new(), 0);
     let sessions = discover(&[PathBuf::from(path)])?.sessions;

@@ -161,3 +161,65 @@ fn a_pause_that_outlasts_the_cache_costs_the_write_less_the_read() {
         json!({"calls": 1, "resentTokens": 100_000, "costUsd": 0.575})
     );
 }
+
+#[test]
+fn an_advisors_turn_is_billed_once_at_its_own_models_rates() {
+    let turn = |kind| json!({"type": kind, "model": "claude-opus-4-7", "input_tokens": 100_000, "output_tokens": 10_000});
+    let row = |session: Claude| {
+        (session.says("m", [100_000, 10_000, 0, 0]))
+            .set("message.model", json!("claude-sonnet-4-6"))
+            .set("message.usage.iterations", json!([turn("message"), turn("advisor_message")]))
+    };
+    let machine = Machine::new();
+    let session = row(row(Claude::new("a")));
+    session.write(machine.log("s.jsonl"));
+    session.write(machine.log("resumed.jsonl"));
+    assert_eq!(machine.totals(), (2, [200_000, 20_000, 0, 0]));
+    let usage = machine.read(&["usage", "--by", "model"]);
+    assert_eq!(usage["totals"]["costUsd"], 1.2);
+    assert_eq!(usage["rows"][0]["costUsd"], 0.75);
+}
+
+#[test]
+fn cloud_names_and_other_vendors_have_prices_and_an_opaque_profile_has_none() {
+    let arn = "arn:aws:bedrock:us-east-1:123456789012";
+    let profile = format!("{arn}:inference-profile/global.anthropic.claude-opus-4-6-v1");
+    let opaque = format!("{arn}:application-inference-profile/a1b2c3");
+    let hours = |count: i64| count * 3600;
+    for (model, after_noon, cost) in [
+        ("claude-opus-4-6@default", 0, json!(0.5)),
+        (&profile, 0, json!(0.5)),
+        ("projects/p/locations/global/publishers/anthropic/models/claude-opus-4-6", 0, json!(0.5)),
+        ("codex-auto-review", 0, json!(0.02)),
+        ("codex-auto-review", hours(-24 * 90), json!(0.25)),
+        ("google/gemini-2.5-pro", 0, json!(0.125)),
+        ("deepseek-chat", 0, json!(0.027)),
+        ("deepseek-chat", hours(6), json!(0.0135)),
+        (&opaque, 0, Value::Null),
+        ("ollama/qwen3-coder", 0, Value::Null),
+    ] {
+        let machine = Machine::new();
+        let session = Claude::new("a").wait(after_noon).says("m", [100_000, 0, 0, 0]);
+        session.set("message.model", json!(model)).write(machine.log("s.jsonl"));
+        assert_eq!(machine.read(&["usage"])["totals"]["costUsd"], cost, "{model}");
+    }
+}
+
+#[test]
+fn a_codex_fork_counts_once_when_it_names_no_origin_or_that_is_gone() {
+    let count = |second, total: u64| {
+        vec![token_count(second, json!({"input_tokens": total}), json!({"input_tokens": 100}))]
+    };
+    let first = [rollout("first", 0, json!({})), count(1, 100)].concat();
+    let gone = [rollout("gone", 30, json!({"forked_from_id": "first"})), first.clone()].concat();
+    for (meta, replayed) in [(json!({}), &first), (json!({"forked_from_id": "gone"}), &gone)] {
+        let machine = Machine::new();
+        let newer = ["dynamic_tools_updated", "security_risk_score", "realtime_item"];
+        let newer = newer.map(|kind| json!({"type": kind, "payload": {}})).to_vec();
+        let fork = [rollout("fork", 60, meta), replayed.clone(), newer, count(70, 200)].concat();
+        write_lines(&machine.log("first.jsonl"), &first);
+        write_lines(&machine.log("fork.jsonl"), &fork);
+        assert_eq!(machine.totals(), (2, [200, 0, 0, 0]));
+        assert_eq!(machine.read(&["usage"])["skippedLines"], 0);
+    }
+}

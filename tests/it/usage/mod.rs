@@ -5,4 +5,5 @@ pub mod fixtures;
 mod ledger;
 pub mod real;
 mod records;
+mod team;
 mod trace;
