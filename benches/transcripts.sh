@@ -1,6 +1,6 @@
 #!/bin/sh
-# Times `usage` and `ledger`, and ccusage if it is given, on copies of Claude Code sessions with
-# fresh ids. Needs GNU time.
+# Times `usage`, `savings` and `ledger`, and ccusage if it is given, on copies of Claude Code sessions
+# with fresh ids. Needs GNU time.
 #
 #   benches/transcripts.sh LOOPGAUGE PROJECTS_FOLDER COPIES [CCUSAGE]
 set -eu
@@ -32,5 +32,6 @@ measure() {
 }
 
 measure usage "$loopgauge" usage
+measure savings "$loopgauge" savings
 measure ledger "$loopgauge" ledger
 [ -z "$ccusage" ] || measure ccusage "$ccusage" daily --offline

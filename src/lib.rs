@@ -2,6 +2,7 @@
 //!
 //! Open a [`Project`], give it [`Keys`], and analyze, optimize, read a report or run a task.
 
+mod adopt;
 mod cli;
 mod commands;
 mod experiment;
@@ -14,6 +15,7 @@ mod project;
 mod provider;
 mod report;
 mod runtime;
+mod savings;
 mod search;
 mod system;
 mod tasks;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::adopt::AdoptArgs;
 use super::intent;
 use super::inventory;
 use super::pages;
@@ -32,7 +33,7 @@ pub struct Arguments {
     /// Print one JSON document, and nothing else, on stdout
     #[arg(long, global = true, help_heading = "For every command")]
     pub json: bool,
-    /// Don't ask before spending money
+    /// Don't ask before spending money or changing settings
     #[arg(long, short, global = true, help_heading = "For every command")]
     pub yes: bool,
 }
@@ -73,6 +74,9 @@ pub enum Command {
         /// Leave prompts, patches and all else that may quote your code out of that page
         #[arg(long, requires = "html")]
         no_source: bool,
+        /// Print the verdict and its table as Markdown, for a pull request or a CI summary
+        #[arg(long, conflicts_with = "json")]
+        markdown: bool,
         /// Show every policy that was measured
         #[arg(long)]
         all: bool,
@@ -85,6 +89,8 @@ pub enum Command {
         #[arg(value_name = "POLICY")]
         policies: Vec<String>,
     },
+    /// Put a job's best policy of one step into the project's agent settings
+    Adopt(AdoptArgs),
     /// Do new work under the selected policy, and print the patch
     Run(RunArgs),
     /// List the jobs, with their status and spend
@@ -98,6 +104,8 @@ pub enum Command {
     Replay(ReplayArgs),
     /// Show what your agents cost, from their transcripts; needs no key and no loop.yaml
     Usage(usage::UsageArgs),
+    /// Show what would lower that bill, and what past changes did; needs no key and no loop.yaml
+    Savings(usage::SavingsArgs),
     /// Show where the tokens went, by activity
     Ledger(usage::LedgerArgs),
     /// Show which skills, agents and tools fired, as a tree
@@ -156,10 +164,10 @@ pub struct JobChoice {
 pub struct InitArgs {
     /// anthropic or openai
     #[arg(long, value_parser = keyword::<Provider>)]
-    pub provider: Provider,
-    /// The model that you run today, such as opus or gpt-5.6
+    pub provider: Option<Provider>,
+    /// The model that you run today, such as opus or gpt-5.6 [default: from your settings and transcripts]
     #[arg(long)]
-    pub model: String,
+    pub model: Option<String>,
     /// The project's name [default: its folder's]
     #[arg(long)]
     pub name: Option<String>,

@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::CommandFactory;
 use serde_json::json;
 
+use super::adopt;
 use super::arguments::{Arguments, CatalogAction, Command, InitArgs, ReplayArgs};
 use super::intent;
 use super::inventory;
@@ -22,6 +23,7 @@ use crate::project::config;
 use crate::project::files::write_output;
 use crate::project::open::CONFIG_NAME;
 use crate::report::{build, comparison, outcome_csv};
+use crate::wording;
 
 pub async fn run(command: Command, terminal: &Terminal) -> Result<ExitStatus> {
     let environment = &terminal.environment;
@@ -45,7 +47,7 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<ExitStatus> {
             &analyze::analyze(&terminal.project()?, monthly_spend, environment).await?,
             show::analysis::render,
         ),
-        Command::Report { job, csv, html, no_source, all } => {
+        Command::Report { job, csv, html, no_source, markdown, all } => {
             let state = terminal.state()?;
             let facts = control::facts(&state, job.id.as_deref())?;
             if let Some(path) = html {
@@ -55,8 +57,9 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<ExitStatus> {
                 write_output(&path, &outcome_csv::outcome_csv(&facts)?)?;
                 note(&format!("Wrote {}.", path.display()));
             }
-            terminal.show(&build::report(&facts), |report| {
-                show::report::render(report, all) + &show::report::next_step(report)
+            terminal.show(&build::report(&facts), |report| match markdown {
+                true => wording::markdown::report(report, all),
+                false => show::report::render(report, all) + &show::report::next_step(report),
             })
         }
         Command::Compare { job, policies } => {
@@ -64,6 +67,8 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<ExitStatus> {
             terminal.show(&comparison::compare(&facts, &policies)?, show::comparison::render)
         }
         Command::Usage(arguments) => usage::usage(arguments, terminal),
+        Command::Savings(arguments) => usage::savings(arguments, terminal),
+        Command::Adopt(arguments) => adopt::run(arguments, terminal),
         Command::Ledger(arguments) => usage::ledger(arguments, terminal),
         Command::Trace(arguments) => usage::trace(arguments, terminal),
         Command::Intent(arguments) => intent::run(arguments, terminal).await,
@@ -103,7 +108,7 @@ fn init(arguments: &InitArgs, terminal: &Terminal) -> Result<ExitStatus> {
     let request = init::InitOptions {
         config_path: terminal.config.as_deref().unwrap_or(Path::new(CONFIG_NAME)),
         provider: arguments.provider,
-        model: &arguments.model,
+        model: arguments.model.as_deref(),
         name: arguments.name.as_deref(),
         agent: arguments.agent,
         force: arguments.force,

@@ -1,5 +1,6 @@
 //! Parses a command line and shows the result. No rule lives here.
 
+mod adopt;
 mod arguments;
 mod commands;
 mod intent;

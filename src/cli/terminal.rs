@@ -74,16 +74,26 @@ impl Terminal {
     pub fn agree(&self, ceiling: &str, warnings: &[String]) -> Result<()> {
         warnings.iter().for_each(|message| warning(message));
         note(ceiling);
-        if !self.yes && stdin().is_terminal() && stderr().is_terminal() {
+        self.confirm("nothing was spent")?;
+        self.catch_interrupts()
+    }
+
+    pub fn asks(&self) -> bool {
+        !self.yes && stdin().is_terminal() && stderr().is_terminal()
+    }
+
+    /// Asks where there is someone to ask. A no is an error, with these words.
+    pub fn confirm(&self, declined: &str) -> Result<()> {
+        if self.asks() {
             write!(stderr(), "Go on? [y/N] ")?;
             let mut answer = String::new();
             stdin().read_line(&mut answer)?;
             if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
                 self.environment.interrupt.cancel();
-                return Err(Problem::failure("nothing was spent").into());
+                return Err(Problem::failure(declined).into());
             }
         }
-        self.catch_interrupts()
+        Ok(())
     }
 
     /// The first signal asks the work to stop. A second one doesn't wait for that.

@@ -11,6 +11,7 @@ use serde::de::value::{Error, StrDeserializer};
 
 use super::show;
 use super::terminal::{ExitStatus, Terminal, note, warning};
+use crate::savings::command as savings;
 use crate::usage::command as usage;
 use crate::usage::ledger::command as ledger;
 use crate::usage::sources::{SessionChoice, WorkingFolder};
@@ -81,6 +82,19 @@ pub struct UsageArgs {
     user: Option<String>,
 }
 
+#[derive(Args)]
+pub struct SavingsArgs {
+    /// Transcripts, exports, OpenTelemetry logs, or folders of them [default: each agent's usual folder]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The first day, such as 2026-01-31
+    #[arg(long, value_name = "DATE", value_parser = day)]
+    since: Option<Date>,
+    /// The last day
+    #[arg(long, value_name = "DATE", value_parser = day)]
+    until: Option<Date>,
+}
+
 fn grouping(typed: &str) -> Result<By, Error> {
     By::deserialize(StrDeserializer::new(&typed.to_lowercase()))
 }
@@ -131,4 +145,14 @@ pub fn usage(arguments: UsageArgs, terminal: &Terminal) -> Result<ExitStatus> {
     };
     let around = WorkingFolder::find(terminal.config.as_deref())?;
     terminal.show(&usage::usage(&request, &around, &terminal.environment)?, show::usage::render)
+}
+
+pub fn savings(
+    SavingsArgs { paths, since, until }: SavingsArgs,
+    terminal: &Terminal,
+) -> Result<ExitStatus> {
+    let period = Period { since, until, zone: TimeZone::system() };
+    let report =
+        savings::savings(paths, period, terminal.config.as_deref(), &terminal.environment)?;
+    terminal.show(&report, show::savings::render)
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Serialize;
 
+use super::current_setup::{CurrentSetup, Sources, current_setup};
 use crate::experiment::arm::{AgentKind, Provider};
 use crate::experiment::problem::Problem;
 use crate::project::config;
@@ -18,8 +19,9 @@ use crate::system::git::Checkout;
 
 pub struct InitOptions<'a> {
     pub config_path: &'a Path,
-    pub provider: Provider,
-    pub model: &'a str,
+    /// Without a model, both are taken from the user's settings and transcripts.
+    pub provider: Option<Provider>,
+    pub model: Option<&'a str>,
     pub name: Option<&'a str>,
     pub agent: Option<AgentKind>,
     pub force: bool,
@@ -32,13 +34,14 @@ pub struct Initialised {
     pub name: String,
     pub provider: Provider,
     pub model: String,
+    pub effort: Option<String>,
     pub agent: AgentKind,
+    pub sources: Sources,
     pub detected: Detected,
     pub warnings: Vec<String>,
 }
 
 pub fn init(request: &InitOptions, environment: &Environment) -> Result<Initialised> {
-    let provider = request.provider;
     let config_path = std::path::absolute(request.config_path)?;
     if config_path.exists() && !request.force {
         return Err(Problem::input(format!("{} exists already", config_path.display()))
@@ -49,13 +52,16 @@ pub fn init(request: &InitOptions, environment: &Environment) -> Result<Initiali
     let root = root.ok_or_else(|| {
         Problem::input(format!("there is no folder for {}", config_path.display()))
     })?;
+    let catalog = Catalog::load(&environment.data_folder)?;
+    let flags = (request.provider, request.model, request.agent);
+    let CurrentSetup { provider, model, effort, sources } =
+        current_setup(flags, root, &catalog, &environment.transcripts)?;
     let agent = request.agent.unwrap_or(provider.usual_agent());
     if matches!(agent, AgentKind::ClaudeCode | AgentKind::Codex) && agent != provider.usual_agent()
     {
         return Err(Problem::input(format!("{agent} can't run the models of {provider}")).into());
     }
-    let (model, assumed_price) =
-        Catalog::load(&environment.data_folder)?.interpret(provider, request.model)?;
+    let (model, assumed_price) = catalog.interpret(provider, &model)?;
     let folder_name = root.file_name().unwrap_or_default().to_string_lossy();
     let name = request.name.unwrap_or(&folder_name);
     let detected = detect(root);
@@ -65,6 +71,7 @@ pub fn init(request: &InitOptions, environment: &Environment) -> Result<Initiali
         agent,
         provider,
         model: &model,
+        effort: effort.as_deref(),
         assumed_price: assumed_price.as_ref(),
     };
     replace(&config_path, template.render())?;
@@ -96,7 +103,9 @@ pub fn init(request: &InitOptions, environment: &Environment) -> Result<Initiali
         config_path,
         provider,
         model,
+        effort,
         agent,
+        sources,
         detected,
         warnings,
     })

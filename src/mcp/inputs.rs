@@ -77,6 +77,16 @@ inputs! {
         #[schemars(with = "Option<String>")]
         until: Option<Date>,
     }
+    Savings {
+        /// Transcripts, or folders of them. Default: each agent's usual folder.
+        paths: Option<Vec<PathBuf>>,
+        /// The first day, such as 2026-01-31.
+        #[schemars(with = "Option<String>")]
+        since: Option<Date>,
+        /// The last day.
+        #[schemars(with = "Option<String>")]
+        until: Option<Date>,
+    }
     Ledger {
         /// Transcripts, or folders of them. Default: each agent's usual folder.
         paths: Option<Vec<PathBuf>>,

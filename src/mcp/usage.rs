@@ -5,11 +5,12 @@ use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::CallToolResult;
 use rmcp::{tool, tool_router};
 
-use super::inputs::{Ledger, OfProject, Usage};
+use super::inputs::{Ledger, OfProject, Savings, Usage};
 use super::server::McpServer;
 use crate::inventory::command as recording;
 use crate::inventory::scan::ContextScan;
 use crate::runtime::place::Place;
+use crate::savings::command::savings;
 use crate::usage::command as usage;
 use crate::usage::ledger::command as ledger;
 use crate::usage::sources::{SessionChoice, WorkingFolder};
@@ -30,6 +31,19 @@ impl McpServer {
         self.answer(async move |server| {
             let around = WorkingFolder::find(server.named_config(config_path).as_deref())?;
             usage::usage(&request, &around, &server.environment)
+        })
+        .await
+    }
+
+    /// Free. The settings and edits that would lower the bill, from everyday transcripts, and what
+    /// past adoptions did. It needs no key and no loop.yaml.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn get_savings(&self, Parameters(input): Parameters<Savings>) -> CallToolResult {
+        let Savings { config_path, paths, since, until } = input;
+        let period = Period { since, until, zone: TimeZone::system() };
+        self.answer(async move |server| {
+            let config = server.named_config(config_path);
+            savings(paths.unwrap_or_default(), period, config.as_deref(), &server.environment)
         })
         .await
     }

@@ -10,6 +10,7 @@ pub struct Template<'a> {
     pub agent: AgentKind,
     pub provider: Provider,
     pub model: &'a str,
+    pub effort: Option<&'a str>,
     pub assumed_price: Option<&'a ListPrice>,
 }
 
@@ -17,6 +18,7 @@ impl Template<'_> {
     pub fn render(&self) -> String {
         let Self { detected, agent, provider, .. } = self;
         let (name, model) = (scalar(self.name), scalar(self.model));
+        let effort = self.effort.map(|it| format!(", effort: {}", scalar(it))).unwrap_or_default();
         let line = |indent: &str, key: &str, command: &Option<String>, example: &str| match command
         {
             Some(command) => format!("{indent}{key}: {}\n", scalar(command)),
@@ -75,8 +77,8 @@ task:
 
 providers:
   modelDiscovery:
-    # The teacher: the model that you run today. Add `effort` if you set one.
-    current: {{ provider: {provider}, model: {model} }}
+    # The teacher: the model that you run today, with its `effort` if you set one.
+    current: {{ provider: {provider}, model: {model}{effort} }}
 {prices}
 quality:
   minimumBaselineRatio: 0.95   # of the teacher's success rate and quality

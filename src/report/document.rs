@@ -13,6 +13,7 @@ use crate::project::store::jobs::JobStatus;
 use crate::search::tally::quotient;
 use crate::search::verdict::Verdict;
 use crate::weave::card::Card;
+use crate::weave::logs::Prediction;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -56,6 +57,11 @@ pub struct Report {
 impl Report {
     pub fn policy(&self, id: &PolicyId) -> Option<&PolicyRow> {
         self.policies.iter().find(|policy| policy.id == *id)
+    }
+
+    pub fn prediction(&self, id: &PolicyId) -> Option<Prediction> {
+        let row = self.policy(id)?;
+        Some(Prediction { saving: row.saving?, ratio: row.ratio? })
     }
 }
 

@@ -49,7 +49,9 @@ fn instructions(
 ) -> String {
     let synthetic = if policy.synthetic { "These results are synthetic.\n\n" } else { "" };
     let mut steps = vec![match fragment {
-        Some(name) => format!("Merge `{name}` from this folder into the agent's own."),
+        Some(name) => format!(
+            "Run `loopgauge adopt`, or merge `{name}` from this folder into the agent's own."
+        ),
         None => format!("Run the model `{}`.", direct.model),
     }];
     steps.extend(

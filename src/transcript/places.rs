@@ -1,4 +1,4 @@
-//! Where the agents keep their transcripts.
+//! Where the agents keep their transcripts and settings.
 
 use std::ffi::OsString;
 use std::fs;
@@ -19,6 +19,9 @@ pub struct Places {
     /// Codex's.
     by_date: Vec<PathBuf>,
     claude_homes: Vec<PathBuf>,
+    codex_home: Option<PathBuf>,
+    /// Those that choose Claude Code's model and effort, where they are set.
+    pub claude_variables: Vec<(&'static str, String)>,
 }
 
 impl Places {
@@ -41,7 +44,21 @@ impl Places {
                 .flat_map(|home| ["sessions", "archived_sessions"].map(|it| home.join(it)))
                 .collect(),
             claude_homes,
+            codex_home: codex,
+            claude_variables: ["ANTHROPIC_MODEL", "CLAUDE_CODE_EFFORT_LEVEL"]
+                .into_iter()
+                .filter_map(|name| Some((name, variable(name)?.into_string().ok()?)))
+                .collect(),
         }
+    }
+
+    /// Where the user's own may be.
+    pub fn claude_settings(&self) -> impl Iterator<Item = PathBuf> {
+        self.claude_homes.iter().map(|home| home.join("settings.json"))
+    }
+
+    pub fn codex_settings(&self) -> Option<PathBuf> {
+        Some(self.codex_home.as_ref()?.join("config.toml"))
     }
 
     pub fn all(&self) -> impl Iterator<Item = &PathBuf> {
@@ -70,8 +87,8 @@ impl Places {
 
     /// After how many days Claude Code deletes a transcript, if its settings say.
     pub fn cleanup_days(&self) -> Option<u64> {
-        self.claude_homes.iter().find_map(|home| {
-            let settings = fs::read(home.join("settings.json")).ok()?;
+        self.claude_settings().find_map(|path| {
+            let settings = fs::read(path).ok()?;
             serde_json::from_slice::<serde_json::Value>(&settings).ok()?["cleanupPeriodDays"]
                 .as_u64()
         })

@@ -7,8 +7,8 @@ use crate::experiment::bill::Usage;
 use crate::experiment::money::Usd;
 use crate::transcript::neutral::{Thread, ThreadEvent};
 
-const SHORT_LIFE: SignedDuration = SignedDuration::from_mins(5);
-const LONG_LIFE: SignedDuration = SignedDuration::from_hours(1);
+pub const SHORT_LIFE: SignedDuration = SignedDuration::from_mins(5);
+pub const LONG_LIFE: SignedDuration = SignedDuration::from_hours(1);
 
 pub struct Expiry {
     pub at: Timestamp,

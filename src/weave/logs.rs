@@ -46,6 +46,9 @@ pub struct LoggedChange {
     pub before: GitState,
     pub after: GitState,
     pub adopted: Option<Adoption>,
+    /// The policy whose adoption this takes back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undone: Option<PolicyId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,6 +58,17 @@ pub struct Adoption {
     pub job_id: JobId,
     /// Of the policy's steps, in order.
     pub models: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub predicted: Option<Prediction>,
+}
+
+/// What a job measured of a policy, against the teacher.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Prediction {
+    /// Of the cost per success.
+    pub saving: f64,
+    /// Of the success rates.
+    pub ratio: f64,
 }
 
 /// A line of `records/defects.jsonl`. Later lines of a name add to the earlier ones.

@@ -91,7 +91,7 @@ pub fn figures<'a>(title: &str, rows: impl Iterator<Item = (&'a str, &'a Stats)>
 
 /// A title, the two sides, and how far they can be trusted.
 pub fn switch(
-    Switch { policy, at, before, after, after_on_policy }: &Switch,
+    Switch { policy, at, before, after, after_on_policy, .. }: &Switch,
 ) -> (String, TextTable, String) {
     let mut notes = Vec::new();
     if after.requests > 0 {

@@ -3,6 +3,7 @@
 pub mod figures;
 pub mod intent;
 pub mod inventory;
+pub mod markdown;
 pub mod report;
 pub mod table;
 pub mod usage;

@@ -38,7 +38,7 @@ pub fn next_step(report: &Report) -> Note {
     let next = match (report.status, report.verdict) {
         (JobStatus::Running, _) => format!("`loopgauge cancel {:.8}` stops the job.", report.job_id),
         (JobStatus::Completed, Verdict::KeepTeacher) => "`loopgauge compare` shows the policies task by task.".into(),
-        (JobStatus::Completed, _) => "`loopgauge run --prompt TEXT` does new work under this policy. To adopt it, see .loopgauge/generated/instructions.md".into(),
+        (JobStatus::Completed, _) => "`loopgauge run --prompt TEXT` does new work under this policy. `loopgauge adopt` puts the best policy of one step into your agent's settings.".into(),
         _ => format!("`loopgauge optimize --resume {:.8}` goes on, and pays for no finished attempt again.", report.job_id),
     };
     ("Next", next)
@@ -96,9 +96,13 @@ pub fn figures(row: &PolicyRow, report: &Report) -> Figures {
 }
 
 pub fn key(report: &Report) -> String {
+    ratio_key(report)
+        + " Similar/differs sets its patches against the teacher's, out of 100, and gates nothing."
+}
+
+pub fn ratio_key(report: &Report) -> String {
     format!(
-        "The ratio is a policy's success over the teacher's on the same tasks, and the chance is that it truly reaches {}. \
-         Similar/differs sets its patches against the teacher's, out of 100, and gates nothing.",
+        "The ratio is a policy's success over the teacher's on the same tasks, and the chance is that it truly reaches {}.",
         percent_exactly(report.basis.gate)
     )
 }

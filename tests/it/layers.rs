@@ -6,7 +6,7 @@ use std::path::Path;
 
 use regex::Regex;
 
-const LAYERS: [&str; 21] = [
+const LAYERS: [&str; 23] = [
     "experiment",
     "search",
     "system",
@@ -21,6 +21,8 @@ const LAYERS: [&str; 21] = [
     "weave",
     "intent",
     "report",
+    "savings",
+    "adopt",
     "job",
     "commands",
     "library",

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod adopt;
 mod commands;
 mod experiment;
 mod intent;
@@ -15,6 +16,7 @@ mod parsers;
 mod project;
 mod provider;
 mod release;
+mod savings;
 mod search;
 mod system;
 mod tasks;

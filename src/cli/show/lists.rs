@@ -105,6 +105,17 @@ pub fn initialised(project: &Initialised) -> String {
             project.name, project.model, project.agent
         ),
     ) + "\n";
+    let sources = &project.sources;
+    for (name, value, source) in [
+        ("Agent", Some(&project.agent.to_string()), &sources.agent),
+        ("Model", Some(&project.model), &sources.model),
+        ("Effort", project.effort.as_ref(), &sources.effort),
+    ] {
+        let found = value.zip(source.as_ref());
+        text.extend(
+            found.map(|(value, source)| labelled(name, &format!("{value}, from {source}"))),
+        );
+    }
     for (name, command) in [
         ("Setup", &detected.setup),
         ("Build", &detected.build),

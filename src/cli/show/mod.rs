@@ -10,6 +10,7 @@ pub mod inventory;
 pub mod ledger;
 pub mod lists;
 pub mod report;
+pub mod savings;
 pub mod tasks;
 mod token_use;
 pub mod trace;

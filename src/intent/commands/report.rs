@@ -20,7 +20,7 @@ use crate::intent::work::WorkDone;
 use crate::runtime::environment::Environment;
 use crate::usage::sources::WorkingFolder;
 use crate::usage::spending::iso_week;
-use crate::weave::records::logs::adoptions;
+use crate::weave::records::logs::{adoptions, undoings};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -48,12 +48,13 @@ pub struct Intent {
     pub warnings: Vec<String>,
 }
 
-/// The requests on either side of an adoption, as far as the adoptions next to it.
+/// The requests on either side of an adoption, as far as the next adoption or undoing.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Switch {
     pub policy: PolicyId,
     pub at: Timestamp,
+    pub undone_at: Option<Timestamp>,
     pub before: Stats,
     pub after: Stats,
     /// How many of the requests after it ran on one of the policy's models.
@@ -163,9 +164,15 @@ fn of_this_project<'a>(
 
 fn switches(requests: &[&UserRequest], around: &WorkingFolder) -> Result<Vec<Switch>> {
     let adoptions = adoptions(&around.state)?;
-    let times: Vec<Timestamp> = adoptions.iter().map(|(at, _)| *at).collect();
-    let sides = adoptions.into_iter().zip(figures::around(requests, &times));
-    let switches = sides.map(|((at, adoption), [before, after])| {
+    let undoings = undoings(&around.state)?;
+    let mut times: Vec<Timestamp> = adoptions.iter().map(|(at, _)| *at).collect();
+    times.extend(&undoings);
+    times.sort();
+    let sides = figures::around(requests, &times);
+    let switches = adoptions.into_iter().map(|(at, adoption)| {
+        let index = times.partition_point(|time| *time < at);
+        let [before, after] = &sides[index];
+        let undone_at = times.get(index + 1).copied().filter(|next| undoings.contains(next));
         // A transcript may name a model with its date.
         let is_adopted = |model: &&String| {
             let dated = |rest: &str| rest.is_empty() || rest.starts_with("-20");
@@ -173,8 +180,8 @@ fn switches(requests: &[&UserRequest], around: &WorkingFolder) -> Result<Vec<Swi
         };
         let after_on_policy =
             after.iter().filter_map(|it| it.model.as_ref()).filter(is_adopted).count();
-        let (before, after) = (Stats::of(&before), Stats::of(&after));
-        Switch { policy: adoption.policy, at, before, after, after_on_policy }
+        let (before, after) = (Stats::of(before), Stats::of(after));
+        Switch { policy: adoption.policy, at, undone_at, before, after, after_on_policy }
     });
     Ok(switches.collect())
 }

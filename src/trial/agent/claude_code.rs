@@ -14,10 +14,6 @@ use crate::trial::sandbox::env::KEYS;
 /// The tools that would ask before each use. Naming Glob or Grep would add them to the agent's own.
 const ASKING_TOOLS: [&str; 8] =
     ["Bash", "Edit", "Write", "NotebookEdit", "Read", "Skill", "Monitor", "Workflow"];
-/// Every tool that it offers by itself. A settings file can only take tools away, by name.
-const OWN_TOOLS: &str = "Agent Bash CronCreate CronDelete CronList Edit EnterWorktree ExitWorktree \
-    Glob Grep ListAgents Monitor NotebookEdit Read ReportFindings ScheduleWakeup SendMessage Skill \
-    TaskCreate TaskGet TaskList TaskStop TaskUpdate ToolSearch WebFetch WebSearch Workflow Write";
 const WEB_TOOLS: [&str; 2] = ["WebFetch", "WebSearch"];
 /// Settings that fetch or choose a login.
 const LOGIN_SETTINGS: [&str; 5] = [
@@ -151,10 +147,6 @@ pub fn adoption(arm: &Arm) -> String {
             settings["modelSettings"] = json!({ &arm.model: { "effortLevel": effort } });
         }
         None => {}
-    }
-    if let Some(kept) = &arm.tools {
-        let others = OWN_TOOLS.split(' ').filter(|tool| !kept.tools.iter().any(|it| it == tool));
-        settings["permissions"] = json!({ "deny": others.collect::<Vec<_>>() });
     }
     format!("{settings:#}\n")
 }

@@ -34,7 +34,8 @@ pub struct SettingsFragment {
 }
 
 /// The settings that make the arm's CLI run as the arm does. `None` for agents that have none.
-/// A prompt or context variant is not a setting: it belongs in the instruction file.
+/// A prompt or context variant is not a setting: it belongs in the instruction file. Nor is a list
+/// of tools, since everyday work may need the others.
 pub fn adoption_settings(arm: &Arm) -> Option<SettingsFragment> {
     let (file_name, text) = match arm.agent {
         AgentKind::ClaudeCode => ("settings.json", claude_code::adoption(arm)),

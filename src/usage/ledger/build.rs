@@ -58,7 +58,7 @@ struct Walk<'a> {
     tally: LedgerSums,
 }
 
-fn estimate(bytes: usize) -> u64 {
+pub fn estimate(bytes: usize) -> u64 {
     (bytes as f64 / BYTES_PER_TOKEN).ceil() as u64
 }
 

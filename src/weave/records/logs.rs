@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::reader::{RecordReader, RecordView, root};
-use crate::experiment::id::random_id;
+use crate::experiment::id::{PolicyId, random_id};
 use crate::experiment::problem::Problem;
 use crate::project::policy_file::PolicyFile;
 use crate::project::records::Records;
@@ -85,6 +85,10 @@ pub struct Decided<'a> {
 }
 
 pub fn change(state: &StateFolder, decided: Decided) -> Result<String> {
+    add(state, CHANGES, &logged_change(state, decided)?)
+}
+
+fn logged_change(state: &StateFolder, decided: Decided) -> Result<LoggedChange> {
     let decision = accepted("decision", decided.decision)?;
     let cause = accepted("cause", decided.cause)?;
     let (mut before, mut after) = (GitState::default(), GitState::default());
@@ -98,7 +102,7 @@ pub fn change(state: &StateFolder, decided: Decided) -> Result<String> {
             None => checkout.commit("HEAD^").ok(),
         };
     }
-    add(state, CHANGES, &LoggedChange { decision, cause, before, after, adopted: decided.adopted })
+    Ok(LoggedChange { decision, cause, before, after, adopted: decided.adopted, undone: None })
 }
 
 /// Notes that the team now works by `generated/policy.json`.
@@ -110,16 +114,38 @@ pub fn adopt(state: &StateFolder, cause: Option<&str>, before: Option<&str>) -> 
             .into());
     }
     let PolicyFile { id, job_id, steps, .. } = PolicyFile::read(&path)?;
-    let former = adoptions(state)?.pop().map(|(_, former)| former.policy).filter(|it| *it != id);
-    let former = former.map_or(String::new(), |former| format!(", in place of {former}"));
-    let decision = format!("Adopt the policy {id}{former}");
-    let selected = format!("Job {job_id} selected it");
     let models = steps.into_iter().map(|step| step.arm.model).collect();
-    let adopted = Some(Adoption { policy: id, job_id, models });
-    change(
-        state,
-        Decided { decision: &decision, cause: cause.unwrap_or(&selected), before, adopted },
-    )
+    note_adoption(state, Adoption { policy: id, job_id, models, predicted: None }, cause, before)
+}
+
+pub fn note_adoption(
+    state: &StateFolder,
+    adoption: Adoption,
+    cause: Option<&str>,
+    before: Option<&str>,
+) -> Result<String> {
+    let undoings = undoings(state)?;
+    let stands = |(at, _): &(Timestamp, Adoption)| undoings.iter().all(|undone| undone < at);
+    let former = adoptions(state)?.pop().filter(stands).map(|(_, former)| former.policy);
+    let former = former.filter(|former| *former != adoption.policy);
+    let former = former.map_or(String::new(), |former| format!(", in place of {former}"));
+    let decision = format!("Adopt the policy {}{former}", adoption.policy);
+    let selected = format!("Job {} selected it", adoption.job_id);
+    let cause = cause.unwrap_or(&selected);
+    change(state, Decided { decision: &decision, cause, before, adopted: Some(adoption) })
+}
+
+pub fn note_undoing(state: &StateFolder, policy: PolicyId) -> Result<String> {
+    let decision = format!("Undo the adoption of {policy}");
+    let cause = "loopgauge adopt --undo";
+    let decided = Decided { decision: &decision, cause, before: None, adopted: None };
+    add(state, CHANGES, &LoggedChange { undone: Some(policy), ..logged_change(state, decided)? })
+}
+
+/// When adoptions were taken back. The earliest first.
+pub fn undoings(state: &StateFolder) -> Result<Vec<Timestamp>> {
+    let changes = entries::<LoggedChange>(&mut RecordReader::of(state), CHANGES)?.into_iter();
+    Ok(changes.filter(|change| change.entry.undone.is_some()).map(|change| change.at).collect())
 }
 
 pub fn defect(

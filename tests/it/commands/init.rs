@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::project::*;
 use crate::support::repo::Repo;
+use crate::support::sessions::{Claude, OPUS};
 
 const INIT: [&str; 5] = ["init", "--provider", "anthropic", "--model", TEACHER];
 
@@ -146,4 +147,30 @@ fn completions_know_the_commands_and_their_flags() {
         assert!(script.contains("optimize") && script.contains("allow-dirty"), "{shell}");
     }
     project.refuses(&["completions", "dos"], "bash");
+}
+
+#[test]
+fn with_no_flags_the_setup_comes_from_settings_and_transcripts() {
+    let project = Project::bare(Repo::with(&[("a", "a")]));
+    project.refuses(&["init"], "--model");
+    let found = || {
+        let made = project.json(&["init", "--force"]);
+        json!([made["agent"], made["model"], made["effort"]])
+    };
+    let settings = "model = 'gpt-5.5'\nmodel_reasoning_effort = 'xhigh'\n";
+    project.repo.write("../home/.codex/config.toml", settings);
+    assert_eq!(found(), json!(["codex", "gpt-5.5", "xhigh"]));
+
+    let session = Claude::new("a").with("cwd", json!(project.repo.path));
+    let session = session.with("effort", json!("low")).says("m", [1, 1, 0, 0]);
+    session.write(project.beside("home/.claude/projects/app/s.jsonl"));
+    assert_eq!(found(), json!(["claude-code", OPUS, "low"]));
+
+    project
+        .repo
+        .write(".claude/settings.json", r#"{"model": "claude-opus-4-7", "effortLevel": "xhigh"}"#);
+    assert_eq!(found(), json!(["claude-code", "claude-opus-4-7", "xhigh"]));
+    assert!(project.repo.read("loop.yaml").contains("effort: xhigh"));
+    let said = project.text(&["init", "--force"]);
+    assert!(said.contains("claude-opus-4-7, from .claude/settings.json"), "{said}");
 }

@@ -94,3 +94,15 @@ fn a_task_id_stays_text_in_the_terminal_and_the_table_which_replays() {
         policy(&report, CHEAP)["costPerSuccessUsd"]
     );
 }
+
+#[test]
+fn markdown_has_the_verdict_and_a_row_for_each_policy() {
+    let mock = answering(|model, _| if model == CHEAP { "wrong" } else { "right" });
+    let project = Project::new(2, &mock).with("optimization.shapes", json!(["direct"]));
+    project.json(&["optimize"]);
+    let page = project.text(&["report", "--markdown"]);
+    assert!(page.starts_with("### ") && page.contains("keep-teacher"), "{page}");
+    let rows: Vec<_> = page.lines().filter(|line| line.starts_with('|')).collect();
+    assert!(rows.iter().every(|row| row.matches('|').count() == 9), "{page}");
+    assert!(rows[2].contains(TEACHER) && rows[3].contains(CHEAP), "{page}");
+}

@@ -2,7 +2,7 @@
 
 mod analysis;
 mod eval;
-mod fixtures;
+pub mod fixtures;
 mod judges;
 mod real;
 mod report;

@@ -53,10 +53,12 @@ fn a_cold_write_is_what_the_steps_agent_always_loads_and_its_prompt() {
 #[ignore = "needs .ci/setup-actionlint"]
 fn the_manuals_workflows_pass_actionlint_and_name_real_flags() {
     let project = with(&[]);
-    let blocks = include_str!("../../../docs/inventory-ci.md").split("```yaml\n# ").skip(1);
+    let pages =
+        [include_str!("../../../docs/inventory-ci.md"), include_str!("../../../docs/savings.md")];
+    let blocks = pages.iter().flat_map(|page| page.split("```yaml\n# ").skip(1));
     let files: Vec<_> =
         blocks.map(|it| it.split_once("```").unwrap().0.split_once('\n').unwrap()).collect();
-    assert_eq!(files.len(), 5);
+    assert_eq!(files.len(), 6);
     for (path, text) in files {
         project.repo.write(path, text);
         let calls = text.lines().filter_map(|line| line.split_once(" loopgauge ")).map(|it| it.1);
@@ -71,5 +73,5 @@ fn the_manuals_workflows_pass_actionlint_and_name_real_flags() {
     let mut actionlint = Command::new(installed("actionlint/bin/actionlint"));
     let output = actionlint.arg("-verbose").current_dir(&project.repo.path).output().unwrap();
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success() && said.contains("0 errors in 4 files"), "{said}");
+    assert!(output.status.success() && said.contains("0 errors in 5 files"), "{said}");
 }

@@ -36,6 +36,19 @@ fn a_second_job_pays_only_for_what_is_new() {
 }
 
 #[test]
+fn break_even_counts_what_reused_attempts_cost() {
+    let mock = crate::adopt::fixtures::outdoing(TEACHER);
+    let project = Project::new(8, &mock);
+    let first = project.json(&["optimize"]);
+    project.repo.commit("Keep the settings and the policy", &[]);
+    let second = project.json(&["optimize"]);
+    assert_eq!(second["spendUsd"], 0.0);
+    assert_eq!(second["savings"]["evidenceCostUsd"], first["spendUsd"]);
+    assert!(number(&first["savings"]["breakEvenRuns"]) > 0.0);
+    assert_eq!(second["savings"]["breakEvenRuns"], first["savings"]["breakEvenRuns"]);
+}
+
+#[test]
 fn new_checks_and_prices_regrade_and_reprice_without_changing_the_earlier_job() {
     let mock = answering(|_, _| "right");
     let project = Project::new(1, &mock);

@@ -1,6 +1,8 @@
 //! Sessions that the real agents wrote.
 
-use std::path::Path;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
@@ -137,5 +139,50 @@ fn claude_code_sessions_with_nested_subagents_and_a_fork_equal_the_bill() {
             trace["events"].as_array().unwrap().iter().map(|it| &it["depth"]).collect();
         assert_eq!(depths, [0, 1, 2], "{usage}");
         assert_equals_the_bill(&machine, &mock);
+    });
+}
+
+/// Appends each request's body to the file, as a collector's file exporter does. Returns its URL.
+fn collector(log: PathBuf) -> String {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    listener.set_nonblocking(true).unwrap();
+    let append = async move |body: String| {
+        let mut file = File::options().create(true).append(true).open(log).unwrap();
+        writeln!(file, "{body}").unwrap();
+        "{}"
+    };
+    let routes = axum::Router::new().route("/v1/logs", axum::routing::post(append));
+    std::thread::spawn(move || {
+        let serve =
+            async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await };
+        tokio::runtime::Runtime::new()?.block_on(serve)
+    });
+    url
+}
+
+#[test]
+#[ignore = "needs .ci/setup-agents"]
+fn claude_codes_telemetry_equals_the_bill_alone_and_beside_its_transcript() {
+    offline(|| {
+        let machine = Machine::new();
+        let mock = Mock::steps(vec![Reply::shell("cat README.md")]);
+        let settings = json!({"model": "claude-opus-4-8", "env": {
+            "CLAUDE_CODE_ENABLE_TELEMETRY": "1",
+            "OTEL_LOGS_EXPORTER": "otlp",
+            "OTEL_EXPORTER_OTLP_PROTOCOL": "http/json",
+            "OTEL_EXPORTER_OTLP_ENDPOINT": collector(machine.log("otel.jsonl")),
+            "OTEL_RESOURCE_ATTRIBUTES": "enduser.id=ada",
+        }});
+        let settings = settings.to_string();
+        let arguments = ["-p", "Read.", "--allowedTools", "Bash", "--settings", &settings];
+        agent(&machine, &mock, &claude_code(), &arguments);
+        let alone = machine.read(&["usage", "--by", "user"]);
+        assert_eq!(alone["rows"][0]["key"], "ada");
+        let transcripts = machine.beside("home/.claude/projects");
+        for usage in [alone, machine.read(&["usage", transcripts.to_str().unwrap()])] {
+            assert_eq!(usage["totals"]["calls"], mock.charges().len());
+            assert!((usage["totals"]["costUsd"].as_f64().unwrap() - mock.bill()).abs() < 1e-6);
+        }
     });
 }

@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::fixtures::Machine;
+use crate::support::project::{Project, answering, number};
 use crate::support::sessions::{Claude, OPUS, at, write_lines};
 
 fn rows(usage: &Value) -> Vec<(&str, u64)> {
@@ -88,4 +89,19 @@ fn telemetry_adds_only_the_calls_that_no_transcript_or_other_log_has() {
         assert_eq!([&totals["calls"], &totals["tokens"]["input"]], [2, 200]);
         assert!(totals["tokens"]["output"].as_u64() >= Some(57), "{totals}");
     }
+}
+
+#[test]
+fn experiments_are_shown_apart_and_stay_out_of_exports_and_savings() {
+    let mock = answering(|_, _| "right");
+    let project = Project::new(1, &mock);
+    let report = project.json(&["optimize"]);
+    let session = Claude::new("a").says("m", [100_000, 0, 0, 0]);
+    session.write(project.beside("home/.claude/projects/app/s.jsonl"));
+    let usage = project.json(&["usage", "--export", "../mine.jsonl"]);
+    assert_eq!(usage["experiments"]["costUsd"], report["spendUsd"]);
+    assert_eq!(usage["everyday"]["costUsd"], 0.5);
+    assert!((number(&usage["totals"]["costUsd"]) - 0.5 - mock.bill()).abs() < 1e-6);
+    assert_eq!(project.json(&["usage", "../mine.jsonl"])["totals"], usage["everyday"]);
+    assert_eq!(project.json(&["savings"])["totals"], usage["everyday"]);
 }

@@ -203,7 +203,7 @@ fn its_short_names_mean_the_models_that_the_catalog_takes_them_for() {
 
 #[test]
 #[ignore = "needs .ci/setup-agents"]
-fn the_settings_for_adopting_an_arm_give_its_model_effort_and_tools() {
+fn the_settings_for_adopting_an_arm_give_its_model_and_effort_and_take_no_tool_away() {
     offline(async || {
         for (model, effort, tools) in [
             (OPUS, "low", lean()),
@@ -220,7 +220,7 @@ fn the_settings_for_adopting_an_arm_give_its_model_effort_and_tools() {
             adopt(&arm, &mock, &["-p", "Hello"], "");
             let seen = mock.requests().pop().unwrap();
             assert_eq!((seen.model.as_str(), seen.effort.as_deref()), (model, Some(effort)));
-            assert_eq!(real_tools(&seen) == ["Bash", "Edit", "Read", "Write"], arm.tools.is_some());
+            assert!(real_tools(&seen).contains(&"Agent"));
         }
     });
 }

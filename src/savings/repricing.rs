@@ -1,0 +1,208 @@
+//! A thread's calls as they would have been after one change. These rules are pure.
+
+use std::collections::BTreeSet;
+
+use jiff::SignedDuration;
+
+use super::calls::{PricedCall, ThreadCalls};
+use crate::experiment::arm::Provider;
+use crate::experiment::bill::{Tokens, Usage};
+use crate::provider::catalog::Model;
+use crate::provider::prices::REGIONAL;
+use crate::transcript::neutral::ThreadRole;
+use crate::usage::expiry::{LONG_LIFE, SHORT_LIFE};
+
+pub const COMPACT_AT_TOKENS: u64 = 150_000;
+/// The summary, and the files that are read again after it.
+pub const KEPT_TOKENS: u64 = 20_000;
+pub const SUMMARY_TOKENS: u64 = 5_000;
+pub const SHELL_OUTPUT_TOKENS: u64 = 3_000;
+/// Both agents cut a command's output at about this by themselves.
+const USUAL_SHELL_OUTPUT_TOKENS: u64 = 10_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lifetime {
+    FiveMinutes,
+    Hour,
+}
+
+#[derive(Clone, Debug)]
+pub enum Change<'a> {
+    /// `None` leaves those threads as they are.
+    CacheLifetime {
+        main: Option<Lifetime>,
+        subagents: Option<Lifetime>,
+    },
+    StandardTier,
+    GlobalRegion,
+    Model(&'a Model),
+    SubagentModel(&'a Model),
+    MediumEffort,
+    EarlierCompaction,
+    ShorterShellOutput,
+    LessContext(ContextCut),
+    WithoutMcpServers(BTreeSet<String>),
+}
+
+/// Tokens that the advisor would take out of every call in this repository.
+#[derive(Clone, Debug)]
+pub struct ContextCut {
+    pub kind: &'static str,
+    pub tokens: u64,
+    pub edit: String,
+}
+
+impl<'a> Change<'a> {
+    pub fn apply(&self, thread: &mut ThreadCalls<'a>) {
+        let ThreadCalls { role, calls, .. } = thread;
+        match (self, *role) {
+            (Self::StandardTier, _) => drop_modifiers(calls, &["fast", "priority"]),
+            (Self::GlobalRegion, _) => drop_modifiers(calls, &[REGIONAL]),
+            (Self::Model(model), ThreadRole::Main)
+            | (Self::SubagentModel(model), ThreadRole::Subagent) => use_model(calls, model),
+            (_, ThreadRole::Side) => {}
+            (Self::MediumEffort, _) => {
+                for call in calls.iter_mut().filter(|call| call.has_high_effort) {
+                    call.usage.tokens.output -= call.usage.tokens.output / 4;
+                }
+            }
+            _ if !thread.is_one_context => {}
+            (Self::CacheLifetime { main: Some(lifetime), .. }, ThreadRole::Main)
+            | (Self::CacheLifetime { subagents: Some(lifetime), .. }, ThreadRole::Subagent) => {
+                cache_for(calls, *lifetime);
+            }
+            (Self::EarlierCompaction, _) => compact_earlier(calls),
+            (Self::ShorterShellOutput, _) => cut_shell_output(calls),
+            (Self::LessContext(cut), ThreadRole::Main) if thread.is_here => {
+                calls.iter_mut().for_each(|call| drop_old(&mut call.usage, cut.tokens));
+            }
+            (Self::WithoutMcpServers(unused), _) => {
+                let listed = thread.mcp_servers.iter().filter(|(name, _)| unused.contains(name));
+                let tokens = listed.map(|(_, tokens)| tokens).sum();
+                calls.iter_mut().for_each(|call| drop_old(&mut call.usage, tokens));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn drop_modifiers(calls: &mut [PricedCall], dropped: &[&str]) {
+    for call in calls {
+        call.usage.modifiers.retain(|modifier| !dropped.contains(&modifier.as_str()));
+    }
+}
+
+/// A call that is cheaper where it is, or too long for the model, stays.
+fn use_model<'a>(calls: &mut [PricedCall<'a>], model: &'a Model) {
+    let prices = model.current_prices();
+    for call in calls {
+        let fits =
+            call.model.is_some_and(|own| own.provider == model.provider && own.id != model.id)
+                && call.usage.tokens.prompt() <= model.context_window;
+        if fits && prices.cost(&call.usage).is_some_and(|cost| cost < call.cost()) {
+            call.prices = prices;
+        }
+    }
+}
+
+/// Only a pause of between five minutes and an hour tells the two lifetimes apart.
+fn cache_for(calls: &mut [PricedCall], lifetime: Lifetime) {
+    // Each model has a cache of its own: its last call's time, the tokens held, and for how long.
+    let mut caches: Vec<(&str, jiff::Timestamp, u64, Lifetime)> = Vec::new();
+    for call in calls {
+        if call.after_compaction {
+            caches.clear();
+        }
+        let Some(model) = call.model.filter(|it| it.provider == Provider::Anthropic) else {
+            continue;
+        };
+        let Usage { tokens, cache_write_1h, .. } = &mut call.usage;
+        let earlier = caches.iter().position(|cache| cache.0 == model.id);
+        let earlier = earlier.map(|index| caches.swap_remove(index));
+        let had = match (tokens.cache_write, *cache_write_1h) {
+            (0, _) => earlier.map_or(Lifetime::FiveMinutes, |cache| cache.3),
+            (_, 0) => Lifetime::FiveMinutes,
+            _ => Lifetime::Hour,
+        };
+        let cached = tokens.cache_read.saturating_add(tokens.cache_write);
+        caches.extend(call.at.map(|at| (model.id.as_str(), at, cached, had)));
+        if let Some(((_, then, held, had), at)) = earlier.zip(call.at)
+            && had != lifetime
+            && tells_lifetimes_apart(at.duration_since(then))
+        {
+            tokens.cache_read = match lifetime {
+                Lifetime::Hour => held.clamp(tokens.cache_read, cached),
+                Lifetime::FiveMinutes => 0,
+            };
+            tokens.cache_write = cached - tokens.cache_read;
+        }
+        *cache_write_1h = if lifetime == Lifetime::Hour { tokens.cache_write } else { 0 };
+    }
+}
+
+fn tells_lifetimes_apart(pause: SignedDuration) -> bool {
+    pause > SHORT_LIFE && pause <= LONG_LIFE
+}
+
+/// Visits each call with the tokens that the change has so far kept out of its context.
+fn with_removed<'a>(
+    calls: &mut [PricedCall<'a>],
+    mut visit: impl FnMut(&mut PricedCall<'a>, &mut u64),
+) {
+    let mut removed = 0;
+    let mut last_prompt = 0;
+    for call in calls {
+        let prompt = call.usage.tokens.prompt();
+        // Telemetry marks no compaction, and nothing marks a rewind here.
+        if call.after_compaction || prompt < last_prompt / 2 || prompt <= removed {
+            removed = 0;
+        }
+        last_prompt = prompt;
+        drop_old(&mut call.usage, removed);
+        visit(call, &mut removed);
+    }
+}
+
+fn compact_earlier(calls: &mut [PricedCall]) {
+    let first = calls.first().map_or(0, |call| call.usage.tokens.prompt());
+    // A resumed thread begins with more than its system prompt.
+    let left = first.min(COMPACT_AT_TOKENS / 3) + KEPT_TOKENS;
+    with_removed(calls, |call, removed| {
+        let prompt = call.usage.tokens.prompt();
+        if prompt > COMPACT_AT_TOKENS {
+            // The call that summarises has this call's prompt.
+            let tokens = Tokens { output: SUMMARY_TOKENS, ..call.usage.tokens };
+            let summary = Usage { tokens, server_tools: Default::default(), ..call.usage.clone() };
+            call.added_cost += call.prices.cost(&summary).unwrap_or_default();
+            let Usage { tokens, cache_write_1h, .. } = &mut call.usage;
+            *tokens = Tokens { cache_write: left, output: tokens.output, ..Tokens::default() };
+            *cache_write_1h = if *cache_write_1h > 0 { left } else { 0 };
+            *removed = removed.saturating_add(prompt - left);
+        }
+    });
+}
+
+fn cut_shell_output(calls: &mut [PricedCall]) {
+    with_removed(calls, |call, removed| {
+        let [commands, tokens] = [call.shell_output.0, call.shell_output.1].map(u64::from);
+        let shown = tokens.min(commands * USUAL_SHELL_OUTPUT_TOKENS);
+        let excess = shown.saturating_sub(commands * SHELL_OUTPUT_TOKENS);
+        let Tokens { input, cache_write, .. } = &mut call.usage.tokens;
+        take(excess, [cache_write, input]);
+        *removed += excess;
+    });
+}
+
+/// The oldest part of a prompt is what is read from the cache.
+fn drop_old(usage: &mut Usage, tokens: u64) {
+    let Tokens { input, cache_read, cache_write, .. } = &mut usage.tokens;
+    take(tokens, [cache_read, cache_write, input]);
+}
+
+fn take<const N: usize>(mut tokens: u64, counts: [&mut u64; N]) {
+    for count in counts {
+        let taken = tokens.min(*count);
+        *count -= taken;
+        tokens -= taken;
+    }
+}

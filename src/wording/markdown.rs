@@ -1,0 +1,77 @@
+//! A job's verdict and its table as Markdown, for a pull request or a CI summary.
+
+use super::figures::harmless;
+use super::report::{self as words, Figures};
+use crate::report::document::Report;
+
+/// What could start markup, a link or an emoji.
+const MARKUP: &str = "\\`*_[]<>|&~#!$";
+
+pub fn report(report: &Report, all: bool) -> String {
+    let mut page = format!("### {}\n\n", words::verdict(report));
+    if report.synthetic {
+        page += "**Synthetic:** these models, prices and results are made up.\n\n";
+    }
+    page += &format!("{}\n\n", text(&report.summary));
+    page += "| Policy | Tasks | Success (95% interval) | Ratio | Chance | Per success | Saving | Eligible? |\n";
+    page += "|---|--:|--:|--:|--:|--:|--:|---|\n";
+    let shown = if all { report.policies.iter().collect() } else { words::most_telling(report) };
+    for row in shown {
+        let Figures { success, ratio, chance, cost, saving, .. } = words::figures(row, report);
+        let selected = if row.id == report.selected { " (selected)" } else { "" };
+        let policy = format!("{}{selected}", row.id);
+        let cells = [
+            policy,
+            row.tasks.to_string(),
+            success,
+            ratio,
+            chance,
+            cost,
+            saving,
+            row.reason.clone(),
+        ];
+        page += &format!("| {} |\n", cells.map(|cell| text(&cell)).join(" | "));
+    }
+    page += &format!("\n{}\n\n", text(&words::ratio_key(report)));
+    for (label, note) in
+        [words::savings(report), words::advice(report), words::grounds(report)].concat()
+    {
+        page += &format!("- **{label}:** {}\n", text(&note));
+    }
+    page
+}
+
+/// On one line, and shown as it is. GitHub makes links and mentions even of escaped text, so a
+/// word that could be one is code.
+fn text(plain: &str) -> String {
+    let word = |word: &str| {
+        let refers = word.contains(['@', '#'])
+            || word.contains("://")
+            || word.to_lowercase().contains("www.");
+        if refers {
+            let core = word.trim_end_matches([',', '.', ';', ':']);
+            return format!(
+                "`{}`{}",
+                core.replace('`', "'").replace('|', "¦"),
+                &word[core.len()..]
+            );
+        }
+        let mut escaped = String::new();
+        for letter in word.chars() {
+            escaped.extend(MARKUP.contains(letter).then_some('\\').into_iter().chain([letter]));
+        }
+        escaped
+    };
+    harmless(plain).split_whitespace().map(word).collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn users_text_starts_no_markup_link_mention_or_cell() {
+        assert_eq!(text("a|b\n<img> [x](y) *z*"), r"a\|b \<img\> \[x\](y) \*z\*");
+        assert_eq!(text("@team, #12 http://x/`|"), "`@team`, `#12` `http://x/'¦`");
+    }
+}

@@ -1,0 +1,37 @@
+//! A project whose job has chosen the cheap model for Claude Code.
+
+use serde_json::json;
+
+use crate::support::mock::{Mock, agent_program};
+use crate::support::project::*;
+
+pub const FILE: &str = ".claude/settings.json";
+/// Enough for a verdict, where the teacher fails every other task.
+pub const TASKS: usize = 8;
+
+/// Stands in for Claude Code.
+const AGENT: &str = r#"
+[ "$1" = --version ] && exec echo "2.1.358 (Claude Code)"
+while [ "$1" != --model ]; do shift; done
+"$0" --model="$2" && echo '{"type": "result", "subtype": "success"}'
+"#;
+
+pub fn project(tasks: usize, mock: &Mock) -> Project {
+    let command = json!(["sh", "-c", AGENT, agent_program()]);
+    Project::new(tasks, mock)
+        .with("agent", json!({"kind": "claude-code", "command": command}))
+        .with("sandbox.read", json!([agent_program()]))
+        .with("optimization.shapes", json!(["direct"]))
+}
+
+pub fn outdoing(teacher: &'static str) -> Mock {
+    answering(move |model, task| if model == teacher && task % 2 == 0 { "wrong" } else { "right" })
+}
+
+pub fn after_a_job() -> Project {
+    let mock = outdoing(TEACHER);
+    let project = project(TASKS, &mock);
+    let report = project.json(&["optimize"]);
+    assert!(report["bestDirect"].as_str().unwrap().starts_with(CHEAP), "{}", report["summary"]);
+    project
+}

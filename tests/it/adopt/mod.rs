@@ -1,0 +1,5 @@
+//! `adopt`, and `adopt --undo`.
+
+pub mod fixtures;
+mod real;
+mod settings;

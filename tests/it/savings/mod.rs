@@ -1,0 +1,4 @@
+//! `savings`: its levers, and what it says of adoptions.
+
+mod levers;
+mod outcomes;
