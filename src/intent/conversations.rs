@@ -15,6 +15,7 @@ use crate::project::state::StateFolder;
 use crate::provider::catalog::{Catalog, Model};
 use crate::runtime::environment::Environment;
 use crate::runtime::place::Place;
+use crate::transcript::discovery::Found;
 use crate::transcript::repository::Repository;
 use crate::transcript::session::Detail;
 use crate::transcript::survey::survey;
@@ -60,27 +61,45 @@ pub struct Conversations {
     pub warnings: Vec<String>,
 }
 
-pub fn read(
+/// People's own sessions, and the prices for them.
+pub struct Everyday {
+    pub found: Found,
+    pub tariffs: Tariffs,
+    /// The warning about an old catalog.
+    pub stale: Option<String>,
+}
+
+pub fn everyday(
     selection: &Selection,
     around: &WorkingFolder,
     environment: &Environment,
-) -> Result<Conversations> {
-    let Selection { paths, here, period, with_rounds } = selection;
+) -> Result<Everyday> {
+    let Selection { paths, here, period, .. } = selection;
     period.check()?;
     let demo = demo_sessions(&around.state);
     let in_demo = paths.is_empty() && demo.exists();
-    let found = match paths.is_empty() {
+    let mut found = match paths.is_empty() {
         _ if in_demo => around.transcripts(&[demo], environment)?,
         true if *here => environment.transcripts.of_repository(&around.repository)?,
         _ => around.transcripts(paths, environment)?,
     };
-    let mut found = found.without_call_logs();
     // Nobody asks anything of an attempt, which has its grade and its episode.
     found.sessions.retain(|session| !session.is_attempt());
     let catalog = Catalog::load(&environment.data_folder)?;
     let stale = catalog.staleness_warning(environment.today);
     let tariffs =
         if in_demo { Tariffs::new(demo_prices(around, &catalog)?) } else { Tariffs::of(catalog) };
+    Ok(Everyday { found, tariffs, stale })
+}
+
+pub fn read(
+    selection: &Selection,
+    around: &WorkingFolder,
+    environment: &Environment,
+) -> Result<Conversations> {
+    let Selection { period, with_rounds, .. } = selection;
+    let Everyday { found, tariffs, stale } = everyday(selection, around, environment)?;
+    let found = found.without_call_logs();
     let survey = survey(&found.sessions, Detail::Full, |session, transcript| {
         let mut conversation = conversation(transcript, &tariffs, *with_rounds);
         let main = session.folder().map(|folder| Repository::around(folder).main);

@@ -12,9 +12,8 @@ use super::levers::{Lever, levers};
 use super::outcomes::{Outcome, outcomes};
 use super::repricing::Change;
 use crate::experiment::money::Usd;
-use crate::intent::conversations::{SYNTHETIC, Selection};
+use crate::intent::conversations::{Everyday, SYNTHETIC, Selection, everyday};
 use crate::inventory::scan::ContextScan;
-use crate::provider::catalog::Catalog;
 use crate::runtime::environment::Environment;
 use crate::runtime::place::Place;
 use crate::transcript::neutral::{Thread, Transcript};
@@ -123,17 +122,13 @@ pub fn savings(
     config: Option<&Path>,
     environment: &Environment,
 ) -> Result<SavingsReport> {
-    period.check()?;
     let around = WorkingFolder::find(config)?;
-    let mut found = around.transcripts(&paths, environment)?;
-    found.sessions.retain(|session| !session.is_attempt());
-    let catalog = Catalog::load(&environment.data_folder)?;
-    let stale = catalog.staleness_warning(environment.today);
-    let tariffs = Tariffs::of(catalog);
+    let selection = Selection { paths, here: false, period, with_rounds: false };
+    let Everyday { found, tariffs, stale } = everyday(&selection, &around, environment)?;
     let survey = survey(&found.sessions, Detail::Calls, |session, transcript| {
         let repository = session.folder().map(Repository::around);
         let is_here = repository.is_some_and(|it| it.main == around.repository.main);
-        Gathered::of(transcript, is_here, &period, &tariffs)
+        Gathered::of(transcript, is_here, &selection.period, &tariffs)
     });
     let mut all = survey.digests.into_iter().fold(Gathered::default(), Gathered::joined);
     let mut warnings = [around.warnings.clone(), found.warnings, survey.warnings].concat();
@@ -164,7 +159,6 @@ pub fn savings(
         |exact| found_levers.iter().filter(|it| it.exact == exact).map(|it| it.saving_usd).sum();
     let unpriced = unpriced_warning(&all.spending.unpriced_models);
     warnings.extend([unpriced, skipped_warning(survey.skipped_lines), stale].into_iter().flatten());
-    let selection = Selection { paths, here: true, period, with_rounds: false };
     Ok(SavingsReport {
         synthetic: all.synthetic,
         totals: all.spending.totals,
@@ -173,7 +167,7 @@ pub fn savings(
         estimated_usd: sum(false),
         levers: found_levers,
         unused_mcp_servers,
-        adoptions: outcomes(&selection, &around, environment)?,
+        adoptions: outcomes(&Selection { here: true, ..selection }, &around, environment)?,
         unpriced_models: all.spending.unpriced_models,
         warnings,
     })

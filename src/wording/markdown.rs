@@ -48,11 +48,13 @@ fn text(plain: &str) -> String {
         let refers = word.contains(['@', '#'])
             || word.contains("://")
             || word.to_lowercase().contains("www.");
-        if refers {
-            let core = word.trim_end_matches([',', '.', ';', ':']);
+        let core = word.trim_end_matches([',', '.', ';', ':']);
+        let quoted = core.strip_prefix('`').and_then(|it| it.strip_suffix('`'));
+        let quoted = quoted.filter(|it| !it.is_empty());
+        if refers || quoted.is_some() {
             return format!(
                 "`{}`{}",
-                core.replace('`', "'").replace('|', "¦"),
+                quoted.unwrap_or(core).replace('`', "'").replace('|', "¦"),
                 &word[core.len()..]
             );
         }
@@ -62,7 +64,14 @@ fn text(plain: &str) -> String {
         }
         escaped
     };
-    harmless(plain).split_whitespace().map(word).collect::<Vec<_>>().join(" ")
+    let line = harmless(plain).replace(['\n', '\t'], " ");
+    // A command between backticks is one word.
+    let mut is_quoted = false;
+    let words = line.split(|letter| {
+        is_quoted ^= letter == '`';
+        letter == ' ' && !is_quoted
+    });
+    words.map(word).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]
@@ -72,6 +81,7 @@ mod tests {
     #[test]
     fn users_text_starts_no_markup_link_mention_or_cell() {
         assert_eq!(text("a|b\n<img> [x](y) *z*"), r"a\|b \<img\> \[x\](y) \*z\*");
+        assert_eq!(text("Type `a --b`. `` `<c"), r"Type `a --b`. \`\` \`\<c");
         assert_eq!(text("@team, #12 http://x/`|"), "`@team`, `#12` `http://x/'¦`");
     }
 }

@@ -5,6 +5,7 @@ pub mod intent;
 pub mod inventory;
 pub mod markdown;
 pub mod report;
+pub mod savings;
 pub mod table;
 pub mod usage;
 pub mod weave;

@@ -2,21 +2,18 @@
 
 use super::figures::warnings;
 use super::report::SYNTHETIC;
-use crate::cli::text::{known, labelled, table, wrapped};
+use crate::cli::text::{labelled, tabled, wrapped};
 use crate::experiment::money::Usd;
-use crate::experiment::text::counted;
-use crate::intent::figures::Stats;
-use crate::report::policies::{percent, percent_down};
 use crate::savings::command::SavingsReport;
 use crate::savings::levers::Lever;
-use crate::savings::outcomes::{LEAST_COMPLETED, Outcome};
-use crate::wording::figures::{cost_in_words, day, dollars, word};
-use crate::wording::table::{left, right};
+use crate::savings::outcomes::Outcome;
+use crate::wording::figures::word;
+use crate::wording::savings as words;
 use crate::wording::usage::PRICES;
 
 pub fn render(report: &SavingsReport) -> String {
     let mut text = if report.synthetic { SYNTHETIC.to_owned() } else { String::new() };
-    text += &wrapped("", &headline(report));
+    text += &wrapped("", &words::headline(report));
     for (exact, title) in [
         (true, "Exact: the same calls, at other prices"),
         (false, "Estimated: the agent may behave differently, so test these first"),
@@ -55,27 +52,6 @@ pub fn render(report: &SavingsReport) -> String {
     text
 }
 
-fn headline(report: &SavingsReport) -> String {
-    if report.totals.calls == 0 {
-        return "No calls were found, so there is nothing to change.".into();
-    }
-    let days = report.window.since.zip(report.window.until);
-    let spent = format!(
-        "{} cost {} at API rates{}.",
-        counted(report.totals.calls as usize, "call"),
-        cost_in_words(&report.totals),
-        days.map(|(since, until)| format!(", from {since} to {until}")).unwrap_or_default()
-    );
-    match (report.exact_usd, report.estimated_usd) {
-        (Usd::ZERO, Usd::ZERO) => format!("Nothing is worth changing. {spent}"),
-        (exact, Usd::ZERO) => format!("Other settings would have saved {exact}. {spent}"),
-        (Usd::ZERO, estimated) => format!("Changes might have saved about {estimated}. {spent}"),
-        (exact, more) => {
-            format!("Other settings would have saved {exact}, and perhaps {more} more. {spent}")
-        }
-    }
-}
-
 fn lever(lever: &Lever) -> String {
     let advice = &lever.advice;
     let alone =
@@ -88,49 +64,6 @@ fn lever(lever: &Lever) -> String {
 }
 
 fn outcome(outcome: &Outcome) -> String {
-    let switch = &outcome.switch;
-    let undone = switch.undone_at.map(|at| format!(", and undone on {}", day(at)));
-    let title = format!(
-        "{} was adopted on {}{}",
-        switch.policy,
-        day(switch.at),
-        undone.unwrap_or_default()
-    );
-    let row = |name: &str, stats: &Stats| {
-        let rate = known(stats.first_try_rate, percent);
-        vec![name.into(), stats.completed.to_string(), dollars(stats.cost_per_completed_usd), rate]
-    };
-    let sides = table(
-        &[
-            left(""),
-            right("completed requests"),
-            right("cost of each"),
-            right("right at first try"),
-        ],
-        [row("before", &switch.before), row("after", &switch.after)],
-    );
-    let measured = match outcome.saving {
-        _ if outcome.too_little_to_tell => format!(
-            "There is too little to tell: that takes {LEAST_COMPLETED} completed requests on each side."
-        ),
-        Some(saving) if saving < 0.0 => {
-            format!("A completed request costs {} more.", percent(-saving))
-        }
-        Some(saving) => format!("A completed request costs {} less.", percent(saving)),
-        None => "The costs can't be compared, since some calls have no price.".into(),
-    };
-    let predicted =
-        outcome.predicted.map_or("The job's prediction is not in this clone.".into(), |it| {
-            format!(
-                "The job predicted a saving of {} per success, at {} of the earlier success rate.",
-                percent(it.saving),
-                percent_down(it.ratio)
-            )
-        });
-    let words = format!(
-        "{measured} {predicted} {} of the {} since then ran on the adopted model. This is no controlled trial: the work itself may have changed.",
-        switch.after_on_policy,
-        counted(switch.after.requests, "request")
-    );
-    format!("\n{}{sides}{}", wrapped("", &title), wrapped("", &words))
+    let (title, sides, notes) = words::outcome(outcome);
+    format!("\n{}{}{}", wrapped("", &title), tabled(sides), wrapped("", &notes))
 }

@@ -75,7 +75,9 @@ fn an_adoption_in_the_change_log_splits_this_repositorys_requests() {
     project.json(&["demo", "--keep", "kept"]);
     let mut machine = Machine(project);
     machine.0.repo.path.push("kept");
-    assert!(machine.text(&["intent"]).starts_with("SYNTHETIC"));
+    for command in ["intent", "savings"] {
+        assert!(machine.text(&[command]).starts_with("SYNTHETIC"));
+    }
 
     // The demo has just adopted its policy.
     let today = Timestamp::now().duration_since(at(0).parse().unwrap()).as_secs() / DAY;

@@ -128,6 +128,27 @@ fn long_instructions_and_mcp_tools_that_nobody_calls_are_priced() {
 }
 
 #[test]
+fn a_skill_that_never_fired_in_months_is_priced() {
+    let machine = Machine::new();
+    let skill = format!(
+        "---\nname: idle\ndescription: {}\n---\n{}",
+        "Use it. ".repeat(120),
+        "Do it. ".repeat(2_000)
+    );
+    machine.repo.commit("Add a skill", &[(".claude/skills/idle/SKILL.md", &skill)]);
+    for day in 0..100 {
+        let start = Claude::new("a").with("cwd", json!(machine.repo.path)).wait(day * 86_400);
+        let session = (0..20).fold(start.with("sessionId", json!(day.to_string())), |it, call| {
+            it.says(&format!("m{day}-{call}"), [2_000, 0, 0, 0])
+        });
+        session.write(machine.log(&format!("{day}.jsonl")));
+    }
+    let savings = machine.read(&["savings"]);
+    let change = lever(&savings, "unused-skills")["change"].to_string();
+    assert!(change.contains(".claude/skills/idle"), "{savings:#}");
+}
+
+#[test]
 fn no_model_is_advised_that_is_dearer_than_the_one_in_use() {
     let session = (Claude::new("a").says("m1", [0, 1_000_000, 0, 0]).says("m2", [0, 1_000, 0, 0]))
         .set("message.model", json!("claude-haiku-5-5"));
