@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Mutex;
 
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -26,9 +27,10 @@ pub struct Survey<T> {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Claim {
     id: u64,
-    at: Timestamp,
-    session_ended: Option<Timestamp>,
-    session: usize,
+    /// In microseconds, since there is a claim for every call.
+    at: i64,
+    session_ended: i64,
+    session: u32,
     thread: u32,
     entry: u32,
     output: u64,
@@ -51,28 +53,30 @@ pub fn survey<T: Send>(
 ) -> Survey<T> {
     // Only exports need the slower keys that are the same on every machine.
     let key_of = if sessions.iter().any(Session::is_call_log) { key } else { |id: &str| hash(id) };
+    let all_claims = Mutex::new(Vec::new());
     let first_reading = |(index, session): (usize, &Session)| {
         let transcript = session.read(detail)?;
         // The meter saw each of an attempt's calls being paid for.
-        let claims =
-            if session.is_attempt() { Vec::new() } else { claims(index, &transcript, key_of) };
-        Ok((digest(session, &transcript), transcript.skipped, claims))
+        if !session.is_attempt() {
+            let claims = claims(index as u32, &transcript, key_of);
+            all_claims.lock().expect("no holder panics").extend(claims);
+        }
+        Ok((digest(session, &transcript), transcript.skipped))
     };
     let mut readings: Vec<std::io::Result<_>> =
         sessions.par_iter().with_max_len(1).enumerate().map(first_reading).collect();
-    let all_claims = readings.iter_mut().flatten().flat_map(|it| std::mem::take(&mut it.2));
-    let corrections = corrections(all_claims.collect());
+    let corrections = corrections(all_claims.into_inner().expect("no holder panics"));
     readings.par_iter_mut().with_max_len(1).enumerate().for_each(|(index, reading)| {
-        let Some(corrections) = corrections.get(&index) else { return };
+        let Some(corrections) = corrections.get(&(index as u32)) else { return };
         *reading = sessions[index].read(detail).map(|mut transcript| {
             corrections.iter().for_each(|(claim, it)| correct(&mut transcript, claim, it));
-            (digest(&sessions[index], &transcript), transcript.skipped, Vec::new())
+            (digest(&sessions[index], &transcript), transcript.skipped)
         });
     });
     let mut survey = Survey { digests: Vec::new(), skipped_lines: 0, warnings: Vec::new() };
     for (session, reading) in sessions.iter().zip(readings) {
         match reading {
-            Ok((digest, skipped, _)) => {
+            Ok((digest, skipped)) => {
                 survey.digests.push(digest);
                 survey.skipped_lines += skipped;
             }
@@ -90,9 +94,10 @@ fn hash(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-fn claims(session: usize, transcript: &Transcript, key_of: fn(&str) -> u64) -> Vec<Claim> {
+fn claims(session: u32, transcript: &Transcript, key_of: fn(&str) -> u64) -> Vec<Claim> {
     let session_key = transcript.session.as_deref().map(key_of);
     let session_ended = transcript.threads.iter().filter_map(|thread| thread.ended()).max();
+    let session_ended = session_ended.map_or(i64::MIN, Timestamp::as_microsecond);
     let mut claims = Vec::new();
     for (thread, entries) in transcript.threads.iter().map(|it| &it.entries).enumerate() {
         for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| !entry.copied) {
@@ -101,7 +106,10 @@ fn claims(session: usize, transcript: &Transcript, key_of: fn(&str) -> u64) -> V
             let tokens = call.usage.as_ref().map(|usage| usage.tokens).unwrap_or_default();
             claims.push(Claim {
                 id: key_of(id),
-                at: entry.at.filter(|_| call.usage.is_some()).unwrap_or(Timestamp::MAX),
+                at: entry
+                    .at
+                    .filter(|_| call.usage.is_some())
+                    .map_or(i64::MAX, Timestamp::as_microsecond),
                 session_ended,
                 session,
                 thread: thread as u32,
@@ -117,9 +125,9 @@ fn claims(session: usize, transcript: &Transcript, key_of: fn(&str) -> u64) -> V
 }
 
 /// By session.
-fn corrections(mut claims: Vec<Claim>) -> HashMap<usize, Vec<(Claim, Correction)>> {
+fn corrections(mut claims: Vec<Claim>) -> HashMap<u32, Vec<(Claim, Correction)>> {
     claims.par_sort_unstable();
-    let mut corrections: HashMap<usize, Vec<_>> = HashMap::new();
+    let mut corrections: HashMap<u32, Vec<_>> = HashMap::new();
     for rivals in claims.chunk_by(|a, b| a.id == b.id) {
         let owner = rivals[0];
         let copies = &rivals[1..];
