@@ -15,6 +15,7 @@ pub mod pass_criteria;
 pub mod patch;
 pub mod policy;
 pub mod problem;
+pub mod redaction;
 pub mod secrets;
 pub mod similarity;
 pub mod task;

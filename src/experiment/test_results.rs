@@ -36,7 +36,7 @@ pub fn is_unnamed(name: &str) -> bool {
     name.starts_with(UNNAMED)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TestStatus {
     Passed,
     Skipped,
@@ -64,6 +64,16 @@ impl TestResults {
         let count = self.repeats.entry(name.to_owned()).or_insert(1);
         *count += 1;
         self.tests.insert(format!("{name} ({count})"), status);
+    }
+
+    /// Of two that come to share a name, the worse result stays.
+    pub fn renamed(self, rename: impl Fn(String) -> String) -> Self {
+        let mut tests = BTreeMap::new();
+        for (name, status) in self.tests {
+            let kept = tests.entry(rename(name)).or_insert(status);
+            *kept = status.max(*kept);
+        }
+        Self { tests, ..self }
     }
 
     /// Numbers the passes, so that a run with fewer of them lacks the last numbers.

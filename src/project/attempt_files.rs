@@ -13,6 +13,9 @@ use crate::experiment::patch::Patch;
 use crate::transcript::neutral::Transcript;
 use crate::trial::order::{Grading, Outcome};
 
+/// An empty file, which the attempts of releases that redacted nothing lack.
+const REDACTED: &str = "redacted";
+
 pub struct AttemptFiles(PathBuf);
 
 impl AttemptFiles {
@@ -21,6 +24,7 @@ impl AttemptFiles {
     }
 
     pub fn write_outcome(&self, outcome: &Outcome) -> Result<()> {
+        replace(&self.0.join(REDACTED), "")?;
         replace(&self.0.join("patch.diff"), &outcome.patch.0)?;
         replace(&self.0.join("transcript.json"), serde_json::to_vec(&outcome.transcript)?)?;
         replace(&self.0.join("agent.log"), &outcome.log)?;
@@ -46,6 +50,11 @@ impl AttemptFiles {
     /// False once a user has cleared the folder out.
     pub fn has_patch(&self) -> bool {
         self.0.join("patch.diff").exists()
+    }
+
+    /// Whether it may hold the values of `sandbox.env`.
+    pub fn predates_redaction(&self) -> bool {
+        self.has_patch() && !self.0.join(REDACTED).exists()
     }
 
     pub fn patch(&self) -> Result<Patch> {

@@ -1,7 +1,5 @@
 //! What is stored of one attempt, beyond its row in the report.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 
 use crate::experiment::attempt::Ending;
@@ -9,6 +7,7 @@ use crate::experiment::grade::{Grade, Visible};
 use crate::experiment::id::{AttemptId, JobId};
 use crate::experiment::patch::Patch;
 use crate::experiment::task::Task;
+use crate::experiment::test_results::Names;
 use crate::project::attempt_files::AttemptFiles;
 use crate::project::store::connection::Store;
 use crate::usage::attempt::stored_ledger;
@@ -41,7 +40,7 @@ pub struct QuotedSource {
     /// The task's own patch to compare with, if it has one.
     pub baseline_patch: Option<Patch>,
     pub teachers_patch: Option<Patch>,
-    pub failed_tests: BTreeSet<String>,
+    pub failed_tests: Vec<String>,
     pub visible_output: String,
     pub hidden_output: String,
 }
@@ -80,7 +79,9 @@ pub fn attempt_details(
             patch: files(id).patch().ok(),
             baseline_patch: task.baseline_patch.clone(),
             teachers_patch: teacher.filter(|it| *it != id).and_then(|it| files(it).patch().ok()),
-            failed_tests: tallies.flat_map(|tally| tally.missed.clone()).collect(),
+            failed_tests: Names::from_iter(tallies.flat_map(|it| it.missed.clone()))
+                .into_iter()
+                .collect(),
             visible_output: files(id).visible_output(&checks_key).unwrap_or_default(),
             hidden_output: files(id).hidden_output(&checks_key).unwrap_or_default(),
         }

@@ -9,9 +9,11 @@ use super::build::report;
 use super::document::{AttemptRow, Report};
 use super::facts::Facts;
 use super::grid::{Grid, grid};
+use super::redaction::PassedVariables;
 use crate::experiment::id::TaskId;
 use crate::experiment::task::Task;
 use crate::experiment::text::counted;
+use crate::project::attempt_files::AttemptFiles;
 use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
 use crate::project::store::jobs::no_job;
@@ -25,24 +27,66 @@ pub struct JobDetails {
     tasks: Option<HashMap<TaskId, Task>>,
     /// By task, where the teacher's attempt is in the report.
     teachers: HashMap<TaskId, usize>,
+    /// Why it has no source, if it has none.
+    pub withheld: Option<String>,
+    variables: PassedVariables,
     state: StateFolder,
 }
 
 impl JobDetails {
     pub fn open(state: &StateFolder, facts: &Facts) -> Result<Self> {
-        let (tasks, grid) = (reader(state)?.plan(&facts.job_id)?.tasks, grid(facts));
+        let plan = reader(state)?.plan(&facts.job_id)?;
+        let grid = grid(facts);
         let teachers = grid.rows.iter().filter_map(|row| Some((row.task.clone(), row.teacher?)));
-        Ok(Self {
+        let details = Self {
             report: report(facts),
-            tasks: Some(tasks.into_iter().map(|task| (task.id.clone(), task)).collect()),
+            variables: PassedVariables::of(&plan),
+            tasks: Some(plan.tasks.into_iter().map(|task| (task.id.clone(), task)).collect()),
             teachers: teachers.collect(),
+            withheld: None,
             grid,
             state: state.clone(),
-        })
+        };
+        let is_old = |row: &AttemptRow| AttemptFiles::of(state, &row.id).predates_redaction();
+        let unset = details.variables.unset.join(", ");
+        if unset.is_empty() || !facts.attempts.iter().any(is_old) {
+            return Ok(details);
+        }
+        Ok(details.withholding(format!(
+            "Prompts, patches and output are left out: an earlier release stored them unredacted, \
+             and they may hold the value of {unset}. Set that as it was then, or to nothing if it was unset, to see them."
+        )))
     }
 
-    /// For sharing. Errors and warnings go too, since they quote commands and their output.
+    /// For sharing.
     pub fn without_source(mut self) -> Self {
+        self.number_tasks();
+        self.withholding(
+            "Task names, prompts, patches, output and all else that may quote the project's code are left out."
+                .into(),
+        )
+    }
+
+    fn number_tasks(&mut self) {
+        let Report { basis, attempts, .. } = &mut self.report;
+        let digits = (basis.tasks.len() + basis.left_out.len()).to_string().len();
+        let mut numbers = HashMap::new();
+        let mut numbered = |task: &TaskId| {
+            let next = numbers.len() + 1;
+            TaskId::from(format!("task {:0digits$}", numbers.entry(task.clone()).or_insert(next)))
+        };
+        let listed = basis.tasks.iter_mut().map(|task| &mut task.id);
+        let left_out = basis.left_out.iter_mut().map(|it| &mut it.task);
+        let in_grid = self.grid.rows.iter_mut().map(|row| &mut row.task);
+        let attempted = attempts.iter_mut().map(|row| &mut row.task);
+        for task in listed.chain(left_out).chain(in_grid).chain(attempted) {
+            *task = numbered(task);
+        }
+        self.teachers = self.teachers.iter().map(|(task, at)| (numbered(task), *at)).collect();
+    }
+
+    /// Errors and warnings go too, since they quote commands and their output.
+    fn withholding(mut self, reason: String) -> Self {
         let report = &mut self.report;
         report.error = report.error.take().map(|_| format!("an error that is {WITHHELD}"));
         if !report.warnings.is_empty() {
@@ -54,18 +98,14 @@ impl JobDetails {
         }
         report.attempts.iter_mut().for_each(|row| row.fault = None);
         report.opportunities.retain(|opportunity| opportunity.kind != "artifact");
-        Self { tasks: None, ..self }
-    }
-
-    pub fn has_source(&self) -> bool {
-        self.tasks.is_some()
+        Self { tasks: None, withheld: Some(reason), ..self }
     }
 
     pub fn teacher_on(&self, task: &TaskId) -> Option<&AttemptRow> {
         self.teachers.get(task).map(|position| &self.report.attempts[*position])
     }
 
-    /// Reads any number of dossiers through one connection.
+    /// Reads any number of attempts through one connection.
     pub fn attempt_details(&self) -> Result<impl Fn(&AttemptRow) -> Result<AttemptDetails>> {
         let store = reader(&self.state)?;
         Ok(move |row: &AttemptRow| {
@@ -73,7 +113,9 @@ impl JobDetails {
             let teacher = self.teacher_on(&row.task).map(|teacher| &teacher.id);
             let setting =
                 task.map(|task| SourceInputs { task, teacher, fault: row.fault.as_ref() });
-            attempt_details(&store, &self.report.job_id, &row.id, setting)
+            let mut details = attempt_details(&store, &self.report.job_id, &row.id, setting)?;
+            details.source.iter_mut().for_each(|source| self.variables.redact_source(source));
+            Ok(details)
         })
     }
 }

@@ -16,6 +16,7 @@ pub mod outcome_csv;
 pub mod policies;
 pub mod profile;
 pub mod projects;
+mod redaction;
 pub mod savings;
 pub mod stored;
 pub mod token_use;

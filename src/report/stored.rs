@@ -9,6 +9,7 @@ use super::context::variant_arms;
 use super::document::{AttemptRow, Basis, TaskRow};
 use super::facts::Facts;
 use super::profile::profiles;
+use super::redaction::PassedVariables;
 use crate::experiment::attempt::{Attempt, Ending, Limit};
 use crate::experiment::bill::{Bill, Purpose};
 use crate::experiment::grade::Grade;
@@ -150,7 +151,7 @@ pub fn facts(store: &Store, job: &Job) -> Result<Facts> {
     }
     let mut space = plan.space.clone();
     space.provable &= !has_other_version;
-    Ok(Facts {
+    Ok(PassedVariables::of(&plan).redacted_facts(Facts {
         job_id: job.id.clone(),
         synthetic: plan.synthetic,
         replayed: false,
@@ -171,7 +172,7 @@ pub fn facts(store: &Store, job: &Job) -> Result<Facts> {
         evidence,
         attempts,
         rows,
-    })
+    }))
 }
 
 /// What a job's draws say.

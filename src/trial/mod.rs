@@ -6,6 +6,7 @@ pub mod checks;
 mod coordination;
 pub mod handoff;
 pub mod order;
+mod redaction;
 pub mod runner;
 pub mod sandbox;
 mod stopwatch;

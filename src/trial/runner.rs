@@ -9,6 +9,7 @@ pub use super::agent::updates::UpdateWatch;
 use super::attempt::Trial;
 use super::checks;
 use super::order::{Grading, Order, Outcome, TrialConfig};
+use super::redaction::redact;
 use super::sandbox::env::Host;
 use super::sandbox::pool::Pool;
 use crate::experiment::digest::digest;
@@ -96,7 +97,17 @@ impl TrialRunner {
 
     /// Never fails: what goes wrong is in the attempt's ending, beside what it cost.
     pub async fn attempt(&self, meter: &Meter, agent: &AgentIdentity, order: &Order) -> Outcome {
-        Trial { pool: &self.pool, program: &self.program, meter, order }.run(agent).await
+        let parent = order.parent.as_ref().map(|(id, patch)| (id.clone(), self.restored(patch)));
+        let order = &Order { parent, ..order.clone() };
+        let mut outcome =
+            Trial { pool: &self.pool, program: &self.program, meter, order }.run(agent).await;
+        redact(&mut outcome, &self.pool.env.redactor);
+        outcome
+    }
+
+    /// An attempt's patch as the agent wrote it, with any value of `sandbox.env` back in.
+    pub fn restored(&self, patch: &Patch) -> Patch {
+        self.pool.env.redactor.restored(patch)
     }
 
     /// An error is a failure of our own machinery, and never a zero.

@@ -127,9 +127,7 @@ fn page(book: &JobDetails, tasks: &[GridRow], attempts: Markup, link: Link) -> S
         }
     };
     let attempts = html! {
-        @if !book.has_source() {
-            p.notice { "Prompts, patches, output and all else that may quote the project's code are left out." }
-        }
+        @if let Some(reason) = &book.withheld { p.notice { (reason) } }
         @if book.report.attempts.is_empty() { (empty(NO_ATTEMPTS)) }
         (attempts)
     };

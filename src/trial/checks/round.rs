@@ -10,6 +10,7 @@ use super::naming::naming_tests;
 use super::readers;
 use crate::experiment::grade::Flaw;
 use crate::experiment::problem::Problem;
+use crate::experiment::redaction::Redactor;
 use crate::experiment::test_results::{TestResults, TestRun};
 use crate::experiment::text::as_saved;
 use crate::system::files::Folder;
@@ -58,6 +59,7 @@ impl CommandRun {
 
 pub struct CheckRound<'a> {
     pub commands: &'a Commands,
+    redactor: &'a Redactor,
     /// The error is that of services that did not start. Every check then fails with it.
     shell: Result<Shell, Unready>,
     ran: Vec<CommandRun>,
@@ -69,7 +71,8 @@ impl<'a> CheckRound<'a> {
             Ok(shell) => Ok(shell),
             Err(error) => Err(error.downcast::<Unready>()?),
         };
-        Ok(Self { commands: &sandbox.env().config.commands, shell, ran: Vec::new() })
+        let env = sandbox.env();
+        Ok(Self { commands: &env.config.commands, redactor: &env.redactor, shell, ran: Vec::new() })
     }
 
     /// For a tree whose services have no excuse for failing.
@@ -119,7 +122,9 @@ impl<'a> CheckRound<'a> {
             bail!("cancelled");
         }
         let line = line.to_owned();
-        let output = clip(&output, STORED_BYTES);
+        let output = clip(&self.redactor.redacted(output), STORED_BYTES);
+        let in_names = self.redactor.sparing_words();
+        let tests = tests.renamed(|name| in_names.redacted(name));
         let ran =
             CommandRun { line, exit, output, run: TestRun { exit_zero: exit.is_success(), tests } };
         self.ran.push(CommandRun { run: TestRun::default(), ..ran.clone() });

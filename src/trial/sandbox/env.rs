@@ -10,6 +10,7 @@ use super::allowlist::Variables;
 use super::layout::Layout;
 use super::toolchains::Toolchains;
 use crate::experiment::problem::Problem;
+use crate::experiment::redaction::Redactor;
 use crate::system::access_policy::{AccessPolicy, Backend, FileAccess, Network, Right};
 use crate::system::confinement::Confinement;
 use crate::system::git::Checkout;
@@ -98,6 +99,7 @@ pub struct SandboxEnv {
     pub checkout: Checkout,
     pub config: TrialConfig,
     pub confinement: Confinement,
+    pub redactor: Redactor,
     pub(super) toolchains: Toolchains,
     variables: Variables,
     env: EnvVars,
@@ -126,6 +128,7 @@ impl SandboxEnv {
             checkout: checkout.clone(),
             config: config.clone(),
             confinement: host.confinement,
+            redactor: Redactor::new(&config.access.env, variables.0.clone()),
             toolchains: Toolchains::find(&variables.0),
             env: variables.for_all(&config.access.env)?,
             variables,

@@ -36,18 +36,6 @@ pub struct Unready {
     pub output: String,
 }
 
-impl Unready {
-    fn check(key: &'static str, command: &str, finished: Finished) -> Result<()> {
-        let exit = finished.exit;
-        let output = clip(finished.stdout.trim(), 2_000);
-        match exit {
-            Exit::Code(0) => Ok(()),
-            Exit::Stopped => bail!("cancelled"),
-            _ => Err(Self { key, command: command.into(), exit, output }.into()),
-        }
-    }
-}
-
 /// Whether a base is likely to be wanted again.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reuse {
@@ -251,7 +239,8 @@ impl Sandbox<'_> {
         let mut shell = self.bare_shell(kind).await?;
         if let Some(line) = &self.env().config.commands.services {
             let started = shell.start_services(line).await;
-            if let Err(error) = started.and_then(|it| Unready::check("project.services", line, it))
+            if let Err(error) =
+                started.and_then(|it| self.check_ready("project.services", line, it))
             {
                 shell.close().await;
                 return Err(error);
@@ -265,7 +254,17 @@ impl Sandbox<'_> {
         let shell = self.bare_shell(kind).await?;
         let finished = shell.run(&shell.command(line)).await;
         shell.close().await;
-        Unready::check("project.commands.setup", line, finished?)
+        self.check_ready("project.commands.setup", line, finished?)
+    }
+
+    fn check_ready(&self, key: &'static str, command: &str, finished: Finished) -> Result<()> {
+        let exit = finished.exit;
+        let output = clip(self.env().redactor.redacted(finished.stdout).trim(), 2_000);
+        match exit {
+            Exit::Code(0) => Ok(()),
+            Exit::Stopped => bail!("cancelled"),
+            _ => Err(Unready { key, command: command.into(), exit, output }.into()),
+        }
     }
 
     /// Takes the patch without the variant, and gives the sandbox back.

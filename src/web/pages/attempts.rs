@@ -91,6 +91,7 @@ pub fn one(visit: &Visit, typed: &str) -> Rendered {
         }
         h1 { (row.task) }
         p.lede { "by " (row.arm) }
+        @if let Some(reason) = &book.withheld { p.notice { (reason) } }
         (attempt(row, &attempt_details, 2))
     };
     Ok(Page { synthetic: book.report.synthetic, body })

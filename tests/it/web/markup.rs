@@ -28,13 +28,13 @@ fn markup_is_text_on_every_page_and_no_source_is_shared() {
     assert!(all.contains("skills/<u>file"));
 
     let shared = html(&project, &["--no-source"]);
-    for place in SOURCE {
+    for place in SOURCE.into_iter().chain(["task"]) {
         let escaped = format!("u&gt;{place}");
         assert!(file.contains(&escaped) && !shared.contains(&escaped), "{place}");
     }
-    for source in ["answer-0", "Write it."] {
+    for source in ["answer-0", "Write it.", "flawed"] {
         assert!(file.contains(source) && !shared.contains(source), "{source}");
     }
     let shared = text(&shared);
-    assert!(shared.contains(&marked("task")) && shared.contains("hidden checks: 1 of 1"));
+    assert!(shared.contains("task 1") && shared.contains("hidden checks: 1 of 1"));
 }

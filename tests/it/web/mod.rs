@@ -3,5 +3,6 @@
 mod browser;
 mod file;
 mod fixtures;
+mod leaks;
 mod markup;
 mod serving;
