@@ -8,7 +8,7 @@ use super::terminal::{ExitStatus, Terminal, print};
 use super::text::{harmless, labelled, wrapped};
 use crate::adopt::command::{SettingsChange, adoption, undoing};
 use crate::report::policies::{percent, percent_down};
-use crate::wording::report::verdict_name;
+use crate::wording::figures::word;
 
 #[derive(Args)]
 pub struct AdoptArgs {
@@ -67,7 +67,7 @@ fn proposed(change: &SettingsChange) -> String {
     let lead = match change.verdict {
         Some(verdict) => format!(
             "Adopt {policy}, from job {job_id:.8}, whose verdict is {}.{}",
-            verdict_name(verdict),
+            word(&verdict),
             predicted.unwrap_or_default()
         ),
         None => format!("Undo the adoption of {policy}."),

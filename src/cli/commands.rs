@@ -59,7 +59,7 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<ExitStatus> {
             }
             terminal.show(&build::report(&facts), |report| match markdown {
                 true => wording::markdown::report(report, all),
-                false => show::report::render(report, all) + &show::report::next_step(report),
+                false => show::report::render(report, all),
             })
         }
         Command::Compare { job, policies } => {

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::arguments::{OptimizeArgs, RunArgs};
-use super::show::report::{next_step, render};
+use super::show::report::brief;
 use super::terminal::{ExitStatus, Terminal, error, note, print, print_verbatim};
-use super::text::labelled;
 use crate::commands::{demo, run};
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
@@ -19,7 +18,6 @@ use crate::job::ray::runner;
 use crate::project::files::write_output;
 use crate::project::store::jobs::JobStatus;
 use crate::report::advice::describe;
-use crate::report::document::Report;
 use crate::runtime::environment::Environment;
 use crate::search::space::TEACHER;
 
@@ -27,13 +25,16 @@ pub async fn demo(keep: Option<&Path>, terminal: &Terminal) -> Result<ExitStatus
     terminal.catch_interrupts()?;
     let next = match keep {
         Some(folder) => {
-            format!("The project is in {}. There, try `loopgauge compare`.", folder.display())
+            format!(
+                "The project is in {}. There, try `loopgauge report` or `loopgauge serve`.",
+                folder.display()
+            )
         }
         None => {
             "In a project of your own: `loopgauge init --provider anthropic --model opus`".into()
         }
     };
-    finish(demo::demo(keep, &terminal.environment).await?, terminal, |_| labelled("Next", &next))
+    finish(demo::demo(keep, &terminal.environment).await?, terminal, Some(next))
 }
 
 pub async fn optimize(arguments: OptimizeArgs, terminal: &Terminal) -> Result<ExitStatus> {
@@ -87,7 +88,7 @@ pub async fn optimize(arguments: OptimizeArgs, terminal: &Terminal) -> Result<Ex
         ),
     };
     terminal.agree(&ceiling, &job.warnings)?;
-    finish(job.run(&terminal.environment).await?, terminal, next_step)
+    finish(job.run(&terminal.environment).await?, terminal, None)
 }
 
 pub async fn mcp(terminal: &Terminal) -> Result<ExitStatus> {
@@ -110,12 +111,8 @@ pub async fn ray_worker(terminal: &Terminal) -> Result<ExitStatus> {
     Ok(ExitStatus::Done)
 }
 
-fn finish(
-    ended: Ended,
-    terminal: &Terminal,
-    next: impl Fn(&Report) -> String,
-) -> Result<ExitStatus> {
-    terminal.show(&ended.report, |report| render(report, false) + &next(report))?;
+fn finish(ended: Ended, terminal: &Terminal, next: Option<String>) -> Result<ExitStatus> {
+    terminal.show(&ended.report, |report| brief(report, next))?;
     ended.failure.iter().for_each(error);
     Ok(match ended.report.status {
         JobStatus::Completed => ExitStatus::Done,

@@ -32,3 +32,11 @@ impl Problem {
         Self { help: Some(help.into()), ..self }
     }
 }
+
+/// An error in words, for those who read it later.
+pub fn with_help(error: &anyhow::Error) -> String {
+    match error.downcast_ref::<Problem>().and_then(|problem| problem.help.as_ref()) {
+        Some(help) => format!("{error:#} ({help})"),
+        None => format!("{error:#}"),
+    }
+}

@@ -11,7 +11,6 @@ use serde::Serialize;
 use super::rules;
 use super::steps::{Conversation, conversation};
 use super::track::{Tracking, track};
-use crate::project::state::StateFolder;
 use crate::provider::catalog::{Catalog, Model};
 use crate::runtime::environment::Environment;
 use crate::runtime::place::Place;
@@ -25,11 +24,6 @@ use crate::usage::tariffs::{Tariffs, unpriced_warning};
 
 /// How the ids of the demo's sessions start.
 pub const SYNTHETIC: &str = "synthetic-";
-
-/// Where the demo leaves its sessions. In its project they stand in for the user's own.
-pub fn demo_sessions(state: &StateFolder) -> PathBuf {
-    state.path().join("synthetic-sessions")
-}
 
 #[derive(Clone, Debug)]
 pub struct Selection {
@@ -76,7 +70,7 @@ pub fn everyday(
 ) -> Result<Everyday> {
     let Selection { paths, here, period, .. } = selection;
     period.check()?;
-    let demo = demo_sessions(&around.state);
+    let demo = around.state.demo_sessions();
     let in_demo = paths.is_empty() && demo.exists();
     let mut found = match paths.is_empty() {
         _ if in_demo => around.transcripts(&[demo], environment)?,

@@ -16,13 +16,15 @@ use super::tree::{Disk, FileTree};
 use crate::provider::catalog::Catalog;
 use crate::runtime::environment::Environment;
 use crate::runtime::place::Place;
-use crate::usage::record;
+use crate::usage::record::{self, UsageRecord};
 
 /// Context files, read and counted once. None of its methods writes anything.
 pub struct ContextScan<'a> {
     pub place: &'a Place,
     pub context: ContextFiles,
     pub inventory: Inventory,
+    /// Use that counts beside the records, though none of them holds it yet.
+    pub unsaved_usage: Option<UsageRecord>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -73,16 +75,22 @@ impl<'a> ContextScan<'a> {
         let tariffs = tariffs(&context, &catalog, own)?;
         let mut inventory = measure(&context, counts, &tariffs);
         inventory.warnings.splice(..0, place.warnings.clone());
-        Ok(Self { place, context, inventory })
+        Ok(Self { place, context, inventory, unsaved_usage: None })
     }
 
     pub fn advice(&self) -> Result<Advice> {
         let mut warnings = Vec::new();
         let history = self.snapshots(&mut warnings)?;
-        let usage = self.place.records(record::KIND, &mut warnings)?;
+        let usage = self.usage(&mut warnings)?;
         let mut advice = advise(&self.context, &self.inventory, &history, &usage);
         advice.warnings.extend(warnings);
         Ok(advice)
+    }
+
+    fn usage(&self, warnings: &mut Vec<String>) -> Result<Vec<UsageRecord>> {
+        let mut records = self.place.records(record::KIND, warnings)?;
+        records.extend(self.unsaved_usage.clone());
+        Ok(records)
     }
 
     /// In the order of their commits, which CI runs and backfills don't keep to.
@@ -95,7 +103,7 @@ impl<'a> ContextScan<'a> {
     pub fn history(&self) -> Result<History> {
         let mut warnings = Vec::new();
         let history = self.snapshots(&mut warnings)?;
-        let usage = self.place.records(record::KIND, &mut warnings)?;
+        let usage = self.usage(&mut warnings)?;
         Ok(History {
             synthetic: history.iter().any(|record| record.origin.synthetic),
             trend: trend(&history),

@@ -21,7 +21,7 @@ use super::worker::Worker;
 use crate::experiment::event::Event;
 use crate::experiment::id::{JobId, random_id};
 use crate::experiment::money::Usd;
-use crate::experiment::problem::Problem;
+use crate::experiment::problem::{Problem, with_help};
 use crate::experiment::text::counted;
 use crate::inventory::at_head::store_inventory;
 use crate::project::event_log::EventLog;
@@ -246,7 +246,7 @@ impl PreparedJob {
             Ok((status, conclusion)) => (status, conclusion, None),
             Err(error) => (JobStatus::Failed, None, Some(error)),
         };
-        let error = failure.as_ref().map(|error| format!("{error:#}"));
+        let error = failure.as_ref().map(with_help);
         store.end_job(&job, status, error.as_deref(), conclusion.as_ref())?;
         tracing::info!(status = status.name(), "job ended");
         let leases = store.leases(&job.as_str().into())?;

@@ -46,6 +46,11 @@ impl StateFolder {
         self.0.join("tasks.yaml")
     }
 
+    /// Where the demo leaves its sessions. In its project they stand in for the user's own.
+    pub fn demo_sessions(&self) -> PathBuf {
+        self.0.join("synthetic-sessions")
+    }
+
     pub fn generated(&self) -> PathBuf {
         self.0.join("generated")
     }

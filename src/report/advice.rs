@@ -1,6 +1,6 @@
 //! The verdict in words, and what more would settle it.
 
-use super::document::ToSettle;
+use super::document::{Finding, ToSettle};
 use super::facts::Facts;
 use super::grounds::RAISE_THE_LIMIT;
 use super::policies::{chance, percent, percent_down, percent_exactly};
@@ -19,8 +19,10 @@ use crate::system::confinement::Confinement;
 const HOPELESS: f64 = 0.25;
 /// On fewer tasks, that chance is more what was expected than what was seen.
 const TASKS_TO_CONDEMN: usize = 5;
+/// Unless it failed on them, and is left with less than this.
+const CONDEMNED: f64 = 0.05;
 
-/// Such as "small, then large when the visible checks fail".
+/// Such as "small, then large when the project's tests fail".
 pub fn describe<A: std::fmt::Display + PartialEq>(policy: &Policy<A>) -> String {
     let mut words = policy.steps.first().map(|step| step.arm.to_string()).unwrap_or_default();
     for pair in policy.steps.windows(2) {
@@ -30,90 +32,112 @@ pub fn describe<A: std::fmt::Display + PartialEq>(policy: &Policy<A>) -> String 
             Start::Clean if step.arm == before.arm => ", then a second try".to_owned(),
             Start::Clean => format!(", then {}", step.arm),
         };
-        words += " when the visible checks fail";
+        words += " when the project's tests fail";
         words.extend(before.cap_usd.map(|cap| format!(" or it has cost {cap}")));
     }
     words
 }
 
 /// `leader` is the selected policy, or else the one that came nearest.
-pub fn summary(
+pub fn finding(
     facts: &Facts,
     standings: &Standings,
     verdict: Verdict,
+    leader: Option<&Standing>,
+) -> Finding {
+    let gate = facts.space.gate;
+    let has_hope = |it: &Standing| {
+        let has_failed = objection(it, gate) == Some(Objection::SuccessUnderGate);
+        let is_untested = it.tally.tasks < TASKS_TO_CONDEMN;
+        it.probability >= HOPELESS || is_untested && !(has_failed && it.probability < CONDEMNED)
+    };
+    match leader.map(|leader| objection(leader, gate)) {
+        Some(_) if verdict != Verdict::KeepTeacher => Finding::Switch,
+        _ if facts.arms.len() == 1 => Finding::NoOtherArm,
+        _ if standings.teacher.tasks == 0 => Finding::NoEvidence,
+        _ if is_held_back_by_the_cap(standings, gate) => Finding::TeacherCapped,
+        _ if standings.teacher.successes() == 0.0 => Finding::TeacherSolvedNone,
+        Some(Some(Objection::QualityUnderGate)) => Finding::QualityTooLow,
+        Some(Some(Objection::NotCheaper)) => Finding::NotCheaper,
+        Some(_) if leader.is_some_and(has_hope) => Finding::TooLittleEvidence,
+        Some(_) => Finding::NotSafe,
+        None if standings.policies.iter().all(|it| it.tally.tasks == 0) => Finding::NoEvidence,
+        None => Finding::NotCheaper,
+    }
+}
+
+/// For programs and agents, so with policies' ids. `wording::answer` has it for people.
+pub fn summary(
+    facts: &Facts,
+    standings: &Standings,
+    (verdict, finding): (Verdict, Finding),
     leader: Option<&Standing>,
 ) -> String {
     let (teacher, gate) = (&facts.arms[TEACHER].0, percent_exactly(facts.space.gate));
     let name = |standing: &Standing| describe(&standing.policy.map(|arm| &facts.arms[*arm].0));
     let saving = |standing: &Standing| percent(standing.tally.saving().unwrap_or(0.0));
     let tasks = |standing: &Standing| counted(standing.tally.tasks, "task");
-    match (verdict, leader) {
-        (Verdict::Proven, Some(policy)) => format!(
+    let so_far = match facts.status {
+        JobStatus::Completed => String::new(),
+        JobStatus::Running => "The job is running, and has no verdict yet. So far: ".into(),
+        _ => "The job stopped before its verdict. So far: ".into(),
+    };
+    let sentence = match (finding, leader) {
+        (Finding::Switch, Some(policy)) if verdict == Verdict::Proven => format!(
             "Switch to {}: it costs {} less per success than {teacher}, and {} prove that it keeps {gate} of its success rate.",
             name(policy),
             saving(policy),
             tasks(policy)
         ),
-        (Verdict::Provisional, Some(policy)) => format!(
+        (Finding::Switch, Some(policy)) => format!(
             "Switch to {}: it costs {} less per success than {teacher}, and on {} the probability is {} that it keeps {gate} of its success rate.",
             name(policy),
             saving(policy),
             tasks(policy),
             chance(policy.probability)
         ),
-        _ if facts.arms.len() == 1 => format!("Keep {teacher}: there is no other arm to try."),
-        _ if standings.teacher.tasks == 0 => {
+        (Finding::NoOtherArm, _) => format!("Keep {teacher}: there is no other arm to try."),
+        (Finding::NoEvidence, _) if standings.teacher.tasks == 0 => {
             format!("Keep {teacher}: it has not finished a task, so there is no evidence.")
         }
-        _ if is_held_back_by_the_cap(standings, facts.space.gate) => format!(
+        (Finding::NoEvidence, _) => format!(
+            "Keep {teacher}: the evidence is too thin, since no candidate has finished a task."
+        ),
+        (Finding::TeacherCapped, _) => format!(
             "Keep {teacher}: the cap on an attempt stopped it on {} of {}, so nothing can be fairly compared with it. Raise {RAISE_THE_LIMIT}.",
             standings.teacher.teacher_capped.total(),
             counted(standings.teacher.tasks, "task")
         ),
-        _ if standings.teacher.successes() == 0.0 => format!(
+        (Finding::TeacherSolvedNone, _) => format!(
             "Keep {teacher}: it solved none of {}, so nothing can be compared with it. Look at the tasks: can each be solved from its prompt?",
             counted(standings.teacher.tasks, "task")
         ),
-        (_, Some(policy))
-            if objection(policy, facts.space.gate) == Some(Objection::QualityUnderGate) =>
-        {
-            format!(
-                "Keep {teacher}: nothing cheaper is good enough. The nearest is {}, whose quality on {} is {} of the teacher's, and must be {gate}.",
-                name(policy),
-                tasks(policy),
-                percent_down(policy.tally.quality_ratio().unwrap_or(0.0))
-            )
-        }
-        (_, Some(policy)) if objection(policy, facts.space.gate) == Some(Objection::NotCheaper) => {
-            format!(
-                "Keep {teacher}: nothing that does its work was cheaper per success. The nearest is {}, on {}.",
-                name(policy),
-                tasks(policy)
-            )
-        }
-        (_, Some(policy))
-            if policy.probability >= HOPELESS || policy.tally.tasks < TASKS_TO_CONDEMN =>
-        {
-            format!(
-                "Keep {teacher}: the evidence is too thin. The best so far is {}, with a probability of {} on {} that it keeps {gate} of the success rate.",
-                name(policy),
-                chance(policy.probability),
-                tasks(policy)
-            )
-        }
-        (_, Some(policy)) => format!(
+        (Finding::QualityTooLow, Some(policy)) => format!(
+            "Keep {teacher}: nothing cheaper is good enough. The nearest is {}, whose quality on {} is {} of the teacher's, and must be {gate}.",
+            name(policy),
+            tasks(policy),
+            percent_down(policy.tally.quality_ratio().unwrap_or(0.0))
+        ),
+        (Finding::NotCheaper, Some(policy)) => format!(
+            "Keep {teacher}: nothing that does its work was cheaper per success. The nearest is {}, on {}.",
+            name(policy),
+            tasks(policy)
+        ),
+        (Finding::TooLittleEvidence, Some(policy)) => format!(
+            "Keep {teacher}: the evidence is too thin. The best so far is {}, with a probability of {} on {} that it keeps {gate} of the success rate.",
+            name(policy),
+            chance(policy.probability),
+            tasks(policy)
+        ),
+        (Finding::NotSafe, Some(policy)) => format!(
             "Keep {teacher}: nothing cheaper is safe. The nearest is {}, with a probability of only {} on {} that it keeps {gate} of the success rate.",
             name(policy),
             chance(policy.probability),
             tasks(policy)
         ),
-        _ if standings.policies.iter().all(|policy| policy.tally.tasks == 0) => {
-            format!(
-                "Keep {teacher}: the evidence is too thin, since no candidate has finished a task."
-            )
-        }
-        _ => format!("Keep {teacher}: nothing that was tried is cheaper per success."),
-    }
+        (_, None) => format!("Keep {teacher}: nothing that was tried is cheaper per success."),
+    };
+    so_far + &sentence
 }
 
 /// Whether the cap stopped the teacher more often than not, or alone stands against some policy.
@@ -143,16 +167,16 @@ pub fn to_settle(
     let cost = tasks.map(|tasks| Usd::nearest(tasks * per_task));
     let tasks_left = space.tasks - tally.frontier;
     let (what, assuming) = match goal {
-        Verdict::Proven => ("A proof", "if the policy is as good as it now seems"),
+        Verdict::Proven => ("A proof", "if it is as good as it now seems"),
         _ => ("A switch", "if they go like these"),
     };
     let mut advice = match tasks.zip(cost) {
         _ if goal == Verdict::Proven && !space.provable => {
-            "A proof takes hidden checks on every task, and attempts of one agent version.".to_owned()
+            "A proof takes tests that the agent never sees on every task, and attempts of one agent version.".to_owned()
         }
         Some((tasks, cost)) => format!("{what} would take about {} more, for about {cost}, {assuming}.", counted(tasks as usize, "task")),
-        None if goal == Verdict::Proven => "It is too near the gate for a proof, though more tasks would make the probability firmer.".to_owned(),
-        None => "More tasks that go like these would not lead to a switch. Stronger visible checks make a guarded policy safer.".to_owned(),
+        None if goal == Verdict::Proven => "It is too near the least acceptable success for a proof, though more tasks would make the chance firmer.".to_owned(),
+        None => "More tasks that go like these would not lead to a switch. With stronger tests in the project, a cheap model could hand more of its failures to a better one.".to_owned(),
     };
     let resumable = !facts.replayed && facts.status == JobStatus::Completed;
     if resumable && tasks_left == 0 && (tasks.is_some() || goal == Verdict::Proven) {

@@ -99,7 +99,7 @@ fn checks(grade: &Grade) -> Vec<Check> {
     let plain = [
         ("changed something", Some(grade.changed)),
         ("build", build),
-        ("visible tests", test),
+        ("the project's tests", test),
         ("lint", lint),
         ("typecheck", typecheck),
         ("the judge", grade.judgement.as_ref().map(|judgement| judgement.done)),

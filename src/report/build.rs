@@ -1,6 +1,6 @@
 //! From a job's facts to its report.
 
-use super::advice::{summary, to_settle};
+use super::advice::{finding, summary, to_settle};
 use super::context::variant_rows;
 use super::document::Report;
 use super::facts::Facts;
@@ -40,6 +40,8 @@ pub fn report(facts: &Facts) -> Report {
     let ratio_low = policies.get(1).and_then(|row| row.ratio_low).unwrap_or(0.0);
     let split =
         leader.and_then(|it| disagreement(&by_project(facts, &it.policy), facts.space.gate));
+    let finding = finding(facts, &standings, verdict, leader);
+    let summary = summary(facts, &standings, (verdict, finding), leader);
     Report {
         job_id: facts.job_id.clone(),
         synthetic: facts.synthetic,
@@ -50,7 +52,9 @@ pub fn report(facts: &Facts) -> Report {
         unsettled_usd: facts.spend.unsettled,
         catalog_as_of: facts.catalog_as_of.clone(),
         verdict,
-        summary: summary(facts, &standings, verdict, leader) + &split.unwrap_or_default(),
+        finding,
+        summary: summary + split.as_deref().unwrap_or_default(),
+        disagreement: split.map(|sentence| sentence.trim().into()),
         teacher: facts.policy_id(&teacher),
         selected: facts.policy_id(&selected),
         best_direct: facts.policy_id(&best_direct),
@@ -66,7 +70,7 @@ pub fn report(facts: &Facts) -> Report {
         opportunities: if facts.replayed {
             Vec::new()
         } else {
-            opportunities(&facts.attempts, &facts.profiles)
+            opportunities(&facts.job_id, &facts.attempts, &facts.profiles)
         },
         inventory: facts.inventory.clone(),
         context_variants: variant_rows(facts),

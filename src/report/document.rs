@@ -28,8 +28,11 @@ pub struct Report {
     pub unsettled_usd: Usd,
     pub catalog_as_of: Option<String>,
     pub verdict: Verdict,
+    pub finding: Finding,
     /// The verdict in a sentence.
     pub summary: String,
+    /// Where some projects do worse than the whole, that in a sentence.
+    pub disagreement: Option<String>,
     pub teacher: PolicyId,
     pub selected: PolicyId,
     pub best_direct: PolicyId,
@@ -54,7 +57,27 @@ pub struct Report {
     pub attempts: Vec<AttemptRow>,
 }
 
+/// What led to the verdict. All but the first keep the teacher.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Finding {
+    Switch,
+    NoOtherArm,
+    /// The teacher has finished no task, or no candidate has.
+    NoEvidence,
+    TeacherCapped,
+    TeacherSolvedNone,
+    QualityTooLow,
+    NotCheaper,
+    TooLittleEvidence,
+    NotSafe,
+}
+
 impl Report {
+    pub fn is_finished(&self) -> bool {
+        self.status == JobStatus::Completed
+    }
+
     pub fn policy(&self, id: &PolicyId) -> Option<&PolicyRow> {
         self.policies.iter().find(|policy| policy.id == *id)
     }
@@ -82,6 +105,9 @@ pub struct PolicyRow {
     pub shape: Shape,
     pub steps: Vec<StepRow>,
     pub tasks: usize,
+    pub successes: f64,
+    /// On the same tasks.
+    pub teacher_successes: f64,
     pub success_rate: Option<f64>,
     /// Wilson's 95% interval.
     pub success_rate_low: Option<f64>,
@@ -110,10 +136,9 @@ pub struct PolicyRow {
 }
 
 impl PolicyRow {
-    /// The saving's interval as dollars per success, at the teacher's observed cost.
-    pub fn cost_interval(&self) -> Option<(f64, f64)> {
-        let teacher = quotient(self.cost_per_success_usd?.dollars(), 1.0 - self.saving?)?;
-        Some((teacher * (1.0 - self.saving_high?), teacher * (1.0 - self.saving_low?)))
+    /// Per success, on this policy's tasks.
+    pub fn teachers_cost(&self) -> Option<Usd> {
+        quotient(self.cost_per_success_usd?.dollars(), 1.0 - self.saving?).map(Usd::nearest)
     }
 }
 

@@ -25,8 +25,8 @@ pub fn cap_warning(standings: &Standings) -> Option<String> {
     let stopped = standings.teacher.teacher_capped.total() as usize;
     (stopped > 0).then(|| {
         format!(
-            "the cap on an attempt stopped the teacher on {stopped} of {}. A candidate must \
-             reach the gate as if the teacher had solved those; for a fair comparison, raise {RAISE_THE_LIMIT}",
+            "the cap on an attempt stopped your current setup on {stopped} of {}. Others are \
+             compared with it as if it had solved those; for a fair comparison, raise {RAISE_THE_LIMIT}",
             counted(standings.teacher.tasks, "task")
         )
     })

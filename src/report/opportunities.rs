@@ -4,10 +4,15 @@ use super::document::{AttemptRow, Opportunity};
 use super::policies::percent;
 use super::profile::Profile;
 use super::waste::{self, LEAST_SUPPORT};
+use crate::experiment::id::JobId;
 use crate::experiment::money::Usd;
 use crate::search::tally::quotient;
 
-pub fn opportunities(attempts: &[AttemptRow], profiles: &[Option<Profile>]) -> Vec<Opportunity> {
+pub fn opportunities(
+    job: &JobId,
+    attempts: &[AttemptRow],
+    profiles: &[Option<Profile>],
+) -> Vec<Opportunity> {
     let graded: Vec<&AttemptRow> =
         attempts.iter().filter(|row| row.success.is_some() && row.fault.is_none()).collect();
     let total = graded.iter().map(|row| row.cost_usd).sum::<Usd>().dollars();
@@ -28,7 +33,7 @@ pub fn opportunities(attempts: &[AttemptRow], profiles: &[Option<Profile>]) -> V
         &|row| row.success == Some(false) && row.visible_passed == Some(true),
         &|rows| {
             format!(
-                "{} of {failures} failures passed the visible checks. Stronger checks would let a guarded policy catch them.",
+                "{} of {failures} failures passed the project's own tests. Stronger tests would catch them, so that a better model could take over.",
                 rows.len()
             )
         },
@@ -39,7 +44,7 @@ pub fn opportunities(attempts: &[AttemptRow], profiles: &[Option<Profile>]) -> V
         &|rows| {
             let cost = share(rows.iter().map(|row| row.side_cost_usd).sum());
             format!(
-                "{cost} of the cost went to other models than the arm's, such as {}. Look at the models that subagents name.",
+                "{cost} of the cost went to other models than the one on trial, such as {}. Look at the models that subagents name.",
                 rows[0].side_models.join(" and ")
             )
         },
@@ -66,6 +71,6 @@ pub fn opportunities(attempts: &[AttemptRow], profiles: &[Option<Profile>]) -> V
     [missed, side, cache, limits]
         .into_iter()
         .flatten()
-        .chain(waste::opportunities(attempts, profiles))
+        .chain(waste::opportunities(job, attempts, profiles))
         .collect()
 }

@@ -68,6 +68,8 @@ pub fn observed(facts: &Facts, policy: &Policy<usize>, tally: &Tally) -> PolicyR
         shape: policy.shape(),
         steps: policy.steps.iter().map(step).collect(),
         tasks: tally.tasks,
+        successes: tally.successes(),
+        teacher_successes: tally.teacher_successes(),
         success_rate,
         success_rate_low: success_interval.map(|(low, _)| low),
         success_rate_high: success_interval.map(|(_, high)| high),

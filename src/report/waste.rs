@@ -6,6 +6,7 @@ use super::document::{AttemptRow, Opportunity};
 use super::policies::percent;
 use super::profile::Profile;
 use crate::experiment::attempt::Phase;
+use crate::experiment::id::JobId;
 use crate::usage::ledger::category::Category;
 
 /// Fewer attempts than this show nothing.
@@ -43,11 +44,15 @@ const DEAR_CATEGORIES: [(Category, f64, &str, &str); 5] = [
         Category::HarnessOverhead,
         0.2,
         "overhead",
-        "reminders, side calls and other commands. `loopgauge ledger --job` lists them",
+        "reminders, side calls and other commands. `loopgauge ledger --job JOB` lists them",
     ),
 ];
 
-pub fn opportunities(attempts: &[AttemptRow], profiles: &[Option<Profile>]) -> Vec<Opportunity> {
+pub fn opportunities(
+    job: &JobId,
+    attempts: &[AttemptRow],
+    profiles: &[Option<Profile>],
+) -> Vec<Opportunity> {
     let known =
         attempts.iter().zip(profiles).filter_map(|(row, profile)| Some((row, profile.as_ref()?)));
     let graded: Vec<_> =
@@ -63,6 +68,7 @@ pub fn opportunities(attempts: &[AttemptRow], profiles: &[Option<Profile>]) -> V
         let share =
             graded.iter().map(|(_, profile)| profile.dollars(category)).sum::<f64>() / total;
         if share >= dear {
+            let advice = advice.replace("JOB", &format!("{job:.8}"));
             let message = format!("About {} of the cost went to {advice}.", percent(share));
             found.extend(shown_by(kind, message, &|row, it| {
                 it.dollars(category) >= dear * row.cost_usd.dollars()

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::civil::Date;
+use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::export::{self, Exported, local_user};
@@ -109,13 +110,39 @@ pub fn usage(
     around: &WorkingFolder,
     environment: &Environment,
 ) -> Result<UsageReport> {
-    let UsageOptions { paths, by, period, .. } = request;
+    let UsageOptions { paths, period, .. } = request;
     period.check()?;
     // A record is committed, so it must not name what other projects use.
     let found = match request.append && paths.is_empty() {
         true => environment.transcripts.of_repository(&around.repository)?,
         false => around.transcripts(paths, environment)?,
     };
+    usage_in(&found, request, around, environment)
+}
+
+/// The record that `--append` would add now. `None` if it would hold no run.
+pub fn unsaved_record(
+    paths: &[PathBuf],
+    around: &WorkingFolder,
+    environment: &Environment,
+) -> Result<Option<UsageRecord>> {
+    let found = match paths.is_empty() {
+        true => environment.transcripts.of_repository(&around.repository)?,
+        false => around.transcripts(paths, environment)?,
+    };
+    let always = Period { since: None, until: None, zone: TimeZone::system() };
+    let request = UsageOptions::reading(Vec::new(), By::Model, always);
+    let usage = usage_in(&found, &request, around, environment)?;
+    Ok((usage.runs > 0).then(|| record_of(&usage, &found, "local", environment.today)))
+}
+
+fn usage_in(
+    found: &Found,
+    request: &UsageOptions,
+    around: &WorkingFolder,
+    environment: &Environment,
+) -> Result<UsageReport> {
+    let UsageOptions { by, period, .. } = request;
     let catalog = Catalog::load(&environment.data_folder)?;
     let catalog_as_of = catalog.as_of;
     let stale = catalog.staleness_warning(environment.today);
@@ -183,7 +210,7 @@ pub fn usage(
         unpriced_warning(&spending.unpriced_models),
         skipped_warning(skipped_lines),
         stale,
-        cleanup_warning(&found, environment),
+        cleanup_warning(found, environment),
         has_attempts.then(|| "attempts are priced at the catalog's rates here; `loopgauge ledger --job JOB` has what the meter paid".into()),
     ];
     let mut usage = UsageReport {
@@ -213,7 +240,7 @@ pub fn usage(
     }
     if request.append {
         let scope = request.scope.as_deref().unwrap_or(if from_ci { "ci" } else { "local" });
-        usage.record = Some(append(&usage, &found, scope, around, environment.today)?);
+        usage.record = Some(append(&record_of(&usage, found, scope, environment.today), around)?);
     }
     Ok(usage)
 }
@@ -257,20 +284,14 @@ fn cleanup_warning(found: &Found, environment: &Environment) -> Option<String> {
     })
 }
 
-fn append(
-    usage: &UsageReport,
-    found: &Found,
-    scope: &str,
-    around: &WorkingFolder,
-    today: Date,
-) -> Result<Appended> {
+fn record_of(usage: &UsageReport, found: &Found, scope: &str, today: Date) -> UsageRecord {
     let source = match (found.sessions.is_empty(), found.traces.is_empty()) {
         (false, true) => "transcripts",
         (true, false) => "traces",
         (false, false) => "transcripts+traces",
         (true, true) => "none",
     };
-    let record = UsageRecord {
+    UsageRecord {
         week: iso_week(today),
         source: source.into(),
         scope: scope.into(),
@@ -278,12 +299,11 @@ fn append(
         runs: usage.runs,
         totals: usage.totals,
         invocations: usage.invocations.clone(),
-    };
+    }
+}
+
+fn append(record: &UsageRecord, around: &WorkingFolder) -> Result<Appended> {
     let records = Records::of(&around.state, record::KIND);
     let key = record.key();
-    Ok(Appended {
-        appended: records.append_once(&key, &record)?,
-        path: records.path().clone(),
-        key,
-    })
+    Ok(Appended { appended: records.append_once(&key, record)?, path: records.path().clone(), key })
 }

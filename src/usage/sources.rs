@@ -55,9 +55,15 @@ impl WorkingFolder {
         self.state.path().join("attempts")
     }
 
-    /// Without paths: each agent's usual folder, and this project's attempts.
+    pub fn is_demo(&self) -> bool {
+        self.state.demo_sessions().exists()
+    }
+
+    /// Without paths: each agent's usual folder, and this project's attempts. The demo's project
+    /// has only its attempts, so that no real figure is added to made-up ones.
     pub fn transcripts(&self, paths: &[PathBuf], environment: &Environment) -> Result<Found> {
-        let usual = environment.transcripts.all().cloned().chain([self.attempts_folder()]);
+        let usual = environment.transcripts.all().filter(|_| !self.is_demo());
+        let usual = usual.cloned().chain([self.attempts_folder()]);
         let places: Vec<PathBuf> = if paths.is_empty() { usual.collect() } else { paths.to_vec() };
         let there = places.iter().filter(|place| !paths.is_empty() || place.exists());
         let mut found = discover(&there.cloned().collect::<Vec<_>>())?;

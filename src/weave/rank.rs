@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::card::{CardVerdict, score};
 use super::episode::{Episode, Trust, UNKNOWN};
 
-const FEWEST_EPISODES: usize = 5;
+pub const FEWEST_EPISODES: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]

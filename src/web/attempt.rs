@@ -7,7 +7,8 @@ use maud::{Markup, html};
 
 use super::bars::{Bar, stacked, token_parts};
 use super::grid::mark;
-use super::parts::{empty, more, notes, scroll, sheet, tiles};
+use super::parts::{empty, more, notes, scroll, tiles};
+use super::tables::sheet;
 use crate::experiment::patch::Patch;
 use crate::experiment::text::counted;
 use crate::report::attempt_details::{AttemptDetails, Check, QuotedSource};
@@ -16,7 +17,7 @@ use crate::report::grid::GridOutcome;
 use crate::usage::trace::events::{TraceEvent, TraceKind};
 use crate::weave::card::CardVerdict;
 use crate::wording::figures::{compact, duration, known, word};
-use crate::wording::weave::cards::dimensions;
+use crate::wording::weave::cards::{CARD, dimensions, in_words};
 
 /// Of any one patch, prompt or output.
 const MOST_BYTES: usize = 64 << 10;
@@ -24,6 +25,8 @@ const MOST_LINES: usize = 1_500;
 const MOST_CALLS: usize = 300;
 const MOST_TESTS: usize = 50;
 const DEEPEST: usize = 8;
+
+pub const COMPARED_COST: &str = "at this job's prices, starting from an empty cache";
 
 /// `level` is that of its headings.
 pub fn attempt(row: &AttemptRow, attempt_details: &AttemptDetails, level: u8) -> Markup {
@@ -47,8 +50,8 @@ pub fn attempt(row: &AttemptRow, attempt_details: &AttemptDetails, level: u8) ->
         (heading("Trace")) (trace(&attempt_details.trace))
         @if let Some(tokens) = tokens { (heading("Tokens")) (stacked(&[tokens], compact)) }
         @if let Some(card) = card {
-            (heading("Card")) p { (card.headline) }
-            @if card.verdict != CardVerdict::NotScored { (sheet("Card", &dimensions(card))) }
+            (heading("Card")) p { b { (in_words(card)) } } p.aside { (CARD) }
+            @if card.verdict != CardVerdict::NotScored { (sheet("Card", &dimensions(card), None)) }
         }
     }
 }
@@ -58,14 +61,11 @@ fn figures(row: &AttemptRow) -> Markup {
     let paid = if row.reused { "by an earlier job" } else { "by this job" };
     let requests = known(row.requests, |count| counted(count, "request"));
     tiles([
-        (
-            "Compared cost",
-            row.compared_cost_usd.to_string(),
-            format!("{} paid {paid}", row.cost_usd),
-        ),
+        ("Paid", row.cost_usd.to_string(), paid.into()),
+        ("Compared cost", row.compared_cost_usd.to_string(), COMPARED_COST.into()),
         ("Time", known(row.duration_ms, duration), format!("{requests}, {}", row.ending)),
-        ("Quality", score(row.quality), "of 100".into()),
-        ("Similarity", score(row.similarity), "of 100".into()),
+        ("Quality", score(row.quality), "of 100, by all its checks".into()),
+        ("Similarity", score(row.similarity), "of 100, to the patch beside it".into()),
     ])
 }
 
@@ -84,7 +84,7 @@ fn quoted(text: &str) -> Markup {
 fn patches(source: &QuotedSource) -> Markup {
     let other = match (&source.baseline_patch, &source.teachers_patch) {
         (Some(patch), _) => Some(("The task's own", patch)),
-        (None, teachers) => teachers.as_ref().map(|patch| ("The teacher's", patch)),
+        (None, teachers) => teachers.as_ref().map(|patch| ("Your current setup's", patch)),
     };
     let own = source.patch.as_ref();
     html! {
@@ -136,8 +136,8 @@ fn checks(checks: &[Check], source: Option<&QuotedSource>) -> Markup {
         @if let Some(source) = source {
             (notes(source.failed_tests.iter().take(MOST_TESTS).map(|name| ("Failed", name.clone()))))
             (more(source.failed_tests.len().saturating_sub(MOST_TESTS), "failed tests"))
-            (output("What the visible checks printed", &source.visible_output))
-            (output("What the hidden checks printed", &source.hidden_output))
+            (output("What the project's own checks printed", &source.visible_output))
+            (output("What the checks that were hidden from the agent printed", &source.hidden_output))
         }
     }
 }

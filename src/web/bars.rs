@@ -26,7 +26,7 @@ pub fn token_parts(categories: &[CategoryRow]) -> Vec<Part> {
     let billed = categories.iter().filter(|row| row.category != Category::ScoringExternal);
     let part = |row: &CategoryRow| Part {
         colour: (row.category as usize).min(Category::USUAL.len()),
-        name: row.category.name(),
+        name: row.category.label(),
         amount: row.share.tokens.total() as f64,
     };
     billed.map(part).collect()
@@ -34,11 +34,11 @@ pub fn token_parts(categories: &[CategoryRow]) -> Vec<Part> {
 
 pub fn time_bar(name: Markup, timings: &Timings) -> Bar {
     let phases = [
-        (9, "setup", timings.setup_ms),
+        (9, "installing", timings.setup_ms),
         (0, "waiting for models", timings.model_ms),
         (1, "the agent's own work", timings.agent_loop_ms.saturating_sub(timings.model_ms)),
-        (6, "visible checks", timings.visible_tests_ms),
-        (4, "hidden checks", timings.hidden_probes_ms),
+        (6, "the project's tests", timings.visible_tests_ms),
+        (4, "hidden tests", timings.hidden_probes_ms),
     ];
     let parts = phases.map(|(colour, name, ms)| Part { colour, name, amount: ms as f64 });
     Bar { name, parts: parts.into(), length: phases.iter().map(|(.., ms)| ms).sum() }

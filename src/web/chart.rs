@@ -3,6 +3,8 @@
 use maud::{Markup, html};
 
 const STEPS: f64 = 5.0;
+/// Beyond this share of the width, a label runs to the left.
+pub const TEXT_TURNS_AT: f64 = 0.6;
 
 /// From one round number to another.
 pub struct Axis {
@@ -78,6 +80,11 @@ impl Chart {
         percentage(1.0 - self.y.share(value))
     }
 
+    /// From the top left, with 1 for the whole width or height.
+    pub fn shares(&self, (x, y): (f64, f64)) -> (f64, f64) {
+        (self.x.share(x), 1.0 - self.y.share(y))
+    }
+
     pub fn line(&self, class: &str, from: (f64, f64), to: (f64, f64)) -> Markup {
         html! {
             line class=(class) x1=(self.across(from.0)) y1=(self.up(from.1))
@@ -96,7 +103,7 @@ impl Chart {
     /// `shift` is in pixels. The text runs towards the middle, so that it stays in the chart.
     pub fn label(&self, class: &str, (x, y): (f64, f64), shift: (i32, i32), text: &str) -> Markup {
         let (anchor, dx) =
-            if self.x.share(x) > 0.6 { ("end", -shift.0) } else { ("start", shift.0) };
+            if self.x.share(x) > TEXT_TURNS_AT { ("end", -shift.0) } else { ("start", shift.0) };
         html! {
             text.label.(class) x=(self.across(x)) y=(self.up(y)) dx=(dx) dy=(shift.1) text-anchor=(anchor) { (text) }
         }

@@ -1,14 +1,16 @@
 //! What the pages read, each thing through the call that its command makes.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use maud::Markup;
 
-use super::cache::Cache;
+use super::cache::{Cache, problem};
 use super::filters::Filters;
+use crate::experiment::id::JobId;
 use crate::experiment::problem::Problem;
 use crate::intent::commands::report::{Intent, by_rules};
 use crate::intent::conversations::Selection;
@@ -25,11 +27,12 @@ use crate::report::stored;
 use crate::runtime::environment::Environment;
 use crate::runtime::place::Place;
 use crate::usage::command::{self as usage, UsageReport};
+use crate::usage::record::UsageRecord;
 use crate::usage::sources::WorkingFolder;
 use crate::usage::spending::{By, Period};
 use crate::weave::accountability::Accountability;
 use crate::weave::records::board::{Board, board};
-use crate::weave::records::cards::{Leaderboard, leaderboard};
+use crate::weave::records::cards::{Cards, Leaderboard, cards, leaderboard};
 use crate::weave::records::findings::accountability;
 use crate::weave::records::lessons::{Lessons, lessons};
 use crate::weave::records::logs::{Logs, logs};
@@ -59,8 +62,10 @@ pub struct PageData {
     jobs: Cache<Vec<JobRow>>,
     job_details: Cache<JobDetails>,
     usage: Cache<UsageReport>,
+    unsaved_usage: Cache<Option<UsageRecord>>,
     requests: Cache<Intent>,
     context: Cache<ContextPageData>,
+    cards: Cache<RecordView<Cards>>,
     leaderboard: Cache<RecordView<Leaderboard>>,
     board: Cache<RecordView<Board>>,
     logs: Cache<RecordView<Logs>>,
@@ -73,6 +78,8 @@ pub enum Halt {
     StillReading,
     NoJob,
     NotFound(Problem),
+    /// A form, with a message beside the field that is wrong.
+    WrongField(Markup),
     Problem(Problem),
 }
 
@@ -87,9 +94,11 @@ pub struct Visit<'a> {
     data: &'a PageData,
     pub filters: &'a Filters,
     deadline: Instant,
-    stamp: u64,
+    pub stamp: u64,
     /// What it shows may be about to change.
     pub live: Cell<bool>,
+    /// The job that the page is about, once it has read one.
+    pub job: OnceCell<JobId>,
 }
 
 type Read<T> = Result<Arc<T>, Halt>;
@@ -101,8 +110,10 @@ impl PageData {
             jobs: Cache::new(STORED),
             job_details: Cache::new(STORED),
             usage: Cache::new(TRANSCRIPTS),
+            unsaved_usage: Cache::new(TRANSCRIPTS),
             requests: Cache::new(TRANSCRIPTS),
             context: Cache::new(FILES),
+            cards: Cache::new(STORED),
             leaderboard: Cache::new(STORED),
             board: Cache::new(STORED),
             logs: Cache::new(STORED),
@@ -115,9 +126,13 @@ impl PageData {
     /// No reading is waited for past the deadline.
     pub fn visit<'a>(&'a self, filters: &'a Filters, deadline: Instant) -> Visit<'a> {
         let state = &self.sources.around.state;
-        let stamp = changes::stamp(state);
+        let stamp = self.stamp();
         let live = changes::live_jobs(state) > 0;
-        Visit { data: self, filters, deadline, stamp, live: live.into() }
+        Visit { data: self, filters, deadline, stamp, live: live.into(), job: OnceCell::new() }
+    }
+
+    pub fn stamp(&self) -> u64 {
+        changes::stamp(&self.sources.around.state)
     }
 }
 
@@ -159,8 +174,29 @@ impl Visit<'_> {
             }
             None => jobs.first().ok_or(Halt::NoJob)?,
         };
-        let id = job.job_id.clone();
-        self.stored(&self.data.job_details, job.job_id.as_str(), move |state| {
+        self.details_of(&job.job_id)
+    }
+
+    /// Of the job that the address names if it has the attempt, or else the latest that has.
+    pub fn job_details_with(&self, attempt: &str) -> Read<JobDetails> {
+        let store = Store::for_pages(&self.around().state);
+        let jobs = store.and_then(|it| it.map_or(Ok(Vec::new()), |it| it.jobs_that_drew(attempt)));
+        let jobs = jobs.map_err(|error| problem(&error))?;
+        let is_named =
+            |id: &JobId| self.filters.get("job").is_some_and(|it| id.as_str().starts_with(it));
+        match jobs.first() {
+            Some(latest) if !jobs.iter().any(is_named) => self.details_of(latest),
+            _ => self.job_details(),
+        }
+    }
+
+    pub fn around(&self) -> &WorkingFolder {
+        &self.data.sources.around
+    }
+
+    fn details_of(&self, job: &JobId) -> Read<JobDetails> {
+        let id = self.job.get_or_init(|| job.clone()).clone();
+        self.stored(&self.data.job_details, job.as_str(), move |state| {
             let store = Store::for_pages(state)?.ok_or_else(no_job)?;
             JobDetails::open(state, &stored::facts(&store, &store.job(Some(id.as_str()))?)?)
         })
@@ -185,12 +221,23 @@ impl Visit<'_> {
     }
 
     pub fn context(&self) -> Read<ContextPageData> {
-        self.read(&self.data.context, "", 0, |sources| {
+        let seen = self.read(&self.data.unsaved_usage, "", 0, |sources| {
+            usage::unsaved_record(&sources.transcripts, &sources.around, &sources.environment)
+        });
+        // The files don't wait for years of transcripts.
+        let seen = seen.ok().and_then(|seen| (*seen).clone());
+        let stamp = seen.as_ref().map_or(0, |seen| seen.runs);
+        self.read(&self.data.context, "", stamp, move |sources| {
             let place = Place::find(None, sources.config.as_deref())?;
-            let reading = ContextScan::offline(&place, &sources.environment)?;
+            let mut reading = ContextScan::offline(&place, &sources.environment)?;
+            reading.unsaved_usage = seen;
             let (history, advice) = (reading.history()?, reading.advice()?);
             Ok(ContextPageData { inventory: reading.inventory, history, advice })
         })
+    }
+
+    pub fn cards(&self) -> Read<RecordView<Cards>> {
+        self.stored(&self.data.cards, "", |state| cards(state, None))
     }
 
     pub fn leaderboard(&self) -> Read<RecordView<Leaderboard>> {

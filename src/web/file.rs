@@ -26,14 +26,14 @@ const NOTICE_BYTES: usize = 1_000;
 const TASKS_UNFOLDED: usize = 40;
 const TASKS_IN_A_FOLD: usize = 200;
 const SECTIONS: [(&str, &str); 9] = [
-    ("verdict", "Verdict"),
+    ("verdict", "Answer"),
     ("plot", "Cost and success"),
-    ("policies", "Policies"),
+    ("policies", "Setups"),
     ("tasks", "Tasks"),
-    ("savings", "Savings"),
+    ("savings", "Payback"),
     ("tokens", "Tokens"),
     ("timings", "Timings"),
-    ("basis", "Basis"),
+    ("basis", "Method"),
     ("attempts", "Attempts"),
 ];
 
@@ -48,8 +48,8 @@ pub fn render(book: &JobDetails) -> Result<ReportFile> {
     let size = |markup: &Markup| harmless(&markup.0).len();
     let mut room = MOST_GRID_BYTES;
     let fits = |row: &&GridRow| {
-        let one = grid::grid(book, [*row], &anchor);
-        let none = grid::grid(book, [], &anchor);
+        let one = grid::grid(book, [*row], &anchor, None);
+        let none = grid::grid(book, [], &anchor, None);
         room.checked_sub(size(&one) - size(&none)).map(|left| room = left).is_some()
     };
     let tasks = &book.grid.rows[..book.grid.rows.iter().take_while(fits).count()];
@@ -117,12 +117,12 @@ fn folded(row: &AttemptRow, inside: Markup) -> Markup {
 fn page(book: &JobDetails, tasks: &[GridRow], attempts: Markup, link: Link) -> String {
     let (first, rest) = tasks.split_at(tasks.len().min(TASKS_UNFOLDED));
     let tasks = html! {
-        @if first.is_empty() { (empty(NO_ATTEMPTS)) } @else { (grid::key()) (grid::grid(book, first, link)) }
+        @if first.is_empty() { (empty(NO_ATTEMPTS)) } @else { (grid::key()) (grid::grid(book, first, link, None)) }
         @for (number, rows) in rest.chunks(TASKS_IN_A_FOLD).enumerate() {
             @let before = first.len() + number * TASKS_IN_A_FOLD;
             details {
                 summary { "Tasks " (before + 1) " to " (before + rows.len()) }
-                (grid::grid(book, rows, link))
+                (grid::grid(book, rows, link, None))
             }
         }
     };
@@ -135,9 +135,9 @@ fn page(book: &JobDetails, tasks: &[GridRow], attempts: Markup, link: Link) -> S
         title: book.report.basis.project.as_deref().unwrap_or("Report"),
         navigation: html! { ul { @for (id, name) in SECTIONS { li { a href={"#" (id)} { (name) } } } } },
         synthetic: book.report.synthetic,
-        live: false,
+        renewal: None,
     };
     frame.around(
-        html! { (report(&book.report, tasks, link)) (section("attempts", "Attempts", attempts)) },
+        html! { (report(&book.report, tasks, link, None)) (section("attempts", "Attempts", attempts)) },
     )
 }

@@ -38,12 +38,37 @@ impl Filters {
         found.copied().map(Some).ok_or_else(unknown)
     }
 
-    pub fn period(&self) -> Result<Period, Problem> {
-        let day = |name| -> Result<Option<Date>, Problem> {
+    /// The error has the field that is wrong, and what to say beside it.
+    pub fn period(&self) -> Result<Period, (&'static str, String)> {
+        let day = |name| -> Result<Option<Date>, _> {
             let day = self.get(name).map(typed_day).transpose();
-            day.map_err(|help| Problem::input(format!("`{name}` is not a date")).help(help))
+            day.map_err(|help| (name, format!("This is no date: {help}.")))
         };
-        Ok(Period { since: day("since")?, until: day("until")?, zone: TimeZone::system() })
+        let (since, until) = (day("since")?, day("until")?);
+        match since.zip(until).filter(|(since, until)| since > until) {
+            Some((since, until)) => Err(("since", format!("{since} is after the end, {until}."))),
+            None => Ok(Period { since, until, zone: TimeZone::system() }),
+        }
+    }
+
+    /// The fields of a period.
+    pub fn dates(&self) -> Markup {
+        let wrong = self.period().err();
+        html! {
+            @for (label, name) in [("Since", "since"), ("Until", "until")] {
+                @let message = wrong.as_ref().filter(|(field, _)| *field == name).map(|it| &it.1);
+                @let day = self.get(name).map(typed_day).transpose();
+                label {
+                    (label)
+                    @match day {
+                        Ok(day) => { input type="date" name=(name) value=[day] aria-invalid=[message.map(|_| "true")]; }
+                        // A browser would empty a field for dates.
+                        Err(_) => { input type="text" name=(name) value=[self.get(name)] aria-invalid="true"; }
+                    }
+                    @if let Some(message) = message { span.wrong role="alert" { (message) } }
+                }
+            }
+        }
     }
 
     /// Whether a text has what the filter asks for, in any letter case.
@@ -63,6 +88,12 @@ impl Filters {
         changed
     }
 
+    pub fn without(&self, name: &str) -> Self {
+        let mut changed = self.clone();
+        changed.0.remove(name);
+        changed
+    }
+
     pub fn href(&self, path: &str) -> String {
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.0).finish();
         if query.is_empty() { path.into() } else { format!("{path}?{query}") }
@@ -71,27 +102,42 @@ impl Filters {
     pub fn form(&self, fields: Markup) -> Markup {
         html! {
             form role="search" {
-                @if let Some(job) = self.get("job") { input type="hidden" name="job" value=(job); }
+                @for name in ["job", "table", "sort"] {
+                    @if let Some(value) = self.get(name) { input type="hidden" name=(name) value=(value); }
+                }
                 (fields)
                 button { "Show" }
             }
         }
     }
 
-    pub fn input(&self, label: &str, kind: &str, name: &str) -> Markup {
-        html! { label { (label) input type=(kind) name=(name) value=[self.get(name)]; } }
+    pub fn search(&self, label: &str, name: &str) -> Markup {
+        html! { label { (label) input type="search" name=(name) value=[self.get(name)]; } }
     }
 
     /// `usual` names what is shown without this filter.
     pub fn select(&self, label: &str, name: &str, usual: &str, choices: &[&str]) -> Markup {
-        let chosen = self.choice(name, choices).ok().flatten();
+        let choices = choices.iter().filter(|it| **it != usual).map(|it| (*it, *it));
+        self.worded_select(label, name, usual, &Vec::from_iter(choices))
+    }
+
+    /// Each choice is a value for the address, and its words.
+    pub fn worded_select(
+        &self,
+        label: &str,
+        name: &str,
+        usual: &str,
+        choices: &[(&str, &str)],
+    ) -> Markup {
+        let values: Vec<&str> = choices.iter().map(|(value, _)| *value).collect();
+        let chosen = self.choice(name, &values).ok().flatten();
         html! {
             label {
                 (label)
                 select name=(name) {
                     option value="" { (usual) }
-                    @for choice in choices.iter().filter(|choice| **choice != usual) {
-                        option value=(choice) selected[chosen == Some(choice)] { (choice) }
+                    @for (value, words) in choices {
+                        option value=(value) selected[chosen == Some(value)] { (words) }
                     }
                 }
             }

@@ -28,8 +28,15 @@ pub struct Frame<'a> {
     pub title: &'a str,
     pub navigation: Markup,
     pub synthetic: bool,
-    /// It fetches itself again, until it gets a page that is not live.
-    pub live: bool,
+    /// `None` for a file.
+    pub renewal: Option<Renewal>,
+}
+
+/// A served page fetches itself again while it is changing, and once the server has another stamp.
+#[derive(Clone, Copy)]
+pub struct Renewal {
+    pub stamp: u64,
+    pub is_changing: bool,
 }
 
 impl Frame<'_> {
@@ -44,15 +51,15 @@ impl Frame<'_> {
                     title { (self.title) " · loopgauge" }
                     link rel="icon" href=(ICON);
                     style { (PreEscaped(STYLE)) }
-                    @if self.live { noscript { meta http-equiv="refresh" content="5"; } }
+                    @if self.renewal.is_some_and(|it| it.is_changing) { noscript { meta http-equiv="refresh" content="5"; } }
                 }
                 body {
                     a.skip href="#main" { "Skip to the content" }
                     header {
                         p.brand { img src=(ICON) alt="" width="22" height="22"; "loopgauge" }
                         nav aria-label="Pages" { (self.navigation) }
-                        @if self.live {
-                            label #live { input type="checkbox" checked; " Live" }
+                        @if let Some(Renewal { stamp, is_changing }) = self.renewal {
+                            label #live data-stamp=(stamp) data-changing[is_changing] { input type="checkbox" checked; " Live" }
                         }
                     }
                     main #main tabindex="-1" {
@@ -64,7 +71,7 @@ impl Frame<'_> {
                         }
                         (body)
                     }
-                    @if self.live { script { (PreEscaped(SCRIPT)) } }
+                    @if self.renewal.is_some() { script { (PreEscaped(SCRIPT)) } }
                 }
             }
         };

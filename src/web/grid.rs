@@ -2,19 +2,23 @@
 
 use maud::{Markup, html};
 
-use super::parts::{Link, id, scroll};
+use super::filters::Filters;
+use super::parts::{Link, id};
+use super::tables::Table;
 use crate::report::document::AttemptRow;
 use crate::report::grid::{GridOutcome, GridRow};
 use crate::report::job_details::JobDetails;
+use crate::wording::table::{Column, left};
 
-pub const NO_ATTEMPTS: &str = "No attempt has ended yet.";
+const LABEL: &str = "Results by task";
+pub const NO_ATTEMPTS: &str = "No attempt has ended yet. `loopgauge optimize` makes them.";
 
 pub fn meaning(outcome: GridOutcome) -> &'static str {
     match outcome {
-        GridOutcome::Passed => "passed",
+        GridOutcome::Passed => "solved",
         GridOutcome::Caught => "failed",
-        GridOutcome::Missed => "failed unseen by the visible checks",
-        GridOutcome::NoEvidence => "no evidence",
+        GridOutcome::Missed => "failed, yet passed the project's tests",
+        GridOutcome::NoEvidence => "no result",
     }
 }
 
@@ -36,47 +40,63 @@ fn chip(row: &AttemptRow, link: Link) -> Markup {
     let outcome = GridOutcome::of(row);
     html! {
         a.mark.(outcome.name()) href=[link(&row.id)] title=(meaning(outcome)) {
-            (sign(outcome)) " " (row.compared_cost_usd) @if row.parent.is_some() { " ↻" }
+            (sign(outcome)) " " (row.cost_usd) @if row.parent.is_some() { " ↻" }
         }
     }
 }
 
 pub fn key() -> Markup {
     html! {
+        p.explained { "Each mark is an attempt: one setup's try at one task, with what was paid for it." }
         ul.key {
             @for outcome in GridOutcome::ALL { li { (mark(outcome, meaning(outcome))) } }
-            li { "↻ a repair" }
+            li { "↻ goes on from a failed attempt" }
         }
     }
+}
+
+fn header(book: &JobDetails) -> Vec<Column> {
+    let arms = book.grid.arms.iter().map(|arm| arm.as_str());
+    ["task"].into_iter().chain(arms).map(left).collect()
+}
+
+/// By the task's name, or by an arm's result.
+pub fn sorted<'a>(book: &'a JobDetails, filters: &Filters) -> Vec<&'a GridRow> {
+    let table = Table { label: LABEL, header: &header(book), filters: Some(filters) };
+    table.sorted(&book.grid.rows, |row, column| match column.checked_sub(1) {
+        None => row.task.to_string(),
+        Some(arm) => {
+            let first = row.cells[arm].first().map(|at| &book.report.attempts[*at]);
+            first.map_or("", |it| meaning(GridOutcome::of(it))).into()
+        }
+    })
 }
 
 pub fn grid<'a>(
     book: &JobDetails,
     rows: impl IntoIterator<Item = &'a GridRow>,
     link: Link,
+    filters: Option<&Filters>,
 ) -> Markup {
-    let table = html! {
-        table.grid {
-            thead { tr {
-                th scope="col" { "task" }
-                @for arm in &book.grid.arms {
-                    th scope="col" {
-                        @if arm.as_str() == book.report.teacher.as_str() { small { "teacher" } }
-                        (id(arm.as_str()))
-                    }
-                }
-            } }
-            tbody {
-                @for row in rows {
-                    tr {
-                        th scope="row" { (row.task) }
-                        @for cell in &row.cells {
-                            td { @for position in cell { (chip(&book.report.attempts[*position], link)) } }
-                        }
-                    }
+    let table = Table { label: LABEL, header: &header(book), filters };
+    let headings = html! {
+        (table.heading(0, html! { "task" }))
+        @for (column, arm) in (1..).zip(&book.grid.arms) {
+            (table.heading(column, html! {
+                @if arm.as_str() == book.report.teacher.as_str() { small { "current setup" } }
+                (id(arm.as_str()))
+            }))
+        }
+    };
+    let rows = html! {
+        @for row in rows {
+            tr {
+                th scope="row" { (row.task) }
+                @for cell in &row.cells {
+                    td { @for position in cell { (chip(&book.report.attempts[*position], link)) } }
                 }
             }
         }
     };
-    scroll("Tasks by arms", table)
+    table.framed("grid", headings, rows)
 }

@@ -4,10 +4,10 @@ use maud::{Markup, html};
 
 use crate::experiment::id::AttemptId;
 use crate::inventory::bands::grouped;
-use crate::wording::table::{Align, Column, Note, TextTable};
+use crate::wording::table::Note;
 
 const LONGEST_NOTE: usize = 2_000;
-const MOST_ROWS: usize = 500;
+const MOST_NOTES: usize = 500;
 
 /// Where an attempt is shown, if it is.
 pub type Link<'a> = &'a dyn Fn(&AttemptId) -> Option<String>;
@@ -41,12 +41,17 @@ pub fn unbroken(text: &str) -> Markup {
     }
 }
 
+/// What a page or a section shows, and what its terms mean.
+pub fn explained(text: &str) -> Markup {
+    html! { p.explained { (prose(text)) } }
+}
+
 pub fn empty(text: &str) -> Markup {
     html! { p.empty { (prose(text)) } }
 }
 
 pub fn notes(notes: impl IntoIterator<Item = Note>) -> Markup {
-    let notes: Vec<Note> = notes.into_iter().take(MOST_ROWS).collect();
+    let notes: Vec<Note> = notes.into_iter().take(MOST_NOTES).collect();
     html! {
         @if !notes.is_empty() {
             dl.notes { @for (label, text) in notes { dt { (label) } dd { (prose(&text)) } } }
@@ -68,40 +73,6 @@ pub fn tiles(tiles: impl IntoIterator<Item = (&'static str, String, String)>) ->
 /// What may be wider than the screen scrolls by itself, also by keyboard.
 pub fn scroll(label: &str, inside: Markup) -> Markup {
     html! { div.scroll tabindex="0" role="group" aria-label=(label) { (inside) } }
-}
-
-pub fn table(label: &str, header: &[Column], rows: Markup) -> Markup {
-    let table = html! {
-        table {
-            thead { tr {
-                @for Column { title, align } in header {
-                    th.n[*align == Align::Right] scope="col" { (title) }
-                }
-            } }
-            tbody { (rows) }
-        }
-    };
-    scroll(label, table)
-}
-
-pub fn cells(header: &[Column], row: &[String]) -> Markup {
-    html! {
-        @for (cell, Column { title, align }) in row.iter().zip(header) {
-            @match (title.as_str(), cell.as_str()) {
-                ("band" | "oversized", "green" | "amber" | "red") => td { span.pill.(cell) { (cell) } },
-                _ => td.n[*align == Align::Right] { (cell) },
-            }
-        }
-    }
-}
-
-/// Nothing, if it has no rows.
-pub fn sheet(label: &str, TextTable { header, rows }: &TextTable) -> Markup {
-    let body = html! { @for row in rows.iter().take(MOST_ROWS) { tr { (cells(header, row)) } } };
-    html! {
-        @if !rows.is_empty() { (table(label, header, body)) }
-        (more(rows.len().saturating_sub(MOST_ROWS), "rows"))
-    }
 }
 
 pub fn more(count: usize, things: &str) -> Markup {

@@ -1,163 +1,157 @@
-//! A job's report: the verdict, and then what supports it.
+//! A job's report: the answer, and then what supports it.
 
 use maud::{Markup, html};
 
 use super::bars::{Bar, stacked, time_bar, token_parts};
+use super::filters::Filters;
 use super::parts::{
-    Link, empty, id, linked, more, notes, prose, section, sheet, table, tiles, unbroken,
+    Link, empty, explained, id, linked, more, notes, prose, section, tiles, unbroken,
 };
-use super::plots::{self, role};
-use crate::experiment::money::Usd;
+use super::tables::{Table, sheet};
+use super::{ladders, plots};
 use crate::experiment::text::counted;
+use crate::project::store::jobs::JobStatus;
 use crate::report::document::{PolicyRow, Report};
-use crate::report::policies::{percent, percent_exactly};
-use crate::wording::figures::{compact, duration, known};
-use crate::wording::inventory;
-use crate::wording::report::{self as words, Figures, verdict_name};
+use crate::search::verdict::Verdict;
+use crate::wording::answer::{self, Answer};
+use crate::wording::figures::{compact, dollars, duration, known};
+use crate::wording::report::{self as words, Figures};
 use crate::wording::table::{TextTable, left, right};
 use crate::wording::weave::cards;
+use crate::wording::{inventory, setups};
 
 const MOST_POLICIES: usize = 200;
 const ATTEMPTS_CITED: usize = 5;
 
 /// `tasks` is the grid, of which a file and the server show different parts.
-pub fn report(report: &Report, tasks: Markup, link: Link) -> Markup {
-    let numbered = words::most_telling(report);
-    let frontier = plots::frontier(report, &numbered);
-    let frontier =
-        frontier.unwrap_or_else(|| empty("No attempt has succeeded, so there is nothing to plot."));
-    let advice = words::advice(report).into_iter().chain([words::next_step(report)]);
+pub fn report(report: &Report, tasks: Markup, link: Link, filters: Option<&Filters>) -> Markup {
+    let telling = words::most_telling(report);
+    let plot = ladders::plot(report).unwrap_or_else(|| {
+        empty("Your current setup has solved no task, so there is nothing to compare with.")
+    });
     let cards = cards::by_arm(&report.attempts).into_iter().map(|(arm, it)| vec![arm.into(), it]);
-    let cards = TextTable::new(&[left("arm"), left("cards")], cards);
+    let cards = TextTable::new(&[left("setup"), left("cards")], cards);
     html! {
-        (verdict(report))
-        (section("plot", "Cost against success", html! { (frontier) (notes(advice)) }))
-        (section("policies", "Policies", policies(report, &numbered)))
-        (section("tasks", "Tasks by arms", tasks))
-        (section("savings", "Savings over time", html! {
+        (first_screen(report))
+        (section("plot", "Cost and success", html! { (plot) (notes(words::advice(report))) }))
+        (section("policies", "The setups that were tried", policies(report, &telling, filters)))
+        (section("tasks", "Results by task", tasks))
+        (section("savings", "When it pays back", html! {
             @match &report.savings {
                 Some(savings) => { (plots::savings(savings)) (notes(words::savings(report))) },
-                None => (empty("The teacher is kept, so nothing is saved.")),
+                None => (empty("Without a switch, nothing is saved.")),
             }
         }))
-        (profiles(report, &numbered))
+        (profiles(report, &telling))
         (opportunities(report, link))
-        @if !cards.rows.is_empty() { (section("cards", "How the agents worked", sheet("Cards", &cards))) }
-        (section("basis", "What it rests on", notes(
+        @if !cards.rows.is_empty() {
+            (section("cards", "How the agents worked", html! { (explained(cards::CARD)) (sheet("Cards", &cards, filters)) }))
+        }
+        (section("basis", "How it was measured", notes(
             words::grounds(report).into_iter().chain(inventory::in_report(report))
         )))
     }
 }
 
-fn verdict(report: &Report) -> Markup {
-    let (lead, rest) = report.summary.split_once(": ").unzip();
-    let rest = rest.map(|rest| {
-        let (first, others) = rest.split_at(rest.ceil_char_boundary(1));
-        first.to_uppercase() + others
-    });
+fn first_screen(report: &Report) -> Markup {
+    let Answer { headline, reason, saves, notes: grounds, next } = answer::answer(report);
+    let colour = match (report.status, report.verdict) {
+        (JobStatus::Completed, Verdict::Proven) => "green",
+        (JobStatus::Completed, Verdict::Provisional) => "amber",
+        (JobStatus::Completed | JobStatus::Running, _) => "",
+        _ => "red",
+    };
     html! {
         section #verdict {
             p.eyebrow {
-                span.pill.(verdict_name(report.verdict)) { (words::verdict(report)) }
+                span.pill.(colour) { (answer::label(report)) }
                 @if let Some(project) = &report.basis.project { span { (project) } }
                 span { "job " (format!("{:.8}", report.job_id)) }
             }
-            h1 { (unbroken(lead.unwrap_or(&report.summary))) }
-            @if let Some(rest) = rest { p.lede { (prose(&rest)) } }
-            (key_figures(report))
+            h1 { (unbroken(&headline)) }
+            p.lede.cause[report.error.is_some()] { (prose(&reason)) }
+            @if let Some(pick) = saves.and(answer::leader(report)) { (key_figures(report, pick)) }
+            (notes(grounds))
+            @if let Some(next) = next { p.next { b { "Next" } span { (prose(&next)) } } }
         }
     }
 }
 
-fn key_figures(report: &Report) -> Markup {
-    let of = match report.unsettled_usd {
-        Usd::ZERO => format!("of {}", report.budget_usd),
-        unsettled => format!("of {}, with {unsettled} unsettled", report.budget_usd),
-    };
-    let spend = ("The job's spend", report.spend_usd.to_string(), of);
-    let Some((teacher, selected)) =
-        report.policy(&report.teacher).zip(report.policy(&report.selected))
-    else {
-        return tiles([spend]);
-    };
-    let Figures { cost, saving, chance, .. } = words::figures(selected, report);
-    let rate = |row: &PolicyRow| known(row.success_rate, percent);
-    let Some(savings) = &report.savings else {
-        return tiles([
-            ("Cost per success", cost, "of the teacher".into()),
-            ("Success rate", rate(teacher), format!("on {}", counted(teacher.tasks, "task"))),
-            spend,
-        ]);
-    };
-    let teachers_cost = words::figures(teacher, report).cost;
-    let gate = percent_exactly(report.basis.gate);
+fn key_figures(report: &Report, pick: &PolicyRow) -> Markup {
+    let Figures { cost, saving, .. } = words::figures(pick, report);
+    let break_even = report.savings.as_ref().and_then(|savings| savings.break_even_runs);
+    let solved = |count: f64| format!("{count:.0} of {}", pick.tasks);
     tiles([
-        ("Saving per success", saving, words::saving_interval(selected).unwrap_or_default()),
-        ("Cost per success", cost, format!("the teacher: {teachers_cost}")),
-        ("Success rate", rate(selected), format!("the teacher: {}", rate(teacher))),
-        ("Chance that it holds", chance, format!("at a gate of {gate}")),
+        ("Saving", saving, "per solved task".into()),
+        ("A solved task costs", cost, format!("now {}", dollars(pick.teachers_cost()))),
+        ("Tasks solved", solved(pick.successes), format!("now {}", solved(pick.teacher_successes))),
         (
-            "Break-even",
-            known(savings.break_even_runs, |runs| counted(runs as usize, "run")),
-            format!("the job spent {}", report.spend_usd),
+            "Pays back after",
+            known(break_even, |runs| counted(runs as usize, "task")),
+            "the cost of this job".into(),
         ),
     ])
 }
 
-fn named(number: usize, row: &PolicyRow, report: &Report) -> Markup {
-    html! { div.named.(role(row, report)) { span.badge { (number) } (id(row.id.as_str())) } }
+fn named(row: &PolicyRow, report: &Report) -> Markup {
+    let (is_current, is_pick) = (row.id == report.teacher, row.id == report.selected);
+    html! { div.named.selected[is_pick].teacher[is_current] { (id(row.id.as_str())) } }
 }
 
-fn policies(report: &Report, numbered: &[&PolicyRow]) -> Markup {
-    let header = [
-        left("policy"),
+fn policy_cells(row: &PolicyRow, report: &Report) -> [String; 10] {
+    let Figures { ratio, chance, cost, saving, success, quality, similarity, time } =
+        words::figures(row, report);
+    let (id, tasks) = (row.id.to_string(), row.tasks.to_string());
+    [id, tasks, success, ratio, chance, cost, saving, quality, similarity, time]
+}
+
+fn policies(report: &Report, telling: &[&PolicyRow], filters: Option<&Filters>) -> Markup {
+    let header = &[
+        left("setup"),
         right("tasks"),
-        right("success (95%)"),
+        right("solved (95% interval)"),
         right("ratio"),
         right("chance"),
-        right("$/success"),
+        right("$/solved"),
         right("saving"),
         right("quality (ratio)"),
         right("similar/ differs"),
         right("median time"),
     ];
-    let rows = |first: usize, rows: &[&PolicyRow]| {
+    let table = Table { label: "Setups", header, filters };
+    let rows = |rows: &[&PolicyRow]| {
         html! {
-            @for (number, row) in (first..).zip(rows) {
-                @let Figures { ratio, chance, cost, saving, success, quality, similarity, time } =
-                    words::figures(row, report);
+            @for row in rows.iter().take(MOST_POLICIES) {
                 tr.chosen[row.id == report.selected] {
-                    th scope="row" { (named(number, row, report)) small.reason { (row.reason) } }
-                    td.n { (row.tasks) }
-                    @for cell in [success, ratio, chance, cost, saving, quality, similarity, time] {
-                        td.n { (cell) }
-                    }
+                    th scope="row" { (named(row, report)) small.reason { (setups::status(row)) } }
+                    @for cell in &policy_cells(row, report)[1..] { td.n { (cell) } }
                 }
             }
         }
     };
-    let rest = report.policies.iter().filter(|row| numbered.iter().all(|it| it.id != row.id));
-    let rest: Vec<&PolicyRow> = rest.collect();
-    let (shown, beyond) = rest.split_at(rest.len().min(MOST_POLICIES));
+    let all = table.sorted(&report.policies, |row, at| policy_cells(row, report)[at].clone());
+    let (first, rest): (Vec<_>, Vec<_>) = match table.sorted_by() {
+        Some(_) => (all, Vec::new()),
+        None => all.into_iter().partition(|row| telling.iter().any(|it| it.id == row.id)),
+    };
+    let beyond = |rows: &[&PolicyRow]| more(rows.len().saturating_sub(MOST_POLICIES), "setups");
     html! {
-        (table("Policies", &header, rows(1, numbered)))
-        p.aside { (words::key(report)) }
+        (explained(&words::key(report)))
+        (table.around(rows(&first))) (beyond(&first))
+        p.aside { (words::SCORES_KEY) }
         @if !rest.is_empty() {
             details {
-                summary { "The other policies (" (rest.len()) ")" }
-                (table("The other policies", &header, rows(numbered.len() + 1, shown)))
-                (more(beyond.len(), "policies"))
+                summary { "The other setups (" (rest.len()) ")" }
+                (Table { label: "The other setups", header, filters: None }.around(rows(&rest)))
+                (beyond(&rest))
             }
         }
     }
 }
 
-fn profiles(report: &Report, numbered: &[&PolicyRow]) -> Markup {
-    let known = || {
-        (1..)
-            .zip(numbered)
-            .filter_map(|(n, row)| Some((named(n, row, report), row.token_use.as_ref()?)))
-    };
+fn profiles(report: &Report, rows: &[&PolicyRow]) -> Markup {
+    let known =
+        || rows.iter().filter_map(|row| Some((named(row, report), row.token_use.as_ref()?)));
     let tokens = known().filter_map(|(name, used)| {
         Some(Bar { name, parts: token_parts(&used.categories), length: used.tokens_to_success? })
     });
@@ -166,11 +160,10 @@ fn profiles(report: &Report, numbered: &[&PolicyRow]) -> Markup {
         true => empty("There is nothing to show yet."),
         false => html! { figure { (stacked(&bars, figure)) figcaption { (caption) } } },
     };
-    let estimates =
-        "Tokens per success. The totals are the provider's counts, and the shares are estimates.";
+    let estimates = "Tokens per solved task. The totals are the provider's counts, and the shares are estimates.";
     html! {
-        (section("tokens", "Tokens by category", drawn(tokens.collect(), compact, estimates)))
-        (section("timings", "Timings", drawn(times.collect(), duration, "The mean time per task.")))
+        (section("tokens", "Where the tokens went", drawn(tokens.collect(), compact, estimates)))
+        (section("timings", "Where the time went", drawn(times.collect(), duration, "The mean time per task.")))
     }
 }
 
@@ -191,5 +184,5 @@ fn opportunities(report: &Report, link: Link) -> Markup {
             }
         }
     };
-    html! { @if !report.opportunities.is_empty() { (section("opportunities", "Opportunities", list)) } }
+    html! { @if !report.opportunities.is_empty() { (section("opportunities", "Other ways to save", list)) } }
 }

@@ -7,9 +7,9 @@ use maud::{Markup, html};
 
 use super::data::{Halt, PageData, Visit};
 use super::filters::Filters;
-use super::frame::Frame;
+use super::frame::{Frame, Renewal};
 use super::pages::page::{Page, Rendered};
-use super::pages::{attempts, context, job, requests, usage, weave};
+use super::pages::{attempts, cards, context, job, requests, usage, weave};
 use super::parts::{empty, prose};
 use crate::experiment::problem::{Blame, Problem};
 
@@ -27,13 +27,15 @@ const EVERYDAY: &[Route] = &[
     ("/inventory", "Inventory", context::inventory),
 ];
 const WEAVE: &[Route] = &[
-    ("/leaderboard", "Leaderboard", weave::leaderboard),
+    ("/cards", "Cards", cards::list),
+    ("/leaderboard", "Leaderboard", cards::leaderboard),
     ("/board", "Board", weave::board),
     ("/logs", "Logs", weave::logs),
     ("/lessons", "Lessons", weave::lessons),
     ("/accountability", "Accountability", weave::accountability),
 ];
-const GROUPS: [(&str, &[Route]); 3] = [("Job", JOB), ("Every day", EVERYDAY), ("Weave", WEAVE)];
+const GROUPS: [(&str, &[Route]); 3] =
+    [("Job", JOB), ("Every day", EVERYDAY), ("How agents work", WEAVE)];
 
 /// Starts every page's reading. Years of transcripts are not waited for as long as the job is.
 pub fn warm(data: &PageData) {
@@ -55,13 +57,12 @@ pub fn render(visit: &Visit, path: &str) -> (StatusCode, String) {
         (None, None) => Err(Halt::NotFound(Problem::input("there is no such page"))),
     };
     let title = route.map_or("Not found", |route| route.1);
-    let waits = matches!(rendered, Err(Halt::NoJob));
     let (status, page) =
         rendered.map_or_else(|halt| halted(title, halt), |page| (StatusCode::OK, page));
-    let navigation = navigation(section, &visit.filters.of_job());
-    let frame =
-        Frame { title, navigation, synthetic: page.synthetic, live: visit.live.get() || waits };
-    (status, frame.around(page.body))
+    let navigation = navigation(section, &job::pinned(visit));
+    let body = html! { (job::other_job(visit)) (page.body) };
+    let renewal = Some(Renewal { stamp: visit.stamp, is_changing: visit.live.get() });
+    (status, Frame { title, navigation, synthetic: page.synthetic, renewal }.around(body))
 }
 
 fn halted(title: &str, halt: Halt) -> (StatusCode, Page) {
@@ -73,6 +74,7 @@ fn halted(title: &str, halt: Halt) -> (StatusCode, Page) {
             (StatusCode::ACCEPTED, empty("Reading. The page fills in by itself."))
         }
         Halt::NoJob => (StatusCode::OK, empty(job::NO_JOB)),
+        Halt::WrongField(form) => (StatusCode::BAD_REQUEST, form),
         Halt::NotFound(problem) => (StatusCode::NOT_FOUND, explained(problem)),
         Halt::Problem(problem) if problem.blame == Blame::Input => {
             (StatusCode::BAD_REQUEST, explained(problem))

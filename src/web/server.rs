@@ -71,6 +71,8 @@ async fn respond(State(data): State<Arc<PageData>>, request: Request) -> Respons
     } else if ![Method::GET, Method::HEAD].contains(request.method()) {
         let allowed = [(ALLOW, "GET, HEAD")];
         (StatusCode::METHOD_NOT_ALLOWED, allowed, "loopgauge only reads.\n").into_response()
+    } else if request.uri().path() == "/stamp" {
+        data.stamp().to_string().into_response()
     } else {
         let uri = request.uri().clone();
         let deadline = Instant::now() + WAIT_FOR_DATA;

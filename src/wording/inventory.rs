@@ -185,7 +185,7 @@ fn variant(row: &VariantRow, report: &Report) -> String {
         count => format!(" It changes nothing on {}, left out here.", counted(count, "task")),
     };
     format!(
-        "{name}{saves} solved {successes} of {} where the teacher solved {teacher_successes}. The chance that it reaches the gate is {}.{unchanged}",
+        "{name}{saves} solved {successes} of {} where your current setup solved {teacher_successes}. The chance that it is good enough is {}.{unchanged}",
         counted(*tasks, "task"),
         known(policy.probability, chance)
     )

@@ -1,25 +1,31 @@
 //! A job's verdict and its table as Markdown, for a pull request or a CI summary.
 
-use super::figures::harmless;
+use super::answer::{Answer, answer};
+use super::figures::{harmless, word};
 use super::report::{self as words, Figures};
+use super::setups::status;
+use super::table::Note;
 use crate::report::document::Report;
 
 /// What could start markup, a link or an emoji.
 const MARKUP: &str = "\\`*_[]<>|&~#!$";
 
 pub fn report(report: &Report, all: bool) -> String {
-    let mut page = format!("### {}\n\n", words::verdict(report));
+    let Answer { headline, reason, saves, notes, next } = answer(report);
+    let mut page = format!("### {}\n\n", text(&headline));
     if report.synthetic {
         page += "**Synthetic:** these models, prices and results are made up.\n\n";
     }
-    page += &format!("{}\n\n", text(&report.summary));
-    page += "| Policy | Tasks | Success (95% interval) | Ratio | Chance | Per success | Saving | Eligible? |\n";
+    let verdict = report.is_finished().then(|| ("Verdict", word(&report.verdict)));
+    let notes = saves.map(|saves| ("Saves", saves)).into_iter().chain(notes).chain(verdict);
+    let notes = notes.chain(next.map(|next| ("Next", next)));
+    page += &format!("{}\n\n{}\n", text(&reason), list(notes.collect()));
+    page += "| Setup | Tasks | Solved (95% interval) | Ratio | Chance | Per solved task | Saving | Status |\n";
     page += "|---|--:|--:|--:|--:|--:|--:|---|\n";
     let shown = if all { report.policies.iter().collect() } else { words::most_telling(report) };
     for row in shown {
         let Figures { success, ratio, chance, cost, saving, .. } = words::figures(row, report);
-        let selected = if row.id == report.selected { " (selected)" } else { "" };
-        let policy = format!("{}{selected}", row.id);
+        let policy = row.id.to_string();
         let cells = [
             policy,
             row.tasks.to_string(),
@@ -28,17 +34,16 @@ pub fn report(report: &Report, all: bool) -> String {
             chance,
             cost,
             saving,
-            row.reason.clone(),
+            status(row).into(),
         ];
         page += &format!("| {} |\n", cells.map(|cell| text(&cell)).join(" | "));
     }
-    page += &format!("\n{}\n\n", text(&words::ratio_key(report)));
-    for (label, note) in
-        [words::savings(report), words::advice(report), words::grounds(report)].concat()
-    {
-        page += &format!("- **{label}:** {}\n", text(&note));
-    }
-    page
+    page += &format!("\n{}\n\n", text(&words::key(report)));
+    page + &list([words::savings(report), words::advice(report), words::grounds(report)].concat())
+}
+
+fn list(notes: Vec<Note>) -> String {
+    notes.iter().map(|(label, note)| format!("- **{label}:** {}\n", text(note))).collect()
 }
 
 /// On one line, and shown as it is. GitHub makes links and mentions even of escaped text, so a

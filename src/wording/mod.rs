@@ -1,11 +1,13 @@
 //! Results in words, which the terminal and the web pages each lay out in their own way.
 
+pub mod answer;
 pub mod figures;
 pub mod intent;
 pub mod inventory;
 pub mod markdown;
 pub mod report;
 pub mod savings;
+pub mod setups;
 pub mod table;
 pub mod usage;
 pub mod weave;

@@ -1,48 +1,20 @@
-//! A job's verdict, figures and grounds.
+//! A job's figures and grounds, which stand below its answer.
 
 use std::collections::{BTreeMap, HashSet};
 
 use super::figures::{UNKNOWN, duration, known, signed_dollars};
+use super::setups::name;
 use super::table::Note;
 use crate::experiment::money::Usd;
 use crate::experiment::text::counted;
 use crate::inventory::bands::grouped;
-use crate::project::store::jobs::JobStatus;
-use crate::report::document::{AttemptRow, Borrowed, ChecksCaught, PolicyRow, ProjectRow, Report};
+use crate::report::document::{
+    AttemptRow, Borrowed, ChecksCaught, Finding, PolicyRow, ProjectRow, Report,
+};
 use crate::report::policies::{chance, percent, percent_down, percent_exactly};
 use crate::search;
-use crate::search::verdict::Verdict;
 
 const POLICIES_SHOWN: usize = 8;
-
-pub fn verdict_name(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Proven => "proven",
-        Verdict::Provisional => "provisional",
-        Verdict::KeepTeacher => "keep-teacher",
-    }
-}
-
-pub fn verdict(report: &Report) -> String {
-    let so_far = match report.status {
-        JobStatus::Completed => String::new(),
-        status => format!(
-            " so far, since the job is {}",
-            if status == JobStatus::Failed { "stopped" } else { status.name() }
-        ),
-    };
-    format!("Verdict{so_far}: {}", verdict_name(report.verdict))
-}
-
-pub fn next_step(report: &Report) -> Note {
-    let next = match (report.status, report.verdict) {
-        (JobStatus::Running, _) => format!("`loopgauge cancel {:.8}` stops the job.", report.job_id),
-        (JobStatus::Completed, Verdict::KeepTeacher) => "`loopgauge compare` shows the policies task by task.".into(),
-        (JobStatus::Completed, _) => "`loopgauge run --prompt TEXT` does new work under this policy. `loopgauge adopt` puts the best policy of one step into your agent's settings.".into(),
-        _ => format!("`loopgauge optimize --resume {:.8}` goes on, and pays for no finished attempt again.", report.job_id),
-    };
-    ("Next", next)
-}
 
 /// The policies that the verdict names, each model's best one, and then the next best.
 pub fn most_telling(report: &Report) -> Vec<&PolicyRow> {
@@ -95,17 +67,18 @@ pub fn figures(row: &PolicyRow, report: &Report) -> Figures {
     }
 }
 
+/// What the names and the main columns of the table of policies mean.
 pub fn key(report: &Report) -> String {
-    ratio_key(report)
-        + " Similar/differs sets its patches against the teacher's, out of 100, and gates nothing."
-}
-
-pub fn ratio_key(report: &Report) -> String {
     format!(
-        "The ratio is a policy's success over the teacher's on the same tasks, and the chance is that it truly reaches {}.",
+        "A setup is a model and its reasoning effort, as model@effort. After a comma comes a second one, \
+         which takes over when the project's tests fail. The ratio is the tasks that it solved over those \
+         that your current setup solved, of the same ones. The chance is that its true ratio is {} or more.",
         percent_exactly(report.basis.gate)
     )
 }
+
+pub const SCORES_KEY: &str = "Quality scores a patch by all its checks, out of 100. Similar/differs \
+    sets the patches against your current setup's, out of 100, and decides nothing.";
 
 pub fn saving_interval(row: &PolicyRow) -> Option<String> {
     let (low, high) = row.saving_low.zip(row.saving_high)?;
@@ -120,7 +93,7 @@ pub fn savings(report: &Report) -> Vec<Note> {
     };
     let interval = saving_interval(selected).map(|interval| format!(" ({interval})"));
     let mut text = format!(
-        "{} per success{}, and {} per run.",
+        "{} per solved task{}, and {} per task that is tried.",
         known(selected.saving, percent),
         interval.unwrap_or_default(),
         signed_dollars(savings.per_run_usd)
@@ -129,12 +102,14 @@ pub fn savings(report: &Report) -> Vec<Note> {
         format!("the saving vanishes if a failed task costs you {}", signed_dollars(cost))
     };
     text += &match (savings.failure_cost_usd, savings.failure_cost_at_worst_usd) {
-        (Some(cost), _) => format!(" It fails more often than the teacher: {}.", vanishes(cost)),
+        (Some(cost), _) => {
+            format!(" It fails more often than your current setup: {}.", vanishes(cost))
+        }
         (None, Some(cost)) => format!(
-            " It failed no more often than the teacher. At the low end of its ratio, {}.",
+            " It failed no more often than your current setup. At the low end of its ratio, {}.",
             vanishes(cost)
         ),
-        (None, None) => " It fails no more often than the teacher.".into(),
+        (None, None) => " It fails no more often than your current setup.".into(),
     };
     let net: Vec<String> = savings
         .amortised
@@ -146,23 +121,28 @@ pub fn savings(report: &Report) -> Vec<Note> {
     });
     let break_even = savings
         .break_even_runs
-        .map(|runs| format!("The job pays for itself after {}. ", counted(runs as usize, "run")));
+        .map(|runs| format!("The job pays for itself after {}. ", counted(runs as usize, "task")));
     let lead: String = break_even.into_iter().chain(reused).collect();
-    let net = format!("{lead}Net of its spend: {} runs.", net.join(", "));
+    let net = format!("{lead}Net of its spend: {} tasks.", net.join(", "));
     vec![("Saving", text), ("Break-even", net)]
 }
 
 pub fn advice(report: &Report) -> Vec<Note> {
-    let interactive = (report.best_direct != report.selected).then(|| {
-        let saving = report
-            .policy(&report.best_direct)
-            .and_then(|row| row.saving)
-            .filter(|_| report.best_direct != report.teacher);
-        let saves = saving
-            .map_or(", the teacher".into(), |saving| format!(", which saves {}", percent(saving)));
-        ("Interactive", format!("The best policy of one step is {}{saves}.", report.best_direct))
+    let direct = report.policy(&report.best_direct).filter(|row| row.id != report.selected);
+    let interactive = direct.map(|row| {
+        let saves = match row.saving.filter(|_| row.id != report.teacher) {
+            Some(saving) => format!("which saves {}", percent(saving)),
+            None => "your current one".into(),
+        };
+        ("One model", format!("The best setup without a second step is {}, {saves}.", name(row)))
     });
-    let to_settle = report.to_settle.iter().map(|it| ("To settle it", it.advice.clone()));
+    // Where the evidence is too thin, the answer has the advice that names a command.
+    let is_in_answer =
+        |advice: &str| report.finding == Finding::TooLittleEvidence && advice.contains('`');
+    let to_settle = report.to_settle.iter().filter(|it| !is_in_answer(&it.advice));
+    let is_open = matches!(report.finding, Finding::Switch | Finding::TooLittleEvidence);
+    let label = if is_open { "To settle it" } else { "Outlook" };
+    let to_settle = to_settle.map(|it| (label, it.advice.clone()));
     by_project(report).into_iter().chain(interactive).chain(to_settle).collect()
 }
 
@@ -182,21 +162,24 @@ fn by_project(report: &Report) -> Option<Note> {
 }
 
 pub fn grounds(report: &Report) -> Vec<Note> {
-    let mut notes = vec![("Spend", spend(report)), ("Rests on", basis(report))];
+    let mut notes = vec![("Spend", spend(report)), ("Basis", basis(report))];
     notes.extend(report.priors.as_ref().map(|priors| ("Borrowed", borrowed(priors))));
     notes.extend(report.visible_checks.as_ref().and_then(checks).map(|text| ("Checks", text)));
-    let left_out = report.basis.left_out.iter().take(5);
-    notes.extend(left_out.map(|task| ("Left out", format!("{}: {}", task.task, task.reason))));
-    notes.extend(report.warnings.iter().map(|warning| ("Warning", warning.clone())));
-    notes.extend(report.error.iter().map(|error| ("Stopped by", error.clone())));
+    notes.extend(cautions(report));
     notes
+}
+
+pub fn cautions(report: &Report) -> impl Iterator<Item = Note> {
+    let left_out = report.basis.left_out.iter().take(5);
+    let left_out = left_out.map(|task| ("Left out", format!("{}: {}", task.task, task.reason)));
+    left_out.chain(report.warnings.iter().map(|warning| ("Warning", warning.clone())))
 }
 
 fn borrowed(priors: &Borrowed) -> String {
     let mut text = format!(
-        "The priors hold {} of {} on other tasks, and the chance that they fit this project is {}.",
+        "The priors, which are results on other tasks, hold {} of {}, and the chance that they fit this project is {}.",
         counted(priors.attempts, "attempt"),
-        counted(priors.arms, "arm"),
+        counted(priors.arms, "setup"),
         chance(priors.trust)
     );
     if let (Some(policy), Some(own), Some(added)) =
@@ -215,7 +198,7 @@ fn checks(checks: &ChecksCaught) -> Option<String> {
         _ => "and a second step can mend only those",
     };
     Some(format!(
-        "The visible checks caught {} of {} ({}), {meaning}.",
+        "The project's own build and tests, which the agent can see, caught {} of {} ({}), {meaning}.",
         checks.caught,
         counted(checks.failures, "failure"),
         percent(checks.share?)
@@ -228,7 +211,7 @@ fn spend(report: &Report) -> String {
     };
     let parts = [
         ("reused", count(&|row| row.reused)),
-        ("cut", count(&|row| row.ending == "cut")),
+        ("cut short", count(&|row| row.ending == "cut")),
         ("lost to faults", count(&|row| row.ending == "fault")),
     ];
     let parts: String = parts

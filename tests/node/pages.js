@@ -1,14 +1,18 @@
 // Opens pages in headless Chromium, and fails on any console error or request to another place.
 //   pages.js look URL...       each in light on a wide screen and in dark on a narrow one; prints their texts
+//   pages.js audit URL...      fails on whatever axe finds serious, in light and in dark
 //   pages.js keys URL          follows a link and sets a filter by keyboard alone
 //   pages.js follow URL WORDS  prints a line once the page is open, and ends when it has come to say WORDS
+//   pages.js filter URL WORDS  the same, with a choice made and the focus in a field, which both must stay
 //   pages.js time URL          says when it first showed, and when it was all there
 //   pages.js shoot URL FILE    saves a picture of its top
 const assert = require("node:assert/strict");
+const axe = require("axe-core");
 const { chromium } = require("playwright-core");
 
 const [mode, ...rest] = process.argv.slice(2);
 const complaints = [];
+const SCREENS = [["light", 1400], ["dark", 360]];
 
 async function open(browser, start) {
   const page = await browser.newPage();
@@ -42,7 +46,7 @@ async function look(browser, ...urls) {
   const [page, texts] = [await open(browser, urls[0]), {}];
   for (const url of urls) {
     await page.goto(url);
-    for (const [colorScheme, width] of [["light", 1280], ["dark", 360]]) {
+    for (const [colorScheme, width] of SCREENS) {
       await page.emulateMedia({ colorScheme });
       await page.setViewportSize({ width, height: 800 });
       const dark = colorScheme === "dark";
@@ -52,6 +56,22 @@ async function look(browser, ...urls) {
     texts[url] = await page.textContent("main");
   }
   console.log(JSON.stringify(texts));
+}
+
+async function audit(browser, ...urls) {
+  const page = await open(browser, urls[0]);
+  for (const url of urls) {
+    await page.goto(url);
+    await page.evaluate(axe.source);
+    for (const [colorScheme, width] of SCREENS) {
+      await page.emulateMedia({ colorScheme });
+      await page.setViewportSize({ width, height: 800 });
+      const { violations } = await page.evaluate(() => window.axe.run({ preload: false, resultTypes: ["violations"] }));
+      const serious = violations.filter((it) => ["serious", "critical"].includes(it.impact));
+      complaints.push(...serious.map((it) => `${url} in ${colorScheme}: ${it.id}: ${it.nodes[0].html}`));
+    }
+  }
+  console.log(urls.length);
 }
 
 async function keys(browser, url) {
@@ -76,13 +96,23 @@ async function keys(browser, url) {
   console.log(JSON.stringify(await page.textContent("h1")));
 }
 
-async function follow(browser, url, words) {
+async function follow(browser, url, words, prepare = async () => {}) {
   const page = await open(browser, url);
   await page.goto(url);
+  await prepare(page);
   page.on("load", () => complaints.push("the page was loaded again"));
   console.log(JSON.stringify(await page.textContent("main")));
   await page.getByText(words).first().waitFor();
-  await page.locator("#live").waitFor({ state: "detached" });
+  return page;
+}
+
+async function filter(browser, url, words) {
+  const page = await follow(browser, url, words, async (page) => {
+    await page.selectOption("[name=result]", "failed");
+    await page.locator("[name=task]").pressSequentially("half");
+  });
+  await page.keyboard.type("-typed");
+  assert.deepEqual([await page.inputValue("[name=result]"), await page.inputValue("[name=task]")], ["failed", "half-typed"]);
 }
 
 async function time(browser, url) {
@@ -95,7 +125,7 @@ async function time(browser, url) {
 
 async function shoot(browser, url, path) {
   const page = await open(browser, url);
-  await page.setViewportSize({ width: 1280, height: 905 });
+  await page.setViewportSize({ width: 1280, height: 1040 });
   await page.goto(url);
   await page.screenshot({ path });
 }
@@ -104,7 +134,7 @@ async function main() {
   const args = ["--no-sandbox", "--disable-background-networking"];
   const browser = await chromium.launch({ executablePath: "/usr/bin/chromium", args });
   try {
-    await { look, keys, follow, time, shoot }[mode](browser, ...rest);
+    await { look, audit, keys, follow, filter, time, shoot }[mode](browser, ...rest);
     assert.deepEqual(complaints, []);
   } finally {
     await browser.close();

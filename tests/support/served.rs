@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 use super::project::{Project, wait_until};
 use super::real::installed;
 
-pub const PAGES: [&str; 12] = [
+pub const PAGES: [&str; 13] = [
     "/",
     "/tasks",
     "/attempts",
@@ -17,6 +17,7 @@ pub const PAGES: [&str; 12] = [
     "/usage",
     "/requests",
     "/inventory",
+    "/cards",
     "/leaderboard",
     "/board",
     "/logs",

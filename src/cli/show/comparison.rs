@@ -4,6 +4,7 @@ use super::report::SYNTHETIC;
 use crate::cli::text::{known, table, wrapped};
 use crate::report::comparison::{Comparison, TaskResult};
 use crate::report::policies::percent;
+use crate::wording::setups::status;
 use crate::wording::table::{left, right};
 
 pub fn render(comparison: &Comparison) -> String {
@@ -17,7 +18,7 @@ pub fn render(comparison: &Comparison) -> String {
             row.tasks.to_string(),
             known(row.success_rate, percent),
             cost,
-            row.reason.clone(),
+            status(row).into(),
         ]
     });
     let cell = |result: &TaskResult| {
@@ -46,7 +47,7 @@ pub fn render(comparison: &Comparison) -> String {
                 right("tasks"),
                 right("success"),
                 right("$/success"),
-                left("eligible?")
+                left("status")
             ],
             totals
         ),

@@ -6,7 +6,7 @@ use crate::commands::init::Initialised;
 use crate::experiment::money::Usd;
 use crate::job::control::JobRow;
 use crate::project::store::jobs::JobStatus;
-use crate::wording::report::verdict_name;
+use crate::wording::figures::word;
 use crate::wording::table::{left, right};
 
 pub fn jobs(jobs: &[JobRow]) -> String {
@@ -14,7 +14,7 @@ pub fn jobs(jobs: &[JobRow]) -> String {
         return "There is no job yet. `loopgauge optimize` starts one.\n".into();
     }
     let rows = jobs.iter().map(|job| {
-        let verdict = known(job.verdict, |verdict| verdict_name(verdict).into())
+        let verdict = known(job.verdict, |verdict| word(&verdict))
             + if job.synthetic { " (synthetic)" } else { "" };
         vec![
             job.job_id.to_string(),

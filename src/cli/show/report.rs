@@ -1,17 +1,31 @@
 //! A job's report.
 
+use console::style;
+
 use crate::cli::text::{labelled, noted, table, wrapped};
 use crate::report::document::{PolicyRow, Report};
-use crate::wording::inventory;
+use crate::wording::answer::{Answer, answer};
 use crate::wording::report::{self as words, Figures};
 use crate::wording::table::{left, right};
+use crate::wording::{inventory, setups};
 
 pub const SYNTHETIC: &str = "SYNTHETIC: these models, prices and results are made up.\n\n";
 
+/// At a job's end, short enough to leave the answer on the screen. `next` overrules the answer's.
+pub fn brief(report: &Report, next: Option<String>) -> String {
+    let own = answer(report);
+    let details = format!("`loopgauge report --job {:.8}` gives the details.", report.job_id);
+    let details = next.is_none().then_some(("More", details));
+    let notes = words::advice(report).into_iter().chain(words::cautions(report)).chain(details);
+    first_screen(report, Answer { next: next.or(own.next), ..own })
+        + &main_table(report, &words::most_telling(report))
+        + &noted(notes)
+}
+
 pub fn render(report: &Report, all: bool) -> String {
-    let mut text = if report.synthetic { SYNTHETIC.to_owned() } else { String::new() };
-    text += &wrapped("", &format!("{}. {}", words::verdict(report), report.summary));
-    text += &format!("\n{}\n", policy_tables(report, all));
+    let shown = if all { report.policies.iter().collect() } else { words::most_telling(report) };
+    let mut text = first_screen(report, answer(report)) + &main_table(report, &shown);
+    text += &further_tables(report, &shown);
     text += &noted(words::savings(report).into_iter().chain(words::advice(report)));
     for opportunity in &report.opportunities {
         let ids: Vec<String> =
@@ -22,55 +36,68 @@ pub fn render(report: &Report, all: bool) -> String {
         );
     }
     text += &noted(inventory::in_report(report));
-    text += &super::weave::cards::of_attempts(&report.attempts);
+    text += &super::weave::cards::of_attempts(report);
     text + &noted(words::grounds(report))
 }
 
-pub fn next_step(report: &Report) -> String {
-    noted([words::next_step(report)])
+fn first_screen(
+    report: &Report,
+    Answer { headline, reason, saves, notes, next }: Answer,
+) -> String {
+    let synthetic = if report.synthetic { SYNTHETIC } else { "" };
+    let headline = style(wrapped("", &format!("{headline}."))).bold();
+    let saves = saves.map(|saves| ("Saves", saves));
+    let notes = saves.into_iter().chain(notes).chain(next.map(|next| ("Next", next)));
+    format!("{synthetic}{headline}{}\n{}\n", wrapped("", &reason), noted(notes))
 }
 
-fn policy_tables(report: &Report, all: bool) -> String {
-    let shown = if all { report.policies.iter().collect() } else { words::most_telling(report) };
-    let mark = |number: usize, row: &PolicyRow| {
-        format!("{}{}", if row.id == report.selected { "*" } else { "" }, number + 1)
+fn mark(report: &Report, number: usize, row: &PolicyRow) -> String {
+    format!("{}{}", if row.id == report.selected { "*" } else { "" }, number + 1)
+}
+
+/// Nothing, until some task is finished.
+fn main_table(report: &Report, shown: &[&PolicyRow]) -> String {
+    if shown.iter().all(|row| row.tasks == 0) {
+        return String::new();
+    }
+    let header = [
+        right(""),
+        left("setup"),
+        right("tasks"),
+        right("ratio"),
+        right("chance"),
+        right("$/solved"),
+        right("saving"),
+        left("status"),
+    ];
+    let rows = shown.iter().enumerate().map(|(number, row)| {
+        let Figures { ratio, chance, cost, saving, .. } = words::figures(row, report);
+        let (id, tasks) = (row.id.as_str().replace(',', ", "), row.tasks.to_string());
+        let status = setups::status(row).into();
+        vec![mark(report, number, row), id, tasks, ratio, chance, cost, saving, status]
+    });
+    let more = match report.policies.len() - shown.len() {
+        0 => String::new(),
+        hidden => format!(" `--all` makes `report` list {hidden} more."),
     };
-    let gate = table(
-        &[
-            right(""),
-            left("policy"),
-            right("tasks"),
-            right("ratio"),
-            right("chance"),
-            right("$/success"),
-            right("saving"),
-            left("eligible?"),
-        ],
-        shown.iter().enumerate().map(|(number, row)| {
-            let Figures { ratio, chance, cost, saving, .. } = words::figures(row, report);
-            let (id, tasks) = (row.id.to_string(), row.tasks.to_string());
-            vec![mark(number, row), id, tasks, ratio, chance, cost, saving, row.reason.clone()]
-        }),
-    );
-    let detail = table(
-        &[
-            right(""),
-            right("success (95% interval)"),
-            right("quality (ratio)"),
-            right("similar/differs"),
-            right("median time"),
-        ],
-        shown.iter().enumerate().map(|(number, row)| {
-            let Figures { success, quality, similarity, time, .. } = words::figures(row, report);
-            vec![mark(number, row), success, quality, similarity, time]
-        }),
-    );
-    let hidden = report.policies.len() - shown.len();
-    let more = if hidden > 0 {
-        format!(" {hidden} more are in `--json` and `report --all`.")
-    } else {
-        String::new()
-    };
-    let key = format!("A * marks the selected policy. {}{more}", words::key(report));
-    format!("{gate}\n{detail}\n{}{}", super::token_use::render(&shown, mark), wrapped("", &key))
+    format!("{}\n{}\n", table(&header, rows), wrapped("", &(words::key(report) + &more)))
+}
+
+fn further_tables(report: &Report, shown: &[&PolicyRow]) -> String {
+    if shown.iter().all(|row| row.tasks == 0) {
+        return String::new();
+    }
+    let header = [
+        right(""),
+        right("solved (95% interval)"),
+        right("quality (ratio)"),
+        right("similar/differs"),
+        right("median time"),
+    ];
+    let rows = shown.iter().enumerate().map(|(number, row)| {
+        let Figures { success, quality, similarity, time, .. } = words::figures(row, report);
+        vec![mark(report, number, row), success, quality, similarity, time]
+    });
+    let tokens = super::token_use::render(shown, |number, row| mark(report, number, row));
+    format!("{}\n{}\n{tokens}", table(&header, rows), wrapped("", words::SCORES_KEY))
 }

@@ -19,7 +19,7 @@ pub fn render(policies: &[&PolicyRow], name: impl Fn(usize, &PolicyRow) -> Strin
                 |(tokens, category)| {
                     format!(
                         "{} {}",
-                        category.name(),
+                        category.label(),
                         percent(*tokens as f64 / used.tokens.total() as f64)
                     )
                 },
@@ -36,7 +36,7 @@ pub fn render(policies: &[&PolicyRow], name: impl Fn(usize, &PolicyRow) -> Strin
     let rows: Vec<_> = policies.iter().enumerate().filter_map(row).collect();
     let header = [
         right(""),
-        right("tokens/success"),
+        right("tokens/solved"),
         right("agent"),
         right("checks"),
         left("most tokens went to"),

@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use crate::intent::conversations::{SYNTHETIC, demo_sessions};
+use crate::intent::conversations::SYNTHETIC;
 use crate::project::files::replace;
 use crate::project::open::Project;
 
@@ -56,7 +56,7 @@ pub fn write(project: &Project) -> Result<()> {
             }
             add(reply(json!({"type": "text", "text": "Done."})));
         }
-        replace(&demo_sessions(&project.state).join(format!("{id}.jsonl")), lines)?;
+        replace(&project.state.demo_sessions().join(format!("{id}.jsonl")), lines)?;
     }
     Ok(())
 }

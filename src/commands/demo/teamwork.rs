@@ -1,19 +1,22 @@
 //! Made-up work around the demo's job, so that each `weave` command has something to show.
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde_json::json;
 
+use crate::experiment::id::random_id;
 use crate::experiment::money::Usd;
 use crate::project::records::Records;
 use crate::project::state::StateFolder;
 use crate::weave::board::{Author, PostDraft, PostKind};
-use crate::weave::episode::Trust;
+use crate::weave::episode::{About, Episode, EpisodeFacts, EpisodeSource, Guidance, Trust};
 use crate::weave::findings::{WorkOutcome, WorkState};
-use crate::weave::records::{board, findings, logs, reader};
+use crate::weave::records::{board, cards, findings, logs, reader};
 
 pub fn add(state: &StateFolder) -> Result<()> {
     Records::of(state, reader::SYNTHETIC).append_once("demo", &json!({}))?;
     add_posts(state)?;
+    add_teammates(state)?;
     logs::adopt(state, None, Some("HEAD"))?;
     logs::defect(
         state,
@@ -23,6 +26,41 @@ pub fn add(state: &StateFolder) -> Result<()> {
     )?;
     logs::defect(state, "wrong-operator", Some("A conversion adds its factor"), None)?;
     add_reviews(state)
+}
+
+/// A rank takes the cards of two people.
+fn add_teammates(state: &StateFolder) -> Result<()> {
+    let episode = |class: &str, model: &str, number: u32| {
+        let about = About {
+            id: random_id(),
+            source: EpisodeSource::Run,
+            trust: Trust::Verified,
+            synthetic: true,
+            at: Timestamp::now(),
+            class: class.into(),
+            harness: Some("api".into()),
+            model: Some(model.into()),
+            ..About::default()
+        };
+        let slips = if model == "demo-small" { number % 3 } else { number / 5 };
+        let evidence = EpisodeFacts {
+            goal: Some(format!("A teammate's made-up {class}")),
+            done_when: Some("Its test passes".into()),
+            closed: Some(true),
+            outcome: Some("completed".into()),
+            verification_path: Some(true),
+            acceptance_met: Some(true),
+            actions_after_done: Some(slips),
+            guidance: (class == "bugfix").then_some(Guidance { required: 4, satisfied: 4 - slips }),
+            ..EpisodeFacts::default()
+        };
+        Episode::new(about, &format!("synthetic-{}", number % 2), evidence)
+    };
+    let work = ["bugfix", "feature"].map(|class| [(class, "demo-large"), (class, "demo-small")]);
+    let episodes = work.into_iter().flatten();
+    let episodes =
+        episodes.flat_map(|(class, model)| (0..6).map(move |it| episode(class, model, it)));
+    cards::record(state, episodes).map(drop)
 }
 
 fn add_posts(state: &StateFolder) -> Result<()> {

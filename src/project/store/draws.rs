@@ -101,6 +101,16 @@ impl Store {
         })?)
     }
 
+    /// The jobs that drew an attempt whose id starts so, the latest draw first.
+    pub fn jobs_that_drew(&self, prefix: &str) -> Result<Vec<JobId>> {
+        let connection = self.connection();
+        let sql =
+            "SELECT job FROM draws WHERE attempt >= ?1 AND attempt < ?1 || '~' ORDER BY id DESC";
+        let mut query = connection.prepare(sql)?;
+        let jobs = query.query_map([prefix], |row| Ok(row.get::<_, String>(0)?.into()))?;
+        Ok(jobs.collect::<Result<_, _>>()?)
+    }
+
     /// Visits a job's draws one at a time, without those that are running right now.
     pub fn each_draw(&self, job: &JobId, mut visit: impl FnMut(Draw) -> Result<()>) -> Result<()> {
         let sql = "SELECT draws.id, cell, attempts.attempt, reused, draws.checks_key, grade, fault, lost

@@ -37,6 +37,24 @@ impl Category {
         Self::HarnessOverhead,
     ];
 
+    /// For readers. `name` is the JSON's.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::SysPrompt => "system prompt",
+            Self::TaskBrief => "the request",
+            Self::CodeRead => "reading code",
+            Self::CodeEdit => "editing code",
+            Self::LapRead => "reading docs",
+            Self::DocMaintenance => "editing docs",
+            Self::TestExec => "running tests",
+            Self::SearchNav => "searching",
+            Self::ReasoningOut => "thinking and replies",
+            Self::HarnessOverhead => "the agent's overhead",
+            Self::ScoringExternal => "the judge",
+            Self::Remainder => "unexplained",
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::SysPrompt => "sys_prompt",

@@ -2,17 +2,50 @@
 
 use maud::html;
 
-use super::page::{NO_MATCH, Page, Rendered, attempt_links, head};
-use crate::experiment::text::counted;
+use super::page::{NO_MATCH, Page, Rendered, attempt_links, head, share_of};
+use crate::report::document::AttemptRow;
 use crate::report::grid::GridOutcome;
 use crate::weave::words::by_prefix;
-use crate::web::attempt::attempt;
+use crate::web::attempt::{COMPARED_COST, attempt};
 use crate::web::cache::problem;
 use crate::web::data::{Halt, Visit};
 use crate::web::grid::{NO_ATTEMPTS, mark, meaning};
-use crate::web::parts::{empty, id, linked, table};
+use crate::web::parts::{empty, explained, id, linked};
+use crate::web::tables::Table;
 use crate::wording::figures::{compact, duration, known};
+use crate::wording::setups::ArmName;
 use crate::wording::table::{left, right};
+use crate::wording::weave::cards::in_words;
+
+const RESULTS: [(&str, &str); 5] = [
+    ("passed", "solved"),
+    ("failed", "failed"),
+    ("caught", "failed the project's tests"),
+    ("missed", "failed, yet passed the project's tests"),
+    ("no-evidence", "no result"),
+];
+
+fn has_result(row: &AttemptRow, result: &str) -> bool {
+    match result {
+        "failed" => row.success == Some(false),
+        "caught" => GridOutcome::of(row) == GridOutcome::Caught,
+        _ => GridOutcome::of(row).name() == result,
+    }
+}
+
+fn cells(row: &AttemptRow) -> [String; 9] {
+    [
+        format!("{:.8}", row.id),
+        meaning(GridOutcome::of(row)).into(),
+        row.task.to_string(),
+        row.arm.to_string(),
+        row.cost_usd.to_string(),
+        row.compared_cost_usd.to_string(),
+        known(row.tokens, |tokens| compact(tokens.total())),
+        known(row.duration_ms, duration),
+        row.card.as_ref().map(in_words).unwrap_or_default(),
+    ]
+}
 
 pub fn list(visit: &Visit) -> Rendered {
     let book = visit.job_details()?;
@@ -20,61 +53,62 @@ pub fn list(visit: &Visit) -> Rendered {
     let all = &book.report.attempts;
     let link = attempt_links(&book.report);
     let arms: Vec<&str> = book.grid.arms.iter().map(|arm| arm.as_str()).collect();
-    let results = GridOutcome::ALL.map(GridOutcome::name);
-    let (arm, result) = (filters.choice("arm", &arms)?, filters.choice("result", &results)?);
+    let arm = filters.choice("arm", &arms)?;
+    let result = filters.choice("result", &RESULTS.map(|(value, _)| value))?;
     let is_wanted = filters.finder("task");
     let found = all.iter().rev().filter(|row| {
         arm.is_none_or(|arm| row.arm.as_str() == arm)
-            && result.is_none_or(|result| GridOutcome::of(row).name() == result)
+            && result.is_none_or(|result| has_result(row, result))
             && is_wanted(row.task.as_str())
     });
     let found: Vec<_> = found.collect();
-    let (shown, pager) = filters.page(&found)?;
-    let rows = html! {
-        @for row in shown {
-            @let outcome = GridOutcome::of(row);
-            tr {
-                td { (linked(link(&row.id), html! { span.id { (format!("{:.8}", row.id)) } })) }
-                td { (mark(outcome, outcome.name())) }
-                td { (row.task) }
-                td { (id(row.arm.as_str())) }
-                td.n { (row.compared_cost_usd) }
-                td.n { (known(row.tokens, |tokens| compact(tokens.total()))) }
-                td.n { (known(row.duration_ms, duration)) }
-                td { @if let Some(card) = &row.card { small { (card.headline) } } }
-            }
-        }
-    };
-    let lede = format!(
-        "{}, the latest first. A missed one failed, and passed the visible checks.",
-        counted(all.len(), "attempt")
-    );
-    let header = [
+    let header = &[
         left("attempt"),
         left("result"),
         left("task"),
-        left("arm"),
-        right("cost"),
+        left("setup"),
+        right("paid"),
+        right("compared cost"),
         right("tokens"),
         right("time"),
         left("card"),
     ];
+    let table = Table { label: "Attempts", header, filters: Some(filters) };
+    let sorted = table.sorted(&found, |row, column| cells(row)[column].clone());
+    let (shown, pager) = filters.page(&sorted)?;
+    let rows = html! {
+        @for row in shown {
+            @let [short_id, result, task, arm, figures @ .., card] = cells(row);
+            tr {
+                td { (linked(link(&row.id), html! { span.id { (short_id) } })) }
+                td.result { (mark(GridOutcome::of(row), &result)) }
+                td { (task) }
+                td { (id(&arm)) }
+                @for figure in figures { td.n { (figure) } }
+                td { small { (card) } }
+            }
+        }
+    };
     let body = html! {
-        (head("Attempts", &lede))
+        (head("Attempts", &format!("{}.", share_of(found.len(), all.len(), "attempt"))))
+        (explained(&format!(
+            "An attempt is one setup's try at one task. Setups are compared by its cost {COMPARED_COST}. \
+             Its card scores how the agent worked."
+        )))
         (filters.form(html! {
-            (filters.input("Task", "search", "task"))
-            (filters.select("Arm", "arm", "any", &arms))
-            (filters.select("Result", "result", "any", &results))
+            (filters.search("Task", "task"))
+            (filters.select("Setup", "arm", "any", &arms))
+            (filters.worded_select("Result", "result", "any", &RESULTS))
         }))
         @if shown.is_empty() { (empty(if all.is_empty() { NO_ATTEMPTS } else { NO_MATCH })) } @else {
-            (table("Attempts", &header, rows)) (pager)
+            (table.around(rows)) (pager)
         }
     };
     Ok(Page { synthetic: book.report.synthetic, body })
 }
 
 pub fn one(visit: &Visit, typed: &str) -> Rendered {
-    let book = visit.job_details()?;
+    let book = visit.job_details_with(typed)?;
     let row = by_prefix("attempt", typed, &book.report.attempts, |row| row.id.as_str());
     let row = row.map_err(Halt::NotFound)?;
     let link = attempt_links(&book.report);
@@ -86,11 +120,11 @@ pub fn one(visit: &Visit, typed: &str) -> Rendered {
         p.eyebrow {
             (mark(outcome, meaning(outcome)))
             span { "attempt " (row.id) }
-            @if let Some(teacher) = teacher { a href=[link(&teacher.id)] { "the teacher's attempt" } }
+            @if let Some(teacher) = teacher { a href=[link(&teacher.id)] { "your current setup's attempt" } }
             @if let Some(parent) = &row.parent { a href=[link(parent)] { "the attempt that it repairs" } }
         }
         h1 { (row.task) }
-        p.lede { "by " (row.arm) }
+        p.lede { "by " (ArmName::of(row.arm.as_str()).in_words()) }
         @if let Some(reason) = &book.withheld { p.notice { (reason) } }
         (attempt(row, &attempt_details, 2))
     };

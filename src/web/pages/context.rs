@@ -9,7 +9,9 @@ use crate::inventory::bands::{ALWAYS_ON_TOKENS, grouped};
 use crate::inventory::history::Point;
 use crate::web::chart::{Axis, AxisLabels, Chart};
 use crate::web::data::{ContextPageData, Visit};
-use crate::web::parts::{empty, more, notes, prose, section, sheet};
+use crate::web::filters::Filters;
+use crate::web::parts::{empty, explained, more, notes, prose, section};
+use crate::web::tables::sheet;
 use crate::wording::inventory::{self as words, NOTHING};
 use crate::wording::table::{TextTable, left, right};
 
@@ -18,6 +20,7 @@ const MOST_FINDINGS: usize = 40;
 
 pub fn inventory(visit: &Visit) -> Rendered {
     let context = visit.context()?;
+    let filters = Some(visit.filters);
     let ContextPageData { inventory, history, advice } = &*context;
     let findings = html! {
         ul.items {
@@ -33,15 +36,16 @@ pub fn inventory(visit: &Visit) -> Rendered {
         ("cold-writes", "Cold writes in CI", words::cold_writes(&inventory.cold_writes)),
     ];
     let body = html! {
-        @if inventory.artifacts.is_empty() { (head("Inventory", NOTHING)) } @else {
+        @if inventory.artifacts.is_empty() { (head("Inventory", NOTHING)) (empty("Add one, and `loopgauge inventory` and this page say what it costs.")) } @else {
             (head("Inventory", &words::headline(inventory)))
-            (sheet("Scorecard", &words::scorecard(inventory)))
+            (explained("These are the instructions, rules and skills that your agent loads. Always-on ones are sent with every request. Green, amber and red say how large a figure is."))
+            (sheet("Scorecard", &words::scorecard(inventory), filters))
         }
-        (section("trend", "Trend", trend(&history.trend)))
-        (section("dead-weight", "Dead weight", dead_weight(&history.dead_weight)))
+        (section("trend", "Trend", trend(&history.trend, filters)))
+        (section("dead-weight", "Dead weight: large skills that nothing uses", dead_weight(&history.dead_weight, filters)))
         @if !advice.findings.is_empty() { (section("findings", "Findings", findings)) }
         @for (id, title, rows) in sheets.iter().filter(|(.., it)| !it.rows.is_empty()) {
-            (section(id, title, sheet(title, rows)))
+            (section(id, title, sheet(title, rows, filters)))
         }
         (notes(words::sums(inventory)))
         (warnings(inventory.warnings.iter().chain(&history.warnings)))
@@ -49,7 +53,7 @@ pub fn inventory(visit: &Visit) -> Rendered {
     Ok(Page { synthetic: history.synthetic, body })
 }
 
-fn trend(all: &[Point]) -> Markup {
+fn trend(all: &[Point], filters: Option<&Filters>) -> Markup {
     if all.is_empty() {
         return empty(
             "There is no record yet. `loopgauge inventory --append` adds one for this commit.",
@@ -87,11 +91,14 @@ fn trend(all: &[Point]) -> Markup {
     };
     html! {
         figure.low { (chart.draw(labels, marks)) }
-        details { summary { (counted(all.len(), "record")) } (sheet("Records", &words::history(all).reversed())) }
+        details open[filters.and_then(|it| it.get("table")) == Some("records")] { summary { (counted(all.len(), "record")) } (sheet("Records", &words::history(all).reversed(), filters)) }
     }
 }
 
-fn dead_weight(DeadWeight { reason, usage, skills, .. }: &DeadWeight) -> Markup {
+fn dead_weight(
+    DeadWeight { reason, usage, skills, .. }: &DeadWeight,
+    filters: Option<&Filters>,
+) -> Markup {
     if let Some(reason) = reason {
         return empty(&format!("So far, {reason}."));
     }
@@ -103,8 +110,8 @@ fn dead_weight(DeadWeight { reason, usage, skills, .. }: &DeadWeight) -> Markup 
         p {
             (counted(skills.len(), "large skill")) " never fired in "
             (counted(usage.runs as usize, "run")) " over " (counted(usage.days as usize, "day"))
-            ". The records cover " (usage.scope) " use, and say nothing of any other."
+            ". The transcripts and records cover " (usage.scope) " use, and say nothing of any other."
         }
-        (sheet("Dead weight", &TextTable::new(&[left("skill"), left("files"), right("tokens"), right("always-on")], rows)))
+        (sheet("Dead weight", &TextTable::new(&[left("skill"), left("files"), right("tokens"), right("always-on")], rows), filters))
     }
 }

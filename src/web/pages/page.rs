@@ -3,11 +3,15 @@
 use maud::{Markup, html};
 
 use crate::experiment::id::AttemptId;
+use crate::experiment::text::counted;
 use crate::report::document::Report;
+use crate::weave::records::reader::RecordView;
 use crate::web::data::Halt;
 use crate::web::filters::Filters;
 use crate::web::parts::{more, notes, unbroken};
 
+pub const NO_TRANSCRIPTS: &str = "Your agent's sessions fill this page. For transcripts outside \
+    the agents' usual folders, run `loopgauge serve PATH`.";
 pub const NO_MATCH: &str = "Nothing matches these filters.";
 const MOST_WARNINGS: usize = 20;
 
@@ -18,9 +22,18 @@ pub struct Page {
 
 pub type Rendered = Result<Page, Halt>;
 
+pub fn framed<T>(view: &RecordView<T>, body: Markup) -> Rendered {
+    Ok(Page { synthetic: view.synthetic, body: html! { (body) (warnings(&view.warnings)) } })
+}
+
 /// The title, and the answer in a sentence.
 pub fn head(title: &str, lede: &str) -> Markup {
     html! { h1 { (title) } p.lede { (unbroken(lede)) } }
+}
+
+/// Such as "21 of 72 attempts", where a filter leaves some out.
+pub fn share_of(found: usize, all: usize, noun: &str) -> String {
+    if found == all { counted(all, noun) } else { format!("{found} of {}", counted(all, noun)) }
 }
 
 pub fn warnings<'a>(warnings: impl IntoIterator<Item = &'a String>) -> Markup {

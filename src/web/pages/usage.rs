@@ -2,15 +2,16 @@
 
 use maud::html;
 
-use super::page::{Page, Rendered, head, warnings};
+use super::page::{NO_TRANSCRIPTS, Page, Rendered, head, warnings};
 use crate::experiment::text::counted;
 use crate::inventory::bands::grouped;
 use crate::usage::spending::By;
 use crate::web::chart::percentage;
-use crate::web::data::Visit;
-use crate::web::parts::{cells, empty, notes, section, sheet, table, tiles};
+use crate::web::data::{Halt, Visit};
+use crate::web::parts::{empty, explained, notes, section, tiles};
+use crate::web::tables::{Table, sheet};
 use crate::wording::figures::{compact, cost, word};
-use crate::wording::table::left;
+use crate::wording::table::right;
 use crate::wording::usage::{self as words, PRICES};
 
 const GROUPINGS: [By; 6] = [By::Day, By::Week, By::Month, By::Model, By::Project, By::Session];
@@ -21,35 +22,44 @@ pub fn usage(visit: &Visit) -> Rendered {
     let names = names.each_ref().map(String::as_str);
     let chosen = filters.choice("by", &names)?;
     let by = GROUPINGS.into_iter().zip(names).find(|(_, name)| chosen == Some(name));
-    let usage = visit.usage(by.map(|(by, _)| by).unwrap_or_default(), filters.period()?)?;
+    let form =
+        filters.form(html! { (filters.select("By", "by", "day", &names)) (filters.dates()) });
+    let period = filters.period().map_err(|_| Halt::WrongField(form.clone()))?;
+    let usage = visit.usage(by.map(|(by, _)| by).unwrap_or_default(), period)?;
     let (mut spending, weights) = words::spending(&usage);
     let mut rows: Vec<_> = spending.rows.iter().zip(weights).collect();
     if matches!(usage.by, By::Day | By::Week | By::Month) {
         rows.reverse();
     }
+    let is_priced = usage.totals.cost_usd.is_some();
+    spending.header.push(right(if is_priced { "relative cost" } else { "" }));
+    let table = Table { label: "Spending", header: &spending.header, filters: Some(filters) };
+    let cell = |(row, weight): &(&Vec<String>, f64), column: usize| {
+        row.get(column).cloned().unwrap_or_else(|| weight.to_string())
+    };
+    let rows = table.sorted(&rows, cell);
     let (shown, pager) = filters.page(&rows)?;
     let rows = html! {
         @for (row, weight) in shown {
             tr {
-                (cells(&spending.header, row))
+                (table.cells(row, &|_, _| None))
                 td { svg.bar aria-hidden="true" { rect.c2 width=(percentage(*weight)) height="100%" {} } }
             }
         }
     };
-    let is_priced = usage.totals.cost_usd.is_some();
-    spending.header.push(left(if is_priced { "relative cost" } else { "" }));
+    let is_mixed = usage.synthetic && usage.everyday.calls > 0;
     let totals = &usage.totals;
     let tokens = usage.totals.tokens;
     let fired: Vec<_> = words::invocations(&usage).collect();
     let body = html! {
+        @if is_mixed {
+            p.synthetic { "The demo's experiments are synthetic, and so is their part of each total. The everyday work is real." }
+        }
         (head("Usage", &words::headline(&usage)))
-        (filters.form(html! {
-            (filters.select("By", "by", "day", &names))
-            (filters.input("Since", "date", "since"))
-            (filters.input("Until", "date", "until"))
-        }))
+        @if usage.synthetic && !is_mixed { (explained("The demo leaves your own transcripts out. For those, run `loopgauge serve` in another folder.")) }
+        (form)
         @if totals.calls == 0 {
-            (empty("`loopgauge serve PATH` reads transcripts that are not in the agents' usual folders."))
+            (empty(NO_TRANSCRIPTS))
         } @else {
             (tiles([
                 ("Cost", cost(totals), "at API rates".into()),
@@ -57,13 +67,13 @@ pub fn usage(visit: &Visit) -> Rendered {
                 ("Tokens in", compact(tokens.prompt()), format!("{} from the cache", compact(tokens.cache_read))),
                 ("Tokens out", compact(tokens.output), "with reasoning".into()),
             ]))
-            (table("Spending", &spending.header, rows)) (pager)
+            (table.around(rows)) (pager)
             (notes(words::expired_cache(&usage).into_iter().chain([("Prices", PRICES.into())])))
         }
         @if !fired.is_empty() {
-            (section("fired", "What fired", html! { @for it in &fired { (sheet(&it.header[0].title, it)) } }))
+            (section("fired", "The skills, subagents and tools that were used", html! { @for it in &fired { (sheet(&it.header[0].title, it, Some(filters))) } }))
         }
         (warnings(&usage.warnings))
     };
-    Ok(Page { synthetic: usage.synthetic, body })
+    Ok(Page { synthetic: usage.synthetic && !is_mixed, body })
 }

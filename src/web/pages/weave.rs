@@ -1,44 +1,32 @@
-//! The leaderboard, the board, the logs, the lessons and accountability.
+//! The board, the logs, the lessons and accountability.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 
 use maud::{Markup, html};
 
-use super::page::{NO_MATCH, Page, Rendered, head, warnings};
+use super::cards::evidence_link;
+use super::page::{NO_MATCH, Rendered, framed, head};
 use crate::weave::board::Shown;
-use crate::weave::logs::matches;
-use crate::weave::records::reader::RecordView;
+use crate::weave::episode::Trust;
+use crate::weave::lessons::Lesson;
+use crate::weave::logs::{LoggedActivity, matches};
 use crate::web::data::Visit;
-use crate::web::parts::{empty, notes, prose, sheet};
+use crate::web::filters::Filters;
+use crate::web::parts::{empty, explained, linked, notes, prose};
+use crate::web::tables::{Table, sheet};
 use crate::wording::figures::word;
 use crate::wording::table::TextTable;
-use crate::wording::weave::cards::{NO_RANKS, rankings};
 use crate::wording::weave::{findings, records};
 
-fn framed<T>(view: &RecordView<T>, body: Markup) -> Rendered {
-    Ok(Page { synthetic: view.synthetic, body: html! { (body) (warnings(&view.warnings)) } })
-}
-
-pub fn leaderboard(visit: &Visit) -> Rendered {
-    let view = visit.leaderboard()?;
-    let filters = visit.filters;
-    let mut cells = view.body.cells.clone();
-    let classes: BTreeSet<&str> = view.body.cells.iter().map(|it| &*it.segment.class).collect();
-    let classes = Vec::from_iter(classes);
-    let class = filters.choice("class", &classes)?;
-    cells.retain(|cell| class.is_none_or(|class| cell.segment.class == class));
-    let body = html! {
-        (head("Leaderboard", "Harnesses and models by their median card, among tasks of one class."))
-        @if classes.is_empty() { (empty(NO_RANKS)) }
-        @if classes.len() > 1 { (filters.form(filters.select("Class", "class", "any", &classes))) }
-        @for ranking in rankings(&cells) {
-            h2 { (ranking.title.trim_end_matches('.')) }
-            (sheet("Ranks", &ranking.sheet))
-            @for (mark, reason) in &ranking.notes { p.aside { (mark) " " (prose(reason)) } }
-        }
-    };
-    framed(&view, body)
-}
+const EPISODES_LINKED: usize = 20;
+const BOARD: &str =
+    "Agents and people leave notes for each other here: questions, answers and hints.";
+const LESSON: &str = "A lesson is a line of advice for the agent, drawn from a failure that recurs. \
+    It starts as a candidate, a job can try it on other tasks, and only a person promotes it into the \
+    agent's instructions. An episode is one piece of an agent's work.";
+const ACCOUNTABILITY: &str = "An author flow is one way in which changes get written, and a review gate \
+    one check that they pass. Net points fall with each defect that a flow writes or a gate misses, and \
+    rise with each clean change or catch.";
 
 pub fn board(visit: &Visit) -> Rendered {
     let view = visit.board()?;
@@ -50,22 +38,30 @@ pub fn board(visit: &Visit) -> Rendered {
     let found: Vec<&Shown> = found.flatten().collect();
     let (shown, pager) = filters.page(&found)?;
     let body = html! {
-        @if posts.is_empty() { h1 { "Board" } (empty(&records::board(posts))) } @else {
-            (head("Board", &records::board(posts)))
-            (filters.form(filters.input("Search", "search", "search")))
+        @if posts.is_empty() { h1 { "Board" } (explained(BOARD)) (empty(&records::board(posts))) } @else {
+            (head("Board", &records::board(posts))) (explained(BOARD))
+            (filters.form(filters.search("Search", "search")))
             @if shown.is_empty() { (empty(NO_MATCH)) }
-            ul.items { @for it in shown { (post(it)) } }
+            ul.items { @for it in shown { (post(it, &filters.of_job())) } }
             (pager)
         }
     };
     framed(&view, body)
 }
 
-fn post(shown: &Shown) -> Markup {
+fn post(shown: &Shown, job: &Filters) -> Markup {
+    let link = |author: &String| {
+        let is_attempt = shown.post.trust == Trust::Verified;
+        (
+            job.with("search", author).href("/cards"),
+            if is_attempt { "its work" } else { "its session" },
+        )
+    };
     html! {
         li.reply[shown.post.parent.is_some()] {
             p.eyebrow {
                 span { (records::post_head(shown)) }
+                @if let Some((href, text)) = shown.post.author.as_ref().map(link) { a href=(href) { (text) } }
                 @for phrase in &shown.flags { span.pill.red { (records::flagged(phrase)) } }
             }
             @if let Some(text) = shown.post.text.as_ref().filter(|it| !it.is_empty()) { blockquote { (text) } }
@@ -77,11 +73,18 @@ fn post(shown: &Shown) -> Markup {
 pub fn logs(visit: &Visit) -> Rendered {
     let view = visit.logs()?;
     let filters = visit.filters;
+    let of_jobs = view.body.audit.iter().filter(|it| it.entry.kind == LoggedActivity::Job);
+    let jobs: HashMap<_, _> =
+        of_jobs.map(|it| (format!("{:.8}", it.id), &it.entry.subject)).collect();
+    let link = |row: &[String], column| {
+        let job = jobs.get(&row[0]).filter(|_| column == 0)?.as_ref()?;
+        Some(Filters::default().with("job", job).href("/"))
+    };
     let mut parts = Vec::new();
-    for (title, log) in records::logs(&view.body) {
-        let TextTable { header, rows } = log.reversed();
-        let (shown, pager) = filters.page(&rows)?;
-        parts.push((title, TextTable { header, rows: shown.to_vec() }, pager));
+    for (label, log) in records::logs(&view.body) {
+        let TextTable { header, rows } = &log.reversed();
+        let table = Table { label, header, filters: Some(filters) }.paged_sheet(rows, &link)?;
+        parts.push((label, Some(table).filter(|_| !rows.is_empty())));
     }
     let none = if filters.get("search").is_some() {
         NO_MATCH
@@ -90,10 +93,10 @@ pub fn logs(visit: &Visit) -> Rendered {
     };
     let body = html! {
         (head("Logs", "What was run, what was decided and which defects recur, the latest first."))
-        (filters.form(filters.input("Search", "search", "search")))
-        @for (title, log, pager) in parts {
+        (filters.form(filters.search("Search", "search")))
+        @for (title, table) in parts {
             h2 { (title) }
-            @if log.rows.is_empty() { (empty(none)) } @else { (sheet(title, &log)) (pager) }
+            (table.unwrap_or_else(|| empty(none)))
         }
     };
     framed(&view, body)
@@ -109,12 +112,17 @@ pub fn lessons(visit: &Visit) -> Rendered {
     let found = all.iter().filter(|it| status.is_none_or(|status| word(&it.status) == status));
     let found: Vec<_> = found.collect();
     let (shown, pager) = filters.page(&found)?;
+    let cards = visit.cards()?;
+    let abouts: HashMap<_, _> =
+        cards.body.cards.iter().map(|it| (&it.about.id, &it.about)).collect();
+    let job = filters.of_job();
+    let link = |id: &String| abouts.get(id).map(|about| evidence_link(about, &job));
     let body = html! {
         @if all.is_empty() {
-            h1 { "Lessons" }
-            (empty("There is none yet. A failure that recurs in a job's attempts becomes a lesson."))
+            h1 { "Lessons" } (explained(LESSON))
+            (empty("There is none yet. They come from failures that recur in `loopgauge optimize`, or from `loopgauge weave lessons propose TEXT`."))
         } @else {
-            (head("Lessons", &records::lessons(all)))
+            (head("Lessons", &records::lessons(all))) (explained(LESSON))
             (filters.form(filters.select("Status", "status", "any", &STATUSES)))
             @if shown.is_empty() { (empty(NO_MATCH)) }
         }
@@ -125,6 +133,7 @@ pub fn lessons(visit: &Visit) -> Rendered {
                     p.eyebrow { span.pill.(status) { (status) } span.id { (lesson.id) } }
                     p { b { (prose(&lesson.text)) } }
                     (notes(records::lesson(lesson)))
+                    (evidence(lesson, &link))
                 }
             }
         }
@@ -133,13 +142,29 @@ pub fn lessons(visit: &Visit) -> Rendered {
     framed(&view, body)
 }
 
+fn evidence(lesson: &Lesson, link: &dyn Fn(&String) -> Option<String>) -> Markup {
+    let sides =
+        [("Seen in:", &lesson.episodes), ("Did well without it:", &lesson.counter_evidence)];
+    html! {
+        @for (label, ids) in sides.into_iter().filter(|(_, ids)| !ids.is_empty()) {
+            p.aside {
+                (label)
+                @for id in ids.iter().take(EPISODES_LINKED) {
+                    " " (linked(link(id), html! { code { (format!("{id:.8}")) } }))
+                }
+                @if ids.len() > EPISODES_LINKED { " and " (ids.len() - EPISODES_LINKED) " more" }
+            }
+        }
+    }
+}
+
 pub fn accountability(visit: &Visit) -> Rendered {
     let view = visit.accountability()?;
     let parts: Vec<_> = findings::parts(&view.body).collect();
     let body = html! {
-        (head("Accountability", &findings::summary(&view.body)))
+        (head("Accountability", &findings::summary(&view.body))) (explained(ACCOUNTABILITY))
         @if parts.is_empty() { (empty("`loopgauge weave findings` records changes, and what reviews found in them.")) }
-        @for (title, table) in parts { h2 { (title) } (sheet(title, &table)) }
+        @for (title, table) in parts { h2 { (title) } (sheet(title, &table, Some(visit.filters))) }
     };
     framed(&view, body)
 }

@@ -5,12 +5,25 @@ use std::collections::BTreeMap;
 use crate::report::document::AttemptRow;
 use crate::report::policies::percent;
 use crate::weave::card::{Card, CardVerdict};
-use crate::weave::episode::Trust;
-use crate::weave::rank::RankCell;
-use crate::wording::figures::{known, word};
+use crate::weave::episode::{SCHEMA, Trust};
+use crate::weave::rank::{Facet, RankCell};
+use crate::wording::figures::known;
 use crate::wording::table::{TextTable, left, right};
 
 pub const NO_RANKS: &str = "Not Comparable: there are no cards yet that name a harness or a model.";
+
+pub const CARD: &str = "A card scores how an agent worked on one piece of work. It has up to 100 points, \
+    of which only those count that the evidence can measure. A wrong or unsafe result gets no score.";
+
+/// Its headline, for those who know no card.
+pub fn in_words(card: &Card) -> String {
+    let floors: Vec<&str> = card.floors.iter().map(|floor| floor.name()).collect();
+    match card.total.zip(card.observed_weight) {
+        Some((total, weight)) => format!("{total} of {weight} measurable points"),
+        None if floors.is_empty() => card.headline.replace("Not Scored", "no score"),
+        None => format!("no score: it failed on {}", floors.join(" and ")),
+    }
+}
 
 pub fn dimensions(card: &Card) -> TextTable {
     // Points beside a tripped floor would invite adding them up.
@@ -67,6 +80,8 @@ pub fn rankings(cells: &[RankCell]) -> impl Iterator<Item = Ranking> {
 fn ranking(cells: &[RankCell]) -> Ranking {
     let segment = &cells[0].segment;
     let own_word = if segment.trust == Trust::Asserted { ", on the agents' own word" } else { "" };
+    let schema = Some(&segment.schema).filter(|schema| *schema != SCHEMA);
+    let schema = schema.map(|schema| format!(", by {schema}")).unwrap_or_default();
     let mut reasons: Vec<&str> = cells.iter().filter_map(|cell| cell.reason.as_deref()).collect();
     reasons.sort();
     reasons.dedup();
@@ -74,7 +89,12 @@ fn ranking(cells: &[RankCell]) -> Ranking {
         |reason: &str| "*".repeat(1 + reasons.iter().take_while(|it| **it != reason).count());
     let rows = cells.iter().map(|cell| {
         vec![
-            word(&cell.facet),
+            match cell.facet {
+                Facet::Harness => "agent",
+                Facet::Model => "model",
+                Facet::HarnessModel => "both",
+            }
+            .into(),
             cell.reason.as_deref().map_or_else(|| known(cell.rank, |rank| rank.to_string()), mark),
             cell.name.clone(),
             known(cell.median, |median| median.to_string()),
@@ -87,13 +107,13 @@ fn ranking(cells: &[RankCell]) -> Ranking {
         left("by"),
         right("rank"),
         left("name"),
-        right("median"),
-        right("observed weight"),
-        right("cohort"),
-        right("blocked"),
+        right("median score"),
+        right("out of"),
+        right("scored cards"),
+        right("failed"),
     ];
     Ranking {
-        title: format!("Tasks of the class {}, by {}{own_word}.", segment.class, segment.schema),
+        title: format!("Tasks of the class {}{schema}{own_word}.", segment.class),
         sheet: TextTable::new(&header, rows),
         notes: reasons.iter().map(|reason| (mark(reason), (*reason).to_owned())).collect(),
     }
@@ -108,13 +128,11 @@ pub fn by_arm(attempts: &[AttemptRow]) -> Vec<(&str, String)> {
     let mut arms: Vec<_> = by_arm.into_iter().collect();
     arms.sort_by_key(|(_, cards)| std::cmp::Reverse(cards.len()));
     let line = |cards: &[&Card]| {
-        let mut totalled: Vec<_> =
-            cards.iter().filter_map(|it| it.total.zip(it.observed_weight)).collect();
-        totalled.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let middle = totalled.get(totalled.len() / 2);
-        let middle = middle
-            .map_or(String::new(), |(total, of)| format!("; typically {total} / {of} observed"));
-        format!("{}{middle}", verdicts(cards.iter().copied()))
+        let mut scored: Vec<_> = cards.iter().filter_map(|it| Some((it.total?, it))).collect();
+        scored.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let middle = scored.get(scored.len() / 2);
+        let middle = middle.map(|(_, card)| format!(", typically {}", in_words(card)));
+        format!("{} of {} have a score{}", scored.len(), cards.len(), middle.unwrap_or_default())
     };
     arms.into_iter().map(|(arm, cards)| (arm, line(&cards))).collect()
 }

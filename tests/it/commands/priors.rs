@@ -109,7 +109,7 @@ fn the_report_says_what_share_of_the_failures_the_checks_caught() {
     assert!(failed().count() > caught);
     let checks = &report["visibleChecks"];
     assert_eq!([&checks["failures"], &checks["caught"]], [failed().count(), caught]);
-    assert!(project.text(&REPLAY).contains(&format!("The visible checks caught {caught} of")));
+    assert!(project.text(&REPLAY).contains(&format!("can see, caught {caught} of")));
 }
 
 #[test]

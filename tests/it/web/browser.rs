@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, RwLock};
 
 use serde_json::Value;
 
@@ -65,14 +66,66 @@ fn the_browser_shows_markup_as_text() {
 
 #[test]
 #[ignore = "needs .ci/setup-browser and .ci/setup-node"]
-fn an_open_page_follows_a_job_by_itself() {
-    let mock = answering(|_, _| "right");
-    let project = Project::new(2, &mock);
+fn axe_finds_nothing_serious() {
+    let (project, report) = demo();
     let served = serve(&project);
-    let mut node = browser(&project, "follow", &[served.url("/"), "Verdict: keep-teacher".into()]);
+    let mut paths = paths(&report);
+    paths.truncate(PAGES.len() + 1);
+    paths.push("/attempts?sort=-paid".into());
+    paths.iter().for_each(|path| drop(served.page(path)));
+    let urls: Vec<String> = paths.iter().map(|path| served.url(path)).collect();
+    assert_eq!(run(browser(&project, "audit", &urls)), urls.len());
+    html(&project, &[]);
+    let file = format!("file://{}", project.beside("report.html").display());
+    assert_eq!(run(browser(&project, "audit", &[file])), 1);
+}
+
+/// Opens a page, does the work, and waits until the page says the words. Returns what it said first.
+fn watching(
+    project: &Project,
+    mode: &str,
+    url: String,
+    words: &str,
+    work: impl FnOnce(),
+) -> String {
+    let mut node = browser(project, mode, &[url, words.into()]);
     let mut node = node.stdout(Stdio::piped()).spawn().unwrap();
     let first = BufReader::new(node.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    assert!(first.contains("There is no job yet"));
-    project.text(&["optimize"]);
+    assert!(!first.contains(words), "{first}");
+    work();
     assert!(node.wait().unwrap().success());
+    first
+}
+
+#[test]
+#[ignore = "needs .ci/setup-browser and .ci/setup-node"]
+fn an_open_page_notices_a_first_job_a_resumed_one_and_a_later_one() {
+    let mock = answering(|_, _| "right");
+    let project = Project::new(30, &mock);
+    let served = serve(&project);
+    let follow = |path: &str, words: &str, command: &[&str]| {
+        wait_until(|| !served.page(path).contains("data-changing>"));
+        watching(&project, "follow", served.url(path), words, || drop(project.text(command)))
+    };
+    let first = follow("/", "Too little evidence", &["optimize", "--budget", "0.01"]);
+    assert!(first.contains("There is no job yet"));
+    follow("/", "Switch to", &["optimize", "--resume", "--budget", "30"]);
+    let job = project.json(&["report"])["jobId"].as_str().unwrap().to_owned();
+    follow(&format!("/?job={job}"), "This is an older job", &["optimize"]);
+}
+
+#[test]
+#[ignore = "needs .ci/setup-browser and .ci/setup-node"]
+fn a_page_renews_around_a_filter_that_is_in_use() {
+    let gate = Arc::new(RwLock::new(()));
+    let (closed, passage) = (gate.write().unwrap(), gate.clone());
+    let mock = answering(move |_, _| {
+        drop(passage.read());
+        "right"
+    });
+    let project = Project::new(2, &mock);
+    let (served, job) = (serve(&project), project.start(&["optimize"]));
+    wait_until(|| served.page("/attempts").contains("<form"));
+    watching(&project, "filter", served.url("/attempts"), "task-1", || drop(closed));
+    assert!(job.wait_with_output().unwrap().status.success());
 }

@@ -11,23 +11,32 @@ fn the_file_says_what_the_terminal_says_and_refers_to_nothing_outside() {
     let (project, report) = demo();
     let (page, said) = (html(&project, &[]), project.text(&["report"]));
     let shown = text(&page);
-    assert!(shown.starts_with("Synthetic.") && shown.contains("Verdict: provisional"));
-    let notes =
-        Regex::new(r"(?m)^(Saving|Break-even|To settle it|Spend|Rests on) .*(\n {14}.*)*").unwrap();
-    assert_eq!(notes.find_iter(&said).count(), 5);
+    assert!(shown.starts_with("Synthetic.") && shown.contains("Switch to demo-large"));
+    let notes = Regex::new(
+        r"(?m)^(How sure|Rests on|Next|Saving|Break-even|To settle it|Spend|Basis) .*(\n {14}.*)*",
+    )
+    .unwrap();
+    assert_eq!(notes.find_iter(&said).count(), 8);
     for note in notes.find_iter(&said) {
         let note = note.as_str().replace('`', "").split_whitespace().collect::<Vec<_>>().join(" ");
         assert!(shown.contains(&note), "{note}");
     }
 
-    // The axis of cost ends at $0.80, and that of success starts at 20%.
-    let teacher = policy(&report, "demo-small@high");
-    let success = number(&teacher["successRate"]);
-    let x = 100.0 * number(&teacher["costPerSuccessUsd"]) / 0.8;
-    let y = 100.0 * (1.0 - success) / 0.8;
-    assert!(page.contains(&format!(r#"class="point" cx="{x:.2}%" cy="{y:.2}%""#)));
-    let gate = 100.0 * (1.0 - 0.95 * success) / 0.8;
-    assert!(page.contains(&format!(r#"class="gate" x1="0.00%" y1="{gate:.2}%""#)));
+    // Cost runs from a quarter of the teacher's to twice it, and success from 20% of it to 140%.
+    let pick = policy(&report, "demo-large@medium");
+    let x = 100.0 * ((1.0 - number(&pick["saving"])).log2() + 2.0) / 3.0;
+    let y = |ratio: f64| 100.0 * (1.4 - ratio) / 1.2;
+    assert!(
+        page.contains(&format!(
+            r#"class="ring" cx="{x:.2}%" cy="{:.2}%""#,
+            y(number(&pick["ratio"]))
+        ))
+    );
+    assert!(page.contains(&format!(r#"class="ring" cx="66.67%" cy="{:.2}%""#, y(1.0))));
+    assert!(page.contains(&format!(r#"class="gate" x1="0.00%" y1="{:.2}%""#, y(0.95))));
+    // Two models with three efforts each.
+    assert_eq!(page.matches(r#"class="rung""#).count(), 4);
+    assert!(shown.contains("reading code") && !shown.contains("code_read"));
 
     for attempt in attempts(&report) {
         let id = attempt["id"].as_str().unwrap();

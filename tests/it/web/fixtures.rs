@@ -47,8 +47,9 @@ pub fn html(project: &Project, flags: &[&str]) -> String {
 /// What a reader sees, with single spaces.
 pub fn text(page: &str) -> String {
     let main = &page[page.find("<main").unwrap()..page.find("</main>").unwrap()];
-    let spaced =
-        Regex::new(r"</(p|td|th|dt|dd|div|li|h\d|summary)>").unwrap().replace_all(main, " ");
+    let spaced = Regex::new(r"</(p|td|th|dt|dd|div|li|h\d|summary)>|</b><span>")
+        .unwrap()
+        .replace_all(main, " ");
     let bare = Regex::new("<[^>]*>").unwrap().replace_all(&spaced, "");
     let plain = bare.replace("&lt;", "<").replace("&gt;", ">").replace("&quot;", "\"");
     plain.replace("&amp;", "&").split_whitespace().collect::<Vec<_>>().join(" ")

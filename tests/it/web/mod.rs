@@ -1,8 +1,12 @@
 //! `report --html` and `serve`.
 
+mod answers;
 mod browser;
+mod everyday;
 mod file;
 mod fixtures;
+mod jobs;
 mod leaks;
 mod markup;
 mod serving;
+mod weave;

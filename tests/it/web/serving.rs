@@ -146,14 +146,14 @@ fn pages_follow_a_job_from_before_its_start_to_its_end() {
     let served = serve(&project);
     let is = |words: &str, live: bool| {
         let page = served.page("/");
-        text(&page).contains(words) && page.contains("<script") == live
+        text(&page).contains(words) && page.contains("data-changing>") == live
     };
-    assert!(is("There is no job yet", true));
+    assert!(is("There is no job yet", false));
     let job = project.start(&["optimize"]);
-    wait_until(|| is("Verdict so far, since the job is running", true));
+    wait_until(|| is("The job is running, and has no answer yet", true));
     drop(closed);
     assert!(job.wait_with_output().unwrap().status.success());
-    wait_until(|| is("Verdict: keep-teacher", false));
+    wait_until(|| is("Too little evidence", false));
     project.text(&["weave", "board", "post", "A later word"]);
     wait_until(|| served.page("/board").contains("A later word"));
 }

@@ -3,7 +3,7 @@
 use crate::cli::show::figures::warnings;
 use crate::cli::text::{known, labelled, one_line, table, tabled, wrapped};
 use crate::experiment::text::counted;
-use crate::report::document::AttemptRow;
+use crate::report::document::Report;
 use crate::weave::card::{Card, CardVerdict};
 use crate::weave::episode::{About, EpisodeSource, Trust};
 use crate::weave::rank::pair_name;
@@ -130,14 +130,13 @@ pub fn standing(standing: &EpisodeStanding) -> String {
 }
 
 /// A report's lines: the cards of its busiest arms, each with its middle total.
-pub fn of_attempts(attempts: &[AttemptRow]) -> String {
-    let arms = words::by_arm(attempts);
+pub fn of_attempts(report: &Report) -> String {
+    let arms = words::by_arm(&report.attempts);
     let line = |(arm, cards): &(&str, String)| format!("{arm}: {cards}.\n");
-    match arms.iter().take(ARMS_SHOWN).map(line).collect::<String>() {
-        lines if lines.is_empty() => lines,
-        lines => labelled(
-            "Weave cards",
-            &(lines + "See `loopgauge weave cards --job` and `loopgauge weave lessons`."),
-        ),
+    let lines: String = arms.iter().take(ARMS_SHOWN).map(line).collect();
+    if lines.is_empty() {
+        return lines;
     }
+    let more = format!("`loopgauge weave cards --job {:.8}` lists them.", report.job_id);
+    labelled("Weave cards", &format!("{}\n{lines}{more}", words::CARD))
 }
