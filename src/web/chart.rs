@@ -35,9 +35,15 @@ impl Axis {
         Self { step: self.step.max(1.0), ..self }
     }
 
+    /// It ends where it is told to, and has its ticks at whole numbers.
+    pub fn between(low: f64, high: f64) -> Self {
+        Self { low, high, step: ((high - low) / (STEPS + 1.0)).ceil() }
+    }
+
     fn ticks(&self) -> impl Iterator<Item = f64> {
-        let count = ((self.high - self.low) / self.step).round() as usize;
-        (0..=count).map(|number| self.low + number as f64 * self.step)
+        let first = (self.low / self.step - 1e-6).ceil() as i64;
+        let last = (self.high / self.step + 1e-6).floor() as i64;
+        (first..=last).map(|number| number as f64 * self.step)
     }
 
     fn share(&self, value: f64) -> f64 {

@@ -26,6 +26,7 @@ use crate::report::job_details::JobDetails;
 use crate::report::stored;
 use crate::runtime::environment::Environment;
 use crate::runtime::place::Place;
+use crate::savings::command::{SavingsReport, savings};
 use crate::usage::command::{self as usage, UsageReport};
 use crate::usage::record::UsageRecord;
 use crate::usage::sources::WorkingFolder;
@@ -61,6 +62,7 @@ pub struct PageData {
     sources: Arc<Sources>,
     jobs: Cache<Vec<JobRow>>,
     job_details: Cache<JobDetails>,
+    savings: Cache<SavingsReport>,
     usage: Cache<UsageReport>,
     unsaved_usage: Cache<Option<UsageRecord>>,
     requests: Cache<Intent>,
@@ -109,6 +111,7 @@ impl PageData {
             sources: Arc::new(sources),
             jobs: Cache::new(STORED),
             job_details: Cache::new(STORED),
+            savings: Cache::new(TRANSCRIPTS),
             usage: Cache::new(TRANSCRIPTS),
             unsaved_usage: Cache::new(TRANSCRIPTS),
             requests: Cache::new(TRANSCRIPTS),
@@ -199,6 +202,14 @@ impl Visit<'_> {
         self.stored(&self.data.job_details, job.as_str(), move |state| {
             let store = Store::for_pages(state)?.ok_or_else(no_job)?;
             JobDetails::open(state, &stored::facts(&store, &store.job(Some(id.as_str()))?)?)
+        })
+    }
+
+    pub fn savings(&self, period: Period) -> Read<SavingsReport> {
+        let key = format!("{:?} {:?}", period.since, period.until);
+        self.read(&self.data.savings, &key, 0, move |sources| {
+            let paths = sources.transcripts.clone();
+            savings(paths, period, sources.config.as_deref(), &sources.environment)
         })
     }
 

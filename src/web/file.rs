@@ -27,7 +27,7 @@ const TASKS_UNFOLDED: usize = 40;
 const TASKS_IN_A_FOLD: usize = 200;
 const SECTIONS: [(&str, &str); 9] = [
     ("verdict", "Answer"),
-    ("plot", "Cost and success"),
+    ("plot", "Plot"),
     ("policies", "Setups"),
     ("tasks", "Tasks"),
     ("savings", "Payback"),

@@ -72,13 +72,13 @@ pub fn plot(report: &Report) -> Option<Markup> {
         models.extend(Some(dot.arm.model).filter(|model| !models.contains(model)));
     }
     let chart = chart(&dots, best.as_ref(), report.basis.gate);
-    let best_name = if report.best_so_far.is_some() { "nearest" } else { best_name(report) };
+    let best_name = if report.best_so_far.is_some() { "runner-up" } else { best_name(report) };
     let mut marked = vec![(&current, "teacher", "current setup")];
     marked.extend(best.iter().map(|dot| (dot, "selected", best_name)));
     let marks = html! {
         (gate(&chart, report.basis.gate))
         @for (number, model) in models.iter().enumerate().rev() {
-            g.ladder.(colour(number)) { (ladders(&chart, &dots, model)) }
+            g.ladder.(colour(number)).marked[marked.iter().any(|it| it.0.arm.model == *model)] { (ladders(&chart, &dots, model)) }
         }
         (efforts(&chart, &dots, &marked))
         @for (dot, class, text) in &marked { g class=(class) { (ring(&chart, dot, text, &marked)) } }
@@ -92,7 +92,7 @@ pub fn plot(report: &Report) -> Option<Markup> {
     };
     let unplaced = arms().count() - dots.len();
     Some(html! {
-        figure.ladders {
+        figure.ladders.crowded[dots.len() > FEW_DOTS] {
             (chart.draw(labels, marks))
             ul.models {
                 @for (number, model) in models.iter().enumerate().take(COLOURS) {
@@ -121,11 +121,15 @@ fn colour(number: usize) -> String {
 }
 
 fn chart(dots: &[Dot], best: Option<&Dot>, gate: f64) -> Chart {
-    let all = || dots.iter().chain(best);
-    let costs = all().flat_map(|dot| [(dot.at.0 - 0.1).floor(), (dot.at.0 + 0.1).ceil()]);
+    let costs = dots.iter().chain(best).map(|dot| dot.at.0);
+    let cheapest = costs.clone().fold(-1.0, f64::min);
+    let dearest = costs.fold(0.0, f64::max);
     let ratios = dots.iter().map(|dot| dot.at.1.min(HIGHEST_RATIO));
     let ratios = ratios.chain(best.map(|dot| dot.at.1 + 0.05)).chain([gate - 0.1, 1.1]);
-    Chart { x: Axis::over(costs).whole(), y: Axis::over(ratios.map(|ratio| ratio.max(0.0))) }
+    Chart {
+        x: Axis::between(cheapest - 0.5, dearest + 0.5),
+        y: Axis::over(ratios.map(|ratio| ratio.max(0.0))),
+    }
 }
 
 fn gate(chart: &Chart, gate: f64) -> Markup {
@@ -133,7 +137,7 @@ fn gate(chart: &Chart, gate: f64) -> Markup {
     html! {
         rect.wanted width=(chart.across(0.0)) height=(chart.up(gate)) {}
         (chart.level("gate", gate))
-        (chart.label("gate", (chart.x.low, gate), (4, 15), &text))
+        (chart.label("gate", (chart.x.low, gate), (4, -6), &text))
     }
 }
 

@@ -83,7 +83,7 @@ fn key_figures(report: &Report, pick: &PolicyRow) -> Markup {
     let solved = |count: f64| format!("{count:.0} of {}", pick.tasks);
     tiles([
         ("Saving", saving, "per solved task".into()),
-        ("A solved task costs", cost, format!("now {}", dollars(pick.teachers_cost()))),
+        ("Cost of each", cost, format!("now {}", dollars(pick.teachers_cost()))),
         ("Tasks solved", solved(pick.successes), format!("now {}", solved(pick.teacher_successes))),
         (
             "Pays back after",

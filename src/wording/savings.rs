@@ -1,7 +1,7 @@
 //! What would lower the bill, and what past changes did.
 
 use super::figures::{cost_in_words, day, dollars, known};
-use super::table::{TextTable, left, right};
+use super::table::{Note, TextTable, left, right};
 use crate::experiment::money::Usd;
 use crate::experiment::text::counted;
 use crate::intent::figures::Stats;
@@ -81,4 +81,19 @@ pub fn outcome(outcome: &Outcome) -> (String, TextTable, String) {
     };
     let caveat = "This is no controlled trial: the work itself may have changed.";
     (title, sides, format!("{measured} {predicted}{followed} {caveat}"))
+}
+
+pub fn notes(report: &SavingsReport) -> Vec<Note> {
+    let overlap = report.levers.iter().any(|lever| lever.alone_usd != lever.saving_usd).then(|| {
+        let text = "Each amount counts only what other changes leave to save, so they add up. Exact ones count first.";
+        ("Overlap", text.into())
+    });
+    let names = Vec::from_iter(report.unused_mcp_servers.iter().cloned()).join(", ");
+    let unused = (!names.is_empty()).then(|| {
+        let text = format!(
+            "No session called these servers of .mcp.json: {names}. Transcripts don't show what their tools' definitions cost."
+        );
+        ("Unused", text)
+    });
+    overlap.into_iter().chain(unused).collect()
 }

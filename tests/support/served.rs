@@ -9,12 +9,13 @@ use std::process::{Child, Command, Stdio};
 use super::project::{Project, wait_until};
 use super::real::installed;
 
-pub const PAGES: [&str; 13] = [
+pub const PAGES: [&str; 14] = [
     "/",
     "/tasks",
     "/attempts",
     "/jobs",
     "/usage",
+    "/savings",
     "/requests",
     "/inventory",
     "/cards",

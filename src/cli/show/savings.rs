@@ -2,7 +2,7 @@
 
 use super::figures::warnings;
 use super::report::SYNTHETIC;
-use crate::cli::text::{labelled, tabled, wrapped};
+use crate::cli::text::{labelled, noted, tabled, wrapped};
 use crate::experiment::money::Usd;
 use crate::savings::command::SavingsReport;
 use crate::savings::levers::Lever;
@@ -26,19 +26,7 @@ pub fn render(report: &SavingsReport) -> String {
     }
     text.extend(report.adoptions.iter().map(outcome));
     text += "\n";
-    if report.levers.iter().any(|lever| lever.alone_usd != lever.saving_usd) {
-        text += &labelled(
-            "Overlap",
-            "Each amount counts only what other changes leave to save, so they add up. Exact ones count first.",
-        );
-    }
-    if !report.unused_mcp_servers.is_empty() {
-        let names = Vec::from_iter(report.unused_mcp_servers.iter().cloned()).join(", ");
-        let note = format!(
-            "No session called these servers of .mcp.json: {names}. Transcripts don't show what their tools' definitions cost."
-        );
-        text += &labelled("Unused", &note);
-    }
+    text += &noted(words::notes(report));
     text += &warnings(&report.warnings);
     if report.totals.calls > 0 {
         text += &labelled("Prices", PRICES);

@@ -6,5 +6,6 @@ pub mod context;
 pub mod job;
 pub mod page;
 pub mod requests;
+pub mod savings;
 pub mod usage;
 pub mod weave;

@@ -6,13 +6,13 @@ use super::fixtures::*;
 use crate::support::project::*;
 use crate::support::repo::Repo;
 use crate::support::served::Served;
-use crate::support::sessions::{Claude, OPUS};
+use crate::support::sessions::{Claude, OPUS, at};
 
 #[test]
 fn a_wrong_date_is_named_beside_its_field_with_the_input_kept() {
     let project = Project::bare(Repo::empty());
     let served = serve(&project);
-    for path in ["/usage", "/requests"] {
+    for path in ["/usage", "/requests", "/savings"] {
         let answer = served.get(&format!("{path}?since=2026-01-01&until=soon"));
         let field = r#"name="until" value="soon" aria-invalid="true"><span class="wrong""#;
         assert!(answer.status == 400 && answer.body.contains(field), "{path}");
@@ -65,4 +65,29 @@ fn dead_weight_is_judged_by_the_transcripts_without_a_record() {
     let found = "1 large skill never fired in 100 runs over 100 days";
     wait_until(|| text(&served.page("/inventory")).contains(found));
     assert!(text(&served.page("/inventory")).contains("always-on unused .claude/skills/unused"));
+}
+
+#[test]
+fn savings_shows_the_levers_and_the_bill_around_an_adoption() {
+    let (project, _) = demo();
+    let today = jiff::Timestamp::now().duration_since(at(0).parse().unwrap()).as_secs() / 86_400;
+    // Five calls, each of which finds the cache expired.
+    for (name, day, written) in [("before", today - 3, 200_000), ("after", today + 3, 100_000)] {
+        let start = Claude::new(name).with("sessionId", name.into()).wait(day * 86_400);
+        let start = start.with("cwd", json!(project.repo.path)).user("Add a menu");
+        let chat = (0..5).fold(start, |chat, call| {
+            chat.says(&format!("{name}{call}"), [0, 0, 0, written]).wait(599)
+        });
+        chat.user("Thanks, that works").write(project.beside(&format!("mounted/{name}.jsonl")));
+    }
+    let savings = project.json(&["savings", "../mounted"]);
+    let shown = text(&Served::start(project.command(&["serve", "../mounted"])).page("/savings"));
+    let levers = savings["levers"].as_array().unwrap();
+    assert!(!levers.is_empty() && !shown.contains("Synthetic"));
+    for lever in levers {
+        let kind = if lever["exact"] == true { "exact" } else { "estimated" };
+        assert!(shown.contains(&format!("${:.2}{kind}", number(&lever["savingUsd"]))), "{shown}");
+    }
+    // A million tokens written to the cache cost $6.25.
+    assert!(shown.contains("before $6.25 after $3.1"), "{shown}");
 }

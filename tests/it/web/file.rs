@@ -22,9 +22,12 @@ fn the_file_says_what_the_terminal_says_and_refers_to_nothing_outside() {
         assert!(shown.contains(&note), "{note}");
     }
 
-    // Cost runs from a quarter of the teacher's to twice it, and success from 20% of it to 140%.
+    // Cost runs half a doubling beyond the cheapest arm and the teacher, and success from 20% to 140%.
     let pick = policy(&report, "demo-large@medium");
-    let x = 100.0 * ((1.0 - number(&pick["saving"])).log2() + 2.0) / 3.0;
+    let doublings = |row: &serde_json::Value| (1.0 - number(&row["saving"])).log2();
+    let left = doublings(policy(&report, "demo-large@low")) - 0.5;
+    let across = |doublings: f64| 100.0 * (doublings - left) / (0.5 - left);
+    let (x, teachers) = (across(doublings(pick)), across(0.0));
     let y = |ratio: f64| 100.0 * (1.4 - ratio) / 1.2;
     assert!(
         page.contains(&format!(
@@ -32,7 +35,7 @@ fn the_file_says_what_the_terminal_says_and_refers_to_nothing_outside() {
             y(number(&pick["ratio"]))
         ))
     );
-    assert!(page.contains(&format!(r#"class="ring" cx="66.67%" cy="{:.2}%""#, y(1.0))));
+    assert!(page.contains(&format!(r#"class="ring" cx="{teachers:.2}%" cy="{:.2}%""#, y(1.0))));
     assert!(page.contains(&format!(r#"class="gate" x1="0.00%" y1="{:.2}%""#, y(0.95))));
     // Two models with three efforts each.
     assert_eq!(page.matches(r#"class="rung""#).count(), 4);
