@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::edit::Format;
 use super::layers::{CLAUDE_FILE, CODEX_FILE, Layers};
-use super::policy::{not_carried, overruled, settings};
+use super::policy::{needs_another_login, not_carried, overruled, settings};
 use super::undo::{self, Edits, Undo};
 use crate::experiment::arm::{AgentKind, Arm};
 use crate::experiment::id::{JobId, PolicyId};
@@ -142,7 +142,7 @@ fn chosen<'a>(job: &Job, plan: &'a Plan) -> Result<&'a Arm, Problem> {
         return Err(refuse("saves only with several steps, which no setting can hold")
             .help("`loopgauge run` works by that policy"));
     }
-    if arm.agent == teacher.agent && arm.provider != teacher.provider {
+    if needs_another_login((arm.agent, arm.provider), (teacher.agent, teacher.provider)) {
         return Err(refuse(&format!(
             "chose a model of {}, which needs another login",
             arm.provider

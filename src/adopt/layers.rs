@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::edit::{Format, value_at};
 use crate::experiment::arm::AgentKind;
 use crate::project::files::read_text;
+use crate::provider::catalog::names::{ModelFamily, plain};
 use crate::transcript::places::Places;
 use crate::transcript::repository::Repository;
 
@@ -15,6 +16,8 @@ pub const CODEX_FILE: &str = ".codex/config.toml";
 /// Claude Code's variables, each with the setting that it beats in whichever file.
 pub const VARIABLES: [(&str, &str); 2] =
     [("ANTHROPIC_MODEL", "model"), ("CLAUDE_CODE_EFFORT_LEVEL", "effortLevel")];
+/// From this generation on, only `modelSettings` gives a model its effort in a user's own settings.
+const FIRST_WITH_OWN_EFFORT: f64 = 5.5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -30,6 +33,23 @@ pub struct Layer {
     /// For people to read.
     pub name: String,
     pub settings: Value,
+}
+
+impl Layer {
+    fn first(&self, keys: &[&[&str]]) -> Option<(&str, &Self)> {
+        let value = keys.iter().find_map(|key| value_at(&self.settings, key)?.as_str())?;
+        (!value.is_empty()).then_some((value, self))
+    }
+
+    fn claude_effort(&self, model: &str) -> Option<(&str, &Self)> {
+        let is_newer =
+            ModelFamily::of(model).is_some_and(|it| it.generation >= FIRST_WITH_OWN_EFFORT);
+        let plain = plain(model);
+        let [as_named, as_plain] = [model, &plain].map(|it| ["modelSettings", it, "effortLevel"]);
+        let for_all = || self.first(&[&["effortLevel"]]);
+        let is_ignored = is_newer && self.scope == Scope::User;
+        self.first(&[&as_named, &as_plain]).or_else(|| for_all().filter(|_| !is_ignored))
+    }
 }
 
 /// One agent's settings in one project. A file that the agent would ignore is left out.
@@ -76,10 +96,7 @@ impl Layers {
 
     /// The strongest layer that has one of these keys, with its value.
     fn first(&self, keys: &[&[&str]]) -> Option<(&str, &Layer)> {
-        self.layers.iter().find_map(|layer| {
-            let value = keys.iter().find_map(|key| value_at(&layer.settings, key)?.as_str())?;
-            (!value.is_empty()).then_some((value, layer))
-        })
+        self.layers.iter().find_map(|layer| layer.first(keys))
     }
 
     fn in_codex(&self, key: &str) -> Option<(&str, &Layer)> {
@@ -97,9 +114,8 @@ impl Layers {
     pub fn effort(&self, model: &str) -> Option<(&str, &Layer)> {
         match self.agent {
             AgentKind::Codex => self.in_codex("model_reasoning_effort"),
-            _ => self.first(&[&["env", VARIABLES[1].0]]).or_else(|| {
-                self.first(&[&["modelSettings", model, "effortLevel"], &["effortLevel"]])
-            }),
+            _ => (self.first(&[&["env", VARIABLES[1].0]]))
+                .or_else(|| self.layers.iter().find_map(|layer| layer.claude_effort(model))),
         }
     }
 }

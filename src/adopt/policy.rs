@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::edit::value_at;
 use super::layers::{Layers, Scope, VARIABLES};
-use crate::experiment::arm::{Arm, PromptVariant};
+use crate::experiment::arm::{AgentKind, Arm, PromptVariant, Provider};
 
 /// A key's parts, and its value.
 pub type Setting = (Vec<String>, Value);
@@ -33,6 +33,16 @@ fn add_leaves(key: &[String], value: &Value, leaves: &mut Vec<Setting>) {
     };
     for (name, member) in members {
         add_leaves(&[key, std::slice::from_ref(name)].concat(), member, leaves);
+    }
+}
+
+/// Whether the agent, given only the model's name, would ask another provider than the arm did.
+pub fn needs_another_login(arm: (AgentKind, Provider), teacher: (AgentKind, Provider)) -> bool {
+    match arm {
+        (agent, provider) if agent == teacher.0 => provider != teacher.1,
+        (AgentKind::ClaudeCode, provider) => provider != Provider::Anthropic,
+        (AgentKind::Codex, provider) => provider != Provider::OpenAi,
+        _ => false,
     }
 }
 
@@ -97,4 +107,17 @@ pub fn overruled(arm: &Arm, settings: &[Setting], layers: &Layers) -> Vec<String
         ));
     }
     reasons
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_agent_is_adopted_only_with_its_own_provider() {
+        let (claude_code, codex) = (AgentKind::ClaudeCode, AgentKind::Codex);
+        let needs = |arm| needs_another_login(arm, (claude_code, Provider::Anthropic));
+        assert!(!needs((claude_code, Provider::Anthropic)) && !needs((codex, Provider::OpenAi)));
+        assert!(needs((claude_code, Provider::OpenAi)) && needs((codex, Provider::Anthropic)));
+    }
 }

@@ -174,3 +174,19 @@ fn with_no_flags_the_setup_comes_from_settings_and_transcripts() {
     let said = project.text(&["init", "--force"]);
     assert!(said.contains("claude-opus-4-7, from .claude/settings.json"), "{said}");
 }
+
+#[test]
+fn a_users_effort_for_all_models_is_not_taken_for_one_that_ignores_it() {
+    let project = Project::bare(Repo::with(&[("a", "a")]));
+    let effort = |model: &str, own: serde_json::Value| {
+        let settings = json!({"model": model, "effortLevel": "low", "modelSettings": own});
+        project.repo.write("../home/.claude/settings.json", settings.to_string());
+        project.json(&["init", "--force"])["effort"].clone()
+    };
+    assert_eq!(effort("claude-opus-4-7", json!({})), "low");
+    assert_eq!(effort("claude-opus-5-6", json!({})), json!(null));
+    let own = json!({"claude-opus-5-6": {"effortLevel": "high"}});
+    assert_eq!(effort("claude-opus-5-6", own), "high");
+    project.repo.write(".claude/settings.json", r#"{"effortLevel": "xhigh"}"#);
+    assert_eq!(effort("claude-opus-5-6", json!({})), "xhigh");
+}
