@@ -1,5 +1,6 @@
 //! Tasks by arms, with the attempts in each cell.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::document::AttemptRow;
@@ -41,7 +42,7 @@ impl GridOutcome {
     }
 }
 
-/// Only the arms and tasks that have an attempt, in the search's order: the teacher is first.
+/// Only the arms and tasks that have an attempt. The teacher is first, and then the busiest arms.
 pub struct Grid {
     pub arms: Vec<ArmId>,
     pub rows: Vec<GridRow>,
@@ -64,7 +65,10 @@ pub fn grid(facts: &Facts) -> Grid {
         cells.entry((&row.task, &row.arm)).or_default().push(position);
     }
     let mut arms: Vec<ArmId> = facts.arms.iter().map(|(arm, _)| arm.clone()).collect();
-    arms.retain(|arm| facts.attempts.iter().any(|row| row.arm == *arm));
+    let mut counts: HashMap<&ArmId, usize> = HashMap::new();
+    facts.attempts.iter().for_each(|row| *counts.entry(&row.arm).or_default() += 1);
+    arms[TEACHER + 1..].sort_by_key(|arm| Reverse(counts.get(arm).copied()));
+    arms.retain(|arm| counts.contains_key(arm));
     let rows = facts.basis.tasks.iter().enumerate().map(|(number, task)| {
         let of = |arm| cells.get(&(&task.id, arm)).cloned().unwrap_or_default();
         let cells: Vec<Vec<usize>> = arms.iter().map(of).collect();

@@ -60,12 +60,13 @@ fn doublings(saving: f64) -> Option<f64> {
     Some((1.0 - saving).log2()).filter(|it| it.is_finite())
 }
 
-/// `None` until the teacher has had a success.
+/// `None` until the teacher and another have had a success.
 pub fn plot(report: &Report) -> Option<Markup> {
     let current = Dot::of(report.policy(&report.teacher)?)?;
     let best = leader(report).and_then(Dot::of);
     let arms = || report.policies.iter().filter(|row| row.steps.len() == 1);
     let dots: Vec<Dot> = arms().filter_map(Dot::of).collect();
+    dots.get(1).or(best.as_ref())?;
     // The report's order puts the most promising first.
     let mut models: Vec<&str> = Vec::new();
     for dot in [&current].into_iter().chain(&best).chain(&dots) {
@@ -103,7 +104,7 @@ pub fn plot(report: &Report) -> Option<Markup> {
                 }
             }
             figcaption {
-                "Up and left is better, and the green corner is both cheaper and good enough (above the gate). "
+                "Up and left is better, and the green corner is both cheaper and good enough (the dashed line is that gate). "
                 "A line joins one model's reasoning efforts, with a larger dot for more effort. "
                 "A hollow dot rests on under " (FEW_TASKS) " tasks, and may be luck."
                 @if unplaced > 0 { " Not shown, for lack of a solved task: " (counted(unplaced, "setup")) "." }
@@ -127,7 +128,7 @@ fn chart(dots: &[Dot], best: Option<&Dot>, gate: f64) -> Chart {
     let ratios = dots.iter().map(|dot| dot.at.1.min(HIGHEST_RATIO));
     let ratios = ratios.chain(best.map(|dot| dot.at.1 + 0.05)).chain([gate - 0.1, 1.1]);
     Chart {
-        x: Axis::between(cheapest - 0.5, dearest + 0.5),
+        x: Axis::between((cheapest - 0.25).floor(), dearest + 0.5),
         y: Axis::over(ratios.map(|ratio| ratio.max(0.0))),
     }
 }

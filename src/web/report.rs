@@ -27,7 +27,7 @@ const ATTEMPTS_CITED: usize = 5;
 pub fn report(report: &Report, tasks: Markup, link: Link, filters: Option<&Filters>) -> Markup {
     let telling = words::most_telling(report);
     let plot = ladders::plot(report).unwrap_or_else(|| {
-        empty("Your current setup has solved no task, so there is nothing to compare with.")
+        empty("There is nothing to plot until your current setup and another have both solved a task.")
     });
     let cards = cards::by_arm(&report.attempts).into_iter().map(|(arm, it)| vec![arm.into(), it]);
     let cards = TextTable::new(&[left("setup"), left("cards")], cards);
@@ -83,12 +83,12 @@ fn key_figures(report: &Report, pick: &PolicyRow) -> Markup {
     let solved = |count: f64| format!("{count:.0} of {}", pick.tasks);
     tiles([
         ("Saving", saving, "per solved task".into()),
-        ("Cost of each", cost, format!("now {}", dollars(pick.teachers_cost()))),
-        ("Tasks solved", solved(pick.successes), format!("now {}", solved(pick.teacher_successes))),
+        ("Cost per solved task", cost, format!("current setup: {}", dollars(pick.teachers_cost()))),
+        ("Tasks solved", solved(pick.successes), format!("current setup: {}", solved(pick.teacher_successes))),
         (
-            "Pays back after",
+            "Payback",
             known(break_even, |runs| counted(runs as usize, "task")),
-            "the cost of this job".into(),
+            "repay this job's cost".into(),
         ),
     ])
 }

@@ -125,7 +125,7 @@ async function time(browser, url) {
 
 async function shoot(browser, url, path) {
   const page = await open(browser, url);
-  await page.setViewportSize({ width: 1280, height: 1040 });
+  await page.setViewportSize({ width: 1280, height: 1080 });
   await page.goto(url);
   await page.screenshot({ path });
 }

@@ -92,7 +92,7 @@ pub fn list(visit: &Visit) -> Rendered {
     let body = html! {
         (head("Attempts", &format!("{}.", share_of(found.len(), all.len(), "attempt"))))
         (explained(&format!(
-            "An attempt is one setup's try at one task. Setups are compared by its cost {COMPARED_COST}. \
+            "An attempt is one setup's try at one task. The compared cost is what it would cost {COMPARED_COST}. \
              Its card scores how the agent worked."
         )))
         (filters.form(html! {

@@ -7,7 +7,6 @@ use maud::{Markup, html};
 use super::cards::evidence_link;
 use super::page::{NO_MATCH, Rendered, framed, head};
 use crate::weave::board::Shown;
-use crate::weave::episode::Trust;
 use crate::weave::lessons::Lesson;
 use crate::weave::logs::{LoggedActivity, matches};
 use crate::web::data::Visit;
@@ -18,7 +17,7 @@ use crate::wording::figures::word;
 use crate::wording::table::TextTable;
 use crate::wording::weave::{findings, records};
 
-const EPISODES_LINKED: usize = 20;
+const EPISODES_LINKED: usize = 200;
 const BOARD: &str =
     "Agents and people leave notes for each other here: questions, answers and hints.";
 const LESSON: &str = "A lesson is a line of advice for the agent, drawn from a failure that recurs. \
@@ -37,31 +36,28 @@ pub fn board(visit: &Visit) -> Rendered {
     let found = threads.filter(|thread| search.is_none_or(|search| matches(thread, search)));
     let found: Vec<&Shown> = found.flatten().collect();
     let (shown, pager) = filters.page(&found)?;
+    let cards = visit.cards()?;
+    let abouts = cards.body.cards.iter().map(|card| &card.about);
+    let latest: HashMap<_, _> = abouts.filter_map(|it| Some((it.session.as_ref()?, it))).collect();
+    let link = |session: &String| Some(evidence_link(latest.get(session)?, &filters.of_job()));
     let body = html! {
         @if posts.is_empty() { h1 { "Board" } (explained(BOARD)) (empty(&records::board(posts))) } @else {
             (head("Board", &records::board(posts))) (explained(BOARD))
             (filters.form(filters.search("Search", "search")))
             @if shown.is_empty() { (empty(NO_MATCH)) }
-            ul.items { @for it in shown { (post(it, &filters.of_job())) } }
+            ul.items { @for it in shown { (post(it, it.post.author.as_ref().and_then(link))) } }
             (pager)
         }
     };
     framed(&view, body)
 }
 
-fn post(shown: &Shown, job: &Filters) -> Markup {
-    let link = |author: &String| {
-        let is_attempt = shown.post.trust == Trust::Verified;
-        (
-            job.with("search", author).href("/cards"),
-            if is_attempt { "its work" } else { "its session" },
-        )
-    };
+fn post(shown: &Shown, authors_work: Option<String>) -> Markup {
     html! {
         li.reply[shown.post.parent.is_some()] {
             p.eyebrow {
                 span { (records::post_head(shown)) }
-                @if let Some((href, text)) = shown.post.author.as_ref().map(link) { a href=(href) { (text) } }
+                @if let Some(href) = authors_work { a href=(href) { "its work" } }
                 @for phrase in &shown.flags { span.pill.red { (records::flagged(phrase)) } }
             }
             @if let Some(text) = shown.post.text.as_ref().filter(|it| !it.is_empty()) { blockquote { (text) } }
@@ -143,12 +139,14 @@ pub fn lessons(visit: &Visit) -> Rendered {
 }
 
 fn evidence(lesson: &Lesson, link: &dyn Fn(&String) -> Option<String>) -> Markup {
-    let sides =
-        [("Seen in:", &lesson.episodes), ("Did well without it:", &lesson.counter_evidence)];
+    let sides = [
+        ("Where it was seen", &lesson.episodes),
+        ("Where the agent did well without it", &lesson.counter_evidence),
+    ];
     html! {
         @for (label, ids) in sides.into_iter().filter(|(_, ids)| !ids.is_empty()) {
-            p.aside {
-                (label)
+            details.aside {
+                summary { (label) " (" (ids.len()) ")" }
                 @for id in ids.iter().take(EPISODES_LINKED) {
                     " " (linked(link(id), html! { code { (format!("{id:.8}")) } }))
                 }

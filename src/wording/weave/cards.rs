@@ -125,6 +125,7 @@ pub fn by_arm(attempts: &[AttemptRow]) -> Vec<(&str, String)> {
     for (attempt, card) in attempts.iter().filter_map(|it| Some((it, it.card.as_ref()?))) {
         by_arm.entry(attempt.arm.as_str()).or_default().push(card);
     }
+    by_arm.retain(|_, cards| cards.iter().any(|card| card.verdict != CardVerdict::NotScored));
     let mut arms: Vec<_> = by_arm.into_iter().collect();
     arms.sort_by_key(|(_, cards)| std::cmp::Reverse(cards.len()));
     let line = |cards: &[&Card]| {

@@ -22,11 +22,10 @@ fn the_file_says_what_the_terminal_says_and_refers_to_nothing_outside() {
         assert!(shown.contains(&note), "{note}");
     }
 
-    // Cost runs half a doubling beyond the cheapest arm and the teacher, and success from 20% to 140%.
+    // Cost runs from a quarter of the teacher's to half a doubling above it, and success from 20% to 140%.
     let pick = policy(&report, "demo-large@medium");
     let doublings = |row: &serde_json::Value| (1.0 - number(&row["saving"])).log2();
-    let left = doublings(policy(&report, "demo-large@low")) - 0.5;
-    let across = |doublings: f64| 100.0 * (doublings - left) / (0.5 - left);
+    let across = |doublings: f64| 100.0 * (doublings + 2.0) / 2.5;
     let (x, teachers) = (across(doublings(pick)), across(0.0));
     let y = |ratio: f64| 100.0 * (1.4 - ratio) / 1.2;
     assert!(
