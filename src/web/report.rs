@@ -84,7 +84,11 @@ fn key_figures(report: &Report, pick: &PolicyRow) -> Markup {
     tiles([
         ("Saving", saving, "per solved task".into()),
         ("Cost per solved task", cost, format!("current setup: {}", dollars(pick.teachers_cost()))),
-        ("Tasks solved", solved(pick.successes), format!("current setup: {}", solved(pick.teacher_successes))),
+        (
+            "Tasks solved",
+            solved(pick.successes),
+            format!("current setup: {}", solved(pick.teacher_successes)),
+        ),
         (
             "Payback",
             known(break_even, |runs| counted(runs as usize, "task")),
