@@ -21,10 +21,12 @@ project:
 projects: []                       # such as [../api]: other projects, whose tasks join this one's in a job
 
 agent:
-  kind: claude-code                # claude-code, codex, api or command; default: the provider's CLI
-  # command: [python3, agent.py]   # for `command`; for the two CLIs, another way to start them
+  kind: claude-code                # or codex, opencode, pi, qwen-code, api, command; default: the provider's CLI
+  # command: [python3, agent.py]   # for `command`; for a CLI, another way to start them
   # settings: team-settings.json   # the agent's own settings file, as the team runs it
   timeoutMs: 1800000
+
+agents: {}                         # name: { command, settings, description }, for candidates' agents and your own
 
 sandbox:
   confine: true
@@ -54,8 +56,11 @@ providers:
   # The long form, instead of discovery or on top of it:
   # priceCatalogAsOf: 2026-07-16T00:00:00Z   # the date of the prices below
   # selectionMode: manual          # manual: roles.candidates; auto-within-allowlist: allowedModels
-  # allowedProviders: [anthropic]
-  # anthropic:                     # or openai
+  # allowedProviders: [anthropic]  # another provider is tried only if it is named here
+  # custom:                        # each also takes the keys of `anthropic` below
+  #   hosted: { wire: openai, baseUrl: "https://llm.example.com/v1", keyEnv: HOSTED_KEY }
+  # vertex: { region: global, project: shop, credentials: { command: gcloud auth print-access-token } }
+  # anthropic:                     # or openai, bedrock, vertex, foundry
   #   allowedModels: [big, small]  # discovery keeps to these, and an agent may call any of them
   #   modelAliases: { team-large: big }   # a gateway's names for models
   #   priceMultiplier: 1           # a negotiated discount
@@ -64,7 +69,7 @@ providers:
   #     small: { inputPerMillionUsd: 1, outputPerMillionUsd: 5, assumedFrom: tiny }   # reports mark it as assumed
   # roles:
   #   teacher: { provider: anthropic, model: big, effort: high }
-  #   candidates: [{ provider: anthropic, model: small }]
+  #   candidates: [{ provider: anthropic, model: small, agent: claude-code }]
   #   judge: { provider: anthropic, model: small }   # grades tasks that have no hidden check
 
 quality:
@@ -87,6 +92,7 @@ optimization:
   toolVariants: {}                 # name: [tools]; `lean`, the six above, is built in
   contextVariants: {}              # name: { remove: [paths], replace: { path: file }, append: text }
                                    #   and cut: { path: [first words of a paragraph] }
+  settingsVariants: {}             # name: a fragment of the agent's own settings
   advisedVariants: 3               # at most this many of `advise`'s variants are tried too
   priors: []                       # tables of results on other tasks, such as a `report --csv`
 

@@ -58,6 +58,7 @@ fn setup(mock: &Mock) -> Result<MeterSetup> {
     let keys = |name: &str| Some(env.iter().find(|(own, _)| *own == name)?.1.clone());
     Ok(MeterSetup {
         endpoint: Endpoint::new(Provider::Anthropic, &keys)?,
+        other_endpoints: Vec::new(),
         prices: PriceBook::new(&Catalog::built_in(), Provider::Anthropic, &PriceTerms::default())?,
         bill_store: Arc::new(SyncedFile(tempfile::tempfile()?)),
         account: "bench".into(),

@@ -39,10 +39,12 @@ fn per_attempt(criterion: &mut Criterion) {
         command: Vec::new(),
         settings: None,
         timeout_ms: 60_000,
+        own_description: None,
     };
     let trial_config = TrialConfig {
         commands: Commands { test: Some("true".into()), timeout_ms: 60_000, ..Commands::default() },
         agent,
+        other_agents: Vec::new(),
         access: Access { confine: true, ..Access::default() },
         left_out: Vec::new(),
         today: None,

@@ -111,6 +111,11 @@ impl Layers {
         }
     }
 
+    /// One that Claude Code's settings set.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        self.first(&[&["env", name]]).map(|(value, _)| value.to_owned())
+    }
+
     pub fn effort(&self, model: &str) -> Option<(&str, &Layer)> {
         match self.agent {
             AgentKind::Codex => self.in_codex("model_reasoning_effort"),

@@ -10,7 +10,7 @@ use super::inventory;
 use super::pages;
 use super::tasks::TasksCommand;
 use super::usage;
-use super::values::{budget, dollars, job_id, keyword, ratio, workers};
+use super::values::{budget, dollars, job_id, ratio, workers};
 use super::weave::arguments::WeaveCommand;
 use crate::experiment::arm::{AgentKind, Provider};
 use crate::experiment::id::JobId;
@@ -49,7 +49,11 @@ pub enum Command {
     /// Write a loop.yaml with the commands that this project uses
     Init(InitArgs),
     /// Check everything that a job needs, for free
-    Doctor,
+    Doctor {
+        /// Also send one tiny request to each model, for a cent or so
+        #[arg(long)]
+        probe: bool,
+    },
     /// Find tasks in the git history; check, list and export them
     #[command(subcommand)]
     Tasks(TasksCommand),
@@ -111,7 +115,7 @@ pub enum Command {
     /// Show which skills, agents and tools fired, as a tree
     Trace(usage::TraceArgs),
     /// Show what you asked of your agents, and how it went; needs no key and no loop.yaml
-    Intent(intent::IntentArgs),
+    Intent(Box<intent::IntentArgs>),
     /// Show what your instructions, skills and agents cost; needs no key and no loop.yaml
     Inventory(inventory::InventoryArgs),
     /// Say what to do about them, and propose context variants to measure
@@ -124,7 +128,7 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<CatalogAction>,
         /// Only this provider's: anthropic or openai
-        #[arg(long, value_parser = keyword::<Provider>)]
+        #[arg(long, value_parser = super::values::provider)]
         provider: Option<Provider>,
     },
     /// Show all of this as web pages on this machine, live; needs no key and no loop.yaml
@@ -162,8 +166,8 @@ pub struct JobChoice {
 
 #[derive(Args)]
 pub struct InitArgs {
-    /// anthropic or openai
-    #[arg(long, value_parser = keyword::<Provider>)]
+    /// anthropic, openai, bedrock, vertex or foundry
+    #[arg(long, value_parser = super::values::provider)]
     pub provider: Option<Provider>,
     /// The model that you run today, such as opus or gpt-5.6 [default: from your settings and transcripts]
     #[arg(long)]
@@ -171,8 +175,8 @@ pub struct InitArgs {
     /// The project's name [default: its folder's]
     #[arg(long)]
     pub name: Option<String>,
-    /// claude-code, codex, api or command [default: the provider's own CLI]
-    #[arg(long, value_name = "KIND", value_parser = keyword::<AgentKind>)]
+    /// claude-code, codex, opencode, pi, qwen-code, api or command [default: the provider's own CLI]
+    #[arg(long, value_name = "KIND", value_parser = super::values::agent)]
     pub agent: Option<AgentKind>,
     /// Replace a loop.yaml that is there
     #[arg(long)]

@@ -40,7 +40,7 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<ExitStatus> {
             print(&String::from_utf8_lossy(&script)).map(|()| ExitStatus::Done)
         }
         Command::Schema => print(&config::schema()).map(|()| ExitStatus::Done),
-        Command::Doctor => tasks::doctor(terminal).await,
+        Command::Doctor { probe } => tasks::doctor(probe, terminal).await,
         Command::Tasks(command) => tasks::run(command, terminal).await,
         Command::Init(arguments) => init(&arguments, terminal),
         Command::Analyze { monthly_spend } => terminal.show(
@@ -71,7 +71,7 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<ExitStatus> {
         Command::Adopt(arguments) => adopt::run(arguments, terminal),
         Command::Ledger(arguments) => usage::ledger(arguments, terminal),
         Command::Trace(arguments) => usage::trace(arguments, terminal),
-        Command::Intent(arguments) => intent::run(arguments, terminal).await,
+        Command::Intent(arguments) => intent::run(*arguments, terminal).await,
         Command::Inventory(arguments) => inventory::inventory(arguments, terminal).await,
         Command::Advise(arguments) => inventory::advise(arguments, terminal).await,
         Command::Weave(command) => commands::run(command, terminal).await,

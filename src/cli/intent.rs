@@ -9,7 +9,7 @@ use jiff::civil::Date;
 use super::show;
 use super::terminal::{ExitStatus, Terminal, note};
 use super::usage::day;
-use super::values::{budget, dollars, keyword};
+use super::values::{budget, dollars};
 use crate::experiment::arm::Provider;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
@@ -122,7 +122,7 @@ struct Judge {
     #[arg(long, value_name = "MODEL", requires = "judge")]
     summary_model: Option<String>,
     /// anthropic, or openai for any compatible endpoint [default: by the model's name]
-    #[arg(long, value_parser = keyword::<Provider>, requires = "judge")]
+    #[arg(long, value_parser = super::values::provider, requires = "judge")]
     provider: Option<Provider>,
     /// Dollars for a million input and output tokens, such as 0.1/0.4 [default: the catalog's]
     #[arg(long, value_name = "IN/OUT", value_parser = price, requires = "judge")]

@@ -25,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::experiment::problem::{Blame, Problem};
 use crate::runtime::environment::{EnvKeys, Environment};
-use crate::system::diagnostics;
+use crate::system::{diagnostics, process};
 use crate::transcript::places::Places;
 use arguments::Arguments;
 use progress::ProgressDisplay;
@@ -51,6 +51,7 @@ pub fn main() -> ExitCode {
 
 fn run(arguments: Arguments, interrupt: &CancellationToken) -> Result<ExitStatus> {
     diagnostics::start()?;
+    process::allow_more_open_files();
     let progress = Arc::new(ProgressDisplay::new());
     let listener = progress.clone();
     let environment = Environment {

@@ -87,6 +87,13 @@ pub async fn optimize(arguments: OptimizeArgs, terminal: &Terminal) -> Result<Ex
             job.plan.arms[TEACHER].id()
         ),
     };
+    let providers = job.providers();
+    let ceiling = match job.plan.connections.iter().all(|it| it.provider.wire().is_some())
+        && providers.len() == 1
+    {
+        true => ceiling,
+        false => format!("{ceiling} Your code goes to {}.", providers.join(" and ")),
+    };
     terminal.agree(&ceiling, &job.warnings)?;
     finish(job.run(&terminal.environment).await?, terminal, None)
 }

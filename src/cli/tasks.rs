@@ -7,10 +7,11 @@ use clap::{Args, Subcommand};
 use jiff::Timestamp;
 
 use super::show;
-use super::terminal::{ExitStatus, Terminal};
+use super::terminal::{ExitStatus, Terminal, note};
 use super::values::{budget, workers};
-use crate::commands::{doctor, mining, task_list};
+use crate::commands::{doctor, mining, probe, task_list};
 use crate::experiment::money::Usd;
+use crate::experiment::text::counted;
 
 #[derive(Subcommand)]
 pub enum TasksCommand {
@@ -124,10 +125,24 @@ pub async fn run(command: TasksCommand, terminal: &Terminal) -> Result<ExitStatu
     }
 }
 
-pub async fn doctor(terminal: &Terminal) -> Result<ExitStatus> {
-    let project = terminal.project()?;
-    terminal.catch_interrupts()?;
-    let diagnosis = doctor::doctor(&project, &terminal.environment).await;
+pub async fn doctor(probes: bool, terminal: &Terminal) -> Result<ExitStatus> {
+    let (project, environment) = (terminal.project()?, &terminal.environment);
+    let mut prepared = None;
+    if probes {
+        let probe = prepared.insert(probe::prepare(&project, environment).await?);
+        let models = counted(probe.models.len(), "model");
+        let ceiling =
+            format!("This spends at most {}, on one tiny request each to {models}.", probe.ceiling);
+        terminal.agree(&ceiling, &[])?;
+    } else {
+        terminal.catch_interrupts()?;
+    }
+    let mut diagnosis = doctor::doctor(&project, environment).await;
+    if let Some(probe) = prepared {
+        let (checks, spend) = probe.run(environment).await?;
+        diagnosis = doctor::Diagnosis::new([diagnosis.checks, checks].concat(), Some(spend));
+        note(&format!("The probe cost {spend}."));
+    }
     if terminal.environment.interrupt.is_cancelled() {
         return Ok(ExitStatus::Interrupted);
     }

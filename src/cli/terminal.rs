@@ -105,6 +105,9 @@ impl Terminal {
             tokio::spawn(async move {
                 signals.recv().await;
                 interrupt.cancel();
+                // `npx` and `uvx` pass on the Ctrl-C that the terminal has sent us too.
+                let echoes = async { while signals.recv().await.is_some() {} };
+                _ = tokio::time::timeout(std::time::Duration::from_millis(250), echoes).await;
                 progress.say("Stopping, once the requests in flight are settled. Ctrl-C again leaves them unsettled.");
                 signals.recv().await;
                 std::process::exit(ExitStatus::Interrupted as i32);

@@ -1,13 +1,20 @@
 //! Reads the values of flags.
 
-use serde::de::DeserializeOwned;
-use serde::de::value::{Error, StrDeserializer};
-
+use crate::experiment::arm::{AgentKind, Provider};
 use crate::experiment::id::JobId;
 use crate::experiment::money::Usd;
+use crate::trial::agent::description::known_agents;
 
-pub fn keyword<T: DeserializeOwned>(typed: &str) -> Result<T, Error> {
-    T::deserialize(StrDeserializer::new(&typed.to_lowercase()))
+pub fn provider(typed: &str) -> Result<Provider, String> {
+    let known = typed.parse().ok().filter(|it| !matches!(it, Provider::Custom(_)));
+    known.ok_or_else(|| format!("use one of: {}", Provider::KNOWN.join(", ")))
+}
+
+pub fn agent(typed: &str) -> Result<AgentKind, String> {
+    let all = known_agents();
+    let names: Vec<_> = all.iter().map(AgentKind::name).collect();
+    let known = typed.parse().ok().filter(|kind| all.contains(kind));
+    known.ok_or_else(|| format!("use one of: {}", names.join(", ")))
 }
 
 pub fn dollars(typed: &str) -> Result<Usd, &'static str> {

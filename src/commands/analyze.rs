@@ -12,7 +12,7 @@ use crate::job::plan::forecast::{Forecast, Forecaster};
 use crate::job::plan::proposal::{Additions, draft, unchecked_tasks, uncommitted};
 use crate::project::open::Project;
 use crate::project::store::connection::Store;
-use crate::provider::discovery::{TYPICAL_MIX, price_ratio};
+use crate::provider::discovery::{TYPICAL_MIX, ratio_of_prices};
 use crate::report::policies::percent;
 use crate::runtime::environment::Environment;
 use crate::search::checks::USUAL_CATCH_RATE;
@@ -108,10 +108,11 @@ pub async fn analyze(
 
     let mut candidates = Vec::new();
     for candidate in &models.candidates {
-        let ratio = price_ratio(&plan.prices, &candidate.model, &project.teacher.model, mix)?;
+        let model = plan.prices.of(candidate.provider).model(&candidate.model)?;
+        let ratio = ratio_of_prices(model, plan.prices.model(&project.teacher.model)?, mix);
         candidates.push(CandidateEstimate {
             model: candidate.model.clone(),
-            rank: plan.prices.model(&candidate.model)?.rank,
+            rank: model.rank,
             price_ratio: ratio,
             saving: SavingRange::new(
                 1.0 - ratio * TOKENS_AT_WORST - HAND_OVERS_AT_WORST,

@@ -110,14 +110,14 @@ pub fn current_setup(
             CurrentSetup { provider, model: model.into(), effort: effort.map(Into::into), sources },
         ))
     };
-    let allowed = AGENTS.iter().filter(|(_, own)| provider.is_none_or(|it| it == *own));
+    let allowed = AGENTS.iter().filter(|(_, own)| provider.is_none_or(|it| it.maker() == *own));
     let best = allowed.rev().filter_map(setup_of).max_by_key(|(evidence, _)| *evidence);
     let (_, mut setup) = best.ok_or_else(|| {
         Problem::input("found no model in the settings or transcripts of Claude Code or Codex")
             .help("name the one that you run, such as `loopgauge init --provider anthropic --model opus`")
     })?;
     setup.sources.agent.take_if(|_| agent.is_some());
-    Ok(setup)
+    Ok(CurrentSetup { provider: provider.unwrap_or(setup.provider), ..setup })
 }
 
 /// With the number of sessions that they are from.

@@ -3,17 +3,19 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::experiment::arm::AgentKind;
+use crate::experiment::arm::Provider;
 use crate::experiment::grade::Visible;
+use crate::experiment::money::Usd;
 use crate::experiment::patch::Patch;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
 use crate::experiment::text::counted;
 use crate::job::plan::proposal::{Additions, draft, require_work, uncommitted};
 use crate::project::open::Project;
-use crate::provider::endpoint::{Endpoint, NoModelList};
+use crate::provider::model_list::NoModelList;
 use crate::report::advice::{confinement_gaps, describe_confinement};
 use crate::runtime::environment::Environment;
+use crate::runtime::metering::sign_in;
 use crate::runtime::pricing::pricing;
 use crate::system::confinement::Confinement;
 use crate::system::disk::free_bytes;
@@ -29,6 +31,14 @@ pub struct Diagnosis {
     /// No check has failed.
     pub ok: bool,
     pub checks: Vec<HealthCheck>,
+    #[serde(rename = "spendUsd", skip_serializing_if = "Option::is_none")]
+    pub probe_spend: Option<Usd>,
+}
+
+impl Diagnosis {
+    pub fn new(checks: Vec<HealthCheck>, probe_spend: Option<Usd>) -> Self {
+        Self { ok: checks.iter().all(|check| check.status != Health::Failed), checks, probe_spend }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -48,12 +58,12 @@ pub enum Health {
 }
 
 /// What a check that ran to its end found.
-enum Found {
+pub(super) enum Found {
     Fine(String),
     Doubt(Problem),
 }
 
-fn finding(name: &'static str, usual_mend: &str, found: Result<Found>) -> HealthCheck {
+pub(super) fn finding(name: &'static str, usual_mend: &str, found: Result<Found>) -> HealthCheck {
     let (status, message, help) = match found {
         Ok(Found::Fine(message)) => {
             return HealthCheck { name, status: Health::Ok, message, mend: None };
@@ -99,12 +109,11 @@ pub async fn doctor(project: &Project, environment: &Environment) -> Diagnosis {
             ),
         ]),
     }
+    for provider in project.config.providers.in_use() {
+        let mend = "check the key, and the base URL if you use a gateway";
+        checks.push(finding("key", mend, key(project, provider, environment).await));
+    }
     checks.extend([
-        finding(
-            "key",
-            "check the key, and the base URL if you use a gateway",
-            key(project, environment).await,
-        ),
         finding(
             "confinement",
             "allow unprivileged user namespaces, or use a kernel with Landlock",
@@ -117,7 +126,7 @@ pub async fn doctor(project: &Project, environment: &Environment) -> Diagnosis {
             catalog(project, environment),
         ),
     ]);
-    Diagnosis { ok: checks.iter().all(|check| check.status != Health::Failed), checks }
+    Diagnosis::new(checks, None)
 }
 
 fn repository(project: &Project, checkout: &Checkout) -> Result<Found> {
@@ -192,17 +201,29 @@ async fn tasks(project: &Project, checkout: &Checkout, environment: &Environment
 }
 
 async fn agent(project: &Project, checkout: &Checkout) -> Result<Found> {
-    let agent = project.trial_config(checkout)?.agent;
-    let version = identify(checkout, &agent).await?.version;
-    Ok(Found::Fine(match agent.kind {
-        AgentKind::Command => format!("found `{}`", agent.command.join(" ")),
-        kind => format!("{kind} {version}"),
-    }))
+    let mut found = Vec::new();
+    for agent in &project.agents {
+        let version = identify(checkout, agent).await?.version;
+        found.push(match agent.is_script() {
+            true => format!("found `{}`", agent.words().join(" ")),
+            false => format!("{} {version}", agent.kind),
+        });
+    }
+    Ok(Found::Fine(found.join(", ")))
 }
 
-async fn key(project: &Project, environment: &Environment) -> Result<Found> {
-    let endpoint = Endpoint::new(project.provider(), &*environment.keys)?;
-    let (address, teacher) = (endpoint.address(), &project.teacher.model);
+async fn key(project: &Project, provider: Provider, environment: &Environment) -> Result<Found> {
+    let passed_in = &project.config.sandbox.env;
+    let endpoint = sign_in(project.connection(provider), &*environment.keys, passed_in).await?;
+    let address = endpoint.address();
+    if let Some((cloud, origin)) = endpoint.cloud().zip(endpoint.load_credentials().await?) {
+        let cloud = cloud.provider();
+        return Ok(Found::Fine(format!(
+            "{cloud} at {address}, with credentials from {origin}; `doctor --probe` tries them"
+        )));
+    }
+    let mut roles = [&project.teacher].into_iter().chain(project.config.providers.candidates());
+    let model = &roles.find(|role| role.provider.0 == provider).unwrap_or(&project.teacher).model;
     let offered = match endpoint.list_models().await {
         Err(error) if error.is::<NoModelList>() => {
             let untried = Problem::input(format!("{error}, so the key could not be tried"));
@@ -213,15 +234,15 @@ async fn key(project: &Project, environment: &Environment) -> Result<Found> {
         offered => offered?,
     };
     let prices = pricing(project, environment)?.book;
-    let id = |name: &str| prices.model(name).ok().map(|model| model.id.clone());
-    Ok(match offered.iter().any(|name| name == teacher || id(name) == id(teacher)) {
+    let id = |name: &str| prices.of(provider).model(name).ok().map(|model| model.id.clone());
+    Ok(match offered.iter().any(|name| name == model || id(name) == id(model)) {
         true => Found::Fine(format!(
             "{address} takes the key, and lists {}",
             counted(offered.len(), "model")
         )),
         false => Found::Doubt(
-            Problem::input(format!("{address} takes the key, but doesn't list {teacher}"))
-                .help("check the teacher's name, and that the key may use it"),
+            Problem::input(format!("{address} takes the key, but doesn't list {model}"))
+                .help("check the model's name, and that the key may use it"),
         ),
     })
 }
@@ -239,7 +260,7 @@ async fn confinement(project: &Project) -> Result<Found> {
             confinement.cause.unwrap_or_default()
         ));
         return Err(none
-            .help("use Linux with user namespaces or Landlock, or set sandbox.confine to false")
+            .help("set sandbox.confine to false, as in a container that holds nothing else; or use a kernel with user namespaces or Landlock")
             .into());
     }
     Ok(match confinement_gaps(&confinement, true) {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::current_setup::{CurrentSetup, Sources, current_setup};
+use crate::adopt::layers::Layers;
 use crate::experiment::arm::{AgentKind, Provider};
 use crate::experiment::problem::Problem;
 use crate::project::config;
@@ -14,8 +15,10 @@ use crate::project::files::replace;
 use crate::project::state::StateFolder;
 use crate::project::template::Template;
 use crate::provider::catalog::Catalog;
+use crate::provider::cloud::service::switched_on;
 use crate::runtime::environment::Environment;
 use crate::system::git::Checkout;
+use crate::trial::agent::description::shipped;
 
 pub struct InitOptions<'a> {
     pub config_path: &'a Path,
@@ -56,12 +59,18 @@ pub fn init(request: &InitOptions, environment: &Environment) -> Result<Initiali
     let flags = (request.provider, request.model, request.agent);
     let CurrentSetup { provider, model, effort, sources } =
         current_setup(flags, root, &catalog, &environment.transcripts)?;
+    let layers = Layers::read(AgentKind::ClaudeCode, root, &environment.transcripts);
+    let cloud = switched_on(&|name: &str| layers.variable(name).or(environment.keys.get(name)));
+    let provider = cloud.filter(|_| provider == Provider::Anthropic).unwrap_or(provider);
     let agent = request.agent.unwrap_or(provider.usual_agent());
-    if matches!(agent, AgentKind::ClaudeCode | AgentKind::Codex) && agent != provider.usual_agent()
-    {
+    if shipped(agent).zip(provider.wire()).is_some_and(|(it, wire)| !it.wires.contains(&wire)) {
         return Err(Problem::input(format!("{agent} can't run the models of {provider}")).into());
     }
-    let (model, assumed_price) = catalog.interpret(provider, &model)?;
+    let (id, assumed_price) = catalog.interpret(provider, &model)?;
+    // A cloud's own id says where the model is served.
+    let is_clouds_id =
+        provider.is_cloud() && model.contains("anthropic.") && assumed_price.is_none();
+    let model = if is_clouds_id { model } else { id };
     let folder_name = root.file_name().unwrap_or_default().to_string_lossy();
     let name = request.name.unwrap_or(&folder_name);
     let detected = detect(root);

@@ -82,12 +82,12 @@ pub async fn mine(
     let account: AccountId = random_id();
     let mut meter = None;
     if let Some(budget) = request.rewrite {
-        let endpoint = Endpoint::new(project.provider(), &*environment.keys)?;
+        let endpoint = Endpoint::new(project.connection(project.provider()), &*environment.keys)?;
         meter = Some(
             start_meter(
                 project,
                 &pricing(project, environment)?.book,
-                &endpoint,
+                &[endpoint],
                 &store,
                 &account,
                 budget,

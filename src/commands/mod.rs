@@ -7,6 +7,7 @@ pub mod demo;
 pub mod doctor;
 pub mod init;
 pub mod mining;
+pub mod probe;
 pub mod replay;
 pub mod run;
 pub mod task_list;

@@ -1,5 +1,6 @@
 //! `run`: new work, under the very policy that a job measured.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Instant;
 
@@ -7,7 +8,7 @@ use anyhow::Result;
 use serde::Serialize;
 use tracing::Instrument;
 
-use crate::experiment::arm::Arm;
+use crate::experiment::arm::{AgentKind, Arm};
 use crate::experiment::attempt::Ending;
 use crate::experiment::event::Event;
 use crate::experiment::grade::Baseline;
@@ -32,7 +33,7 @@ use crate::report::build::find_policy;
 use crate::report::document::AttemptRow;
 use crate::report::stored::{self, attempt_row};
 use crate::runtime::environment::Environment;
-use crate::runtime::metering::start_meter;
+use crate::runtime::metering::{sign_in, start_meter};
 use crate::runtime::pricing::pricing;
 use crate::system::diagnostics::{attempt_span, job_span};
 use crate::system::git::Checkout;
@@ -81,8 +82,8 @@ pub struct PreparedRun<'a> {
     checkout: Checkout,
     trial_config: TrialConfig,
     prices: PriceBook,
-    endpoint: Endpoint,
-    agent: AgentIdentity,
+    endpoints: Vec<Endpoint>,
+    agents: BTreeMap<AgentKind, AgentIdentity>,
 }
 
 pub async fn prepare<'a>(
@@ -100,23 +101,41 @@ pub async fn prepare<'a>(
     };
     let policy = chosen_policy(project, request)?;
     let mut pricing = pricing(project, environment)?;
+    let providers = project.config.providers.in_use();
+    let mut agents = BTreeMap::new();
     for Step { arm, .. } in &policy.steps {
-        pricing.warnings.extend(pricing.book.assume(&arm.model));
-        pricing.book.model(&arm.model)?;
-        if arm.agent != project.agent_kind() {
-            let message = format!(
-                "the policy was measured with the {} agent, and loop.yaml names {}",
-                arm.agent,
-                project.agent_kind()
-            );
+        if !providers.contains(&arm.provider) {
+            let message =
+                format!("the policy uses {}, and no role in loop.yaml does", arm.provider);
             return Err(Problem::input(message)
-                .help("set agent.kind back, or run `loopgauge optimize` again")
+                .help("add its model to providers.roles.candidates")
                 .into());
         }
+        let prices = pricing.book.of_mut(arm.provider);
+        pricing.warnings.extend(prices.assume(&arm.model));
+        prices.model(&arm.model)?;
+        let agent =
+            project.agents.iter().find(|agent| agent.kind == arm.agent).ok_or_else(|| {
+                let (measured, named) = (arm.agent, project.agent_kind());
+                Problem::input(format!(
+                    "the policy was measured with the {measured} agent, and loop.yaml names {named}"
+                ))
+                .help("set agent.kind back, or run `loopgauge optimize` again")
+            })?;
+        // The file may have been edited.
+        if let Some(fault) = agent.variant_fault(arm) {
+            return Err(Problem::input(format!("the policy's settings variant {fault}")).into());
+        }
+        agents.insert(arm.agent, identify(&checkout, agent).await?);
     }
     let trial_config = project.trial_config(&checkout)?;
-    let endpoint = Endpoint::new(project.provider(), &*environment.keys)?;
-    let agent = identify(&checkout, &trial_config.agent).await?;
+    let mut endpoints = Vec::new();
+    for provider in providers {
+        let (connection, keys) = (project.connection(provider), &*environment.keys);
+        if policy.steps.iter().any(|step| step.arm.provider == provider) {
+            endpoints.push(sign_in(connection, keys, &trial_config.access.env).await?);
+        }
+    }
     let mut warnings = pricing.warnings;
     warnings.extend(uncommitted(&checkout, &trial_config.left_out)?);
     // A step can pass its cap by one request, so the ceiling leaves room for that.
@@ -133,8 +152,8 @@ pub async fn prepare<'a>(
         checkout,
         trial_config,
         prices: pricing.book,
-        endpoint,
-        agent,
+        endpoints,
+        agents,
     })
 }
 
@@ -200,7 +219,7 @@ impl PreparedRun<'_> {
         let id: AccountId = random_id();
         let baseline = baseline(&store, &runner, &self.task).instrument(job_span(&id)).await?;
         let meter =
-            start_meter(self.project, &self.prices, &self.endpoint, &store, &id, self.ceiling)
+            start_meter(self.project, &self.prices, &self.endpoints, &store, &id, self.ceiling)
                 .await?;
         environment.emit(Event::RunStarted { ceiling_usd: self.ceiling });
         let state = &self.project.state;
@@ -229,10 +248,17 @@ impl PreparedRun<'_> {
         };
         for step in &self.policy.steps {
             let ending = self.take_step(&shared, step, &mut run).await?;
-            if let Some(halt) = shared.meter.readings().borrow().halt.clone() {
+            let reading = shared.meter.readings().borrow().clone();
+            if let Some(halt) = reading.halt {
                 return Err(halt.into());
             }
-            if run.success || ending == Ending::Cut || environment.interrupt.is_cancelled() {
+            // The other providers go on.
+            let outage = reading.providers_down.get(&step.arm.provider);
+            outage
+                .iter()
+                .for_each(|it| environment.emit(Event::Warning { message: it.to_string() }));
+            let is_out_of_money = ending == Ending::Cut && outage.is_none();
+            if run.success || is_out_of_money || environment.interrupt.is_cancelled() {
                 break;
             }
         }
@@ -271,10 +297,10 @@ impl PreparedRun<'_> {
             reused: false,
         });
 
-        store.add_attempt(shared.id.as_str(), &unfinished(&order, &self.agent))?;
+        let agent = &self.agents[&order.arm.agent];
+        store.add_attempt(shared.id.as_str(), &unfinished(&order, agent))?;
         let span = attempt_span(&shared.id, &order.id);
-        let attempting =
-            runner.attempt(&shared.meter, &self.agent, &order).instrument(span.clone());
+        let attempting = runner.attempt(&shared.meter, agent, &order).instrument(span.clone());
         let mut outcome = shared.showing_spend(attempting).await;
         store_outcome(store, &mut outcome, &self.project.config.project.literate)?;
         let mut row = attempt_row(&outcome.attempt, &outcome.bills, &self.prices);

@@ -1,25 +1,65 @@
 //! One way to run the agent.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::id::ArmId;
 use super::money::Usd;
+use super::name::named;
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
+named!(Provider {
+    Anthropic = "anthropic",
+    OpenAi = "openai",
+    Bedrock = "bedrock",
+    Vertex = "vertex",
+    Foundry = "foundry",
+    _ = Custom
+});
+
+impl Provider {
+    /// Whose models and prices the catalog lists for it.
+    pub fn maker(self) -> Self {
+        if self.is_cloud() { Self::Anthropic } else { self }
+    }
+
+    pub fn is_cloud(self) -> bool {
+        matches!(self, Self::Bedrock | Self::Vertex | Self::Foundry)
+    }
+
+    /// `None` for a custom one, whose project tells.
+    pub fn wire(self) -> Option<Wire> {
+        match self.maker() {
+            Self::Anthropic => Some(Wire::Anthropic),
+            Self::OpenAi => Some(Wire::OpenAi),
+            _ => None,
+        }
+    }
+
+    /// The provider's own CLI.
+    pub fn usual_agent(self) -> AgentKind {
+        self.wire().map_or(AgentKind::Api, Wire::usual_agent)
+    }
+
+    /// Where `loop.yaml` has its prices and models.
+    pub fn section_key(self) -> String {
+        match self {
+            Self::Custom(_) => format!("providers.custom.{self}"),
+            _ => format!("providers.{self}"),
+        }
+    }
+}
+
+/// Whose format of requests an endpoint speaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Provider {
+pub enum Wire {
     Anthropic,
     OpenAi,
 }
 
-impl Provider {
-    /// The provider's own CLI.
+impl Wire {
     pub fn usual_agent(self) -> AgentKind {
         match self {
             Self::Anthropic => AgentKind::ClaudeCode,
@@ -28,34 +68,16 @@ impl Provider {
     }
 }
 
-impl fmt::Display for Provider {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Anthropic => "anthropic",
-            Self::OpenAi => "openai",
-        })
+named!(
+    /// Every kind but `api` has a description, built in or the project's own.
+    AgentKind {
+        ClaudeCode = "claude-code",
+        Codex = "codex",
+        Api = "api",
+        Command = "command",
+        _ = Other
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum AgentKind {
-    ClaudeCode,
-    Codex,
-    Api,
-    Command,
-}
-
-impl fmt::Display for AgentKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::ClaudeCode => "claude-code",
-            Self::Codex => "codex",
-            Self::Api => "api",
-            Self::Command => "command",
-        })
-    }
-}
+);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -117,6 +139,13 @@ pub struct ContextVariant {
     pub append: Option<String>,
 }
 
+/// A part of the agent's own settings, laid over the team's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SettingsVariant {
+    pub name: String,
+    pub fragment: serde_json::Value,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Arm {
@@ -130,6 +159,14 @@ pub struct Arm {
     /// `None` leaves the agent's own tools.
     pub tools: Option<ToolVariant>,
     pub context: Option<ContextVariant>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settings: Option<SettingsVariant>,
+    /// Its id names its agent, which is not the teacher's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub names_agent: bool,
+    /// Its id names its provider, which is neither the teacher's nor its model's maker.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub names_provider: bool,
 }
 
 impl Arm {
@@ -143,6 +180,9 @@ impl Arm {
             prompt: PromptVariant::Plain,
             tools: None,
             context: None,
+            settings: None,
+            names_agent: false,
+            names_provider: false,
         }
     }
 
@@ -152,6 +192,12 @@ impl Arm {
         if let Some(effort) = &self.effort {
             id += &format!("@{effort}");
         }
+        if self.names_provider {
+            id += &format!("+provider:{}", self.provider);
+        }
+        if self.names_agent {
+            id += &format!("+agent:{}", self.agent);
+        }
         if self.prompt != PromptVariant::Plain {
             id += &format!("+{}", self.prompt.name());
         }
@@ -160,6 +206,9 @@ impl Arm {
         }
         if let Some(context) = &self.context {
             id += &format!("+context:{}", context.name);
+        }
+        if let Some(settings) = &self.settings {
+            id += &format!("+settings:{}", settings.name);
         }
         id.into()
     }

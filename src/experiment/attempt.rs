@@ -59,6 +59,9 @@ pub struct Attempt {
     /// How long the agent ran.
     pub duration_ms: u64,
     pub ending: Ending,
+    /// The fault that it ended in was the provider's, so it says nothing of the arm.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub provider_fault: bool,
     pub final_message: Option<String>,
     /// The agent's own figure, kept only to be compared with the meter's.
     pub reported_cost: Option<Usd>,

@@ -96,6 +96,10 @@ pub struct Bill {
     /// `None` while no usage has come. Zero for a refusal that is not billed.
     pub settled: Option<Usd>,
     pub usage: Option<Usage>,
+    /// The reply was of no use to the agent, through no fault of its own. It is spent, but no
+    /// part of what the arm costs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub discarded: bool,
 }
 
 impl Bill {

@@ -11,6 +11,7 @@ pub mod grade;
 pub mod id;
 pub mod markdown;
 pub mod money;
+pub mod name;
 pub mod pass_criteria;
 pub mod patch;
 pub mod policy;

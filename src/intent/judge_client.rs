@@ -107,7 +107,7 @@ pub fn prepare(
     }
     Ok(PreparedJudge {
         prices: PriceBook::new(&catalog, provider, &stated)?,
-        endpoint: Endpoint::new(provider, &*environment.keys)?,
+        endpoint: Endpoint::new(place.connection(provider), &*environment.keys)?,
         state: place.state_for_bills(environment),
         terms,
     })

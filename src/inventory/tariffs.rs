@@ -22,13 +22,14 @@ pub fn tariffs(
     for (reader, provider) in
         [(ContextAgent::ClaudeCode, Provider::Anthropic), (ContextAgent::Codex, Provider::OpenAi)]
     {
-        let (prices, usual) = match own.clone().filter(|(prices, _)| prices.provider == provider) {
-            Some((prices, teacher)) => (prices, Some(teacher)),
-            None => (
-                PriceBook::new(catalog, provider, &PriceTerms::default())?,
-                (provider == Provider::Anthropic).then_some(USUAL_MODEL),
-            ),
-        };
+        let (prices, usual) =
+            match own.clone().filter(|(prices, _)| prices.provider.maker() == provider) {
+                Some((prices, teacher)) => (prices, Some(teacher)),
+                None => (
+                    PriceBook::new(catalog, provider, &PriceTerms::default())?,
+                    (provider == Provider::Anthropic).then_some(USUAL_MODEL),
+                ),
+            };
         let named = context.steps.iter().filter_map(|step| step.model.as_deref()).chain(usual);
         let unknown = named.filter(|name| prices.model(name).is_err());
         let stand_in =

@@ -46,7 +46,7 @@ pub fn advised(
     let reader = match project.agent_kind() {
         AgentKind::ClaudeCode => Some(ContextAgent::ClaudeCode),
         AgentKind::Codex => Some(ContextAgent::Codex),
-        AgentKind::Api | AgentKind::Command => None,
+        _ => None,
     };
     let names = advice.findings.iter().filter_map(|finding| finding.variant.as_ref());
     let mut variants = Vec::new();

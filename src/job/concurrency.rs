@@ -4,24 +4,39 @@ use crate::experiment::money::Usd;
 use crate::provider::meter::AccountStatus;
 
 pub struct ConcurrencyLimit {
-    workers: usize,
+    pub workers: usize,
     /// Halved when the provider pushes back, and raised by one with each attempt that ends.
     limit: usize,
     failures_seen: u64,
+    /// The retries of one overload are one sign, not many.
+    was_overloaded: bool,
 }
 
 impl ConcurrencyLimit {
     pub fn new(workers: usize) -> Self {
-        Self { workers, limit: workers, failures_seen: 0 }
+        Self { workers, limit: workers, failures_seen: 0, was_overloaded: false }
     }
 
     pub fn observe(&mut self, reading: &AccountStatus, attempt_ended: bool) {
-        if reading.provider_failures > self.failures_seen {
+        if reading.provider_failures > self.failures_seen && !self.was_overloaded {
             self.limit = self.limit.div_ceil(2);
         } else if attempt_ended {
             self.limit = self.workers.min(self.limit + 1);
         }
         self.failures_seen = reading.provider_failures;
+        self.was_overloaded = !reading.overloaded.is_empty();
+    }
+
+    /// Says so if it is the money that keeps attempts from running side by side.
+    pub fn reservation_notice(&self, left: Usd, largest_reservation: Usd) -> Option<String> {
+        let at_once = self.at_once(left, largest_reservation);
+        (at_once < self.limit).then(|| {
+            format!(
+                "a request has to reserve up to {largest_reservation} of the {left} that is left, so \
+                 {at_once} of {} workers can run; a larger --budget is faster, and is still only a ceiling",
+                self.workers
+            )
+        })
     }
 
     /// No more than can all hold a reservation: a request that waits loses its prompt cache.

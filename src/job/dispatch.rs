@@ -8,6 +8,7 @@ use anyhow::Result;
 use tokio::task::JoinSet;
 
 use super::concurrency::ConcurrencyLimit;
+use super::outages::Outages;
 use super::worker::{Wanted, WorkItem, Worker};
 use crate::experiment::attempt::Ending;
 use crate::experiment::bill::{Bill, Purpose};
@@ -42,7 +43,10 @@ pub struct Dispatcher {
     evidence: Evidence,
     /// The attempt behind each first cell, for the repairs that go on from it.
     first_attempts: HashMap<Cell, AttemptId>,
-    faults: HashMap<Cell, u32>,
+    /// By cell, and by whether they were the provider's.
+    faults: HashMap<(Cell, bool), u32>,
+    outages: Outages,
+    has_explained_pace: bool,
     /// The draws after which a cell was given up, since the job started or resumed.
     lost: Vec<DrawId>,
     out_of_money: bool,
@@ -78,6 +82,8 @@ impl Dispatcher {
         Self {
             evidence: worker.plan.blank_evidence(),
             plan: worker.plan.clone(),
+            outages: Outages::new(&worker.plan),
+            has_explained_pace: false,
             worker,
             budget,
             first_attempts: HashMap::new(),
@@ -115,21 +121,46 @@ impl Dispatcher {
             self.work_through(stored).await?;
         }
         loop {
-            while self.running.len()
-                < self.concurrency.at_once(self.left(), self.reading.largest_reservation)
-            {
-                match next(&self.plan.space, &self.evidence, self.left()) {
-                    Next::Run(cell) if !self.may_be_the_teacher(cell.arm) => {
-                        self.start(WorkItem::Draw(self.wanted(cell)));
-                    }
-                    _ => break,
-                }
-            }
-            if self.running.is_empty() {
-                return Ok(());
+            self.fill_places();
+            if self.running.is_empty() && self.reading.overloaded.is_empty() {
+                return self.conclude();
             }
             self.wait().await?;
         }
+    }
+
+    fn fill_places(&mut self) {
+        let reservation = self.reading.largest_reservation;
+        let at_once = self.concurrency.at_once(self.left(), reservation);
+        // An attempt that waits out an overload holds no money, and leaves its place to another.
+        let places = at_once + self.reading.overloaded.len().min(self.concurrency.workers);
+        while self.running.len() < places && !self.outages.is_full() {
+            match next(&self.plan.space, &self.evidence, self.left()) {
+                Next::Run(cell)
+                    if self.outages.put_off(cell, &self.reading, &mut self.evidence) => {}
+                Next::Run(cell) if !self.may_be_the_teacher(cell.arm) => {
+                    self.start(WorkItem::Draw(self.wanted(cell)));
+                }
+                _ => return,
+            }
+        }
+        // Near its end, every job has little left.
+        if !self.has_explained_pace && self.left() > self.reading.spent {
+            let notice = self.concurrency.reservation_notice(self.left(), reservation);
+            self.has_explained_pace = notice.map(|notice| self.warn(notice)).is_some();
+        }
+    }
+
+    fn conclude(&mut self) -> Result<(), Stopped> {
+        if let Some(problem) = self.outages.failure() {
+            return Err(problem.into());
+        }
+        self.plan.warnings.extend(self.outages.warnings());
+        Ok(self.worker.store.set_plan(&self.worker.job, &self.plan)?)
+    }
+
+    fn warn(&self, message: String) {
+        self.worker.environment.emit(Event::Warning { message });
     }
 
     async fn work_through(&mut self, mut queue: VecDeque<WorkItem>) -> Result<(), Stopped> {
@@ -251,6 +282,10 @@ impl Dispatcher {
         } else if self.worker.store.cancel_requested(&self.worker.job)? {
             return Err(Stopped::By(JobStatus::Cancelled));
         }
+        self.outages
+            .observe(&self.reading, &mut self.evidence)
+            .into_iter()
+            .for_each(|it| self.warn(it));
         let Some((cell, draw)) = drawn else { return Ok(()) };
         self.evidence.set(cell, State::Open);
         Ok(draw?.map_or(Ok(()), |draw| self.settle(draw))?)
@@ -258,11 +293,13 @@ impl Dispatcher {
 
     fn settle(&mut self, mut draw: Draw) -> Result<()> {
         match draw.attempt.ending.clone() {
+            Ending::Cut | Ending::Fault(_) if self.outages.is_down(draw.cell.arm) => {}
             Ending::Cut => self.out_of_money = true,
             Ending::Fault(fault) => {
                 // Else every further attempt would be a fault, and count against its arm.
                 require_room(&std::env::temp_dir())?;
-                let faults = self.faults.entry(draw.cell).or_default();
+                let faults =
+                    self.faults.entry((draw.cell, draw.attempt.provider_fault)).or_default();
                 *faults += 1;
                 draw.lost = *faults >= TRIES;
                 if draw.lost {
@@ -279,7 +316,7 @@ impl Dispatcher {
     fn fail_if_the_teacher_never_works(&self, fault: &str) -> Result<()> {
         let limit = FAULTS_FROM_THE_START.min(TRIES * self.plan.tasks.len() as u32);
         let faults =
-            self.faults.iter().filter(|(cell, _)| cell.arm == TEACHER).map(|(_, count)| count);
+            self.faults.iter().filter(|((cell, _), _)| cell.arm == TEACHER).map(|(_, count)| count);
         if faults.sum::<u32>() < limit || self.first_attempts.keys().any(|cell| cell.arm == TEACHER)
         {
             return Ok(());
@@ -312,7 +349,7 @@ impl Dispatcher {
         }
         let mut own = draw.bills.iter().filter(|bill| bill.purpose == Purpose::Agent);
         let Some(effort) = own.find_map(|bill| bill.effort.as_deref()) else { return Ok(()) };
-        self.plan.learn_default_effort(&draw.attempt.arm.model, effort);
+        self.plan.learn_default_effort(&draw.attempt.arm, effort);
         self.plan.rule_out_twin(&mut self.evidence);
         self.worker.store.set_plan(&self.worker.job, &self.plan)
     }

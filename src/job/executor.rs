@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::ray::cluster::Cluster;
+use super::ray::protocol::WorkerInfo;
 use crate::experiment::money::Usd;
 use crate::experiment::text::counted;
 use crate::project::plan::Plan;
@@ -10,20 +11,20 @@ use crate::project::store::connection::Store;
 use crate::provider::endpoint::Endpoint;
 use crate::provider::meter::lease_for;
 use crate::runtime::environment::Environment;
+use crate::runtime::metering::sign_in;
 use crate::search::space::TEACHER;
 use crate::system::confinement::Confinement;
 use crate::system::git::Checkout;
 use crate::tasks::check::baseline;
-use crate::trial::runner::{AgentIdentity, TrialRunner, identify};
+use crate::trial::runner::{TrialRunner, identify_all};
 
 pub const USUAL_WORKERS: usize = 4;
 
 pub struct Executor {
-    /// This machine's.
-    pub endpoint: Endpoint,
-    pub agent: AgentIdentity,
-    /// Of the provider or gateway that the attempts reach.
-    pub address: String,
+    /// This machine's. The teacher's is the first.
+    pub endpoints: Vec<Endpoint>,
+    /// The agents and addresses where the attempts are made.
+    pub worker: WorkerInfo,
     pub cluster: Option<Cluster>,
 }
 
@@ -35,19 +36,22 @@ impl Executor {
         plan: &Plan,
         environment: &Environment,
     ) -> Result<Self> {
-        let provider = plan.prices.provider;
         let keys = &*environment.keys;
+        let mut endpoints = Vec::new();
+        for connection in plan.connections() {
+            let is_judges = plan.needs_judge() && endpoints.is_empty();
+            endpoints.push(match ray.is_none() || is_judges {
+                true => sign_in(connection, keys, &plan.trial_config.access.env).await?,
+                false => Endpoint::without_key(connection, keys)?,
+            });
+        }
         let Some(ray) = ray else {
-            let endpoint = Endpoint::new(provider, keys)?;
-            let agent = identify(checkout, &plan.trial_config.agent).await?;
-            return Ok(Self { address: endpoint.address(), endpoint, agent, cluster: None });
+            let agents = identify_all(checkout, &plan.trial_config).await?;
+            let worker = WorkerInfo::new(agents, &endpoints);
+            return Ok(Self { endpoints, worker, cluster: None });
         };
-        let endpoint =
-            if plan.needs_judge() { Endpoint::new } else { Endpoint::without_key }(provider, keys)?;
-        let cluster =
-            Cluster::run_preflight(ray, checkout, plan, endpoint.address(), environment).await?;
-        let worker = cluster.preflight.worker.clone();
-        Ok(Self { endpoint, agent: worker.agent, address: worker.address, cluster: Some(cluster) })
+        let cluster = Cluster::run_preflight(ray, checkout, plan, &endpoints, environment).await?;
+        Ok(Self { endpoints, worker: cluster.preflight.worker.clone(), cluster: Some(cluster) })
     }
 
     pub fn usual_workers(&self) -> usize {

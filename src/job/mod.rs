@@ -8,6 +8,7 @@ pub mod dispatch;
 pub mod executor;
 pub mod optimize;
 pub mod orders;
+mod outages;
 pub mod outcome;
 pub mod plan;
 mod projects;

@@ -1,5 +1,6 @@
 //! `optimize`: a new job or a resumed one, from its checks to its report.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -32,6 +33,7 @@ use crate::project::samples::no_tasks;
 use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
 use crate::project::store::jobs::{JobStatus, no_job};
+use crate::provider::endpoint::Endpoint;
 use crate::provider::meter::{Meter, MeterSetup};
 use crate::report::advice::{confinement_gaps, describe_confinement};
 use crate::report::document::Report;
@@ -133,7 +135,10 @@ pub async fn prepare(
     }
     let projects = find_projects(request.ray.as_deref(), &checkout, &plan, environment).await?;
     let executor = &projects.first().ok_or_else(no_tasks)?.executor;
-    let (agent, workers) = (&executor.agent, request.workers.unwrap_or(executor.usual_workers()));
+    let workers = request.workers.unwrap_or(executor.usual_workers());
+    let agents = executor.worker.agents.iter();
+    let mut versions: BTreeMap<_, _> =
+        agents.map(|(kind, it)| (*kind, it.version.clone())).collect();
     let mut warnings = plan.warnings.clone();
     let leases = store.as_ref().map(|store| store.leases(&job.as_str().into())).transpose()?;
     let leases = leases.unwrap_or_default();
@@ -143,14 +148,16 @@ pub async fn prepare(
     let leased = leased(&leases);
     warnings.extend(executor.warning(&plan, budget - spent + leased, workers));
     if resumed.is_none() {
-        plan.agent_version = agent.version.clone();
+        plan.agent_version = versions.remove(&plan.trial_config.agent.kind).unwrap_or_default();
+        plan.other_agent_versions = versions;
         warnings.extend(unchecked_tasks(&plan));
         warnings.extend(Forecaster::new(&plan, budget, store.as_ref())?.warnings());
-    } else if agent.version != plan.agent_version {
-        warnings.push(format!(
-            "the agent is now version {}, not {}, so this job can prove nothing",
-            agent.version, plan.agent_version
-        ));
+    } else {
+        let updated = versions.iter().filter(|(kind, now)| *now != plan.version_of(**kind));
+        warnings.extend(updated.map(|(kind, now)| {
+            let before = plan.version_of(*kind);
+            format!("the agent is now version {now}, not {before}, so this job can prove nothing")
+        }));
     }
     if resumed.is_some()
         && project
@@ -206,6 +213,15 @@ async fn new_plan(
 impl PreparedJob {
     pub fn is_resumed(&self) -> bool {
         self.resumed.is_some()
+    }
+
+    /// Each provider that gets the project's code, with its address. The teacher's is the first.
+    pub fn providers(&self) -> Vec<String> {
+        let executor = &self.projects[0].executor;
+        let named = |it: &Endpoint| {
+            format!("{} ({})", it.provider(), executor.worker.addresses[&it.provider()])
+        };
+        executor.endpoints.iter().map(named).collect()
     }
 
     pub async fn run(self, environment: &Environment) -> Result<Ended> {
@@ -322,9 +338,11 @@ impl PreparedJob {
         let gradings = Semaphore::new(projects[0].executor.workers_here(workers));
         let keys = gather_attempts(&plan, store, &projects)?;
         // Only a project that has a judge is sure to have a key on this machine.
-        let mut endpoints = projects.iter().filter(|it| it.part.needs_judge()).chain(&projects);
+        let mut signed_in = projects.iter().filter(|it| it.part.needs_judge()).chain(&projects);
+        let endpoints = &signed_in.next().ok_or_else(no_tasks)?.executor.endpoints;
         let meter = Meter::start(MeterSetup {
-            endpoint: endpoints.next().ok_or_else(no_tasks)?.executor.endpoint.clone(),
+            endpoint: endpoints[0].clone(),
+            other_endpoints: endpoints[1..].to_vec(),
             prices: plan.prices.clone(),
             bill_store: Arc::new(store.clone()),
             account: job.as_str().into(),

@@ -19,6 +19,7 @@ use crate::project::plan::Plan;
 use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
 use crate::search::evidence::{Cell, Slot};
+use crate::search::space::TEACHER;
 use crate::system::git::{Checkout, TreeListing};
 use crate::trial::order::{Order, TrialConfig};
 use crate::trial::runner::AgentIdentity;
@@ -76,6 +77,7 @@ pub fn unfinished(order: &Order, agent: &AgentIdentity) -> Attempt {
         started_at: Timestamp::now(),
         duration_ms: 0,
         ending: Ending::Cut,
+        provider_fault: false,
         final_message: None,
         reported_cost: None,
         warnings: Vec::new(),
@@ -98,7 +100,7 @@ impl ReuseKeys {
         plan: &Plan,
         store: &Store,
         checkout: &Checkout,
-        Executor { agent, address: endpoint, .. }: &Executor,
+        Executor { worker, .. }: &Executor,
         mut caps: Vec<Usd>,
     ) -> Result<Self> {
         caps.retain(|cap| *cap != plan.stated_cap);
@@ -113,8 +115,11 @@ impl ReuseKeys {
             trial_config.access.network,
         );
         let timeout = trial_config.agent.timeout_ms;
+        let place =
+            |arm: &Arm| (&worker.agents[&arm.agent].setup, &worker.addresses[&arm.provider]);
+        let teachers_place @ (agent, endpoint) = place(&plan.arms[TEACHER]);
         let prefixes_under = |cap: Usd| {
-            let shared = digest(&(&agent.setup, endpoint, setup, cap, timeout, &checkout.prefix));
+            let shared = digest(&(agent, endpoint, setup, cap, timeout, &checkout.prefix));
             task_prefixes(&plan.tasks, &trees, &shared)
         };
         let by_cap: Vec<Vec<String>> = caps.into_iter().map(prefixes_under).collect();
@@ -126,21 +131,25 @@ impl ReuseKeys {
                 .context
                 .as_ref()
                 .map(|variant| (&variant.remove, &variant.replace, &variant.append));
-            let model = plan.prices.model(&arm.model).map(|model| &model.id).ok();
+            let model = plan.prices.of(arm.provider).model(&arm.model).map(|model| &model.id).ok();
             let prompt = arm.prompt.instructions(plan.stated_cap);
-            format!(
-                "{:.32}",
-                digest(&(
-                    arm.agent,
-                    arm.provider,
-                    &arm.model,
-                    model,
-                    &arm.effort,
-                    prompt,
-                    tools,
-                    context
-                ))
-            )
+            let key = digest(&(
+                arm.agent,
+                arm.provider,
+                &arm.model,
+                model,
+                &arm.effort,
+                prompt,
+                tools,
+                context,
+            ));
+            // These enter only where they differ, so that other arms keep their stored attempts.
+            let elsewhere = Some(place(arm)).filter(|own| *own != teachers_place);
+            let key = match (elsewhere, arm.settings.as_ref().map(|variant| &variant.fragment)) {
+                (None, None) => key,
+                further => digest(&(key, further)),
+            };
+            format!("{key:.32}")
         };
         let arms: Vec<String> = plan.arms.iter().map(resolved).collect();
         let arm_numbers =

@@ -1,11 +1,14 @@
 //! A job's projects as they run: each has its own checkout, sandboxes and stored attempts.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::executor::Executor;
 use super::orders::ReuseKeys;
 use super::plan::proposal::uncommitted;
+use crate::experiment::arm::AgentKind;
 use crate::project::listed::in_project;
 use crate::project::plan::Plan;
 use crate::project::state::StateFolder;
@@ -29,7 +32,7 @@ pub struct OpenProject {
     pub part: Plan,
     pub executor: Executor,
     pub runner: TrialRunner,
-    pub updates: UpdateWatch,
+    pub updates: BTreeMap<AgentKind, UpdateWatch>,
     checkout: Checkout,
     /// Of a pooled project's own jobs. It is only read.
     own_store: Option<Store>,
@@ -102,7 +105,10 @@ impl FoundProject {
         if let Some(own_store) = &own_store {
             copy_baselines(own_store, store, &runner, &part.tasks)?;
         }
-        let updates = UpdateWatch::new(&checkout, &part.trial_config.agent, &executor.agent);
+        let updates = part.trial_config.agents().map(|agent| {
+            (agent.kind, UpdateWatch::new(&checkout, agent, &executor.worker.agents[&agent.kind]))
+        });
+        let updates = updates.collect();
         Ok(OpenProject { number, part, executor, runner, updates, checkout, own_store })
     }
 }

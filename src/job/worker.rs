@@ -125,7 +125,7 @@ impl Worker {
         let predecessor = parent.as_ref().map(load).transpose()?;
         let stated = order(task, &self.plan.arms[cell.arm], self.plan.stated_cap, predecessor);
         let order = Order { cap: cap.amount(), ..stated };
-        let agent = &self.project_of(task).executor.agent;
+        let agent = &self.project_of(task).executor.worker.agents[&order.arm.agent];
         let agent_version = (!self.plan.reuse_older).then(|| agent.version.clone());
         let (key, under_other_caps) = self.keys.keys(*cell, &order);
         Ok((order, ReuseKey { key, under_other_caps, cap: *cap, agent_version }))
@@ -145,7 +145,7 @@ impl Worker {
                 reused: draw.reused,
             });
         };
-        let agent = &self.project_of(&order.task).executor.agent;
+        let agent = &self.project_of(&order.task).executor.worker.agents[&order.arm.agent];
         while !self.stop.is_cancelled() {
             match self.store.claim(&self.job, cell, &key, &unfinished(&order, agent))? {
                 Claim::Taken => tokio::time::sleep(WAIT_FOR_OTHER_JOB).await,
@@ -173,8 +173,9 @@ impl Worker {
             let returned = remote.attempt(cluster, attempt, order, baseline, &checks_key).await?;
             return self.with_returned(draw, returned);
         }
-        let attempt = runner.attempt(&self.meter, &executor.agent, &order);
-        let (mut outcome, version) = updates.during(attempt).await;
+        let kind = &order.arm.agent;
+        let attempt = runner.attempt(&self.meter, &executor.worker.agents[kind], &order);
+        let (mut outcome, version) = updates[kind].during(attempt).await;
         outcome.attempt.agent_version = version;
         store_outcome(&self.store, &mut outcome, &part.literate)?;
         Ok((Draw { attempt: outcome.attempt, bills: outcome.bills, ..draw }, None))

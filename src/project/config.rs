@@ -27,6 +27,9 @@ pub struct Config {
     pub projects: Vec<PathBuf>,
     #[serde(default, deserialize_with = "or_default")]
     pub agent: AgentSection,
+    /// How to start the agents that candidates name, and agents of your own.
+    #[serde(default, deserialize_with = "or_default")]
+    pub agents: BTreeMap<AgentKind, ListedAgent>,
     #[serde(default, deserialize_with = "or_default")]
     pub sandbox: SandboxSection,
     #[serde(default, deserialize_with = "or_default")]
@@ -84,6 +87,13 @@ section!(AgentSection {
     /// The agent's own settings file, as the team runs it.
     settings: Option<PathBuf> = None,
     timeout_ms: u64 = 1_800_000,
+});
+
+section!(ListedAgent {
+    command: Vec<String> = Vec::new(),
+    settings: Option<PathBuf> = None,
+    /// A YAML file that describes the agent. Those that ship need none.
+    description: Option<PathBuf> = None,
 });
 
 section!(SandboxSection {
@@ -154,6 +164,8 @@ section!(Optimization {
     shapes: Vec<AnyCase<Shape>> = Shape::ALL.map(AnyCase).into(),
     tool_variants: BTreeMap<String, Vec<String>> = BTreeMap::new(),
     context_variants: BTreeMap<String, ContextSection> = BTreeMap::new(),
+    /// Fragments of the agent's own settings. A name with nothing after it is a built-in one.
+    settings_variants: BTreeMap<String, Option<serde_json::Value>> = BTreeMap::new(),
     /// At most this many of the advisor's context variants join those above.
     advised_variants: usize = 3,
     /// Tables of results on other tasks, such as another project's `report --csv`.

@@ -1,5 +1,6 @@
 //! What the user has, and what we keep.
 
+mod agents;
 pub mod attempt_cap;
 pub mod attempt_files;
 pub mod changes;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::agents::{agent_of, agent_setups, settings_variants};
 use super::config::Config;
 use super::files::read_text;
 use super::providers::{ProviderSection, Role};
@@ -12,13 +13,14 @@ use super::samples::{MinedTasks, Sample, check_samples};
 use super::state::StateFolder;
 use super::validate::validate;
 use super::yaml::YamlFile;
-use crate::experiment::arm::{AgentKind, ContextVariant, Provider};
+use crate::experiment::arm::{AgentKind, ContextVariant, Provider, SettingsVariant};
 use crate::experiment::grade::QualityWeights;
 use crate::experiment::markdown::cut;
 use crate::experiment::problem::Problem;
 use crate::experiment::similarity::SimilarityWeights;
 use crate::experiment::task::Task;
 use crate::experiment::text::counted;
+use crate::provider::connection::{Connection, CredentialSource};
 use crate::system::git::Checkout;
 use crate::trial::order::{Access, AgentSetup, Commands, TrialConfig};
 
@@ -31,6 +33,9 @@ pub struct Project {
     pub teacher: Role,
     pub root: PathBuf,
     pub state: StateFolder,
+    /// The teacher's, then the other candidates'.
+    pub agents: Vec<AgentSetup>,
+    pub settings_variants: Vec<SettingsVariant>,
 }
 
 /// The nearest `loop.yaml`, in `folder` or above it.
@@ -39,6 +44,14 @@ pub fn find_config(folder: &Path) -> Result<PathBuf, Problem> {
         Problem::input(format!("there is no {CONFIG_NAME} in {} or above it", folder.display()))
             .help("run `loopgauge init --provider anthropic --model opus`, with the model that you use")
     })
+}
+
+/// A path of the user's starts at the project's root, or at the home folder with `~`.
+fn locate(root: &Path, path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => root.join(path),
+    }
 }
 
 impl Project {
@@ -53,7 +66,11 @@ impl Project {
             folder.join(&config.project.root).canonicalize().ok().filter(|root| root.is_dir());
         let root = root.ok_or_else(|| file.problem("project.root", "is not a folder"))?;
         let config_path = folder.join(absolute.file_name().unwrap_or_default());
-        Ok(Self { config_path, config, teacher, state: StateFolder::in_project(&root), root })
+        let agents = agent_setups(&config, &teacher, &file, &|path| locate(&root, path))?;
+        let written = &config.optimization.settings_variants;
+        let settings_variants = settings_variants(written, &agents[0], &file)?;
+        let state = StateFolder::in_project(&root);
+        Ok(Self { config_path, config, teacher, state, root, agents, settings_variants })
     }
 
     pub fn name(&self) -> String {
@@ -70,15 +87,43 @@ impl Project {
     }
 
     pub fn agent_kind(&self) -> AgentKind {
-        self.config.agent.kind.map_or(self.provider().usual_agent(), |kind| kind.0)
+        self.agents[0].kind
     }
 
-    /// A path of the user's starts at the project's root, or at the home folder with `~`.
-    pub fn locate(&self, path: &Path) -> PathBuf {
-        match (path.strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => self.root.join(path),
+    pub fn agent_of(&self, role: &Role) -> AgentKind {
+        agent_of(&self.config, role)
+    }
+
+    pub fn connection(&self, provider: Provider) -> Connection {
+        let providers = &self.config.providers;
+        let section = providers.section(provider).clone();
+        let file = section.credentials.file.map(|path| CredentialSource::File(self.locate(&path)));
+        // Beside a cloud that has its own name, `anthropic` means Anthropic itself.
+        let names_a_cloud = providers.in_use().into_iter().any(Provider::is_cloud);
+        let usual = Connection::from(provider);
+        Connection {
+            wire: providers.wire(provider),
+            follows_switches: usual.follows_switches
+                && provider == self.provider()
+                && !names_a_cloud,
+            base_url: section.base_url,
+            key_env: section.key_env,
+            region: section.region,
+            project: section.project,
+            credentials: file.or(section.credentials.command.map(CredentialSource::Command)),
+            ..usual
         }
+    }
+
+    /// Of all its providers.
+    pub fn allowed_models(&self) -> Vec<String> {
+        let providers = &self.config.providers;
+        let listed = |provider| providers.section(provider).allowed_models.clone();
+        providers.in_use().into_iter().flat_map(listed).collect()
+    }
+
+    pub fn locate(&self, path: &Path) -> PathBuf {
+        locate(&self.root, path)
     }
 
     /// The tasks of `loop.yaml`, then the mined ones.
@@ -189,7 +234,7 @@ impl Project {
     }
 
     pub fn trial_config(&self, checkout: &Checkout) -> Result<TrialConfig> {
-        let Config { project, agent, sandbox, optimization, .. } = &self.config;
+        let Config { project, sandbox, optimization, .. } = &self.config;
         let command = |line: &Option<String>| line.clone().filter(|line| !line.trim().is_empty());
         let paths = |paths: &[PathBuf]| paths.iter().map(|path| self.locate(path)).collect();
         Ok(TrialConfig {
@@ -205,12 +250,8 @@ impl Project {
                 services: command(&project.services),
                 setup_inputs: project.setup_inputs.clone(),
             },
-            agent: AgentSetup {
-                kind: self.agent_kind(),
-                command: agent.command.clone(),
-                settings: agent.settings.as_ref().map(|path| self.locate(path)),
-                timeout_ms: agent.timeout_ms,
-            },
+            agent: self.agents[0].clone(),
+            other_agents: self.agents[1..].to_vec(),
             access: Access {
                 confine: sandbox.confine,
                 read: paths(&sandbox.read),

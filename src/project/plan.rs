@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::attempt_cap::{Cap, derived_cap};
 use super::guidance::WeaveTerms;
-use crate::experiment::arm::Arm;
+use crate::experiment::arm::{AgentKind, Arm, Provider};
 use crate::experiment::digest::digest;
 use crate::experiment::grade::QualityWeights;
 use crate::experiment::id::TaskId;
@@ -16,6 +16,7 @@ use crate::experiment::patch::Patch;
 use crate::experiment::policy::Policy;
 use crate::experiment::similarity::SimilarityWeights;
 use crate::experiment::task::Task;
+use crate::provider::connection::Connection;
 use crate::provider::discovery::{TYPICAL_MIX, price};
 use crate::provider::price_book::PriceBook;
 use crate::search::evidence::{Cell, Evidence, Slot, State};
@@ -42,7 +43,13 @@ pub struct Plan {
     pub left_out: Vec<LeftOut>,
     #[serde(rename = "rig")]
     pub trial_config: TrialConfig,
+    /// Of the teacher's agent.
     pub agent_version: String,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub other_agent_versions: BTreeMap<AgentKind, String>,
+    /// How each provider is reached. See [`Plan::connections`].
+    #[serde(default)]
+    pub connections: Vec<Connection>,
     pub reuse_older: bool,
     pub prices: PriceBook,
     pub catalog_as_of: String,
@@ -102,6 +109,24 @@ impl Plan {
         self.pooled_project(number).map_or(&self.project, |project| &project.name)
     }
 
+    /// The teacher's is the first.
+    pub fn connections(&self) -> Vec<Connection> {
+        match self.connections.is_empty() {
+            true => vec![self.prices.provider.into()],
+            false => self.connections.clone(),
+        }
+    }
+
+    pub fn version_of(&self, agent: AgentKind) -> &str {
+        self.other_agent_versions.get(&agent).unwrap_or(&self.agent_version)
+    }
+
+    /// The arm's provider, and its model's id there.
+    pub fn target(&self, arm: usize) -> (Provider, String) {
+        let Arm { provider, model, .. } = &self.arms[arm];
+        (*provider, self.prices.of(*provider).model(model).map_or(model, |it| &it.id).clone())
+    }
+
     pub fn needs_judge(&self) -> bool {
         self.judge.is_some() && self.tasks.iter().any(|task| !task.has_hidden_checks())
     }
@@ -139,9 +164,10 @@ impl Plan {
     }
 
     /// The arms keep their ids and reuse keys: only what the search knows of them changes.
-    pub fn learn_default_effort(&mut self, model: &str, effort: &str) {
+    pub fn learn_default_effort(&mut self, seen: &Arm, effort: &str) {
+        let runs = |arm: &Arm| (arm.agent, arm.provider, arm.model.clone());
         for (arm, lineage) in self.arms.iter().zip(&mut self.space.arms) {
-            if arm.model == model && arm.effort.is_none() {
+            if runs(arm) == runs(seen) && arm.effort.is_none() {
                 lineage.effort = Some(effort.to_owned());
             }
         }

@@ -1,6 +1,8 @@
 //! The `providers` section of `loop.yaml`, in its short form and its long one.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -8,7 +10,7 @@ use serde::de::IgnoredAny;
 
 use super::section::{or_default, section};
 use super::yaml::AnyCase;
-use crate::experiment::arm::Provider;
+use crate::experiment::arm::{AgentKind, Provider, Wire};
 use crate::experiment::money::Usd;
 use crate::provider::catalog::ListPrice;
 use crate::provider::price_book::{PriceBook, PriceTerms, assumption};
@@ -21,6 +23,11 @@ section!(Providers {
     allowed_providers: Vec<AnyCase<Provider>> = Vec::new(),
     anthropic: ProviderSection = ProviderSection::default(),
     openai: ProviderSection = ProviderSection::default(),
+    bedrock: ProviderSection = ProviderSection::default(),
+    vertex: ProviderSection = ProviderSection::default(),
+    foundry: ProviderSection = ProviderSection::default(),
+    /// Any other endpoints, under names of your choice.
+    custom: BTreeMap<Provider, ProviderSection> = BTreeMap::new(),
     roles: Roles = Roles::default(),
 });
 
@@ -63,7 +70,28 @@ section!(ProviderSection {
     price_multiplier: Option<f64> = None,
     /// These win over the catalog, and may name models that it lacks.
     prices: BTreeMap<String, Price> = BTreeMap::new(),
+    /// For a custom provider: whose format of requests it speaks.
+    wire: Option<AnyCase<Wire>> = None,
+    /// For a custom provider.
+    base_url: Option<String> = None,
+    /// For a custom provider: the variable that holds its key.
+    key_env: Option<String> = None,
+    /// For a cloud, in place of its own variable.
+    region: Option<String> = None,
+    /// For Vertex, in place of its own variable.
+    project: Option<String> = None,
+    /// For a cloud, in place of its own variables.
+    credentials: CredentialsSection = CredentialsSection::default(),
 });
+
+section!(
+    /// Each is read again before the credentials run out.
+    CredentialsSection {
+        file: Option<PathBuf> = None,
+        /// It prints them.
+        command: Option<String> = None,
+    }
+);
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -97,6 +125,8 @@ pub struct Role {
     pub provider: AnyCase<Provider>,
     pub model: String,
     pub effort: Option<AnyCase<String>>,
+    /// Without it, `agent.kind`.
+    pub agent: Option<AgentKind>,
 }
 
 impl Providers {
@@ -108,10 +138,29 @@ impl Providers {
     }
 
     pub fn section(&self, provider: Provider) -> &ProviderSection {
+        static EMPTY: LazyLock<ProviderSection> = LazyLock::new(ProviderSection::default);
         match provider {
             Provider::Anthropic => &self.anthropic,
             Provider::OpenAi => &self.openai,
+            Provider::Bedrock => &self.bedrock,
+            Provider::Vertex => &self.vertex,
+            Provider::Foundry => &self.foundry,
+            Provider::Custom(_) => self.custom.get(&provider).unwrap_or(&EMPTY),
         }
+    }
+
+    pub fn wire(&self, provider: Provider) -> Wire {
+        let stated = self.section(provider).wire.map(|wire| wire.0);
+        provider.wire().or(stated).unwrap_or(Wire::OpenAi)
+    }
+
+    /// The teacher's, then the other candidates'.
+    pub fn in_use(&self) -> Vec<Provider> {
+        let mut providers = Vec::new();
+        for role in self.teacher().into_iter().chain(self.candidates()) {
+            providers.extend(Some(role.provider.0).filter(|it| !providers.contains(it)));
+        }
+        providers
     }
 
     pub fn candidates(&self) -> &[Role] {

@@ -4,12 +4,12 @@ use std::path::{Component, Path};
 
 use super::config::Config;
 use super::providers::Role;
-use super::yaml::YamlFile;
-use crate::experiment::arm::{AgentKind, Provider};
+use super::yaml::{YamlFile, suggestion};
+use crate::experiment::arm::Provider;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
 
-/// Of each of efforts, tool variants and context variants.
+/// Of each of efforts, and of tool, context and settings variants.
 const MOST_VARIANTS: usize = 20;
 const MOST_CANDIDATES: usize = 50;
 const MOST_TIMEOUT_MS: u64 = 7 * 24 * 3_600_000;
@@ -26,8 +26,11 @@ pub fn validate(config: &Config, file: &YamlFile) -> Result<Role, Problem> {
         file.problem("providers", "names no teacher")
             .help("add `modelDiscovery: { current: { provider: anthropic, model: MODEL } }`")
     })?;
+    provider_names(config, file)?;
+    for provider in config.providers.in_use() {
+        provider_section(config, provider, &require)?;
+    }
     roles(config, teacher, &require)?;
-    agent(config, teacher.provider.0, &require)?;
     for (name, variant) in &config.optimization.context_variants {
         for path in variant.remove.iter().chain(variant.replace.keys()).chain(variant.cut.keys()) {
             let key = format!("optimization.contextVariants.{name}");
@@ -85,6 +88,7 @@ fn numbers(config: &Config, require: Require) -> Result<(), Problem> {
         ("optimization.reasoningEfforts", search.reasoning_efforts.as_ref().map_or(0, Vec::len)),
         ("optimization.toolVariants", search.tool_variants.len()),
         ("optimization.contextVariants", search.context_variants.len()),
+        ("optimization.settingsVariants", search.settings_variants.len()),
     ] {
         require(
             count <= MOST_VARIANTS,
@@ -119,12 +123,10 @@ fn roles(config: &Config, teacher: &Role, require: Require) -> Result<(), Proble
             "is not the model in providers.modelDiscovery.current",
         )?;
     }
-    let section = providers.section(provider);
-    let multiplier = section.price_multiplier.unwrap_or(1.0);
     require(
-        multiplier > 0.0 && multiplier <= 100.0,
-        &format!("providers.{provider}.priceMultiplier"),
-        "must be above 0, and at most 100",
+        teacher.agent.zip(config.agent.kind).is_none_or(|(own, kind)| own == kind.0),
+        "providers.roles.teacher",
+        "names another agent than agent.kind",
     )?;
     require(
         providers.candidates().len() <= MOST_CANDIDATES,
@@ -136,45 +138,107 @@ fn roles(config: &Config, teacher: &Role, require: Require) -> Result<(), Proble
         candidates.chain(providers.roles.judge.iter().map(|role| ("providers.roles.judge", role)))
     {
         let other = role.provider.0;
+        let (may_differ, remedy) = match key.ends_with("judge") {
+            true => (false, String::new()),
+            false => (
+                allowed.contains(&role.provider),
+                format!(
+                    ": to send your code to both, write `allowedProviders: [{provider}, {other}]`"
+                ),
+            ),
+        };
         require(
-            other == provider,
+            other == provider || may_differ,
             key,
-            &format!("names {} of {other}, but the teacher's provider is {provider}", role.model),
+            &format!(
+                "names {} of {other}, but the teacher's provider is {provider}{remedy}",
+                role.model
+            ),
         )?;
-        let listed =
-            section.allowed_models.is_empty() || section.allowed_models.contains(&role.model);
+        let models = &providers.section(other).allowed_models;
         require(
-            listed,
+            models.is_empty() || models.contains(&role.model),
             key,
-            &format!("names {}, which is not in providers.{provider}.allowedModels", role.model),
+            &format!("names {}, which is not in {}.allowedModels", role.model, other.section_key()),
         )?;
     }
     Ok(())
 }
 
-fn agent(config: &Config, provider: Provider, require: Require) -> Result<(), Problem> {
-    match config.agent.kind.map(|kind| kind.0) {
-        Some(AgentKind::Command) => require(
-            !config.agent.command.is_empty(),
-            "agent.kind",
-            "is `command`, so agent.command must name a program",
-        ),
-        Some(AgentKind::Api) => require(
-            config.agent.command.is_empty(),
-            "agent.command",
-            "has no use with the `api` agent",
-        ),
-        Some(kind) => require(
-            kind == provider.usual_agent(),
-            "agent.kind",
-            &format!("is {kind}, which can't run the models of {provider}"),
-        ),
-        None => Ok(()),
+fn provider_names(config: &Config, file: &YamlFile) -> Result<(), Problem> {
+    let providers = &config.providers;
+    let is_custom = |provider: &Provider| matches!(provider, Provider::Custom(_));
+    if let Some(taken) = providers.custom.keys().find(|name| !is_custom(name)) {
+        let key = format!("providers.custom.{taken}");
+        return Err(file
+            .problem(&key, "has the name of a built-in provider")
+            .help("give it another"));
     }
+    let allowed = providers.allowed_providers.iter().map(|provider| provider.0);
+    let mut named = providers.in_use().into_iter().chain(allowed);
+    let Some(unknown) = named.find(|it| is_custom(it) && !providers.custom.contains_key(it)) else {
+        return Ok(());
+    };
+    let known = Provider::KNOWN.iter().copied().chain(providers.custom.keys().map(Provider::name));
+    let nearest = suggestion(unknown.name(), &known.collect::<Vec<_>>());
+    Err(file
+        .problem_with(unknown.name(), &format!("unknown provider `{unknown}`"))
+        .help(format!("{nearest} (one of your own goes under providers.custom)")))
+}
+
+fn provider_section(config: &Config, provider: Provider, require: Require) -> Result<(), Problem> {
+    let section = config.providers.section(provider);
+    let key = |name: &str| format!("{}.{name}", provider.section_key());
+    let multiplier = section.price_multiplier.unwrap_or(1.0);
+    let is_usable = multiplier > 0.0 && multiplier <= 100.0;
+    require(is_usable, &key("priceMultiplier"), "must be above 0, and at most 100")?;
+    let is_custom = matches!(provider, Provider::Custom(_));
+    for (name, is_set) in [
+        ("wire", section.wire.is_some()),
+        ("baseUrl", section.base_url.is_some()),
+        ("keyEnv", section.key_env.is_some()),
+    ] {
+        let fault = if is_custom { "is missing" } else { "is only for providers.custom" };
+        require(is_set == is_custom, &key(name), fault)?;
+    }
+    let (file, command) =
+        (section.credentials.file.is_some(), section.credentials.command.is_some());
+    require(!(file && command), &key("credentials"), "takes a file or a command, not both")?;
+    for (name, is_set) in [
+        ("region", section.region.is_some()),
+        ("project", section.project.is_some()),
+        ("credentials", file || command),
+    ] {
+        require(
+            !is_set || provider.is_cloud(),
+            &key(name),
+            "is only for bedrock, vertex and foundry",
+        )?;
+    }
+    // Both are stored with each job.
+    let is_name = |text: &str| text.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+    require(
+        section.key_env.as_deref().is_none_or(is_name),
+        &key("keyEnv"),
+        "must be the name of a variable, not a key",
+    )?;
+    let url = section.base_url.as_ref().and_then(|url| reqwest::Url::parse(url).ok());
+    let is_secret = |name: &str| ["key", "token", "sig"].iter().any(|it| name.contains(it));
+    let holds_key = url.is_some_and(|url| {
+        url.password().is_some()
+            || url.query_pairs().any(|(name, _)| is_secret(&name.to_lowercase()))
+    });
+    require(
+        !holds_key,
+        &key("baseUrl"),
+        "holds a key, which belongs in the variable that keyEnv names",
+    )
 }
 
 fn stays_inside(path: &Path) -> bool {
     let parts = || path.components().filter(|part| *part != Component::CurDir);
     parts().next().is_some()
-        && parts().all(|part| matches!(part, Component::Normal(name) if name != ".git"))
+        && parts().all(
+            |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")),
+        )
 }

@@ -56,6 +56,16 @@ impl YamlFile {
         self.at_line(found.map(|index| index + 1), &format!("{key} {message}"))
     }
 
+    /// An error about the first value that is this word.
+    pub fn problem_with(&self, word: &str, message: &str) -> Problem {
+        let has_word = |line: &str| {
+            let mut words =
+                line.split('#').next().unwrap_or(line).split([' ', ',', '[', ']', '}', '"']);
+            words.any(|it| it.eq_ignore_ascii_case(word))
+        };
+        self.at_line(self.text.lines().position(has_word).map(|index| index + 1), message)
+    }
+
     /// The parser's complaint, in the words of someone who edits the file.
     fn unreadable(&self, line: Option<usize>, complaint: &str) -> Problem {
         let typed = line

@@ -34,6 +34,9 @@ pub struct PriceBook {
     pub models: Vec<Model>,
     /// A gateway's names, each with its model's id.
     pub aliases: BTreeMap<String, String>,
+    /// Those of a job's further providers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<PriceBook>,
 }
 
 pub fn assumption(model: &str, source: &str) -> String {
@@ -42,11 +45,12 @@ pub fn assumption(model: &str, source: &str) -> String {
 
 impl PriceBook {
     pub fn new(catalog: &Catalog, provider: Provider, terms: &PriceTerms) -> Result<Self> {
+        let section = provider.section_key();
         let multiplier = terms.multiplier.unwrap_or(1.0);
         if !(multiplier > 0.0 && multiplier <= MAX_MULTIPLIER) {
             return Err(Problem::input(format!(
-                "providers.{provider}.priceMultiplier is {multiplier}, and must be above 0 and at \
-                 most {MAX_MULTIPLIER}"
+                "{section}.priceMultiplier is {multiplier}, and must be above 0 and at most \
+                 {MAX_MULTIPLIER}"
             ))
             .help("for a discount of 20%, write 0.8")
             .into());
@@ -54,7 +58,7 @@ impl PriceBook {
         let listed = catalog.models_of(provider);
         let models = listed.clone();
         let aliases = BTreeMap::new();
-        let mut book = Self { provider, as_of: catalog.as_of, models, aliases };
+        let mut book = Self { provider, as_of: catalog.as_of, models, aliases, others: Vec::new() };
         for (name, price) in &terms.prices {
             book.state_price(&listed, name, terms.aliases.get(name), price);
         }
@@ -65,12 +69,24 @@ impl PriceBook {
         for (name, target) in &terms.aliases {
             let priced_as = if terms.prices.contains_key(name) { name } else { target };
             let id = book.listed(priced_as).map(|model| model.id.clone()).map_err(|problem| {
-                let message = format!("providers.{provider}.modelAliases.{name}: {problem}");
+                let message = format!("{section}.modelAliases.{name}: {problem}");
                 Problem { message, ..problem }
             })?;
             book.aliases.insert(name.clone(), id);
         }
         Ok(book)
+    }
+
+    /// This one, unless the provider is among the others.
+    pub fn of(&self, provider: Provider) -> &Self {
+        self.others.iter().find(|book| book.provider == provider).unwrap_or(self)
+    }
+
+    pub fn of_mut(&mut self, provider: Provider) -> &mut Self {
+        match self.others.iter().position(|book| book.provider == provider) {
+            Some(index) => &mut self.others[index],
+            None => self,
+        }
     }
 
     /// The model behind any of its names. The error tells an unpriced one from another provider's.
@@ -82,9 +98,9 @@ impl PriceBook {
     pub fn assume(&mut self, name: &str) -> Option<String> {
         let model = catalog::successor(&self.models, name).filter(|_| self.model(name).is_err())?;
         let warning = format!(
-            "{}; for its own, run `loopgauge catalog update` or set providers.{}.prices",
+            "{}; for its own, run `loopgauge catalog update` or set {}.prices",
             assumption(name, model.assumed_from.as_ref()?),
-            self.provider
+            self.provider.section_key()
         );
         self.models.push(model);
         Some(warning)
@@ -96,16 +112,26 @@ impl PriceBook {
 
     /// Each of an attempt's bills at these prices, the first as if the cache were cold.
     ///
-    /// A request that the provider broke off costs the arm nothing if a later one went through,
-    /// and else its reservation. One that has no price here costs what was paid.
+    /// A discarded reply costs the arm nothing. Nor does one that the provider broke off, if a
+    /// later one went through; else it costs its reservation. One that has no price here costs
+    /// what was paid.
     pub fn compared_costs(&self, bills: &[Bill]) -> Vec<Usd> {
-        let answered = |bill: &Bill| bill.settled.is_some() && bill.usage.is_some();
+        let answered =
+            |bill: &Bill| bill.settled.is_some() && bill.usage.is_some() && !bill.discarded;
         let first = bills.iter().position(|bill| answered(bill) && bill.purpose != Purpose::Side);
         let last = bills.iter().rposition(answered);
+        // What a discarded request wrote to the cache, the next one would have had to.
+        let mut written_before = 0;
         let cost = |(index, bill): (usize, &Bill)| match &bill.usage {
+            _ if bill.discarded => {
+                written_before += bill.tokens().cache_write;
+                Usd::ZERO
+            }
             Some(usage) if answered(bill) => {
-                let usage = if Some(index) == first { &Self::cold(usage, bills) } else { usage };
-                self.cost(&bill.model, usage).unwrap_or(bill.spend())
+                let written = std::mem::take(&mut written_before);
+                let uncached = if Some(index) == first { u64::MAX } else { written };
+                self.cost(&bill.model, &Self::colder(usage, uncached, bills))
+                    .unwrap_or(bill.spend())
             }
             _ if Some(index) < last => Usd::ZERO,
             _ => bill.spend(),
@@ -113,10 +139,12 @@ impl PriceBook {
         bills.iter().enumerate().map(cost).collect()
     }
 
-    /// What was read would have been written, for as long as the attempt's other writes.
-    fn cold(usage: &Usage, bills: &[Bill]) -> Usage {
+    /// Up to `uncached` of the tokens that were read are written instead, for as long as the
+    /// attempt's other writes.
+    fn colder(usage: &Usage, uncached: u64, bills: &[Bill]) -> Usage {
         let mut cold = usage.clone();
-        let read = std::mem::take(&mut cold.tokens.cache_read);
+        let read = cold.tokens.cache_read.min(uncached);
+        cold.tokens.cache_read -= read;
         cold.tokens.cache_write = cold.tokens.cache_write.saturating_add(read);
         let mut usages = bills.iter().filter_map(|bill| bill.usage.as_ref());
         let written = usages.find(|usage| usage.tokens.cache_write > 0);
@@ -143,7 +171,7 @@ impl PriceBook {
         let own = catalog::find(listed, stands_for.map_or(name, String::as_str));
         let like = own.or_else(|| catalog::find(listed, price.assumed_from.as_ref()?));
         let rules = like.map(|index| listed[index].current_prices().clone()).unwrap_or_default();
-        let charges_for_writes = self.provider == Provider::Anthropic
+        let charges_for_writes = self.provider.maker() == Provider::Anthropic
             || rules.standard.rates.cache_write_usd > rules.standard.rates.input_usd;
         let input = price.input_per_million_usd;
         let usual_write = charges_for_writes.then(|| times(input, 1.25));
@@ -172,9 +200,10 @@ impl PriceBook {
                     ..listed[index].clone()
                 });
             }
-            None => self
-                .models
-                .push(Model { assumed_from, ..Model::unlisted(name, self.provider, prices) }),
+            None => self.models.push(Model {
+                assumed_from,
+                ..Model::unlisted(name, self.provider.maker(), prices)
+            }),
         }
     }
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::endpoint::client_for;
 use super::meter::Pass;
 use super::wire::error_message;
-use crate::experiment::arm::Provider;
+use crate::experiment::arm::Wire;
 
 /// Room for a model that thinks before it answers.
 const OUTPUT_LIMIT: u64 = 8_000;
@@ -69,8 +69,8 @@ async fn complete(pass: &Pass, question: &Question<'_>, schema: &Value) -> Resul
     let model = question.model;
     let limit = OUTPUT_LIMIT.min(pass.model().output_limit);
     let client = client_for(&pass.base_url().parse()?).build()?;
-    let request = match pass.model().provider {
-        Provider::Anthropic => client
+    let request = match pass.endpoint().wire() {
+        Wire::Anthropic => client
             .post(format!("{}/v1/messages", pass.base_url()))
             .header("x-api-key", pass.key())
             .header("anthropic-version", "2023-06-01")
@@ -78,7 +78,7 @@ async fn complete(pass: &Pass, question: &Question<'_>, schema: &Value) -> Resul
                 "model": model, "max_tokens": limit, "system": system, "messages": [user],
                 "output_config": {"format": {"type": "json_schema", "schema": schema}},
             })),
-        Provider::OpenAi => client.post(format!("{}/chat/completions", pass.base_url())).bearer_auth(pass.key()).json(&json!({
+        Wire::OpenAi => client.post(format!("{}/chat/completions", pass.base_url())).bearer_auth(pass.key()).json(&json!({
             "model": model, "max_completion_tokens": limit,
             "messages": [{"role": "system", "content": system}, user],
             "response_format": {"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": schema}},

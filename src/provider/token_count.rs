@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use reqwest::header::{HeaderMap, RETRY_AFTER};
+use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::endpoint::Endpoint;
+use super::endpoint::{Endpoint, PlainRequest};
 use super::wire::error_message;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -23,13 +23,15 @@ struct Count {
 /// Of `text` as one message, so with the few tokens that frame it.
 pub async fn count_tokens(endpoint: &Endpoint, model: &str, text: &str) -> Result<u64> {
     let body = json!({"model": model, "messages": [{"role": "user", "content": text}]});
+    let (route, body) = ("messages/count_tokens".into(), body.to_string().into());
+    let plain = PlainRequest { method: Method::POST, route, body, ..PlainRequest::default() };
     let lost = |error| anyhow!(endpoint.explain(error));
     let mut tries = 0;
     loop {
         let request =
-            endpoint.request(Method::POST, "messages/count_tokens", None, HeaderMap::new());
+            endpoint.request(plain.clone()).await?.header(CONTENT_TYPE, "application/json");
         let request = request.header("anthropic-version", "2023-06-01").timeout(TIMEOUT);
-        let response = request.json(&body).send().await.map_err(lost)?;
+        let response = request.send().await.map_err(lost)?;
         let status = response.status();
         tries += 1;
         if status.is_success() {

@@ -206,6 +206,7 @@ pub fn describe_confinement(confinement: &Confinement) -> String {
     match confinement.backend {
         Some(Backend::Namespaces) => "namespaces",
         Some(Backend::Landlock) => "Landlock",
+        Some(Backend::Seatbelt) => "Seatbelt",
         None => "none",
     }
     .into()

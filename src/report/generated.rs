@@ -1,20 +1,16 @@
 //! `generated/`: the selected policy, for `run` and for adopting it by hand.
 
-use std::fs;
-
 use anyhow::Result;
 
 use super::advice::describe;
 use super::document::Report;
-use crate::experiment::arm::Arm;
+use crate::experiment::arm::{AgentKind, Arm};
 use crate::experiment::money::Usd;
 use crate::project::files::replace;
 use crate::project::plan::{Conclusion, Plan};
 use crate::project::policy_file::PolicyFile;
 use crate::project::state::StateFolder;
 use crate::trial::agent::adoption_settings;
-
-const FRAGMENTS: [&str; 2] = ["settings.json", "config.toml"];
 
 pub fn write(
     state: &StateFolder,
@@ -29,16 +25,29 @@ pub fn write(
     // An agent's settings can't hand over, so they are for the best policy of one step.
     let direct = &plan.arms[conclusion.best_direct.steps[0].arm];
     let fragment = adoption_settings(direct);
-    for name in FRAGMENTS {
-        match &fragment {
-            Some(fragment) if fragment.file_name == name => {
-                replace(&folder.join(name), &fragment.text)?
-            }
-            _ => drop(fs::remove_file(folder.join(name))),
+    for agent in plan.trial_config.agents() {
+        let own = Some(direct).filter(|arm| arm.agent == agent.kind);
+        let best = own.or_else(|| best_arm_of(agent.kind, plan, report));
+        if let Some(fragment) = best.and_then(adoption_settings) {
+            replace(&folder.join(fragment.file_name), &fragment.text)?;
         }
     }
     let fragment_name = fragment.as_ref().map(|fragment| fragment.file_name);
     replace(&folder.join("instructions.md"), instructions(&policy, direct, fragment_name, report))
+}
+
+/// For those who stay with another agent than the selected one: the teacher, or else the arm that
+/// came closest to it.
+fn best_arm_of<'a>(agent: AgentKind, plan: &'a Plan, report: &Report) -> Option<&'a Arm> {
+    let own = || plan.arms.iter().filter(|arm| arm.agent == agent);
+    let ratio = |arm: &&Arm| {
+        let direct = report.policies.iter().find(|policy| policy.id.as_str() == arm.id().as_str());
+        direct.and_then(|policy| policy.ratio).unwrap_or(0.0)
+    };
+    match plan.trial_config.agent.kind == agent {
+        true => own().next(),
+        false => own().rev().max_by(|a, b| ratio(a).total_cmp(&ratio(b))),
+    }
 }
 
 fn instructions(

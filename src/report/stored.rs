@@ -54,7 +54,7 @@ pub fn take_in(evidence: &mut Evidence, draw: &Draw, plan: &Plan) -> Option<Stat
 }
 
 fn state_of(draw: &Draw, plan: &Plan) -> Option<State> {
-    let costs = plan.prices.compared_costs(&agent_bills(&draw.bills));
+    let costs = plan.prices.of(draw.attempt.arm.provider).compared_costs(&agent_bills(&draw.bills));
     let running_totals = costs.iter().scan(Usd::ZERO, |total, cost| {
         *total += *cost;
         Some(*total)
@@ -72,6 +72,7 @@ fn state_of(draw: &Draw, plan: &Plan) -> Option<State> {
         _ if draw.lost && draw.cell == Cell::first(TEACHER, draw.cell.task) => {
             Some(State::Unavailable)
         }
+        _ if draw.lost && draw.attempt.provider_fault => Some(State::Unavailable),
         _ if draw.lost => Some(State::Seen(failure)),
         Some((_, grade)) if ending.is_evidence() => Some(State::Seen(Observation {
             success: grade.success(ending),
@@ -95,7 +96,7 @@ pub fn attempt_row(attempt: &Attempt, bills: &[Bill], prices: &PriceBook) -> Att
             _ => None,
         },
         cost_usd: bills.iter().map(Bill::spend).sum(),
-        compared_cost_usd: prices.compared_costs(&bills).into_iter().sum(),
+        compared_cost_usd: prices.of(attempt.arm.provider).compared_costs(&bills).into_iter().sum(),
         reported_cost_usd: attempt.reported_cost,
         side_cost_usd: side().map(Bill::spend).sum(),
         side_models: side()
@@ -216,12 +217,10 @@ fn drawn(store: &Store, job: &Job, plan: &Plan) -> Result<Drawn> {
             graded.entry(draw.cell.task).or_default().push((attempts.len(), checks_key));
         }
         let version = &draw.attempt.agent_version;
-        let other_version = (*version != plan.agent_version).then(|| {
+        let planned = plan.version_of(draw.attempt.arm.agent);
+        let other_version = (version != planned).then(|| {
             has_other_version = true;
-            format!(
-                "the agent was version {version}, not {}, so nothing can be proven",
-                plan.agent_version
-            )
+            format!("the agent was version {version}, not {planned}, so nothing can be proven")
         });
         let fault = row.fault.as_ref().map(|fault| format!("a fault: {fault}"));
         for warning in draw.attempt.warnings.into_iter().chain(other_version).chain(fault) {

@@ -1,4 +1,4 @@
-//! The meter of a single command, such as `run`.
+//! Signing in to a provider, and the meter of a single command, such as `run`.
 
 use std::sync::Arc;
 
@@ -6,30 +6,55 @@ use anyhow::Result;
 
 use crate::experiment::id::{AccountId, random_id};
 use crate::experiment::money::Usd;
+use crate::experiment::problem::Problem;
 use crate::project::open::Project;
 use crate::project::state::StateFolder;
 use crate::project::store::connection::Store;
-use crate::provider::endpoint::Endpoint;
+use crate::provider::connection::Connection;
+use crate::provider::endpoint::{Endpoint, Keys};
 use crate::provider::meter::{Meter, MeterSetup};
 use crate::provider::price_book::PriceBook;
+
+/// With credentials that could be read. `passed_in` names the variables that agents get.
+pub async fn sign_in(
+    connection: Connection,
+    keys: &dyn Keys,
+    passed_in: &[String],
+) -> Result<Endpoint> {
+    let key_name = connection.key_env.clone();
+    let endpoint = Endpoint::new(connection, keys)?;
+    endpoint.load_credentials().await?;
+    let holds_key = |name: &&String| {
+        let value = keys.get(name).unwrap_or_default();
+        key_name.as_ref() == Some(name)
+            || *endpoint.scrub_reply(value.as_bytes()) != *value.as_bytes()
+    };
+    match passed_in.iter().find(holds_key) {
+        Some(name) => Err(Problem::input(format!("sandbox.env names {name}, which holds a key"))
+            .help("remove it: agents reach the model through the meter")
+            .into()),
+        None => Ok(endpoint),
+    }
+}
 
 pub async fn start_meter(
     project: &Project,
     prices: &PriceBook,
-    endpoint: &Endpoint,
+    endpoints: &[Endpoint],
     store: &Store,
     account: &AccountId,
     budget: Usd,
 ) -> Result<Meter> {
     Meter::start(MeterSetup {
-        endpoint: endpoint.clone(),
+        endpoint: endpoints[0].clone(),
+        other_endpoints: endpoints[1..].to_vec(),
         prices: prices.clone(),
         bill_store: Arc::new(store.clone()),
         account: account.clone(),
         budget,
         spent: Usd::ZERO,
         teacher: project.teacher.model.clone(),
-        allowed_models: project.provider_section().allowed_models.clone(),
+        allowed_models: project.allowed_models(),
         network_access: project.config.optimization.network_access,
     })
     .await
@@ -47,6 +72,7 @@ pub async fn start_question_meter(
     let (store, account): (_, AccountId) = (Store::create(state)?, random_id());
     let setup = MeterSetup {
         endpoint,
+        other_endpoints: Vec::new(),
         prices,
         bill_store: Arc::new(store.clone()),
         account: account.clone(),

@@ -12,6 +12,7 @@ use crate::project::open::{CONFIG_NAME, Project, find_config};
 use crate::project::records::Records;
 use crate::project::state::StateFolder;
 use crate::provider::catalog::Catalog;
+use crate::provider::connection::Connection;
 use crate::provider::price_book::PriceBook;
 use crate::transcript::repository::Repository;
 
@@ -61,6 +62,10 @@ impl Place {
     pub fn prices(&self, catalog: &Catalog, provider: Provider) -> Result<PriceBook> {
         let terms = self.project_of(provider).map(|it| it.provider_section().price_terms());
         PriceBook::new(catalog, provider, &terms.unwrap_or_default())
+    }
+
+    pub fn connection(&self, provider: Provider) -> Connection {
+        self.project.as_ref().map_or(provider.into(), |project| project.connection(provider))
     }
 
     pub fn project_of(&self, provider: Provider) -> Option<&Project> {

@@ -16,14 +16,17 @@ pub struct Pricing {
 pub fn pricing(project: &Project, environment: &Environment) -> Result<Pricing> {
     let catalog = Catalog::load(&environment.data_folder)?;
     let section = project.provider_section();
-    let book = PriceBook::new(&catalog, project.provider(), &section.price_terms())?;
+    let mut book = PriceBook::new(&catalog, project.provider(), &section.price_terms())?;
     book.model(&project.teacher.model)?;
     let own_date = project.config.providers.price_catalog_as_of.clone();
     let own_date = own_date.filter(|_| section.prices.contains_key(&project.teacher.model));
     let stale = catalog.staleness_warning(environment.today).filter(|_| own_date.is_none());
-    Ok(Pricing {
-        as_of: own_date.unwrap_or_else(|| catalog.as_of.to_string()),
-        warnings: stale.into_iter().chain(section.assumptions(&book)).collect(),
-        book,
-    })
+    let mut warnings: Vec<_> = stale.into_iter().chain(section.assumptions(&book)).collect();
+    for provider in project.config.providers.in_use().into_iter().skip(1) {
+        let section = project.config.providers.section(provider);
+        let other = PriceBook::new(&catalog, provider, &section.price_terms())?;
+        warnings.extend(section.assumptions(&other));
+        book.others.push(other);
+    }
+    Ok(Pricing { as_of: own_date.unwrap_or_else(|| catalog.as_of.to_string()), warnings, book })
 }

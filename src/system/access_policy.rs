@@ -89,4 +89,5 @@ pub struct AccessPolicy {
 pub enum Backend {
     Namespaces,
     Landlock,
+    Seatbelt,
 }

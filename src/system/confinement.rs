@@ -20,13 +20,14 @@ pub struct Confinement {
 impl Confinement {
     /// The strongest that works here, found by trying it.
     pub async fn detect() -> Self {
-        match Self::by(Backend::Namespaces).await {
-            Ok(confinement) => confinement,
-            Err(first) => match Self::by(Backend::Landlock).await {
-                Ok(confinement) => Self { cause: Some(first), ..confinement },
-                Err(second) => Self::none(format!("{first}; {second}")),
-            },
+        let mut causes = Vec::new();
+        for backend in kernel::BACKENDS {
+            match Self::by(*backend).await {
+                Ok(confinement) => return Self { cause: causes.pop(), ..confinement },
+                Err(cause) => causes.push(cause),
+            }
         }
+        Self::none(causes.join("; "))
     }
 
     /// The error says why the backend doesn't work here.

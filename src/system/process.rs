@@ -25,6 +25,15 @@ const CHUNK: usize = 64 * 1024;
 
 pub type EnvVars = BTreeMap<OsString, OsString>;
 
+/// A Mac's shell allows 256, which a job of many workers passes. This is the most that it grants.
+pub fn allow_more_open_files() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    const WANTED: u64 = 10_240;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let current = current.map(|now| now.max(WANTED).min(maximum.unwrap_or(u64::MAX)));
+    _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
+}
+
 /// A program to run, and how.
 #[derive(Clone, Debug)]
 pub struct Launch {

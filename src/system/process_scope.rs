@@ -48,9 +48,12 @@ impl ProcessScope {
     }
 
     fn start(&self, launch: &Launch) -> Result<ProcessTree> {
-        ProcessTree::start(launch, |command, supervise| match &self.enclosure {
-            Some(enclosure) => enclosure.admit(command, &launch.folder, supervise),
-            None => supervise(command),
+        let wrapped = self.enclosure.as_ref().map(|enclosure| enclosure.wrap(launch));
+        ProcessTree::start(wrapped.as_deref().unwrap_or(launch), |command, supervise| {
+            match &self.enclosure {
+                Some(enclosure) => enclosure.admit(command, &launch.folder, supervise),
+                None => supervise(command),
+            }
         })
         .with_context(|| format!("can't start {}", launch.program.display()))
     }

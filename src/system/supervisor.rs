@@ -112,6 +112,9 @@ unsafe fn watch(program: pid_t) {
 unsafe fn end_tree() -> ! {
     // SAFETY: plain system calls.
     unsafe {
+        #[cfg(target_os = "macos")]
+        kill_descendants(libc::getpid(), 32);
+        #[cfg(target_os = "linux")]
         while kill_children() {
             libc::waitpid(-1, null_mut(), 0);
             while libc::waitpid(-1, null_mut(), libc::WNOHANG) > 0 {}
@@ -125,7 +128,28 @@ unsafe fn end_tree() -> ! {
     }
 }
 
+/// macOS hands orphans to launchd, so each process is stopped until its children are found.
+#[cfg(target_os = "macos")]
+unsafe fn kill_descendants(parent: pid_t, levels: u8) {
+    let mut children: [pid_t; 512] = [0; 512];
+    // SAFETY: the buffer is as long as we say. A stopped parent reaps nothing, so no id is reused.
+    unsafe {
+        let size = size_of_val(&children) as c_int;
+        libc::proc_listchildpids(parent, children.as_mut_ptr().cast(), size);
+        for child in children.into_iter().filter(|child| *child > 1) {
+            libc::kill(child, libc::SIGSTOP);
+            if levels > 0 {
+                kill_descendants(child, levels - 1);
+            }
+            // A shell's background jobs stay in its group, even once they are orphans.
+            libc::killpg(child, libc::SIGKILL);
+            libc::kill(child, libc::SIGKILL);
+        }
+    }
+}
+
 /// Whether any was signalled.
+#[cfg(target_os = "linux")]
 unsafe fn kill_children() -> bool {
     let mut list = [0_u8; 4096];
     // SAFETY: the buffer is as long as we say. An id can't be reused before we reap it.

@@ -52,6 +52,8 @@ impl Trial<'_> {
             Err(error) => Ending::Fault(format!("{error:#}")),
         };
         let Record { result, receipt, patch, coordination_log, .. } = record;
+        let provider_fault =
+            matches!(ending, Ending::Fault(_)) && (receipt.provider_failed || receipt.stalled);
         let mut warnings = [receipt.warnings, result.warnings].concat();
         warnings.extend(result.reported_cost.and_then(|cost| cost_warning(cost, &receipt.bills)));
         if let (ClaimedEnding::GaveUp(said), Ending::Finished) = (result.claim, &ending) {
@@ -67,6 +69,7 @@ impl Trial<'_> {
             started_at,
             duration_ms: agent_loop.map_or(0, |timing| timing.duration_ms),
             ending,
+            provider_fault,
             final_message: result.final_message.map(|message| clip(&message, KEPT_BYTES)),
             reported_cost: result.reported_cost,
             warnings,
@@ -84,15 +87,21 @@ impl Trial<'_> {
 
     async fn work(&self, watch: &mut Stopwatch, record: &mut Record) -> Result<()> {
         let (sandbox, variant) = watch.time(Phase::Setup, self.prepare()).await?;
-        let pass = self.meter.admit(Admission {
-            attempt: Some(self.order.id.clone()),
-            purpose: Purpose::Agent,
-            model: self.order.arm.model.clone(),
-            effort: self.order.arm.effort.clone(),
-            cap: Some(self.order.cap),
-        })?;
+        let pass = self.meter.admit_to(
+            self.order.arm.provider,
+            Admission {
+                attempt: Some(self.order.id.clone()),
+                purpose: Purpose::Agent,
+                model: self.order.arm.model.clone(),
+                effort: self.order.arm.effort.clone(),
+                cap: Some(self.order.cap),
+            },
+        )?;
         let ran = self.run_agent(&sandbox, &pass, watch, record).await;
-        record.receipt = pass.close().await;
+        record.receipt = match self.pool.cancel.is_cancelled() {
+            true => pass.close_patiently().await,
+            false => pass.close().await,
+        };
         ran?;
         record.patch = sandbox.into_patch(variant).await?;
         Ok(())
@@ -104,7 +113,7 @@ impl Trial<'_> {
         let env = sandbox.env().clone();
         let variant = sandbox.with(move |workspace| {
             parent.map_or(Ok(()), |(_, patch)| workspace.apply(&patch))?;
-            Variant::lay(workspace, &arm, env.config.today.as_ref())
+            Variant::lay(workspace, &arm, &env.config)
         });
         let variant = variant.await?;
         Ok((sandbox, variant))
@@ -134,7 +143,7 @@ impl Trial<'_> {
             record.interruption = tokio::select! {
                 _ = pass.stopped() => None,
                 () = shell.stop.cancelled() => Some(Ending::Cut),
-                () = tokio::time::sleep(Duration::from_millis(env.config.agent.timeout_ms)) => {
+                () = pass.use_up(Duration::from_millis(env.config.agent.timeout_ms)) => {
                     Some(Ending::OverLimit(Limit::Time))
                 }
             };
@@ -167,6 +176,13 @@ fn ending(record: &Record) -> Ending {
         (Some(Stop::Cap), ..) => Ending::OverLimit(Limit::Cost),
         (Some(Stop::Cut), ..) | (_, Some(Ending::Cut), _) => Ending::Cut,
         (Some(Stop::Fault(cause)), ..) => Ending::Fault(cause.clone()),
+        (_, Some(Ending::OverLimit(Limit::Time)), _) if receipt.stalled => {
+            Ending::Fault("the provider had gone silent when the time ran out".into())
+        }
+        // Some agents end with no error of their own when a request fails.
+        (_, None, _) if receipt.provider_failed => {
+            Ending::Fault(receipt.last_error.clone().unwrap_or_default())
+        }
         _ if receipt.bills.is_empty() => {
             Ending::Fault(match receipt.last_error.as_ref().or(said) {
                 Some(cause) => format!("no request passed the meter: {cause}"),

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::agent::description::{Description, shipped};
 use super::handoff::Handoff;
 use crate::experiment::arm::{AgentKind, Arm};
 use crate::experiment::attempt::{Attempt, Timing};
@@ -42,6 +43,35 @@ pub struct AgentSetup {
     /// The agent's own settings file. Only its path is stored, since it may hold keys.
     pub settings: Option<PathBuf>,
     pub timeout_ms: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_description: Option<Box<Description>>,
+}
+
+impl AgentSetup {
+    /// `None` for the `api` agent, which is no program.
+    pub fn description(&self) -> Option<&Description> {
+        self.own_description.as_deref().or(shipped(self.kind))
+    }
+
+    /// The program and its first arguments.
+    pub fn words(&self) -> &[String] {
+        let usual = self.description().filter(|_| self.command.is_empty());
+        usual.map_or(&self.command, |description| &description.command)
+    }
+
+    /// It tells no version, so its files identify it.
+    pub fn is_script(&self) -> bool {
+        self.description().is_some_and(|description| description.version.is_empty())
+    }
+
+    /// Why the arm's settings variant can't be run.
+    pub fn variant_fault(&self, arm: &Arm) -> Option<String> {
+        self.description()?.settings.as_ref()?.variant_fault(&arm.settings.as_ref()?.fragment)
+    }
+
+    pub fn limits_tools(&self) -> bool {
+        self.description().is_none_or(|description| description.limits_tools)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -60,7 +90,10 @@ pub struct Access {
 #[serde(rename_all = "camelCase")]
 pub struct TrialConfig {
     pub commands: Commands,
+    /// The teacher's.
     pub agent: AgentSetup,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_agents: Vec<AgentSetup>,
     pub access: Access,
     /// Our own files, from the top of the checkout: `loop.yaml`, `.loopgauge/`, hidden files and
     /// baseline patches. No sandbox holds them. Those outside the checkout have a full path.
@@ -72,8 +105,24 @@ pub struct TrialConfig {
 impl TrialConfig {
     /// Whatever the tasks are.
     pub fn works_like(&self, other: &Self) -> bool {
-        (&self.commands, &self.agent, &self.access)
-            == (&other.commands, &other.agent, &other.access)
+        (&self.commands, &self.access) == (&other.commands, &other.access)
+            && self.agents().eq(other.agents())
+    }
+
+    pub fn agents(&self) -> impl Iterator<Item = &AgentSetup> {
+        [&self.agent].into_iter().chain(&self.other_agents)
+    }
+
+    pub fn agents_mut(&mut self) -> impl Iterator<Item = &mut AgentSetup> {
+        [&mut self.agent].into_iter().chain(&mut self.other_agents)
+    }
+
+    /// The file at the project's root that the arm's agent reads its instructions from.
+    pub fn instruction_file(&self, arm: &Arm) -> &str {
+        let agent = self.agents().find(|agent| agent.kind == arm.agent);
+        let own_cli = || shipped(arm.provider.usual_agent());
+        let description = agent.and_then(AgentSetup::description).or_else(own_cli);
+        description.map_or("AGENTS.md", |description| &description.instructions)
     }
 }
 

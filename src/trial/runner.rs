@@ -1,9 +1,11 @@
 //! Runs agents and checks in sandboxes. Its methods may run side by side.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-pub use super::agent::identity::{AgentIdentity, identify};
+pub use super::agent::identity::{AgentIdentity, identify, identify_all};
 use super::agent::program::Program;
 pub use super::agent::updates::UpdateWatch;
 use super::attempt::Trial;
@@ -12,6 +14,7 @@ use super::order::{Grading, Order, Outcome, TrialConfig};
 use super::redaction::redact;
 use super::sandbox::env::Host;
 use super::sandbox::pool::Pool;
+use crate::experiment::arm::AgentKind;
 use crate::experiment::digest::digest;
 use crate::experiment::grade::Baseline;
 use crate::experiment::patch::Patch;
@@ -27,7 +30,7 @@ const CHECKS_VERSION: u32 = 3;
 pub struct TrialRunner {
     pool: Pool,
     /// Checks need no agent, so a missing one is no error until an attempt.
-    program: Result<Program, String>,
+    programs: BTreeMap<AgentKind, Result<Program, String>>,
 }
 
 impl TrialRunner {
@@ -52,9 +55,10 @@ impl TrialRunner {
     ) -> Result<Self> {
         let (checkout, config) = (checkout.clone(), config.clone());
         let open = move || {
-            let program = Program::find(&checkout, &config.agent, &host.variables);
-            let program = program.map_err(|error| error.to_string());
-            Ok(Self { pool: Pool::open(&checkout, &config, host, cancel)?, program })
+            let find = |agent| Program::find(&checkout, agent, &host.variables);
+            let found = config.agents().map(|it| (it.kind, find(it).map_err(|it| it.to_string())));
+            let programs = found.collect();
+            Ok(Self { pool: Pool::open(&checkout, &config, host, cancel)?, programs })
         };
         tokio::task::spawn_blocking(open).await?
     }
@@ -99,8 +103,9 @@ impl TrialRunner {
     pub async fn attempt(&self, meter: &Meter, agent: &AgentIdentity, order: &Order) -> Outcome {
         let parent = order.parent.as_ref().map(|(id, patch)| (id.clone(), self.restored(patch)));
         let order = &Order { parent, ..order.clone() };
-        let mut outcome =
-            Trial { pool: &self.pool, program: &self.program, meter, order }.run(agent).await;
+        let missing = Err(format!("{} is not one of the project's agents", order.arm.agent));
+        let program = self.programs.get(&order.arm.agent).unwrap_or(&missing);
+        let mut outcome = Trial { pool: &self.pool, program, meter, order }.run(agent).await;
         redact(&mut outcome, &self.pool.env.redactor);
         outcome
     }

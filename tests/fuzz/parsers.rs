@@ -2,7 +2,7 @@
 
 use loopgauge::internals::experiment::patch::Patch;
 use loopgauge::internals::experiment::test_results::TestResults;
-use loopgauge::internals::provider::wire::{self, StreamSplitter, WireFormat};
+use loopgauge::internals::provider::wire::{self, Framing, WireFormat};
 use loopgauge::internals::transcript::discovery::discover;
 use loopgauge::internals::transcript::session::Detail;
 use loopgauge::internals::trial::checks::readers::{junit, read_output};
@@ -13,19 +13,38 @@ use loopgauge::internals::usage::trace::events::trace;
 
 type Feed = fn(&[u8]);
 
-pub const ALL: [(&str, Feed); 3] =
-    [("streams", streams), ("transcripts", transcripts), ("test-output", test_output)];
+pub const ALL: [(&str, Feed); 4] = [
+    ("streams", streams),
+    ("aws-events", aws_events),
+    ("transcripts", transcripts),
+    ("test-output", test_output),
+];
+
+fn events(framing: Framing, bytes: &[u8], size: usize) -> Result<Vec<wire::StreamEvent>, String> {
+    let mut splitter = framing.splitter();
+    let parts = bytes.chunks(size).map(Some).chain([None]);
+    Ok(parts
+        .map(|part| splitter.push(part))
+        .collect::<Result<Vec<_>, _>>()?
+        .into_iter()
+        .flatten()
+        .collect())
+}
+
+/// Random bytes seldom have the right checksums, so they also go in as a frame's content.
+fn aws_events(bytes: &[u8]) {
+    let framed = [Framing::Aws.pack(bytes), Framing::Aws.pack(b"{}")].concat();
+    let whole = events(Framing::Aws, &framed, usize::MAX).unwrap();
+    assert_eq!(whole.iter().map(|event| &*event.data).collect::<Vec<_>>(), [bytes, b"{}"]);
+    assert_eq!(whole, events(Framing::Aws, &framed, bytes.len() % 7 + 1).unwrap());
+    let cut = events(Framing::Aws, bytes, bytes.len() % 7 + 1);
+    assert_eq!(cut.ok(), events(Framing::Aws, bytes, usize::MAX).ok());
+}
 
 /// No byte is lost on its way to the agent, and where the bytes are cut changes no usage.
 fn streams(bytes: &[u8]) {
-    let events = |size: usize| {
-        let mut splitter = StreamSplitter::default();
-        let mut events: Vec<_> = bytes.chunks(size).flat_map(|part| splitter.push(part)).collect();
-        events.push(splitter.rest());
-        events
-    };
-    let whole = events(usize::MAX);
-    assert_eq!(whole, events(bytes.len() % 7 + 1));
+    let whole = events(Framing::ServerSent, bytes, usize::MAX).unwrap();
+    assert_eq!(whole, events(Framing::ServerSent, bytes, bytes.len() % 7 + 1).unwrap());
     assert_eq!(whole.iter().flat_map(|event| event.raw.clone()).collect::<Vec<_>>(), bytes);
     for format in [WireFormat::Messages, WireFormat::Responses, WireFormat::Chat] {
         let (mut streamed, mut plain) = (wire::reader(format), wire::reader(format));

@@ -1,4 +1,4 @@
-//! Feeds the parsers that `PARSERS` names: `streams`, `transcripts` or `test-output`.
+//! Feeds the parsers that `PARSERS` names: `streams`, `aws-events`, `transcripts` or `test-output`.
 
 #![no_main]
 

@@ -68,7 +68,7 @@ pub fn prepare(
         model,
         ceiling: Usd::nearest(CEILING_DOLLARS),
         prices,
-        endpoint: Endpoint::new(provider, &*environment.keys)?,
+        endpoint: Endpoint::new(place.connection(provider), &*environment.keys)?,
         state: place.state_for_bills(environment),
     })
 }

@@ -2,7 +2,7 @@
 
 use super::candidates::{Candidate, Models};
 use crate::experiment::arm::{
-    AgentKind, Arm, ContextVariant, PromptVariant, Provider, ToolVariant,
+    AgentKind, Arm, ContextVariant, PromptVariant, Provider, SettingsVariant, ToolVariant,
 };
 use crate::project::config::Optimization;
 use crate::search::space::{Lineage, TEACHER};
@@ -18,8 +18,11 @@ pub struct ArmSet {
 }
 
 pub struct Choices<'a> {
+    /// The teacher's. Lists of tools and settings variants are in its words, and only for it.
     pub agent: AgentKind,
+    pub limits_tools: bool,
     pub provider: Provider,
+    pub settings_variants: &'a [SettingsVariant],
     pub settings: &'a Optimization,
     pub contexts: &'a [ContextVariant],
 }
@@ -43,11 +46,17 @@ pub fn arm_set(models: &Models, choices: &Choices) -> ArmSet {
         let arm = choices.arm(teacher, effort.clone());
         arm_set.add(arm, Lineage { effort, ..teacher.lineage.clone() });
     }
-    for dimension in [Dimension::Context, Dimension::Tools, Dimension::Prompt] {
+    for dimension in [Dimension::Context, Dimension::Settings, Dimension::Tools, Dimension::Prompt]
+    {
         let changes = choices.changes(dimension);
+        let fits_any_agent = matches!(dimension, Dimension::Context | Dimension::Prompt);
         for parent in 0..arm_set.arms.len() {
-            // The teacher without some context is a candidate in its own right.
-            let waits = parent != TEACHER || dimension != Dimension::Context;
+            if !fits_any_agent && arm_set.arms[parent].agent != choices.agent {
+                continue;
+            }
+            // The teacher with other context or settings is a candidate in its own right.
+            let waits =
+                parent != TEACHER || matches!(dimension, Dimension::Tools | Dimension::Prompt);
             for change in &changes {
                 let mut variant = arm_set.arms[parent].clone();
                 change(&mut variant);
@@ -71,21 +80,25 @@ impl ArmSet {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Dimension {
     Context,
+    Settings,
     Tools,
     Prompt,
 }
 
 impl Choices<'_> {
-    pub fn can_limit_tools(&self) -> bool {
-        matches!(self.agent, AgentKind::ClaudeCode | AgentKind::Api)
-    }
-
     fn arm(&self, model: &Candidate, effort: Option<String>) -> Arm {
-        let shared_tools = self.settings.allowed_tools.clone().filter(|_| self.can_limit_tools());
+        let Candidate { agent, provider, .. } = *model;
+        let is_maker = matches!(provider, Provider::Anthropic | Provider::OpenAi);
+        let model_tells_provider =
+            is_maker && self.provider.wire().is_some() && provider != self.provider.maker();
+        let takes_list = self.limits_tools && agent == self.agent;
+        let shared_tools = self.settings.allowed_tools.clone().filter(|_| takes_list);
         Arm {
             effort,
             tools: shared_tools.map(|tools| ToolVariant { name: String::new(), tools }),
-            ..Arm::plain(self.agent, self.provider, &model.model)
+            names_agent: agent != self.agent,
+            names_provider: provider != self.provider && !model_tells_provider,
+            ..Arm::plain(agent, provider, &model.model)
         }
     }
 
@@ -121,6 +134,9 @@ impl Choices<'_> {
             Dimension::Context => {
                 each(self.contexts.to_vec(), |arm, context| arm.context = Some(context))
             }
+            Dimension::Settings => {
+                each(self.settings_variants.to_vec(), |arm, variant| arm.settings = Some(variant))
+            }
             Dimension::Tools => each(self.tool_variants(), |arm, tools| arm.tools = Some(tools)),
             Dimension::Prompt => {
                 each(self.settings.prompt_variants.iter().map(|prompt| prompt.0), |arm, prompt| {
@@ -138,7 +154,7 @@ impl Choices<'_> {
         }
         variants
             .into_iter()
-            .filter(|_| self.can_limit_tools())
+            .filter(|_| self.limits_tools)
             .map(|(name, tools)| ToolVariant { name, tools })
             .collect()
     }
@@ -154,6 +170,8 @@ mod tests {
     fn model(name: &str, effort: Option<&str>, efforts: &[&str]) -> Candidate {
         let effort = effort.map(String::from);
         Candidate {
+            agent: AgentKind::Api,
+            provider: Provider::Anthropic,
             model: name.into(),
             efforts: efforts.iter().map(|effort| effort.to_string()).collect(),
             lineage: Lineage { rank: Some(90.0), effort: effort.clone(), ..Lineage::default() },
@@ -162,7 +180,15 @@ mod tests {
     }
 
     fn arms(agent: AgentKind, settings: &Optimization, models: &[Candidate]) -> ArmSet {
-        let choices = Choices { agent, provider: Provider::Anthropic, settings, contexts: &[] };
+        let choices = Choices {
+            agent,
+            limits_tools: agent != AgentKind::Codex,
+            provider: Provider::Anthropic,
+            settings,
+            settings_variants: &[],
+            contexts: &[],
+        };
+        let models: Vec<_> = models.iter().map(|it| Candidate { agent, ..it.clone() }).collect();
         let (teacher, candidates) = (models[0].clone(), models[1..].to_vec());
         arm_set(&Models { teacher, candidates, warnings: Vec::new() }, &choices)
     }

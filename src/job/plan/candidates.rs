@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
+use crate::experiment::arm::{AgentKind, Provider};
 use crate::experiment::problem::Problem;
 use crate::project::open::Project;
 use crate::project::providers::Role;
 use crate::provider::catalog::Model;
-use crate::provider::discovery;
+use crate::provider::discovery::{self, TYPICAL_MIX, ratio_of_prices};
 use crate::provider::endpoint::Endpoint;
 use crate::provider::lineage::lineage;
 use crate::provider::price_book::PriceBook;
@@ -18,6 +19,8 @@ const USUAL_CANDIDATES: usize = 6;
 /// A model as the choice of arms needs to know it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Candidate {
+    pub agent: AgentKind,
+    pub provider: Provider,
     pub model: String,
     /// The effort that the user named for it.
     pub effort: Option<String>,
@@ -41,10 +44,10 @@ pub async fn models(
     environment: &Environment,
 ) -> Result<Models> {
     let (providers, teacher) = (&project.config.providers, &project.teacher);
-    let of_role = |role: &Role| {
-        candidate(prices, &role.model, role.effort.clone().map(|it| it.0), &teacher.model)
-    };
-    let added = added.iter().map(|model| candidate(prices, model, None, &teacher.model));
+    let beside_teacher =
+        |model: &str| Role { model: model.into(), effort: None, ..teacher.clone() };
+    let of_role = |role: &Role| candidate(project, prices, role);
+    let added = added.iter().map(|model| of_role(&beside_teacher(model)));
     let mut found = Models {
         teacher: of_role(teacher)?,
         candidates: added
@@ -60,9 +63,10 @@ pub async fn models(
         false => None,
     };
     for model in discover(project, prices, offered.as_deref())? {
-        if found.candidates.iter().all(|named| named.model != model) {
+        let usual = (project.agent_kind(), project.provider(), &model);
+        if found.candidates.iter().all(|it| (it.agent, it.provider, &it.model) != usual) {
             found.warnings.extend(prices.assume(&model));
-            found.candidates.push(candidate(prices, &model, None, &teacher.model)?);
+            found.candidates.push(candidate(project, prices, &beside_teacher(&model))?);
         }
     }
     Ok(found)
@@ -84,13 +88,11 @@ fn discover(
     discovery::candidates(&with_newer, &project.teacher.model, offered, allowed, most)
 }
 
-fn candidate(
-    prices: &PriceBook,
-    model: &str,
-    effort: Option<String>,
-    teacher: &str,
-) -> Result<Candidate> {
-    let Model { id, efforts, .. } = prices.model(model)?;
+fn candidate(project: &Project, prices: &PriceBook, role: &Role) -> Result<Candidate> {
+    let (agent, provider, model) = (project.agent_of(role), role.provider.0, &role.model);
+    let effort = role.effort.clone().map(|effort| effort.0);
+    let own_prices = prices.of(provider);
+    let own @ Model { id, efforts, .. } = own_prices.model(model)?;
     if let Some(effort) =
         effort.as_ref().filter(|effort| !efforts.is_empty() && !efforts.contains(effort))
     {
@@ -99,9 +101,23 @@ fn candidate(
             .help(help)
             .into());
     }
+    let ratio = ratio_of_prices(own, prices.model(&project.teacher.model)?, TYPICAL_MIX);
+    let lineage = Lineage {
+        // Beside a free teacher the ratio is infinite, which a stored plan can't hold.
+        price_ratio: Some(ratio).filter(|ratio| ratio.is_finite()),
+        // Under another agent, a model's results may be quite different.
+        model: Some(if agent == project.agent_kind() {
+            id.clone()
+        } else {
+            format!("{id}+agent:{agent}")
+        }),
+        ..lineage(&own_prices.models, id, effort.as_deref(), id)
+    };
     Ok(Candidate {
-        model: model.to_owned(),
-        lineage: lineage(&prices.models, id, effort.as_deref(), &prices.model(teacher)?.id),
+        agent,
+        provider,
+        model: model.clone(),
+        lineage,
         effort,
         efforts: efforts.clone(),
     })
@@ -112,7 +128,7 @@ async fn offered_models(
     environment: &Environment,
     warnings: &mut Vec<String>,
 ) -> Option<Vec<String>> {
-    let listed = match Endpoint::new(project.provider(), &*environment.keys) {
+    let listed = match Endpoint::new(project.connection(project.provider()), &*environment.keys) {
         Ok(endpoint) => endpoint.list_models().await,
         Err(error) => Err(error),
     };

@@ -1,5 +1,7 @@
 //! Adds the tasks of the projects that `projects:` lists to a plan.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use crate::experiment::task::Task;
@@ -9,7 +11,7 @@ use crate::project::open::Project;
 use crate::project::plan::{Plan, PooledProject};
 use crate::runtime::environment::Environment;
 use crate::system::git::Checkout;
-use crate::trial::order::TrialConfig;
+use crate::trial::order::{AgentSetup, TrialConfig};
 use crate::weave::records::recording::terms_with_lessons;
 
 /// Returns their tasks, each with its project's name before its id.
@@ -54,12 +56,12 @@ fn pooled_project(
     contexts.extend(variants::advised(listed, &checkout, &contexts, environment)?);
     let today = variants::compare(&mut contexts, &tasks, &checkout, &config)?.today;
     let weave = terms_with_lessons(listed, &tasks, &mut contexts, &mut Vec::new())?;
-    if listed.agent_kind() != main.agent_kind() {
-        config.agent = main.trial_config(&Checkout::discover(&main.root)?)?.agent;
-        for word in config.agent.command.iter_mut().filter(|word| main.root.join(word).is_file()) {
-            *word = main.root.join(&word).to_string_lossy().into();
-        }
-    }
+    let mut agents = main.agents.iter().map(|agent| {
+        let own = listed.agents.iter().find(|own| own.kind == agent.kind);
+        own.cloned().unwrap_or_else(|| with_full_paths(agent, &main.root))
+    });
+    config.agent = agents.next().expect("a project has its teacher's agent");
+    config.other_agents = agents.collect();
     for task in &mut tasks {
         task.id = format!("{name}/{}", task.id).into();
     }
@@ -72,6 +74,16 @@ fn pooled_project(
         weave,
     };
     Ok((pooled, tasks, stale))
+}
+
+/// So that another project can start it.
+fn with_full_paths(agent: &AgentSetup, root: &Path) -> AgentSetup {
+    let full = |word: &String| match root.join(word) {
+        file if file.is_file() => file.to_string_lossy().into(),
+        _ => word.clone(),
+    };
+    let words = if agent.is_script() { agent.words() } else { &agent.command };
+    AgentSetup { command: words.iter().map(full).collect(), ..agent.clone() }
 }
 
 /// Where the job overrules a listed project, or gets nothing from it.

@@ -1,6 +1,6 @@
 //! Everything about a job that can be settled quickly and for free.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -24,7 +24,7 @@ use crate::runtime::pricing::pricing;
 use crate::search;
 use crate::search::space::{Space, shuffle_tasks};
 use crate::system::git::Checkout;
-use crate::trial::order::TrialConfig;
+use crate::trial::order::{AgentSetup, TrialConfig};
 use crate::usage::ledger::literate::Literate;
 use crate::weave::records::recording::terms_with_lessons;
 
@@ -56,7 +56,9 @@ pub async fn draft(
     let weave = terms_with_lessons(project, &tasks, &mut contexts, &mut untried)?;
     let choices = Choices {
         agent: project.agent_kind(),
+        limits_tools: trial_config.agent.limits_tools(),
         provider: project.provider(),
+        settings_variants: &project.settings_variants,
         settings,
         contexts: &contexts,
     };
@@ -75,17 +77,11 @@ pub async fn draft(
     let mut warnings =
         [pricing.warnings, models.warnings.clone(), comparison.warnings, untried].concat();
     warnings.extend(stale);
-    if !choices.can_limit_tools()
-        && (settings.allowed_tools.is_some() || !settings.tool_variants.is_empty())
-    {
-        warnings.push(format!(
-            "the {} agent keeps its own tools, so the lists of tools in loop.yaml are not used",
-            choices.agent
-        ));
-    }
+    warnings.extend(unused_settings(project));
     let shapes = settings.shapes.iter().map(|shape| shape.0);
     let (quality_weights, similarity_weights) = project.weights();
     Literate::new(&project.config.project.literate)?;
+    let providers = project.config.providers.in_use();
     let mut plan = Plan {
         literate: project.config.project.literate.clone(),
         project: project.name(),
@@ -113,10 +109,12 @@ pub async fn draft(
         trial_config: TrialConfig { today: comparison.today, ..trial_config },
         unchanged: comparison.unchanged,
         agent_version: String::new(),
+        other_agent_versions: BTreeMap::new(),
+        connections: providers.into_iter().map(|provider| project.connection(provider)).collect(),
         reuse_older: false,
         prices: pricing.book,
         catalog_as_of: pricing.as_of,
-        allowed_models: project.provider_section().allowed_models.clone(),
+        allowed_models: project.allowed_models(),
         judge,
         stated_cap: settings.per_run_budget_usd.unwrap_or(LEAST_CAP),
         derives_cap: settings.per_run_budget_usd.is_none(),
@@ -139,6 +137,26 @@ pub async fn draft(
     let configured = settings.priors.iter().map(|path| project.root.join(path));
     add_priors(&mut plan, &configured.chain(priors.iter().cloned()).collect::<Vec<_>>())?;
     Ok((plan, models))
+}
+
+/// What `loop.yaml` asks of an agent that can't do it.
+fn unused_settings(project: &Project) -> Vec<String> {
+    let settings = &project.config.optimization;
+    let lists_tools = settings.allowed_tools.is_some() || !settings.tool_variants.is_empty();
+    let keeps_tools =
+        |agent: &&AgentSetup| !agent.limits_tools() || agent.kind != project.agent_kind();
+    let unlimited = project.agents.iter().filter(|_| lists_tools).filter(keeps_tools);
+    let mut warnings: Vec<_> = unlimited
+        .map(|AgentSetup { kind, .. }| {
+            format!("the {kind} agent keeps its own tools, so the lists of tools in loop.yaml are not used")
+        })
+        .collect();
+    if project.settings_variants.len() < settings.settings_variants.len() {
+        let kind = project.agent_kind();
+        warnings
+            .push(format!("the {kind} agent has no settings, so settingsVariants are not used"));
+    }
+    warnings
 }
 
 fn add_priors(plan: &mut Plan, paths: &[PathBuf]) -> Result<(), Problem> {

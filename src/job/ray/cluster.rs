@@ -12,6 +12,7 @@ use crate::experiment::id::{AttemptId, random_id};
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
 use crate::project::plan::Plan;
+use crate::provider::endpoint::Endpoint;
 use crate::runtime::environment::Environment;
 use crate::system::git::Checkout;
 
@@ -25,12 +26,12 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Has a worker run the first task's checks, which is free. `gateway` is the caller's.
+    /// Has a worker run the first task's checks, which is free.
     pub async fn run_preflight(
         address: &str,
         checkout: &Checkout,
         plan: &Plan,
-        gateway: String,
+        endpoints: &[Endpoint],
         environment: &Environment,
     ) -> Result<Self> {
         let api = Api::new(address, &*environment.keys)?;
@@ -44,7 +45,7 @@ impl Cluster {
         };
         progress(0);
         let task = plan.tasks.first().cloned().ok_or(Problem::input("the job has no task"))?;
-        let packer = Packer::new(checkout, plan, gateway)?;
+        let packer = Packer::new(checkout, plan, endpoints)?;
         let id = format!("loopgauge-rehearsal-{}", random_id::<String>());
         let purpose = RemotePurpose::Preflight(Box::new(task.clone()));
         api.submit(&packer.pack(&api, id.clone(), purpose).await?).await?;

@@ -87,7 +87,8 @@ impl RemoteAttempts<'_> {
         checks_key: &str,
     ) -> Result<Returned> {
         let plan = self.plan;
-        let wanted = lease_for(plan.prices.model(&order.arm.model)?, order.cap);
+        let wanted =
+            lease_for(plan.prices.of(order.arm.provider).model(&order.arm.model)?, order.cap);
         let lease = self.stop.run_until_cancelled(self.meter.lease(wanted)).await.flatten();
         let Some(lease) = lease else { return self.end(attempt, &[]) };
         let packing = cluster.pack(RemoteAttempt {
@@ -154,6 +155,7 @@ impl RemoteAttempts<'_> {
             reserved: lease.amount,
             settled: None,
             usage: None,
+            discarded: false,
         }
     }
 
@@ -225,7 +227,9 @@ impl RemoteAttempts<'_> {
         lease.settle(&outcome.bills);
         if is_fresh {
             self.meter.note_remote_attempt(&outcome.attempt, provider_failures);
-            halt.map(on_worker).into_iter().for_each(|problem: Problem| self.meter.halt(problem));
+            if let Some(problem) = halt {
+                self.meter.halt_provider(outcome.attempt.arm.provider, on_worker(problem));
+            }
         }
         Ok(outcome.attempt)
     }

@@ -8,5 +8,5 @@ pub mod cluster;
 mod following;
 pub mod leasing;
 mod packages;
-mod protocol;
+pub(super) mod protocol;
 pub mod runner;

@@ -1,5 +1,6 @@
 //! The zip files that Ray brings to a worker: this program, a task's commits, and an order.
 
+use std::collections::BTreeMap;
 use std::io::{Cursor, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -14,11 +15,11 @@ use super::api::{Api, Submission};
 use super::protocol::{
     BUNDLE_FOLDER, ORDER_FILE, RemoteOrder, RemoteProject, RemotePurpose, VERSION,
 };
-use crate::experiment::arm::AgentKind;
 use crate::experiment::digest::digest;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::HiddenFile;
 use crate::project::plan::Plan;
+use crate::provider::endpoint::Endpoint;
 use crate::system::git::{Checkout, bundle};
 use crate::trial::agent::identity::settings_without_keys;
 
@@ -40,15 +41,18 @@ pub struct Packer {
 }
 
 impl Packer {
-    /// `address` is the caller's provider or gateway.
-    pub fn new(checkout: &Checkout, plan: &Plan, address: String) -> Result<Self> {
+    pub fn new(checkout: &Checkout, plan: &Plan, endpoints: &[Endpoint]) -> Result<Self> {
+        let mut agent_settings = BTreeMap::new();
+        for agent in plan.trial_config.agents() {
+            agent_settings
+                .extend(settings_without_keys(checkout, agent)?.map(|it| (agent.kind, it)));
+        }
         let project = RemoteProject {
-            provider: plan.prices.provider,
-            address,
+            connections: endpoints.iter().map(Endpoint::connection_for_others).collect(),
             trial_config: plan.trial_config.clone(),
             prefix: checkout.prefix.clone(),
             agent_files: agent_files(checkout, plan)?,
-            agent_settings: settings_without_keys(checkout, &plan.trial_config.agent)?,
+            agent_settings,
         };
         let program = hex::encode(Sha256::digest(own_program()?));
         Ok(Self { checkout: checkout.clone(), project, program, turn: Mutex::default() })
@@ -121,8 +125,8 @@ fn zip(files: Files) -> Result<Vec<u8>> {
 
 /// The files of the checkout that a `command` agent's words name. A CLI is the worker's own.
 fn agent_files(checkout: &Checkout, plan: &Plan) -> Result<Vec<HiddenFile>> {
-    let agent = &plan.trial_config.agent;
-    let words = agent.command.iter().filter(|_| agent.kind == AgentKind::Command);
+    let scripts = plan.trial_config.agents().filter(|agent| agent.is_script());
+    let words = scripts.flat_map(|agent| agent.words());
     let mut files = Vec::new();
     for word in words.filter(|word| Path::new(word).is_relative()) {
         let Ok(file) = checkout.project_root().join(word).canonicalize() else { continue };

@@ -1,5 +1,6 @@
 //! What the caller asks of a worker, and what the worker answers through its job's log.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::PathBuf;
 
@@ -8,12 +9,14 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
-use crate::experiment::arm::Provider;
+use crate::experiment::arm::{AgentKind, Provider};
 use crate::experiment::grade::Baseline;
 use crate::experiment::id::AccountId;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::{HiddenFile, Task};
+use crate::provider::connection::Connection;
+use crate::provider::endpoint::Endpoint;
 use crate::provider::price_book::PriceBook;
 use crate::system::confinement::Confinement;
 use crate::trial::order::{Grading, Order, Outcome, TrialConfig};
@@ -37,14 +40,13 @@ pub struct RemoteOrder {
 /// What a worker has to know of the project. It holds no key.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RemoteProject {
-    pub provider: Provider,
-    /// The caller's gateway, for a worker that is told of none.
-    pub address: String,
+    /// With the caller's gateways, for a worker that is told of none. The teacher's is the first.
+    pub connections: Vec<Connection>,
     pub trial_config: TrialConfig,
     pub prefix: PathBuf,
     /// The agent's script, as the caller's checkout has it. Paths are from its top.
     pub agent_files: Vec<HiddenFile>,
-    pub agent_settings: Option<String>,
+    pub agent_settings: BTreeMap<AgentKind, String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -70,9 +72,16 @@ pub struct RemoteAttempt {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorkerInfo {
-    pub agent: AgentIdentity,
-    /// Of its provider or gateway.
-    pub address: String,
+    pub agents: BTreeMap<AgentKind, AgentIdentity>,
+    /// Of each provider, or its gateway.
+    pub addresses: BTreeMap<Provider, String>,
+}
+
+impl WorkerInfo {
+    pub fn new(agents: BTreeMap<AgentKind, AgentIdentity>, endpoints: &[Endpoint]) -> Self {
+        let addresses = endpoints.iter().map(|it| (it.provider(), it.address())).collect();
+        Self { agents, addresses }
+    }
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -88,6 +97,7 @@ pub struct Attempted {
     /// Someone stopped the Ray job.
     pub stopped: bool,
     pub provider_failures: u64,
+    /// Why its provider takes no more requests.
     pub halt: Option<Problem>,
 }
 

@@ -16,11 +16,12 @@ use crate::experiment::attempt::Ending;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
 use crate::experiment::task::Task;
-use crate::provider::endpoint::{Endpoint, Keys, base_url_variable};
+use crate::provider::endpoint::{Endpoint, Keys};
 use crate::provider::meter::{Meter, MeterSetup, NoBillStore};
+use crate::runtime::metering::sign_in;
 use crate::system::files::Folder;
 use crate::system::git::{Checkout, bundle};
-use crate::trial::runner::{TrialRunner, identify};
+use crate::trial::runner::{TrialRunner, identify_all};
 use crate::trial::sandbox::root::SandboxRoot;
 
 /// Ray stops a job by signalling all its processes at once, so an agent or a check may be seen
@@ -72,13 +73,11 @@ async fn carry_out(
     let (checkout, commits) = unpack_checkout(&root.folder, &mut project, bundle)?;
     let with_commits =
         |task: Task| Task { base: commits[0].clone(), reference: commits.get(1).cloned(), ..task };
-    let gateway = base_url_variable(project.provider);
-    let endpoint = Endpoint::new(project.provider, &|name: &str| {
-        let own = keys.get(name).filter(|value| !value.trim().is_empty());
-        own.or_else(|| (name == gateway).then(|| project.address.clone()))
-    })?;
-    let agent = identify(&checkout, &project.trial_config.agent).await?;
-    let worker = WorkerInfo { agent, address: endpoint.address() };
+    let mut endpoints = Vec::new();
+    for connection in project.connections.clone() {
+        endpoints.push(sign_in(connection, keys, &project.trial_config.access.env).await?);
+    }
+    let worker = WorkerInfo::new(identify_all(&checkout, &project.trial_config).await?, &endpoints);
     let runner = TrialRunner::open(&checkout, &project.trial_config, stop.clone()).await?;
     match purpose {
         RemotePurpose::Preflight(task) => {
@@ -95,13 +94,16 @@ async fn carry_out(
         }
         RemotePurpose::Attempt(mut assignment) => {
             assignment.order.task = with_commits(assignment.order.task);
-            attempt(*assignment, &project, endpoint, &runner, stop, say).await
+            attempt(*assignment, &project, endpoints, &runner, stop, say).await
         }
     }
 }
 
-fn describe(WorkerInfo { agent, address }: &WorkerInfo) -> String {
-    format!("version {} (setup {:.8}) at {address}", agent.version, agent.setup)
+fn describe(WorkerInfo { agents, addresses }: &WorkerInfo) -> String {
+    let agents =
+        agents.values().map(|it| format!("version {} (setup {:.8})", it.version, it.setup));
+    let addresses: Vec<_> = addresses.values().map(String::as_str).collect();
+    format!("{} at {}", agents.collect::<Vec<_>>().join(" and "), addresses.join(" and "))
 }
 
 /// Makes a checkout that stands for the caller's, and returns the task's commits in it.
@@ -117,11 +119,13 @@ fn unpack_checkout(
     for file in &project.agent_files {
         Folder(checkout.top.clone()).write(file.path.as_ref(), &file.content, file.executable)?;
     }
-    project.trial_config.agent.settings = None;
-    if let Some(settings) = &project.agent_settings {
-        let path = root.join("settings");
-        std::fs::write(&path, settings)?;
-        project.trial_config.agent.settings = Some(path);
+    for agent in project.trial_config.agents_mut() {
+        agent.settings = None;
+        if let Some(settings) = project.agent_settings.get(&agent.kind) {
+            let path = root.join(format!("{}-settings", agent.kind));
+            std::fs::write(&path, settings)?;
+            agent.settings = Some(path);
+        }
     }
     Ok((checkout, commits))
 }
@@ -129,7 +133,7 @@ fn unpack_checkout(
 async fn attempt(
     assignment: RemoteAttempt,
     project: &RemoteProject,
-    endpoint: Endpoint,
+    mut endpoints: Vec<Endpoint>,
     runner: &TrialRunner,
     stop: &CancellationToken,
     say: &impl Fn(WorkerMessage) -> Result<()>,
@@ -137,7 +141,8 @@ async fn attempt(
     let RemoteAttempt { order, baseline, worker, account, lease, prices, teacher, allowed_models } =
         assignment;
     let meter = Meter::start(MeterSetup {
-        endpoint,
+        endpoint: endpoints.remove(0),
+        other_endpoints: endpoints,
         prices,
         bill_store: Arc::new(NoBillStore),
         account,
@@ -150,14 +155,15 @@ async fn attempt(
     .await?;
     let was_stopped = async || tokio::time::timeout(SIGNAL_DELAY, stop.cancelled()).await.is_ok();
     say(WorkerMessage::Spending)?;
-    let mut outcome = runner.attempt(&meter, &worker.agent, &order).await;
+    let mut outcome = runner.attempt(&meter, &worker.agents[&order.arm.agent], &order).await;
     let stopped = was_stopped().await;
     if stopped {
         outcome.attempt.ending = Ending::Cut;
     }
     let (attempt, patch) = (outcome.attempt.clone(), outcome.patch.clone());
     let reading = meter.readings().borrow().clone();
-    let (provider_failures, halt) = (reading.provider_failures, reading.halt);
+    let halt = reading.providers_down.get(&order.arm.provider).cloned().or(reading.halt);
+    let provider_failures = reading.provider_failures;
     say(WorkerMessage::Attempted(Box::new(Attempted {
         outcome,
         stopped,

@@ -116,7 +116,7 @@ impl Catalog {
     }
 
     pub fn models_of(&self, provider: Provider) -> Vec<Model> {
-        self.models.iter().filter(|model| model.provider == provider).cloned().collect()
+        self.models.iter().filter(|model| model.provider == provider.maker()).cloned().collect()
     }
 
     fn describe(list: PriceList) -> Self {

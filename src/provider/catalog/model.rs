@@ -162,9 +162,17 @@ pub fn successor(models: &[Model], name: &str) -> Option<Model> {
 
 /// Why `name` is not among one provider's models.
 pub fn unpriced(models: &[Model], provider: Provider, as_of: Date, name: &str) -> Problem {
-    if let Some(maker) = names::maker(name).filter(|maker| *maker != provider) {
-        return Problem::input(format!("{name} is a model of {maker}, not of {provider}"))
-            .help("a job uses the teacher's provider only");
+    let section = provider.section_key();
+    if let Provider::Custom(_) = provider {
+        return Problem::input(format!("{name} has no price at {provider}")).help(format!(
+            "in loop.yaml, set {section}.prices.{name} to \
+             `{{ inputPerMillionUsd: N, outputPerMillionUsd: N }}`"
+        ));
+    }
+    if let Some(maker) = names::maker(name).filter(|maker| *maker != provider.maker()) {
+        return Problem::input(format!("{name} is a model of {maker}, not of {provider}")).help(
+            format!("to try it, list it under providers.roles.candidates with `provider: {maker}`"),
+        );
     }
     let nearest = models.iter().map(|model| &model.id);
     let nearest = nearest.min_by_key(|id| strsim::damerau_levenshtein(id, name));
@@ -172,7 +180,7 @@ pub fn unpriced(models: &[Model], provider: Provider, as_of: Date, name: &str) -
         .or(nearest.filter(|id| strsim::damerau_levenshtein(id, name) <= 2).map(String::as_str))
         .map_or(String::new(), |id| format!("if you mean {id}, write that; else "));
     Problem::input(format!("{name} has no price in the catalog of {as_of}")).help(format!(
-        "{guess}run `loopgauge catalog update`, or set providers.{provider}.prices or \
-         providers.{provider}.modelAliases in loop.yaml"
+        "{guess}run `loopgauge catalog update`, or set {section}.prices or {section}.modelAliases \
+         in loop.yaml"
     ))
 }

@@ -1,21 +1,21 @@
 //! The budget, and all else that a meter's passes share.
 
-use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tokio::sync::watch;
 
 use super::bound::Surprises;
+use super::health::{Health, Outage, Target};
 use super::setup::{AccountStatus, MeterSetup, RetryPolicy};
+use crate::experiment::arm::Provider;
 use crate::experiment::bill::Bill;
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
 use crate::provider::catalog::Model;
-use crate::provider::discovery::{TYPICAL_MIX, price_ratio};
-
-/// So many requests given up in a row are an outage, unless they are all for one candidate.
-const OUTAGE_FAILURES: usize = 4;
+use crate::provider::discovery::{TYPICAL_MIX, ratio_of_prices};
+use crate::provider::endpoint::Endpoint;
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -25,33 +25,63 @@ pub struct Account {
     pub setup: MeterSetup,
     pub retry_policy: RetryPolicy,
     pub reading: watch::Sender<AccountStatus>,
-    pub surprises: Mutex<Surprises>,
+    pub open_passes: AtomicI64,
+    upstreams: Vec<Arc<Upstream>>,
     /// Requests take the budget one by one, and in order, so that a large one can't starve.
     queue: tokio::sync::Mutex<()>,
-    /// The models of the requests given up since the last one that went through.
-    given_up: Mutex<Vec<String>>,
+    health: Mutex<Health>,
+}
+
+/// One provider, and what its replies have shown.
+pub struct Upstream {
+    pub endpoint: Endpoint,
+    pub surprises: Mutex<Surprises>,
+    /// Once it has, failing to reach it is an outage and no wrong address.
+    pub has_answered: AtomicBool,
 }
 
 impl Account {
     pub fn new(setup: MeterSetup, retry_policy: RetryPolicy) -> Self {
         let reading =
             watch::Sender::new(AccountStatus { spent: setup.spent, ..AccountStatus::default() });
-        let (surprises, queue, given_up) = Default::default();
-        Self { setup, retry_policy, reading, surprises, queue, given_up }
+        let upstreams =
+            [&setup.endpoint].into_iter().chain(&setup.other_endpoints).map(|endpoint| {
+                let (surprises, has_answered) = Default::default();
+                Arc::new(Upstream { endpoint: endpoint.clone(), surprises, has_answered })
+            });
+        let upstreams = upstreams.collect();
+        let (open_passes, queue, health) = Default::default();
+        Self { setup, retry_policy, reading, open_passes, upstreams, queue, health }
     }
 
-    /// The model of this name, if a pass for the model `own` may call it.
-    pub fn permit(&self, name: &str, own: &str) -> Result<&Model> {
+    pub fn upstream(&self, provider: Provider) -> Result<Arc<Upstream>> {
+        let found = self.upstreams.iter().find(|it| it.endpoint.provider() == provider);
+        found.cloned().with_context(|| format!("{provider} is not one of this job's providers"))
+    }
+
+    /// The provider's model of this name, if a pass for the model `own` may call it.
+    pub fn permit(&self, provider: Provider, name: &str, own: &Model) -> Result<&Model> {
         let MeterSetup { prices, teacher, allowed_models, .. } = &self.setup;
-        let model = prices.model(name)?;
-        let allowed = |name: &String| prices.model(name).is_ok_and(|other| other.id == model.id);
-        let is_dearer = |other| price_ratio(prices, name, other, TYPICAL_MIX).map(|it| it > 1.0);
-        if is_dearer(teacher.as_str())? && is_dearer(own)? && !allowed_models.iter().any(allowed) {
-            let help = format!("add it to providers.{}.allowedModels", prices.provider);
+        let book = prices.of(provider);
+        let model = book.model(name)?;
+        let allowed = |name: &String| book.model(name).is_ok_and(|other| other.id == model.id);
+        let is_dearer = |other| ratio_of_prices(model, other, TYPICAL_MIX) > 1.0;
+        if is_dearer(prices.model(teacher)?)
+            && is_dearer(own)
+            && !allowed_models.iter().any(allowed)
+        {
+            let help = format!("add it to {}.allowedModels", provider.section_key());
             let message = format!("{name} is dearer than the teacher, {teacher}");
             return Err(Problem::input(message).help(help).into());
         }
         Ok(model)
+    }
+
+    /// What is not spent, and one open pass's part of it.
+    pub fn left_and_share(&self) -> (Usd, Usd) {
+        let left = self.setup.budget - self.reading.borrow().spent;
+        let passes = self.open_passes.load(Ordering::Relaxed).max(1);
+        (left, Usd::from_nanos(left.nanos() / passes))
     }
 
     /// Once `wanted` is free, or nothing is left to wait for, holds what `take` makes of the free
@@ -71,9 +101,14 @@ impl Account {
         self.reading.send_modify(|now| {
             taken = take(free(now)).filter(|_| now.halt.is_none());
             now.reserved += taken.as_ref().map_or(Usd::ZERO, |(amount, _)| *amount);
-            now.largest_reservation = now.largest_reservation.max(wanted);
         });
         taken
+    }
+
+    /// `least` is what a request, or an attempt on a lease, can't do without.
+    pub fn note_need(&self, least: Usd) {
+        self.reading
+            .send_modify(|now| now.largest_reservation = now.largest_reservation.max(least));
     }
 
     pub fn release(&self, reserved: Usd, spent: Usd) {
@@ -102,21 +137,62 @@ impl Account {
         });
     }
 
+    /// Nothing more is sent to it. Once every provider is down, that is a halt.
+    pub fn halt_provider(&self, provider: Provider, problem: Problem) {
+        self.reading.send_modify(|now| {
+            now.providers_down.entry(provider).or_insert(problem.clone());
+            if now.providers_down.len() >= self.upstreams.len() {
+                now.halt.get_or_insert(problem);
+            }
+        });
+    }
+
     pub fn count_failure(&self) {
         self.reading.send_modify(|now| now.provider_failures += 1);
     }
 
-    pub fn count_success(&self) {
-        lock(&self.given_up).clear();
+    pub fn count_success(&self, target: &Target) {
+        lock(&self.health).note_success(target);
     }
 
-    /// Notes a request that was given up, and tells whether the provider as a whole is down.
-    pub fn is_outage_after(&self, model: &Model) -> bool {
-        let mut given_up = lock(&self.given_up);
-        given_up.push(model.id.clone());
-        let models: BTreeSet<&String> = given_up.iter().collect();
-        let teacher = self.setup.prices.model(&self.setup.teacher);
-        given_up.len() >= OUTAGE_FAILURES
-            && (models.len() > 1 || teacher.is_ok_and(|teacher| teacher.id == model.id))
+    /// Notes a request that was given up, and any outage that this shows.
+    pub fn count_given_up(&self, target: &Target, problem: Problem) {
+        let MeterSetup { prices, teacher, .. } = &self.setup;
+        let is_teacher =
+            target.0 == prices.provider && prices.model(teacher).is_ok_and(|it| it.id == target.1);
+        let outage = lock(&self.health).note_given_up(target, is_teacher);
+        match outage {
+            Some(Outage::Provider) => self.halt_provider(target.0, problem),
+            Some(Outage::Model) => self.note_model_down(target, problem),
+            None => {}
+        }
+    }
+
+    pub fn note_model_down(&self, target: &Target, problem: Problem) {
+        self.reading
+            .send_modify(|now| _ = now.models_down.entry(target.clone()).or_insert(problem));
+    }
+}
+
+/// Marks a model as overloaded until it is dropped.
+pub struct Overload<'a> {
+    account: &'a Account,
+    target: Target,
+}
+
+impl<'a> Overload<'a> {
+    pub fn begin(account: &'a Account, target: Target) -> Self {
+        account.reading.send_modify(|now| now.overloaded.push(target.clone()));
+        Self { account, target }
+    }
+}
+
+impl Drop for Overload<'_> {
+    fn drop(&mut self) {
+        self.account.reading.send_modify(|now| {
+            if let Some(own) = now.overloaded.iter().position(|target| *target == self.target) {
+                now.overloaded.swap_remove(own);
+            }
+        });
     }
 }

@@ -15,6 +15,8 @@ const PREAMBLE_TOKENS: u64 = 1_000;
 const SEARCH_TOKENS: u64 = 16_000;
 const FETCH_TOKENS: u64 = 64_000;
 
+const USUAL_OUTPUT: u64 = 8_192;
+
 /// The part of a request that the provider has already counted, and the rest.
 #[derive(Clone, Copy, Debug)]
 pub struct Growth {
@@ -30,6 +32,7 @@ pub struct Surprises {
     /// A tier or region that the account has by default.
     pub modifiers: BTreeSet<String>,
     pub long_cache: bool,
+    pub longest_output: u64,
 }
 
 /// The most tokens that the prompt can be.
@@ -105,6 +108,16 @@ impl<'a> Bound<'a> {
             *if self.cost(middle) <= free { &mut fits } else { &mut too_much } = middle;
         }
         Some((self.cost(fits), Some(fits)))
+    }
+
+    /// The cost under an output limit that few replies reach, and that changes no reply but by
+    /// cutting it off.
+    pub fn usual_case(&self, longest_output: u64) -> Usd {
+        let Request { least_output_limit, thinking_budget, .. } = *self.request;
+        let seen = longest_output.saturating_mul(2);
+        let limit =
+            USUAL_OUTPUT.max(seen).max(least_output_limit).max(thinking_budget.saturating_add(1));
+        self.cost(limit.min(self.output_limit))
     }
 
     /// No part of the prompt is taken to be in the cache, which can be gone at any time.

@@ -1,90 +1,73 @@
-//! One paid request: reserve, send, settle.
+//! One paid request: reserve, send, settle, and again for as long as the provider fails.
 //!
 //! It runs as a task of its own, so that an agent that hangs up doesn't stop the bill.
 
-use std::io;
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use axum::body::Body;
 use axum::http::StatusCode;
 use axum::response::Response;
-use bytes::Bytes;
-use futures_util::stream;
 use jiff::Timestamp;
-use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
+use super::account::Overload;
+use super::answer::Answer;
 use super::failure::{self, Meaning};
 use super::pass_state::PassState;
+use super::relay::{Relayed, relay_stream};
 use super::reservation::{CheckedRequest, Reservation};
+use super::retries::{Retries, Setback, SetbackKind};
+use super::settlement::Fate;
 use super::setup::Stop;
-use super::upstream::{Incoming, NoReply, Outgoing};
+use super::upstream::{self, Incoming, NoReply};
+use crate::experiment::id::{BillId, random_id};
 use crate::experiment::problem::Problem;
 use crate::experiment::text::lossy;
-use crate::provider::wire::{self, Reply, StreamSplitter, WireFormat};
+use crate::provider::endpoint::PlainRequest;
+use crate::provider::wire::{self, Reply, WireFormat};
 
-type Agent = oneshot::Sender<Response>;
+/// `Break` has what the agent is still to get.
+type Next = ControlFlow<Option<Response>, Option<Setback>>;
 
-/// How one reservation's worth of sending ended.
-enum Sent<'a> {
-    Answered(Incoming<'a>),
-    /// Nothing is billed, and the agent gets this.
-    Unbilled(Response),
-    /// The provider may have had the request.
-    Dropped(String),
+struct Exchange<'a> {
+    checked: &'a CheckedRequest<'a>,
+    request: &'a PlainRequest,
+    answer: &'a mut Answer,
+    /// Tries that cost nothing share one bill.
+    bill: BillId,
+    /// A shortened output limit has cut a reply off, so the next try has the agent's own.
+    needs_whole_limit: bool,
+    has_renewed_credentials: bool,
+    retries: Retries,
+    overload: Option<Overload<'a>>,
 }
 
-pub async fn serve(pass: Arc<PassState>, format: WireFormat, outgoing: Outgoing, mut agent: Agent) {
-    let checked = match CheckedRequest::new(&pass, format, &outgoing.body) {
-        Ok(checked) => checked,
-        Err(why) => return answer(agent, refuse(&pass, StatusCode::BAD_REQUEST, &why)),
-    };
-    loop {
-        let reservation = tokio::select! {
-            biased;
-            () = agent.closed() => return,
-            () = pass.closed.cancelled() => Err(failure::stopped(&Stop::Cut)),
-            stop = pass.stopped() => Err(failure::stopped(&stop)),
-            reservation = checked.reserve() => reservation.map_err(|stop| match pass.closed.is_cancelled() {
-                true => failure::stopped(&stop),
-                false => failure::stopped(&pass.stop(stop)),
-            }),
-        };
-        let reservation = match reservation {
-            Ok(reservation) => reservation,
-            Err(refusal) => return answer(agent, refusal),
-        };
-        let body = wire::amend(format, &checked.request, &outgoing.body, reservation.lowered);
-        let sent = match body {
-            Ok(body) if pass.account.record(&reservation.bill).await => {
-                send(&checked, &outgoing, body, &mut agent).await
-            }
-            Ok(_) => Sent::Unbilled(failure::stopped(&pass.stop(Stop::Cut))),
-            Err(error) => {
-                Sent::Unbilled(refuse(&pass, StatusCode::BAD_REQUEST, &error.to_string()))
-            }
-        };
-        match sent {
-            Sent::Answered(incoming) if incoming.is_stream() => {
-                return relay_stream(&checked, reservation, incoming, agent).await;
-            }
-            Sent::Answered(mut incoming) => match unless_abandoned(&pass, incoming.whole()).await {
-                Ok(body) => {
-                    let mut reader = wire::reader(format);
-                    reader.read(&body);
-                    reservation.settle(reader.finish(), None).await;
-                    return answer(agent, incoming.passed_on(body));
-                }
-                Err(why) => reservation.settle(Reply::default(), Some(why)).await,
-            },
-            Sent::Unbilled(response) => {
-                reservation.cancel().await;
-                return answer(agent, response);
-            }
-            Sent::Dropped(why) => reservation.settle(Reply::default(), Some(why)).await,
+pub async fn serve(
+    pass: Arc<PassState>,
+    format: WireFormat,
+    request: PlainRequest,
+    mut answer: Answer,
+) {
+    let last = match CheckedRequest::new(&pass, format, &request) {
+        Ok(checked) => {
+            let mut exchange = Exchange {
+                checked: &checked,
+                request: &request,
+                answer: &mut answer,
+                bill: random_id(),
+                needs_whole_limit: false,
+                has_renewed_credentials: false,
+                retries: Retries::default(),
+                overload: None,
+            };
+            exchange.run().await.break_value().flatten()
         }
-        // The agent has seen nothing of the reply that was lost, so it gets another.
-        pass.closed.run_until_cancelled(sleep(pass.account.retry_policy.first_backoff)).await;
+        Err(why) => Some(refuse(&pass, StatusCode::BAD_REQUEST, &why)),
+    };
+    if let Some(response) = last {
+        answer.end(response).await;
     }
 }
 
@@ -96,142 +79,199 @@ pub fn refuse(pass: &PassState, status: StatusCode, why: &str) -> Response {
     response
 }
 
-fn answer(agent: Agent, response: Response) {
-    // An agent that has hung up needs no answer.
-    agent.send(response).ok();
+fn wait_asked(incoming: &Incoming) -> Option<Duration> {
+    failure::retry_after(incoming.headers(), Timestamp::now())
 }
 
-async fn unless_abandoned<T>(
-    pass: &PassState,
-    work: impl Future<Output = Result<T, String>>,
-) -> Result<T, String> {
-    let done = pass.abandoned.run_until_cancelled(work).await;
-    done.unwrap_or_else(|| Err("it was still on its way when the attempt ended".into()))
+fn stopped<T>(stop: &Stop) -> ControlFlow<Option<Response>, T> {
+    Break(Some(failure::stopped(stop)))
 }
 
-/// Sends the request, and again for as long as the provider fails without billing it.
-async fn send<'a>(
-    checked: &CheckedRequest<'a>,
-    outgoing: &Outgoing,
-    body: Bytes,
-    agent: &mut Agent,
-) -> Sent<'a> {
-    let pass = checked.pass;
-    let account = &pass.account;
-    let retry_policy = pass.account.retry_policy;
-    let endpoint = &account.setup.endpoint;
-    let mut retries = 0;
-    loop {
-        let sending =
-            async { Ok(outgoing.send(endpoint, body.clone(), retry_policy.silence).await) };
-        let (why, wait, reached) = match unless_abandoned(pass, sending).await {
-            Err(why) | Ok(Err(NoReply::Dropped(why))) => return Sent::Dropped(why),
-            Ok(Err(NoReply::Unreachable(why))) => {
-                (format!("{} can't be reached: {why}", endpoint.address()), None, false)
+impl<'a> Exchange<'a> {
+    async fn run(&mut self) -> ControlFlow<Option<Response>> {
+        loop {
+            let reservation = self.reserve().await?;
+            if let Some(setback) = self.send(reservation).await? {
+                self.wait_out(setback).await?;
             }
-            Ok(Ok(incoming)) if incoming.status().is_success() => return Sent::Answered(incoming),
-            Ok(Ok(mut incoming)) => match read_error(checked, &mut incoming).await {
-                Ok(why) => (why, failure::retry_after(incoming.headers(), Timestamp::now()), true),
-                Err(response) => return Sent::Unbilled(response),
+        }
+    }
+
+    async fn reserve(&mut self) -> ControlFlow<Option<Response>, Reservation<'a>> {
+        let pass = self.checked.pass;
+        tokio::select! {
+            biased;
+            () = self.answer.unwanted() => Break(None),
+            () = pass.closed.cancelled() => stopped(&Stop::Cut),
+            stop = pass.stopped() => stopped(&stop),
+            reserved = self.checked.reserve(self.bill.clone(), self.needs_whole_limit) => match reserved {
+                Ok(reservation) => Continue(reservation),
+                Err(stop) if pass.closed.is_cancelled() => stopped(&stop),
+                Err(stop) => stopped(&pass.stop(stop)),
+            },
+        }
+    }
+
+    async fn send(&mut self, reservation: Reservation<'a>) -> Next {
+        let CheckedRequest { pass, format, request, .. } = self.checked;
+        let body = match wire::amend(*format, request, &self.request.body, reservation.lowered) {
+            Ok(body) if pass.account.record(&reservation.bill).await => body,
+            unsent => {
+                reservation.cancel().await;
+                return match unsent {
+                    Ok(_) => stopped(&pass.stop(Stop::Cut)),
+                    Err(error) => {
+                        Break(Some(refuse(pass, StatusCode::BAD_REQUEST, &error.to_string())))
+                    }
+                };
+            }
+        };
+        let sent = upstream::send(pass, PlainRequest { body, ..self.request.clone() }).await;
+        let address = || pass.upstream.endpoint.address();
+        match sent {
+            Ok(incoming) if incoming.status().is_success() => {
+                self.receive(reservation, incoming).await
+            }
+            Ok(mut incoming) => {
+                reservation.cancel().await;
+                let (status, body) =
+                    (incoming.status(), incoming.whole().await.unwrap_or_default());
+                tracing::info!(status = status.as_u16(), "the provider answered with an error");
+                let text = lossy(&body).into_owned();
+                let why = format!(
+                    "{} answered {}: {}",
+                    address(),
+                    status.as_u16(),
+                    wire::error_message(&text)
+                );
+                let (wait, refusal) = (wait_asked(&incoming), incoming.passed_on(body));
+                self.after_error(wait, status, &text, why, refusal).await
+            }
+            Err(NoReply::Dropped(why)) => self.after_loss(reservation, why).await,
+            Err(NoReply::Unreachable(why)) => {
+                reservation.cancel().await;
+                let has_answered = pass.upstream.has_answered.load(Ordering::Relaxed);
+                let kind =
+                    if has_answered { SetbackKind::Overload } else { SetbackKind::NeverReached };
+                let why = format!("{} can't be reached: {why}", address());
+                Continue(Some(Setback { why, kind, retry_after: None }))
+            }
+        }
+    }
+
+    async fn receive(&mut self, reservation: Reservation<'a>, mut incoming: Incoming<'a>) -> Next {
+        let (reservation, reply, whole) = match incoming.framing() {
+            Some(_) => {
+                match relay_stream(reservation, &mut incoming, self.answer, &mut self.overload)
+                    .await
+                {
+                    Relayed::Shown => return Break(None),
+                    Relayed::HeldBack(reservation, reply) => (*reservation, *reply, None),
+                }
+            }
+            None => match incoming.whole().await {
+                Ok(body) => {
+                    let mut reader = wire::reader(self.checked.format);
+                    reader.read(&body);
+                    (reservation, reader.finish(), Some(incoming.passed_on(body)))
+                }
+                Err(why) => return self.after_loss(reservation, why).await,
             },
         };
+        let (error, is_cut_short) = (reply.error.clone(), reservation.cut_short(&reply));
+        if error.is_none() && !is_cut_short {
+            reservation.settle(reply, Fate::Shown).await;
+            return Break(whole);
+        }
+        if reservation.settle(reply, Fate::HeldBack).await {
+            self.bill = random_id();
+        }
+        self.needs_whole_limit |= is_cut_short;
+        let Some(error) = error else { return Continue(None) };
+        let endpoint = &self.checked.pass.upstream.endpoint;
+        let (error, status) = (endpoint.scrub(&error), failure::status_of(&error));
+        let why =
+            format!("a reply from {} failed: {}", endpoint.address(), wire::error_message(&error));
+        let refusal = whole.unwrap_or_else(|| Response::new(error.clone().into()));
+        self.after_error(wait_asked(&incoming), status, &error, why, refusal).await
+    }
+
+    /// The agent has seen nothing of the reply that was lost, so it gets another.
+    async fn after_loss(&mut self, reservation: Reservation<'a>, why: String) -> Next {
+        let pass = self.checked.pass;
+        reservation.settle(Reply::default(), Fate::Broken(why)).await;
+        self.bill = random_id();
+        let _excused = pass.excuse();
+        pass.closed.run_until_cancelled(sleep(pass.account.retry_policy.first_backoff)).await;
+        Continue(None)
+    }
+
+    /// `refusal` is what the agent gets if the error is the request's own.
+    async fn after_error(
+        &mut self,
+        retry_after: Option<Duration>,
+        status: StatusCode,
+        error: &str,
+        why: String,
+        refusal: Response,
+    ) -> Next {
+        let pass = self.checked.pass;
+        let may_have_expired =
+            matches!(status.as_u16(), 401 | 403) && !self.has_renewed_credentials;
+        if may_have_expired && pass.upstream.endpoint.renew_credentials().await {
+            self.has_renewed_credentials = true;
+            return Continue(None);
+        }
+        let retry_after = retry_after.or_else(|| failure::wait_asked_in(error));
+        match failure::meaning(status, error) {
+            Meaning::Overloaded => {
+                Continue(Some(Setback { why, kind: SetbackKind::Overload, retry_after }))
+            }
+            Meaning::Passing => {
+                Continue(Some(Setback { why, kind: SetbackKind::Error, retry_after }))
+            }
+            Meaning::Fatal(help) => stopped(&pass.halt_provider(&why, help)),
+            // Claude Code would go on with an older model, under this arm's name.
+            Meaning::NotServed if self.checked.is_own_model => {
+                pass.note_error(Some(&why), true);
+                let problem = Problem::failure(&why)
+                    .help("check the model's name, and that the key may use it");
+                pass.account.note_model_down(&self.checked.target(), problem);
+                pass.stop(Stop::Fault(why));
+                Break(Some(refusal))
+            }
+            Meaning::NotServed | Meaning::Rejected => {
+                pass.note_error(Some(&why), false);
+                Break(Some(refusal))
+            }
+        }
+    }
+
+    /// No money is held meanwhile, and the time doesn't count against the attempt.
+    async fn wait_out(&mut self, setback: Setback) -> ControlFlow<Option<Response>> {
+        let pass = self.checked.pass;
+        let account = &pass.account;
+        pass.note_error(Some(&setback.why), true);
         account.count_failure();
-        pass.note_error(Some(&why), true);
-        let backoff = retry_policy.first_backoff * 2_u32.pow(retries);
-        let wait = wait.unwrap_or(backoff.mul_f64(rand::random_range(0.75..1.0)));
-        tracing::info!(retries, reached, ?wait, "the provider failed");
-        if retries == retry_policy.retries || wait > retry_policy.longest_retry_after {
-            let outage = !reached || account.is_outage_after(checked.model);
+        let jitter = rand::random_range(0.75..1.0);
+        let wait = self.retries.next_wait(&setback, &account.retry_policy, jitter);
+        tracing::info!(?wait, "the provider failed");
+        let Some(wait) = wait else {
             let help = "resume when the provider answers again";
-            let stop = if outage { halt(pass, &why, help) } else { pass.stop(Stop::Fault(why)) };
-            return Sent::Unbilled(failure::stopped(&stop));
-        }
-        retries += 1;
+            if setback.kind == SetbackKind::NeverReached {
+                return stopped(&pass.halt_provider(&setback.why, help));
+            }
+            account
+                .count_given_up(&self.checked.target(), Problem::failure(&setback.why).help(help));
+            return stopped(&pass.stop_for_provider(setback.why));
+        };
+        self.overload.get_or_insert_with(|| Overload::begin(account, self.checked.target()));
+        let _excused = pass.excuse();
         tokio::select! {
-            () = sleep(wait) => continue,
-            () = agent.closed() => {}
-            () = pass.closed.cancelled() => {}
-            _ = pass.stopped() => {}
+            () = sleep(wait) => Continue(()),
+            () = self.answer.unwanted() => Break(None),
+            () = pass.closed.cancelled() => stopped(&Stop::Cut),
+            stop = pass.stopped() => stopped(&stop),
         }
-        return Sent::Unbilled(failure::stopped(&Stop::Cut));
-    }
-}
-
-/// The provider's words, if the request is worth sending again. Else what the agent gets.
-async fn read_error(
-    checked: &CheckedRequest<'_>,
-    incoming: &mut Incoming<'_>,
-) -> Result<String, Response> {
-    let pass = checked.pass;
-    let status = incoming.status();
-    let body = unless_abandoned(pass, incoming.whole()).await.unwrap_or_default();
-    let text = lossy(&body);
-    tracing::info!(status = status.as_u16(), "the provider answered with an error");
-    let address = pass.account.setup.endpoint.address();
-    let why = format!("{address} answered {}: {}", status.as_u16(), wire::error_message(&text));
-    match failure::meaning(status, &text) {
-        Meaning::Passing => return Ok(why),
-        Meaning::Fatal(help) => return Err(failure::stopped(&halt(pass, &why, help))),
-        // Claude Code would go on with an older model, under this arm's name.
-        Meaning::NotServed if checked.is_own_model => {
-            pass.stop(Stop::Fault(why.clone()));
-        }
-        Meaning::NotServed | Meaning::Rejected => {}
-    }
-    pass.note_error(Some(&why), false);
-    Err(incoming.passed_on(body))
-}
-
-fn halt(pass: &PassState, why: &str, help: &str) -> Stop {
-    pass.note_error(Some(why), false);
-    pass.account.halt(Problem::failure(why).help(help));
-    pass.stop(Stop::Cut)
-}
-
-/// Passes each event on as it comes. The last waits until the bill is settled, since the agent's
-/// next request may follow it at once.
-async fn relay_stream(
-    checked: &CheckedRequest<'_>,
-    reservation: Reservation<'_>,
-    mut incoming: Incoming<'_>,
-    agent: Agent,
-) {
-    // Unbounded, so that an agent that doesn't read can't hold up the usage.
-    let (pipe, mut piped) = mpsc::unbounded_channel::<io::Result<Vec<u8>>>();
-    let body = Body::from_stream(stream::poll_fn(move |context| piped.poll_recv(context)));
-    answer(agent, incoming.passed_on(body));
-
-    let endpoint = &checked.pass.account.setup.endpoint;
-    let mut reader = wire::reader(checked.format);
-    let mut splitter = StreamSplitter::default();
-    let mut reservation = Some(reservation);
-    loop {
-        let next = unless_abandoned(checked.pass, incoming.next()).await;
-        let events = match &next {
-            Ok(Some(bytes)) => splitter.push(bytes),
-            Ok(None) => vec![splitter.rest()],
-            Err(_) => Vec::new(),
-        };
-        for event in events {
-            let complete =
-                !event.data.is_empty() && reader.read(&endpoint.scrub_reply(&event.data));
-            let unasked = checked.request.hides_usage && reader.saw_only_usage();
-            if let Some(reservation) = reservation.take_if(|_| complete) {
-                reservation.settle(reader.finish(), None).await;
-            }
-            if !unasked {
-                pipe.send(Ok(endpoint.scrub_reply(&event.raw).into_owned())).ok();
-            }
-        }
-        let broken = match next {
-            Ok(Some(_)) => continue,
-            Ok(None) => None,
-            Err(why) => Some(why),
-        };
-        if let Some(reservation) = reservation {
-            reservation.settle(reader.finish(), broken.clone()).await;
-            broken.map(|why| pipe.send(Err(io::Error::other(why))));
-        }
-        return;
     }
 }

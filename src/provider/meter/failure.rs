@@ -1,14 +1,26 @@
 //! What a provider's error means, and the meter's own errors.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
+use regex::Regex;
+use serde_json::Value;
 
 use super::setup::Stop;
+use crate::experiment::text::pattern;
 use crate::provider::wire::error_body;
 
+const BILLING_CODES: [&str; 5] = [
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "usage_limit_exceeded",
+    "spend_limit",
+    "billing_",
+];
+/// For the providers and gateways that give no code.
 const NO_CREDIT: [&str; 7] = [
     "insufficient_quota",
     "exceeded your current quota",
@@ -19,8 +31,30 @@ const NO_CREDIT: [&str; 7] = [
     "budget has been exceeded",
 ];
 
+/// How a 400 says that the model is unknown.
+const NO_SUCH_MODEL: [&str; 3] = ["model_not_found", "model identifier", "on-demand throughput"];
+/// The status that goes with a part of an error's type or code. The first that fits holds.
+const STATUSES: [(&str, u16); 14] = [
+    ("overloaded", 529),
+    ("rate_limit", 429),
+    ("throttling", 429),
+    ("slow_down", 429),
+    ("unavailable", 503),
+    ("authentication", 401),
+    ("invalid_api_key", 401),
+    ("permission", 403),
+    ("not_found", 404),
+    ("invalid_", 400),
+    ("context_length", 400),
+    ("too_large", 400),
+    ("validation", 400),
+    ("policy", 400),
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Meaning {
+    /// Worth waiting out.
+    Overloaded,
     /// Worth sending again.
     Passing,
     /// No request will go through until the user acts. With what to do.
@@ -32,17 +66,48 @@ pub enum Meaning {
 }
 
 pub fn meaning(status: StatusCode, body: &str) -> Meaning {
-    let body = body.to_lowercase();
-    let no_credit = NO_CREDIT.iter().any(|words| body.contains(words));
+    let (codes, body) = (codes(body), body.to_lowercase());
+    let says = |words: &[&str]| words.iter().any(|words| body.contains(words));
+    let no_credit = Meaning::Fatal("add credit or raise the spend limit, then resume");
     match status.as_u16() {
         300..400 => Meaning::Fatal("set the base URL to where it redirects, then resume"),
-        402 => Meaning::Fatal("add credit, then resume"),
-        ..500 if no_credit => Meaning::Fatal("add credit, then resume"),
+        402 => no_credit,
+        _ if BILLING_CODES.iter().any(|code| codes.contains(code)) => no_credit,
+        ..500 if says(&NO_CREDIT) && !codes.contains("rate_limit_exceeded") => no_credit,
         403 | 404 if body.contains("model") => Meaning::NotServed,
+        400 if says(&NO_SUCH_MODEL) => Meaning::NotServed,
         401 | 403 | 407 => Meaning::Fatal("check the API key, then resume"),
-        408 | 409 | 429 | 500.. => Meaning::Passing,
+        429 | 503 | 529 => Meaning::Overloaded,
+        408 | 409 | 424 | 500.. => Meaning::Passing,
         _ => Meaning::Rejected,
     }
+}
+
+/// An error's type and code, in lower case.
+fn codes(body: &str) -> String {
+    let body: Value = serde_json::from_str(body).unwrap_or_default();
+    let error = body.get("error").unwrap_or(&body);
+    let codes = [&error["code"], &error["type"], &error["details"]["error_code"]];
+    codes.map(|code| code.as_str().map_or(code.to_string(), str::to_lowercase)).join(" ")
+}
+
+/// The status that an error inside a 200 would have had by itself.
+pub fn status_of(error: &str) -> StatusCode {
+    let codes = codes(error);
+    let stated = codes.split(' ').find_map(|code| code.parse().ok().filter(|it| *it >= 400));
+    let known = STATUSES.iter().find(|(part, _)| codes.contains(part)).map(|(_, status)| *status);
+    let status = stated.or(known).and_then(|status| StatusCode::from_u16(status).ok());
+    status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+}
+
+/// An error inside a stream has no headers, so OpenAI words the wait.
+pub fn wait_asked_in(error: &str) -> Option<Duration> {
+    static WAIT: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"try again in (?:([0-9]+)m)?([0-9.]+) ?(ms|s)"));
+    let found = WAIT.captures(error)?;
+    let number = |group| found.get(group).map_or(Some(0.0), |it| it.as_str().parse::<f64>().ok());
+    let unit = if &found[3] == "ms" { 1e-3 } else { 1.0 };
+    Duration::try_from_secs_f64(number(1)? * 60.0 + number(2)? * unit).ok()
 }
 
 /// In seconds or as a date, or in OpenAI's milliseconds.
@@ -84,6 +149,39 @@ pub fn stopped(stop: &Stop) -> Response {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_error_inside_a_stream_means_what_its_status_would() {
+        let no_credit = meaning(StatusCode::PAYMENT_REQUIRED, "");
+        for (error, expected) in [
+            (r#"{"type": "error", "error": {"type": "overloaded_error"}}"#, Meaning::Overloaded),
+            (
+                r#"{"error": {"code": "rate_limit_exceeded", "message": "usage limits"}}"#,
+                Meaning::Overloaded,
+            ),
+            (r#"{"error": {"type": "throttlingException"}}"#, Meaning::Overloaded),
+            (r#"{"error": {"code": 503}}"#, Meaning::Overloaded),
+            (r#"{"type": "error", "code": "server_error"}"#, Meaning::Passing),
+            (r#"{"error": {"code": "context_length_exceeded"}}"#, Meaning::Rejected),
+            (r#"{"error": {"code": "credit_balance_exhausted"}}"#, no_credit),
+            (r#"{"error": {"code": "usage_limit_exceeded"}}"#, no_credit),
+            (
+                r#"{"error": {"type": "rate_limit_error", "code": "project_spend_limit_exceeded"}}"#,
+                no_credit,
+            ),
+        ] {
+            assert_eq!(meaning(status_of(error), error), expected, "{error}");
+        }
+    }
+
+    #[test]
+    fn a_wait_is_read_from_an_errors_words() {
+        let waits = ["11.054s.", "250ms", "1m2s", "a while"].map(|wait| {
+            wait_asked_in(&format!("Please try again in {wait}"))
+                .map(|wait| (wait.as_secs_f64() * 1e3).round())
+        });
+        assert_eq!(waits, [Some(11_054.0), Some(250.0), Some(62_000.0), None]);
+    }
 
     #[test]
     fn retry_after_is_read_in_each_of_its_spellings() {

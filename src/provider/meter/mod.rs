@@ -2,23 +2,31 @@
 //!
 //! `routes` takes an agent's request, `reservation` checks it and holds its worst case (`bound`)
 //! against the pass's cap (`pass_state`) and the budget (`account`), `exchange` sends it
-//! (`upstream`) and settles, and `conversation` keeps what was said.
+//! (`upstream`) until it goes through (`retries`), `relay` passes a stream on (`answer`),
+//! `settlement` bills it, and `conversation` keeps what was said.
 
 mod account;
+mod answer;
 mod bound;
 mod conversation;
 mod exchange;
+mod excused_time;
 mod failure;
+mod health;
 mod lease;
 mod pass_state;
+mod relay;
 mod reservation;
+mod retries;
 mod routes;
+mod settlement;
 mod setup;
 mod upstream;
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use axum::Router;
@@ -27,13 +35,15 @@ use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::experiment::arm::Provider;
+use crate::experiment::arm::{Provider, Wire};
 use crate::experiment::attempt::{Attempt, Ending};
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
 use crate::provider::catalog::Model;
+use crate::provider::endpoint::Endpoint;
 use crate::system::relay::RELAY;
 use account::{Account, lock};
+pub use health::Target;
 pub use lease::{Lease, lease_for};
 use pass_state::PassState;
 use routes::Passes;
@@ -68,15 +78,23 @@ impl Meter {
         Ok(Self { account: Arc::new(Account::new(setup, retry_policy)), passes, port, dropped })
     }
 
-    /// Fails for a model that has no price.
+    /// To the teacher's provider.
     pub fn admit(&self, admission: Admission) -> Result<Pass> {
-        let model = self.account.setup.prices.model(&admission.model)?.clone();
+        self.admit_to(self.account.setup.endpoint.provider(), admission)
+    }
+
+    /// The pass reaches no other provider. It fails for a model that has no price.
+    pub fn admit_to(&self, provider: Provider, admission: Admission) -> Result<Pass> {
+        let upstream = self.account.upstream(provider)?;
+        let model = self.account.setup.prices.of(provider).model(&admission.model)?.clone();
         let key = format!("loopgauge-pass-{}", hex::encode(rand::random::<[u8; 16]>()));
-        let version = match self.account.setup.endpoint.provider() {
-            Provider::Anthropic => "",
-            Provider::OpenAi => "/v1",
+        let version = match upstream.endpoint.wire() {
+            Wire::Anthropic => "",
+            Wire::OpenAi => "/v1",
         };
-        let state = Arc::new(PassState::new(self.account.clone(), admission, model, &self.dropped));
+        let account = self.account.clone();
+        account.open_passes.fetch_add(1, Ordering::Relaxed);
+        let state = Arc::new(PassState::new(account, upstream, admission, model, &self.dropped));
         lock(&self.passes).insert(key.clone(), state.clone());
         let base_url = format!("http://127.0.0.1:{}{version}", self.port);
         Ok(Pass { state, passes: self.passes.clone(), key, base_url, port: self.port })
@@ -84,6 +102,7 @@ impl Meter {
 
     /// Waits until `wanted` is free. With nothing left to wait for, it takes what is.
     pub async fn lease(&self, wanted: Usd) -> Option<Lease> {
+        self.account.note_need(wanted);
         let take = |free: Usd| (free > Usd::ZERO).then(|| (free.min(wanted), ()));
         let (amount, ()) = self.account.hold(wanted, take).await?;
         Some(Lease::new(self.account.clone(), amount))
@@ -102,13 +121,15 @@ impl Meter {
     pub fn note_remote_attempt(&self, attempt: &Attempt, provider_failures: u64) {
         let account = &self.account;
         account.reading.send_modify(|now| now.provider_failures += provider_failures);
-        match (&attempt.ending, account.setup.prices.model(&attempt.arm.model)) {
-            (Ending::Fault(why), Ok(model))
-                if provider_failures > 0 && account.is_outage_after(model) =>
-            {
-                account.halt(Problem::failure(why).help("resume when the provider is back"));
+        let provider = attempt.arm.provider;
+        let Ok(model) = account.setup.prices.of(provider).model(&attempt.arm.model) else { return };
+        let target = (provider, model.id.clone());
+        match &attempt.ending {
+            Ending::Fault(why) if attempt.provider_fault => {
+                let problem = Problem::failure(why).help("resume when the provider is back");
+                account.count_given_up(&target, problem);
             }
-            (ending, _) if ending.is_evidence() => account.count_success(),
+            ending if ending.is_evidence() => account.count_success(&target),
             _ => {}
         }
     }
@@ -116,6 +137,11 @@ impl Meter {
     /// Nothing more is sent or leased.
     pub fn halt(&self, problem: Problem) {
         self.account.halt(problem);
+    }
+
+    /// Nothing more is sent to this provider. The others go on.
+    pub fn halt_provider(&self, provider: Provider, problem: Problem) {
+        self.account.halt_provider(provider, problem);
     }
 
     pub fn readings(&self) -> watch::Receiver<AccountStatus> {
@@ -162,29 +188,57 @@ impl Pass {
         self.state.stopped().await
     }
 
-    /// Refuses further requests, and waits for those in flight to settle.
-    pub async fn close(self) -> Receipt {
-        let timeout = self.state.account.retry_policy.closing;
-        self.close_within(timeout).await
+    /// Where its requests go.
+    pub fn endpoint(&self) -> &Endpoint {
+        &self.state.upstream.endpoint
     }
 
-    /// A request whose usage has not come by then stays unsettled.
-    pub async fn close_within(self, timeout: Duration) -> Receipt {
+    /// Like a sleep, but waits for the provider and for money don't count.
+    pub async fn use_up(&self, time: Duration) {
+        const LEAST_SLEEP: Duration = Duration::from_millis(10);
+        let start = Instant::now();
+        while let Some(left) = (time + self.state.excused.total()).checked_sub(start.elapsed()) {
+            tokio::time::sleep(left.max(LEAST_SLEEP)).await;
+        }
+    }
+
+    /// Refuses further requests, and waits for those in flight to settle.
+    pub async fn close(self) -> Receipt {
+        let silence = self.state.account.retry_policy.closing;
+        self.close_within(silence).await
+    }
+
+    /// For a job that is stopped while its replies are healthy, however slow they are.
+    pub async fn close_patiently(self) -> Receipt {
+        let silence = self.state.account.retry_policy.silence;
+        self.close_within(silence).await
+    }
+
+    /// Requests stay unsettled once nothing has come for them for this long.
+    pub async fn close_within(self, silence: Duration) -> Receipt {
         self.state.closed.cancel();
         // A request that is past its checks takes its reservation before it gives up its turn.
         drop(self.state.turn.lock().await);
         let mut standing = self.state.standing.subscribe();
         let mut settled = async || drop(standing.wait_for(|now| now.in_flight == 0).await);
-        tokio::time::timeout(timeout, settled()).await.ok();
+        let times_heard = || self.state.times_heard.load(Ordering::Relaxed);
+        let stalled = loop {
+            let before = times_heard();
+            let is_late = tokio::time::timeout(silence, settled()).await.is_err();
+            if !is_late || times_heard() == before {
+                break is_late;
+            }
+        };
         self.state.abandoned.cancel();
         settled().await;
-        self.state.receipt()
+        Receipt { stalled, ..self.state.receipt() }
     }
 }
 
 impl Drop for Pass {
     fn drop(&mut self) {
         self.state.closed.cancel();
+        self.state.account.open_passes.fetch_sub(1, Ordering::Relaxed);
         lock(&self.passes).remove(&self.key);
     }
 }

@@ -1,16 +1,20 @@
 //! What one pass has spent and seen.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tracing::Span;
 
-use super::account::{Account, lock};
+use super::account::{Account, Upstream, lock};
 use super::conversation::Conversations;
-use super::setup::{Admission, Receipt, Stop};
+use super::excused_time::{Excuse, ExcusedTime};
+use super::setup::{AccountStatus, Admission, Receipt, Stop};
+use crate::experiment::arm::Provider;
 use crate::experiment::bill::{Bill, Purpose};
 use crate::experiment::money::Usd;
+use crate::experiment::problem::Problem;
 use crate::provider::catalog::Model;
 use crate::system::diagnostics::{attempt_span, job_span};
 
@@ -22,10 +26,14 @@ const CACHEABLE: (usize, u64) = (4, 4_096);
 
 pub struct PassState {
     pub account: Arc<Account>,
+    pub upstream: Arc<Upstream>,
     pub admission: Admission,
     pub model: Model,
     pub standing: watch::Sender<PassBalance>,
     pub notes: Mutex<Notes>,
+    pub excused: ExcusedTime,
+    /// Grows whenever something comes from the provider.
+    pub times_heard: AtomicU64,
     /// Requests pass the cap one by one.
     pub turn: tokio::sync::Mutex<()>,
     /// No further request is sent.
@@ -56,14 +64,18 @@ pub struct Notes {
 impl PassState {
     pub fn new(
         account: Arc<Account>,
+        upstream: Arc<Upstream>,
         admission: Admission,
         model: Model,
         meter: &CancellationToken,
     ) -> Self {
         let abandoned = meter.child_token();
-        let (standing, notes, turn) = Default::default();
+        let (standing, notes, excused, times_heard, turn) = Default::default();
         Self {
             account,
+            upstream,
+            excused,
+            times_heard,
             admission,
             model,
             standing,
@@ -72,6 +84,14 @@ impl PassState {
             closed: abandoned.child_token(),
             abandoned,
         }
+    }
+
+    pub fn provider(&self) -> Provider {
+        self.upstream.endpoint.provider()
+    }
+
+    pub fn excuse(&self) -> Excuse<'_> {
+        self.excused.begin()
     }
 
     pub fn span(&self) -> Span {
@@ -86,14 +106,29 @@ impl PassState {
         first
     }
 
+    /// Where it was the last provider that worked, the whole job is cut.
+    pub fn stop_for_provider(&self, why: String) -> Stop {
+        self.note_error(Some(&why), true);
+        let is_halted = self.account.reading.borrow().halt.is_some();
+        self.stop(if is_halted { Stop::Cut } else { Stop::Fault(why) })
+    }
+
+    pub fn halt_provider(&self, why: &str, help: &str) -> Stop {
+        self.account.halt_provider(self.provider(), Problem::failure(why).help(help));
+        self.stop_for_provider(why.to_owned())
+    }
+
     pub async fn stopped(&self) -> Stop {
         let mut standing = self.standing.subscribe();
         let mut reading = self.account.reading.subscribe();
+        let outage = |now: &AccountStatus| now.providers_down.get(&self.provider()).cloned();
         tokio::select! {
             _ = standing.wait_for(|now| now.stop.is_some()) => {}
-            _ = reading.wait_for(|now| now.halt.is_some()) => {}
+            _ = reading.wait_for(|now| now.halt.is_some() || outage(now).is_some()) => {}
         }
-        self.stop(Stop::Cut)
+        let outage = outage(&reading.borrow());
+        outage
+            .map_or_else(|| self.stop(Stop::Cut), |problem| self.stop_for_provider(problem.message))
     }
 
     /// Whether the cap allows another request. Where that depends on requests in flight, it waits
@@ -117,7 +152,9 @@ impl PassState {
     pub fn release(&self, bill: Bill) {
         let (reserved, settled) = (bill.reserved, bill.settled);
         self.account.release(reserved, bill.spend());
+        let counted = settled.filter(|_| !bill.discarded).unwrap_or_default();
         let mut notes = lock(&self.notes);
+        notes.bills.retain(|earlier| earlier.id != bill.id);
         notes.bills.push(bill);
         if settled.is_none()
             && notes.bills.iter().filter(|bill| bill.settled.is_none()).count() >= MAX_UNSETTLED
@@ -127,7 +164,7 @@ impl PassState {
         }
         self.standing.send_modify(|now| {
             now.reserved = now.reserved - reserved;
-            now.settled += settled.unwrap_or_default();
+            now.settled += counted;
             now.in_flight -= 1;
         });
     }
@@ -148,13 +185,15 @@ impl PassState {
         let Notes { mut bills, conversations, last_error, provider_failed, mut warnings } =
             std::mem::take(&mut *lock(&self.notes));
         bills.sort_by_key(|bill| bill.sent_at);
-        let answered = |bill: &&Bill| bill.purpose != Purpose::Side && bill.usage.is_some();
+        let answered =
+            |bill: &&Bill| bill.purpose != Purpose::Side && bill.usage.is_some() && !bill.discarded;
         let own: Vec<&Bill> = bills.iter().filter(answered).collect();
         warnings.extend(effort_warning(&self.admission, &own));
         warnings.extend(cache_warning(&self.admission, &own));
         let fault = last_error.clone().filter(|_| provider_failed).map(Stop::Fault);
         let stop = self.standing.borrow().stop.clone().or(fault);
-        Receipt { bills, stop, last_error, warnings, transcript: conversations.into_transcript() }
+        let transcript = conversations.into_transcript();
+        Receipt { bills, stop, last_error, provider_failed, stalled: false, warnings, transcript }
     }
 }
 

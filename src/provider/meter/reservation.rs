@@ -1,21 +1,19 @@
-//! The money's side of one request: what may be sent, what is held for it, and what it came to.
+//! What may be sent, and the money that is held for it.
 
-use axum::http::StatusCode;
 use jiff::Timestamp;
 
 use super::account::lock;
 use super::bound::{self, Bound};
-use super::failure::{self, Meaning};
+use super::health::Target;
 use super::pass_state::PassState;
 use super::setup::Stop;
-use crate::experiment::bill::{Bill, Purpose, Usage};
-use crate::experiment::id::random_id;
+use crate::experiment::bill::{Bill, Purpose};
+use crate::experiment::id::BillId;
 use crate::experiment::money::Usd;
-use crate::experiment::problem::Problem;
 use crate::provider::catalog::Model;
+use crate::provider::endpoint::PlainRequest;
 use crate::provider::prices::REGIONAL;
 use crate::provider::wire::{self, Reply, Request, WireFormat};
-use crate::transcript::neutral::Call;
 
 /// A request that may be sent, if the money allows.
 pub struct CheckedRequest<'a> {
@@ -25,29 +23,41 @@ pub struct CheckedRequest<'a> {
     pub model: &'a Model,
     pub is_own_model: bool,
     /// The most tokens that its prompt can be.
-    prompt: u64,
+    pub prompt: u64,
 }
 
 /// Money that is held for one request until this is dropped. Without `settle` or `cancel`, all of it
 /// then counts as spent, as it does in the stored bill.
 pub struct Reservation<'a> {
-    checked: &'a CheckedRequest<'a>,
+    pub checked: &'a CheckedRequest<'a>,
     pub bill: Bill,
     /// The output limit that it pays for, if that is less than was asked for.
     pub lowered: Option<u64>,
+    /// The limit was lowered to leave money for other attempts, and not for lack of any.
+    pub is_shortened: bool,
 }
 
 impl<'a> CheckedRequest<'a> {
     /// The error says why it is refused.
-    pub fn new(pass: &'a PassState, format: WireFormat, body: &[u8]) -> Result<Self, String> {
+    pub fn new(
+        pass: &'a PassState,
+        format: WireFormat,
+        plain: &PlainRequest,
+    ) -> Result<Self, String> {
         let setup = &pass.account.setup;
-        let mut request = wire::read_request(format, body)?;
-        let permitted = pass.account.permit(&request.model, &pass.admission.model);
+        let mut request = wire::read_request(format, &plain.body)?;
+        if plain.route == "responses/compact" {
+            // It runs no tool, and takes no limit on its output or on calls.
+            request.hosted_tools.clear();
+            request.least_output_limit = u64::MAX;
+        }
+        let permitted = pass.account.permit(pass.provider(), &request.model, &pass.model);
         let model = permitted.map_err(|error| error.to_string())?;
         if let Some(tool) = request.hosted_tools.keys().find(|_| !setup.network_access) {
             return Err(format!("the hosted tool {tool} needs optimization.networkAccess"));
         }
-        request.modifiers.extend(setup.endpoint.is_regional().then(|| REGIONAL.to_owned()));
+        let is_regional = pass.upstream.endpoint.is_regional(&request.model);
+        request.modifiers.extend(is_regional.then(|| REGIONAL.to_owned()));
         let growths = lock(&pass.notes).conversations.growths(&request);
         let prompts = growths.into_iter().map(|growth| bound::prompt_tokens(model, growth));
         let prompt = prompts.min().unwrap_or(model.context_window);
@@ -58,11 +68,22 @@ impl<'a> CheckedRequest<'a> {
     }
 
     fn bound(&self) -> Result<Bound<'_>, String> {
-        Bound::new(self.model, &self.request, self.prompt, &lock(&self.pass.account.surprises))
+        Bound::new(self.model, &self.request, self.prompt, &lock(&self.pass.upstream.surprises))
+    }
+
+    pub fn target(&self) -> Target {
+        (self.pass.provider(), self.model.id.clone())
     }
 
     /// Waits for the cap and the budget. Nothing is held if it is dropped while it waits.
-    pub async fn reserve(&self) -> Result<Reservation<'_>, Stop> {
+    ///
+    /// Where the worst case is more than this pass's share of what is left, the output limit is
+    /// shortened to fit the share, unless the reply `needs_whole_limit`.
+    pub async fn reserve(
+        &self,
+        id: BillId,
+        needs_whole_limit: bool,
+    ) -> Result<Reservation<'_>, Stop> {
         let PassState { account, admission, turn, .. } = self.pass;
         let _turn = turn.lock().await;
         if self.pass.closed.is_cancelled() {
@@ -72,11 +93,19 @@ impl<'a> CheckedRequest<'a> {
             return Err(Stop::Cap);
         }
         let bound = self.bound().map_err(Stop::Fault)?;
-        let held = account.hold(bound.worst_case, |free| bound.within(free)).await;
+        let usual = bound.usual_case(lock(&self.pass.upstream.surprises).longest_output);
+        account.note_need(usual);
+        let (left, share) = account.left_and_share();
+        let shortened = Some(share.max(usual))
+            .filter(|it| !needs_whole_limit && *it < bound.worst_case.min(left));
+        let wanted = shortened.unwrap_or(bound.worst_case);
+        let excused = self.pass.excuse();
+        let held = account.hold(wanted, |free| bound.within(free.min(wanted))).await;
+        drop(excused);
         let (reserved, lowered) = held.ok_or(Stop::Cut)?;
         let on_the_side = admission.purpose == Purpose::Agent && !self.is_own_model;
         let bill = Bill {
-            id: random_id(),
+            id,
             account: account.setup.account.clone(),
             attempt: admission.attempt.clone(),
             purpose: if on_the_side { Purpose::Side } else { admission.purpose },
@@ -86,10 +115,11 @@ impl<'a> CheckedRequest<'a> {
             reserved,
             settled: None,
             usage: None,
+            discarded: false,
         };
         self.pass.hold(bill.reserved);
         tracing::debug!(model = self.model.id, worst_case = %bill.reserved, "request reserved");
-        Ok(Reservation { checked: self, bill, lowered })
+        Ok(Reservation { checked: self, bill, lowered, is_shortened: shortened.is_some() })
     }
 }
 
@@ -108,96 +138,9 @@ impl Reservation<'_> {
         self.checked.pass.account.record(&self.bill).await;
     }
 
-    /// Replaces the reservation with the reply's usage. Without usage, the reservation stays.
-    pub async fn settle(mut self, mut reply: Reply, broken: Option<String>) {
-        let CheckedRequest { pass, request, is_own_model, .. } = self.checked;
-        // No request is free of tokens: a gateway that says so has lost the counts.
-        let usage = reply.usage.take().filter(|usage| usage.tokens.total() > 0);
-        match usage {
-            Some(usage) => self.price(usage, &reply),
-            None if reply.error.is_some() && !reply.begun => self.bill.settled = Some(Usd::ZERO),
-            None => {}
-        }
-        self.note_outcome(&reply, broken);
-        if reply.truncated && self.lowered.is_some() {
-            pass.stop(Stop::Cut);
-        }
-        let took = Timestamp::now().duration_since(self.bill.sent_at);
-        let call = Call {
-            id: reply.id,
-            bill: Some(self.bill.id.clone()),
-            model: request.model.clone(),
-            effort: request.effort.clone(),
-            usage: self.bill.usage.clone(),
-            duration_ms: took.as_millis().try_into().ok(),
-            truncated: reply.truncated,
-            output: reply.output,
-            ..Call::default()
-        };
-        lock(&pass.notes).conversations.add(request, *is_own_model, self.bill.sent_at, call);
-        pass.account.record(&self.bill).await;
-    }
-
-    fn price(&mut self, mut usage: Usage, reply: &Reply) {
-        let CheckedRequest { pass, request, model, prompt, .. } = self.checked;
-        for asked in &request.modifiers {
-            let holds = asked == REGIONAL || !reply.states_modifiers;
-            if holds && !usage.modifiers.contains(asked) {
-                usage.modifiers.push(asked.clone());
-            }
-        }
-        self.bill.settled = model.current_prices().cost(&usage);
-        match self.bill.settled {
-            Some(cost) if cost > self.bill.reserved => pass.warn(format!(
-                "a request to {} cost more than its worst case: the endpoint adds to requests, or \
-                 ignores their limits, and so can pass the budget",
-                request.model
-            )),
-            Some(_) => {}
-            None => {
-                let used: Vec<&str> =
-                    usage.modifiers.iter().chain(usage.server_tools.keys()).map(|s| &**s).collect();
-                let why = format!("{} has no price for {}", request.model, used.join(" with "));
-                let help = "run `loopgauge catalog update`, or turn that off for this key";
-                pass.account.halt(Problem::failure(why).help(help));
-            }
-        }
-        let mut surprises = lock(&pass.account.surprises);
-        if request.hosted_tools.is_empty() && request.samples == 1 {
-            let excess = usage.tokens.prompt().saturating_sub(*prompt);
-            surprises.prompt_tokens = surprises.prompt_tokens.max(excess.saturating_mul(2));
-        }
-        let unasked = usage.modifiers.iter().filter(|used| !request.modifiers.contains(used));
-        surprises.modifiers.extend(unasked.cloned());
-        surprises.long_cache |= usage.cache_write_1h > 0 && !request.long_cache;
-        self.bill.usage = Some(usage);
-    }
-
-    fn note_outcome(&self, reply: &Reply, broken: Option<String>) {
-        let pass = self.checked.pass;
-        let endpoint = &pass.account.setup.endpoint;
-        let why = match (&reply.error, broken) {
-            (Some(error), _) => wire::error_message(&endpoint.scrub(error)),
-            _ if self.bill.usage.is_some() => {
-                pass.account.count_success();
-                return pass.note_error(None, false);
-            }
-            (None, broken) => broken.unwrap_or("it ended without its usage".into()),
-        };
-        let why = format!("a reply from {} failed: {why}", endpoint.address());
-        let error = reply.error.as_deref().unwrap_or_default();
-        let requests_fault = ["invalid_", "context_length"].iter().any(|kind| error.contains(kind));
-        let providers_fault = !requests_fault && !pass.abandoned.is_cancelled();
-        pass.note_error(Some(&why), providers_fault);
-        if let Meaning::Fatal(help) = failure::meaning(StatusCode::OK, error) {
-            pass.account.halt(Problem::failure(why).help(help));
-        } else if providers_fault {
-            pass.account.count_failure();
-            if pass.account.is_outage_after(self.checked.model) {
-                let help = "resume when the provider's replies come whole, with their usage";
-                pass.account.halt(Problem::failure(why).help(help));
-            }
-        }
+    /// Whether the reply ran into a limit that is worth raising.
+    pub fn cut_short(&self, reply: &Reply) -> bool {
+        self.is_shortened && reply.truncated
     }
 }
 
@@ -218,6 +161,7 @@ mod tests {
         let setup = MeterSetup {
             endpoint: Endpoint::without_key(Provider::Anthropic, &|_: &str| None)?,
             prices: PriceBook::new(&Catalog::built_in(), Provider::Anthropic, &Default::default())?,
+            other_endpoints: Vec::new(),
             bill_store: Arc::new(NoBillStore),
             account: "job".into(),
             budget: Usd::nearest(10.0),
@@ -231,8 +175,9 @@ mod tests {
         let purpose = Purpose::Agent;
         let pass =
             meter.admit(Admission { attempt: None, purpose, model, effort: None, cap: None })?;
-        let checked = CheckedRequest::new(&pass.state, WireFormat::Messages, body.as_bytes());
-        let held = checked.unwrap().reserve().await.unwrap().bill.reserved;
+        let request = PlainRequest { body: body.into(), ..PlainRequest::default() };
+        let checked = CheckedRequest::new(&pass.state, WireFormat::Messages, &request);
+        let held = checked.unwrap().reserve("bill".into(), false).await.unwrap().bill.reserved;
         let status = meter.readings().borrow().clone();
         assert!(held > Usd::ZERO);
         assert_eq!((status.spent, status.reserved), (held, Usd::ZERO));

@@ -1,10 +1,13 @@
 //! What the meter is given, and what it gives back.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 
+use super::health::Target;
+use crate::experiment::arm::Provider;
 use crate::experiment::bill::{Bill, Purpose};
 use crate::experiment::id::{AccountId, AttemptId};
 use crate::experiment::money::Usd;
@@ -20,7 +23,9 @@ pub trait BillStore: Send + Sync {
 }
 
 pub struct MeterSetup {
+    /// The teacher's provider.
     pub endpoint: Endpoint,
+    pub other_endpoints: Vec<Endpoint>,
     pub prices: PriceBook,
     pub bill_store: Arc<dyn BillStore>,
     pub account: AccountId,
@@ -40,12 +45,24 @@ pub struct AccountStatus {
     pub spent: Usd,
     /// Held for requests in flight.
     pub reserved: Usd,
-    /// The largest reservation so far: what one more running attempt needs to have free.
+    /// The most that a request has needed so far: what one more running attempt needs to have free.
     pub largest_reservation: Usd,
     /// How many 429s, 5xxs and dropped connections there have been.
     pub provider_failures: u64,
-    /// A bad key, no credit, an outage or a bill that can't be stored. Nothing more is sent.
+    /// The model of each request that is waiting to be sent again.
+    pub overloaded: Vec<Target>,
+    /// Not served, or given up on while their provider answers otherwise.
+    pub models_down: BTreeMap<Target, Problem>,
+    /// A bad key, no credit or an outage. Nothing more is sent to these.
+    pub providers_down: BTreeMap<Provider, Problem>,
+    /// Every provider is down, or a bill can't be stored. Nothing more is sent.
     pub halt: Option<Problem>,
+}
+
+impl AccountStatus {
+    pub fn outage(&self, target: &Target) -> Option<&Problem> {
+        self.providers_down.get(&target.0).or(self.models_down.get(target))
+    }
 }
 
 pub struct Admission {
@@ -73,6 +90,10 @@ pub struct Receipt {
     pub stop: Option<Stop>,
     /// The refusal or provider's error that the last request got, if it got one.
     pub last_error: Option<String>,
+    /// That error was the provider's fault.
+    pub provider_failed: bool,
+    /// A reply had gone silent when the pass was closed.
+    pub stalled: bool,
     pub warnings: Vec<String>,
     /// The conversation as it passed the meter.
     pub transcript: Transcript,
@@ -81,14 +102,16 @@ pub struct Receipt {
 /// How long the meter bears with a provider.
 #[derive(Clone, Copy, Debug)]
 pub struct RetryPolicy {
-    /// How often an unbilled request is sent again.
+    /// How often a failed request is sent again.
     pub retries: u32,
+    /// Past those retries, how long an overload is waited out.
+    pub overload: Duration,
     /// Doubles with each retry. A `Retry-After` takes its place.
     pub first_backoff: Duration,
     pub longest_retry_after: Duration,
     /// With no byte for this long, the connection counts as dropped.
     pub silence: Duration,
-    /// How long a pass that is closed waits for the usage of requests in flight.
+    /// The same, once the pass is closed.
     pub closing: Duration,
 }
 
@@ -96,6 +119,7 @@ impl Default for RetryPolicy {
     fn default() -> Self {
         Self {
             retries: 5,
+            overload: Duration::from_secs(150),
             first_backoff: Duration::from_millis(500),
             longest_retry_after: Duration::from_secs(120),
             silence: Duration::from_secs(600),

@@ -1,16 +1,16 @@
 //! The provider's side of the meter: sending with the real key, and reading what comes back.
 
-use std::time::Duration;
+use std::sync::atomic::Ordering;
 
 use axum::body::Body;
-use axum::http::{HeaderMap, HeaderName, Method, StatusCode};
+use axum::http::{HeaderMap, HeaderName, StatusCode};
 use axum::response::{IntoResponse, Response};
-use bytes::Bytes;
 use tokio::time::timeout;
 
+use super::pass_state::PassState;
 use crate::experiment::text::lossy;
-use crate::provider::endpoint::Endpoint;
-use crate::provider::wire::Decoder;
+use crate::provider::endpoint::PlainRequest;
+use crate::provider::wire::{Decoder, Framing};
 
 /// Headers that belong to one connection or one encoding of the body, or that sign in.
 const NOT_PASSED_ON: [&str; 17] = [
@@ -33,16 +33,6 @@ const NOT_PASSED_ON: [&str; 17] = [
     "x-api-key",
 ];
 
-/// An agent's request, without its pass.
-pub struct Outgoing {
-    pub method: Method,
-    /// The path after `/v1/`.
-    pub route: String,
-    pub query: Option<String>,
-    pub headers: HeaderMap,
-    pub body: Bytes,
-}
-
 /// Why no reply came.
 pub enum NoReply {
     /// Nothing was sent, so nothing is billed.
@@ -52,8 +42,7 @@ pub enum NoReply {
 
 /// A reply whose body is still coming.
 pub struct Incoming<'a> {
-    endpoint: &'a Endpoint,
-    silence: Duration,
+    pass: &'a PassState,
     response: reqwest::Response,
     decoder: Result<Decoder, String>,
 }
@@ -62,29 +51,32 @@ fn is_passed_on(name: &HeaderName) -> bool {
     !NOT_PASSED_ON.contains(&name.as_str())
 }
 
-impl Outgoing {
-    pub async fn send<'a>(
-        &self,
-        endpoint: &'a Endpoint,
-        body: Bytes,
-        silence: Duration,
-    ) -> Result<Incoming<'a>, NoReply> {
-        let headers = self.headers.iter().filter(|(name, _)| is_passed_on(name));
-        let headers = headers.map(|(name, value)| (name.clone(), value.clone())).collect();
-        let request =
-            endpoint.request(self.method.clone(), &self.route, self.query.as_deref(), headers);
-        let sent = request.header("accept-encoding", "identity").body(body).send();
-        let response = match timeout(silence, sent).await {
-            Ok(Ok(response)) => response,
-            Ok(Err(error)) if error.is_connect() || error.is_builder() => {
-                return Err(NoReply::Unreachable(endpoint.explain(error)));
-            }
-            Ok(Err(error)) => return Err(NoReply::Dropped(endpoint.explain(error))),
-            Err(_) => return Err(NoReply::Dropped(silent(silence))),
-        };
-        let decoder = Decoder::new(response.headers()).map_err(|error| error.to_string());
-        Ok(Incoming { endpoint, silence, response, decoder })
-    }
+pub async fn send(pass: &PassState, mut request: PlainRequest) -> Result<Incoming<'_>, NoReply> {
+    let endpoint = &pass.upstream.endpoint;
+    let headers = request.headers.iter().filter(|(name, _)| is_passed_on(name));
+    request.headers = headers.map(|(name, value)| (name.clone(), value.clone())).collect();
+    let request = endpoint.request(request).await;
+    let request = request.map_err(|error| NoReply::Unreachable(error.to_string()))?;
+    let sent = request.header("accept-encoding", "identity").send();
+    let response = match patiently(pass, sent).await.map_err(NoReply::Dropped)? {
+        Ok(response) => response,
+        Err(error) if error.is_connect() || error.is_builder() => {
+            return Err(NoReply::Unreachable(endpoint.explain(error)));
+        }
+        Err(error) => return Err(NoReply::Dropped(endpoint.explain(error))),
+    };
+    pass.upstream.has_answered.store(true, Ordering::Relaxed);
+    let decoder = Decoder::new(response.headers()).map_err(|error| error.to_string());
+    Ok(Incoming { pass, response, decoder })
+}
+
+/// Waits for the provider until it has been silent too long, or the pass is abandoned.
+async fn patiently<T>(pass: &PassState, work: impl Future<Output = T>) -> Result<T, String> {
+    let silence = pass.account.retry_policy.silence;
+    let done = pass.abandoned.run_until_cancelled(timeout(silence, work)).await;
+    let done = done.ok_or("it was still on its way when the attempt ended")?;
+    pass.times_heard.fetch_add(u64::from(done.is_ok()), Ordering::Relaxed);
+    done.map_err(|_| format!("nothing came for {} seconds", silence.as_secs_f64()))
 }
 
 impl Incoming<'_> {
@@ -96,16 +88,15 @@ impl Incoming<'_> {
         self.response.headers()
     }
 
-    pub fn is_stream(&self) -> bool {
-        let kind = self.headers().get("content-type");
-        kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
+    /// `None` for a reply that is no stream.
+    pub fn framing(&self) -> Option<Framing> {
+        Framing::of(self.headers().get("content-type")?.as_bytes())
     }
 
     /// The next bytes, decompressed, or `None` at the end.
     pub async fn next(&mut self) -> Result<Option<Vec<u8>>, String> {
-        let chunk = timeout(self.silence, self.response.chunk()).await;
-        let chunk = chunk.map_err(|_| silent(self.silence))?;
-        let Some(chunk) = chunk.map_err(|error| self.endpoint.explain(error))? else {
+        let chunk = patiently(self.pass, self.response.chunk()).await?;
+        let Some(chunk) = chunk.map_err(|error| self.pass.upstream.endpoint.explain(error))? else {
             return Ok(None);
         };
         let decoder = self.decoder.as_mut().map_err(|why| why.clone())?;
@@ -118,9 +109,10 @@ impl Incoming<'_> {
         while let Some(bytes) = self.next().await? {
             body.extend(bytes);
         }
+        let endpoint = &self.pass.upstream.endpoint;
         Ok(match self.status().is_success() {
-            true => self.endpoint.scrub_reply(&body).into_owned(),
-            false => self.endpoint.scrub(&lossy(&body)).into_bytes(),
+            true => endpoint.scrub_reply(&body).into_owned(),
+            false => endpoint.scrub(&lossy(&body)).into_bytes(),
         })
     }
 
@@ -128,14 +120,10 @@ impl Incoming<'_> {
     pub fn passed_on(&self, body: impl Into<Body>) -> Response {
         let mut response = (self.status(), body.into()).into_response();
         for (name, value) in self.headers().iter().filter(|(name, _)| is_passed_on(name)) {
-            if *self.endpoint.scrub_reply(value.as_bytes()) == *value.as_bytes() {
+            if *self.pass.upstream.endpoint.scrub_reply(value.as_bytes()) == *value.as_bytes() {
                 response.headers_mut().append(name, value.clone());
             }
         }
         response
     }
-}
-
-fn silent(silence: Duration) -> String {
-    format!("nothing came for {} seconds", silence.as_secs_f64())
 }

@@ -76,7 +76,7 @@ pub fn amend(
     if lowered.is_none() && !request.hides_usage && request.hosted_tools.is_empty() {
         return Ok(body.clone());
     }
-    let mut fields = Fields(serde_json::from_slice(body)?);
+    let mut fields = Fields::of(body)?;
     if request.hides_usage {
         fields.change("stream_options", |options| *options = json!({"include_usage": true}))?;
     }
@@ -86,13 +86,35 @@ pub fn amend(
     if let Some(limit) = lowered {
         fields.lower(format, limit)?;
     }
-    Ok(serde_json::to_vec(&fields.0)?.into())
+    Ok(fields.to_bytes()?.into())
 }
 
-struct Fields(BTreeMap<String, Box<RawValue>>);
+/// A JSON object whose fields keep their bytes until they are changed.
+pub struct Fields(BTreeMap<String, Box<RawValue>>);
 
 impl Fields {
-    fn change(&mut self, name: &str, change: impl FnOnce(&mut Value)) -> serde_json::Result<()> {
+    pub fn of(body: &[u8]) -> serde_json::Result<Self> {
+        serde_json::from_slice(body).map(Self)
+    }
+
+    pub fn to_bytes(&self) -> serde_json::Result<Vec<u8>> {
+        serde_json::to_vec(&self.0)
+    }
+
+    pub fn get(&self, name: &str) -> Value {
+        self.0.get(name).and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.remove(name);
+    }
+
+    /// A field that is still null afterwards is not added.
+    pub fn change(
+        &mut self,
+        name: &str,
+        change: impl FnOnce(&mut Value),
+    ) -> serde_json::Result<()> {
         let raw = self.0.get(name).map_or("null", |raw| raw.get());
         let mut value = serde_json::from_str(raw)?;
         change(&mut value);

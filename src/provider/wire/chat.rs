@@ -61,13 +61,14 @@ impl ReadReply for ReplyReader {
         }
         self.reply.id = owned(&event["id"]).or(self.reply.id.take());
         for choice in list(&event["choices"]) {
-            self.reply.begun = true;
             self.reply.truncated |= choice["finish_reason"] == "length";
             self.finished |= choice["finish_reason"].is_string() || choice["message"].is_object();
             if content::count(&choice["index"]) == 0 {
                 self.extend(choice.get("message").unwrap_or(&choice["delta"]));
             }
         }
+        let has_words = !self.text.is_empty() || self.thinking_bytes > 0 || !self.calls.is_empty();
+        self.reply.begun = has_words || self.finished;
         openai::read_usage(&mut self.reply, &event, "prompt", "completion");
         self.only_usage = list(&event["choices"]).is_empty() && event["usage"].is_object();
         false
@@ -77,11 +78,15 @@ impl ReadReply for ReplyReader {
         self.only_usage
     }
 
+    fn has_output(&self) -> bool {
+        self.reply.begun
+    }
+
     fn finish(&mut self) -> Reply {
         let Self { mut reply, text, thinking_bytes: bytes, calls, finished, .. } =
             std::mem::take(self);
         // Some servers give a running count with every chunk.
-        reply.usage = reply.usage.filter(|_| finished);
+        reply.usage_so_far = reply.usage.take_if(|_| !finished);
         reply.output.extend((bytes > 0).then_some(Output::Thinking { bytes }));
         reply.output.extend((!text.is_empty()).then_some(Output::Text { text }));
         let calls = calls.into_values();

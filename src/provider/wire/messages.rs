@@ -19,7 +19,8 @@ pub fn request(body: &Value) -> Result<Request, String> {
     request.output_limit = limit(body, "max_tokens")?;
     request.modifiers = modifiers(body);
     request.continues = owned(&body["thread"]["previous_message_id"]);
-    if body["thinking"]["budget_tokens"].is_number() {
+    if let Some(budget) = body["thinking"]["budget_tokens"].as_u64() {
+        request.thinking_budget = budget;
         request.least_output_limit = LEAST_THINKING_BUDGET + 1;
     }
     let edits = list(&body["context_management"]["edits"]);
@@ -110,7 +111,10 @@ impl ReadReply for ReplyReader {
         let event: Value = serde_json::from_slice(data).unwrap_or_default();
         match text(&event["type"]) {
             "message_start" => self.start(&event["message"]),
-            "content_block_start" => self.reply.output.push(output(&event["content_block"], true)),
+            "content_block_start" => {
+                self.reply.begun = true;
+                self.reply.output.push(output(&event["content_block"], true));
+            }
             "content_block_delta" => self.extend(&event["delta"]),
             "message_delta" => self.end(&event["delta"], &event["usage"]),
             "message_stop" => return true,
@@ -128,10 +132,19 @@ impl ReadReply for ReplyReader {
         false
     }
 
+    fn has_output(&self) -> bool {
+        self.reply.begun
+    }
+
     fn finish(&mut self) -> Reply {
         let mut reply = std::mem::take(&mut self.reply);
         let fields = Value::Object(std::mem::take(&mut self.usage));
-        reply.usage = self.usage_is_final.then(|| usage(&fields));
+        *if self.usage_is_final { &mut reply.usage } else { &mut reply.usage_so_far } =
+            Some(usage(&fields));
+        let advisors =
+            list(&fields["iterations"]).iter().filter(|it| it["type"] == "advisor_message");
+        reply.advice =
+            advisors.map(|turn| (text(&turn["model"]).to_owned(), usage(turn))).collect();
         reply.states_modifiers = fields["speed"].is_string();
         reply.output.retain(|output| *output != Output::Unknown);
         reply
@@ -140,7 +153,6 @@ impl ReadReply for ReplyReader {
 
 impl ReplyReader {
     fn start(&mut self, message: &Value) {
-        self.reply.begun = true;
         self.reply.id = owned(&message["id"]);
         self.reply.output = list(&message["content"]).iter().map(|b| output(b, false)).collect();
         self.add_usage(&message["usage"]);
@@ -156,6 +168,7 @@ impl ReplyReader {
     }
 
     fn end(&mut self, ending: &Value, usage: &Value) {
+        self.reply.begun = true;
         self.reply.truncated = ending["stop_reason"] == "max_tokens";
         self.add_usage(usage);
         self.usage_is_final =

@@ -1,16 +1,19 @@
 //! The providers' three wire formats, read into one form.
 
+mod aws_events;
 mod body;
 mod chat;
 mod content;
+mod framing;
 mod messages;
 mod openai;
 mod responses;
 mod stream;
 mod types;
 
-pub use body::{Decoder, amend, error_body, error_message};
-pub use stream::StreamSplitter;
+pub use body::{Decoder, Fields, amend, error_body, error_message};
+pub use framing::Framing;
+pub use stream::StreamEvent;
 pub use types::{PromptPiece, ReadReply, Reply, Request, Says, Size, WireFormat};
 
 /// The error says why the request can't be priced.

@@ -1,6 +1,6 @@
 //! OpenAI Responses.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::content::{self, blocks, limit, list, owned, piece, said, text, words};
 use super::openai;
@@ -67,8 +67,14 @@ impl ReadReply for ReplyReader {
     fn read(&mut self, data: &[u8]) -> bool {
         let event: Value = serde_json::from_slice(data).unwrap_or_default();
         match text(&event["type"]) {
-            "response.created" | "response.in_progress" | "response.queued" => return false,
-            "response.output_item.done" => self.add(&event["item"]),
+            "response.created"
+            | "response.in_progress"
+            | "response.queued"
+            | "response.metadata" => return false,
+            "response.output_item.done" => {
+                self.reply.delta_bytes = 0;
+                self.add(&event["item"]);
+            }
             "response.completed" | "response.incomplete" | "response.failed" => {
                 self.end(&event["response"]);
                 return true;
@@ -82,10 +88,14 @@ impl ReadReply for ReplyReader {
                 return true;
             }
             kind if !kind.starts_with("response.") => return false,
-            _ => {}
+            _ => self.reply.delta_bytes += text(&event["delta"]).len() as u64,
         }
         self.reply.begun = true;
         false
+    }
+
+    fn has_output(&self) -> bool {
+        self.reply.begun
     }
 
     fn finish(&mut self) -> Reply {
@@ -99,13 +109,14 @@ impl ReadReply for ReplyReader {
 impl ReplyReader {
     fn end(&mut self, response: &Value) {
         if !list(&response["output"]).is_empty() {
-            (self.reply.output, self.searches) = (Vec::new(), 0);
+            (self.reply.output, self.reply.delta_bytes, self.searches) = (Vec::new(), 0, 0);
             list(&response["output"]).iter().for_each(|item| self.add(item));
             self.reply.begun = true;
         }
         self.reply.id = owned(&response["id"]);
         self.reply.truncated = response["incomplete_details"]["reason"] == "max_output_tokens";
-        self.reply.error = response["error"].is_object().then(|| response["error"].to_string());
+        let has_failed = response["error"].is_object() || response["status"] == "failed";
+        self.reply.error = has_failed.then(|| json!({"error": response["error"]}).to_string());
         openai::read_usage(&mut self.reply, response, "input", "output");
     }
 

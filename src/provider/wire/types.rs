@@ -24,6 +24,8 @@ pub struct Request {
     pub output_limit: Option<u64>,
     /// The lowest output limit that the provider would take.
     pub least_output_limit: u64,
+    /// A lower output limit than this would change how long the model thinks.
+    pub thinking_budget: u64,
     /// How many times the model may read the prompt and write up to the limit, hosted tools aside.
     pub samples: u64,
     /// The service tier, fast mode and region that it asks for.
@@ -95,19 +97,41 @@ pub struct Reply {
     pub id: Option<String>,
     /// Only the final figures.
     pub usage: Option<Usage>,
+    /// What was reported of a reply that has no final figures.
+    pub usage_so_far: Option<Usage>,
+    /// The turns of other models, which `usage` leaves out.
+    pub advice: Vec<(String, Usage)>,
     /// Whether the usage's modifiers are the provider's word. If not, the request's hold.
     pub states_modifiers: bool,
-    /// The model had begun to work, so there is something to pay.
+    /// Some output has come.
     pub begun: bool,
+    /// Of the pieces that are not yet in `output`.
+    pub delta_bytes: u64,
     pub truncated: bool,
     pub error: Option<String>,
     pub output: Vec<Output>,
+}
+
+impl Reply {
+    /// No token is shorter than a byte, so this bounds the output that was seen.
+    pub fn output_bytes(&self) -> u64 {
+        let bytes = |output: &Output| match output {
+            Output::Text { text } => text.len() as u64,
+            Output::Thinking { bytes } => *bytes,
+            Output::ToolCall { name, input, .. } => (name.len() + input.len()) as u64,
+            _ => 0,
+        };
+        self.output.iter().map(bytes).sum::<u64>() + self.delta_bytes
+    }
 }
 
 /// Reads one reply: a stream's events in turn, or a whole body as one.
 pub trait ReadReply: Send {
     /// True once the reply is complete.
     fn read(&mut self, data: &[u8]) -> bool;
+
+    /// False while only the reply's opening has come.
+    fn has_output(&self) -> bool;
 
     /// Whether the last event held nothing but usage.
     fn saw_only_usage(&self) -> bool {

@@ -215,6 +215,6 @@ fn explain_gap(repository: &Path, error: anyhow::Error) -> anyhow::Error {
     }
     let shown = repository.display();
     Problem::input(format!("{shown} is a partial clone, and lacks files of a task's commit"))
-        .help("run `git fetch --refetch --no-filter` there; loopgauge never writes to it")
+        .help("clone it in full, or with git 2.36 run `git fetch --refetch --no-filter` there; loopgauge never writes to it")
         .into()
 }

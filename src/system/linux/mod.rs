@@ -5,14 +5,19 @@ mod mounts;
 mod namespaces;
 mod ruleset;
 
+use std::borrow::Cow;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use tokio::process::Command;
 
 use self::namespaces::Namespaces;
 use self::ruleset::Ruleset;
 use super::access_policy::{AccessPolicy, Backend, FileAccess, Network};
+use super::process::Launch;
+
+/// The strongest first.
+pub const BACKENDS: &[Backend] = &[Backend::Namespaces, Backend::Landlock];
 
 pub enum Confined {
     Namespaces(Box<Namespaces>),
@@ -30,7 +35,13 @@ impl Confined {
             Backend::Landlock => {
                 Self::Landlock(Ruleset::new(policy).context("Landlock doesn't work")?)
             }
+            Backend::Seatbelt => bail!("Seatbelt needs macOS"),
         })
+    }
+
+    /// No other program has to stand in between.
+    pub fn wrap<'a>(&self, launch: &'a Launch) -> Cow<'a, Launch> {
+        Cow::Borrowed(launch)
     }
 
     /// Makes `command` start inside, in `folder`.
@@ -65,8 +76,5 @@ pub async fn probe(backend: Backend) -> Result<Vec<String>> {
         staging: staging.path().into(),
     };
     Confined::build(backend, &policy).await?.close().await;
-    Ok(match backend {
-        Backend::Namespaces => Vec::new(),
-        Backend::Landlock => ruleset::gaps(),
-    })
+    Ok(if backend == Backend::Landlock { ruleset::gaps() } else { Vec::new() })
 }

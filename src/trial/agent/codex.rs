@@ -1,100 +1,12 @@
-//! The real Codex, through `codex exec`.
+//! What `codex exec` prints, and the settings that adopt an arm.
 
-use anyhow::Result;
 use serde::Deserialize;
-use toml::{Table, Value};
+use serde_json::json;
 
-use super::adapter::{AgentResult, Assignment, ClaimedEnding};
+use super::adapter::{AgentResult, ClaimedEnding};
+use super::settings::{file_text, lay_over};
 use crate::experiment::arm::Arm;
 use crate::experiment::attempt::Limit;
-use crate::experiment::problem::Problem;
-use crate::trial::sandbox::env::KEYS;
-
-/// Settings that choose where requests go, or may hold a key.
-const PROVIDER_SETTINGS: [&str; 4] =
-    ["model_provider", "model_providers", "openai_base_url", "forced_login_method"];
-
-pub async fn run(assignment: &Assignment<'_>) -> Result<AgentResult> {
-    let mut config = team_settings(assignment.program.settings.as_deref())?;
-    merge(&mut config, pinned_settings(assignment));
-    assignment.write_in_home(".codex/config.toml", &config.to_string())?;
-    let launch = assignment
-        .launch()
-        .args(["exec", "--json", "-m", &assignment.order.arm.model, "-"])
-        .env("CODEX_HOME", assignment.shell.layout.home().join(".codex"))
-        .env("OPENAI_API_KEY", assignment.pass.key());
-    let finished = assignment.shell.run(&launch).await?;
-    let mut account = with_events(AgentResult::of(&finished), &finished.stdout);
-    if assignment.order.arm.tools.is_some() {
-        account.warnings.push("Codex has no list of tools, so the tool variant did nothing".into());
-    }
-    Ok(account)
-}
-
-fn pinned_settings(assignment: &Assignment) -> Table {
-    // Its own sandbox can't start inside ours.
-    let sandbox = if assignment.confined { "danger-full-access" } else { "workspace-write" };
-    let base_url = assignment.pass.base_url();
-    let network = assignment.network_access;
-    let mut settings = toml::toml! {
-        model_provider = "loopgauge"
-        approval_policy = "never"
-        sandbox_mode = sandbox
-        // A login shell resets `PATH`.
-        allow_login_shell = false
-        check_for_update_on_startup = false
-
-        [model_providers.loopgauge]
-        name = "loopgauge"
-        base_url = base_url
-        env_key = "OPENAI_API_KEY"
-        wire_api = "responses"
-
-        [sandbox_workspace_write]
-        network_access = network
-
-        [analytics]
-        enabled = false
-
-        [features]
-        plugins = false
-    };
-    if !network {
-        // It runs at the provider, where no confinement reaches.
-        settings.insert("web_search".into(), "disabled".into());
-    }
-    merge(&mut settings, arm_settings(&assignment.order.arm));
-    settings
-}
-
-fn arm_settings(arm: &Arm) -> Table {
-    let model = [("model".to_owned(), arm.model.as_str().into())];
-    let effort = arm.effort.as_deref().map(|it| ("model_reasoning_effort".to_owned(), it.into()));
-    model.into_iter().chain(effort).collect()
-}
-
-fn merge(base: &mut Table, over: Table) {
-    for (key, value) in over {
-        match (base.get_mut(&key), value) {
-            (Some(Value::Table(base)), Value::Table(over)) => merge(base, over),
-            (_, value) => _ = base.insert(key, value),
-        }
-    }
-}
-
-/// `agent.settings` without its providers and keys.
-pub fn team_settings(text: Option<&str>) -> Result<Table> {
-    fn strip(table: &mut Table) {
-        table.retain(|key, _| !PROVIDER_SETTINGS.contains(&key) && !KEYS.contains(&key));
-        table.iter_mut().filter_map(|(_, value)| value.as_table_mut()).for_each(strip);
-    }
-    let mut settings = text.unwrap_or_default().parse().map_err(|error: toml::de::Error| {
-        Problem::input(format!("agent.settings is not TOML: {}", error.message()))
-            .help("for Codex, it names a config.toml")
-    })?;
-    strip(&mut settings);
-    Ok(settings)
-}
 
 #[derive(Deserialize)]
 #[serde(tag = "type")]
@@ -124,7 +36,7 @@ struct Failure {
     message: String,
 }
 
-fn with_events(mut account: AgentResult, stream: &str) -> AgentResult {
+pub fn with_events(mut account: AgentResult, stream: &str) -> AgentResult {
     if account.claim == ClaimedEnding::Finished {
         account.claim = ClaimedEnding::Failed("Codex never completed its turn".into());
     }
@@ -145,5 +57,8 @@ fn with_events(mut account: AgentResult, stream: &str) -> AgentResult {
 }
 
 pub fn adoption(arm: &Arm) -> String {
-    arm_settings(arm).to_string()
+    let mut settings = json!({ "model": arm.model });
+    arm.effort.iter().for_each(|effort| settings["model_reasoning_effort"] = json!(effort));
+    arm.settings.iter().for_each(|variant| lay_over(&mut settings, &variant.fragment));
+    file_text("config.toml", &settings).expect("a variant that can't be written is refused")
 }

@@ -1,13 +1,16 @@
-//! An adapter for each kind of agent. Each turns an arm into a run, and the run into an account.
+//! Turns an arm into a run of its agent, and the run into an account.
 
 pub mod adapter;
 pub mod api;
 mod built_in;
 mod claude_code;
 mod codex;
-mod command;
+mod described;
+pub mod description;
 pub mod identity;
+mod launching;
 pub mod program;
+mod settings;
 pub mod updates;
 
 use anyhow::Result;
@@ -17,11 +20,9 @@ use adapter::{AgentResult, Assignment};
 
 /// An error is a fault of this machine, not of the model.
 pub async fn run(assignment: &Assignment<'_>) -> Result<AgentResult> {
-    match assignment.order.arm.agent {
-        AgentKind::ClaudeCode => claude_code::run(assignment).await,
-        AgentKind::Codex => codex::run(assignment).await,
-        AgentKind::Command => command::run(assignment).await,
-        AgentKind::Api => built_in::run(assignment).await,
+    match &assignment.program.description {
+        Some(description) => described::run(assignment, description).await,
+        None => built_in::run(assignment).await,
     }
 }
 
@@ -40,7 +41,7 @@ pub fn adoption_settings(arm: &Arm) -> Option<SettingsFragment> {
     let (file_name, text) = match arm.agent {
         AgentKind::ClaudeCode => ("settings.json", claude_code::adoption(arm)),
         AgentKind::Codex => ("config.toml", codex::adoption(arm)),
-        AgentKind::Api | AgentKind::Command => return None,
+        _ => return None,
     };
     Some(SettingsFragment { file_name, text })
 }

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::experiment::arm::AgentKind;
+use super::description::Description;
 use crate::experiment::problem::Problem;
 use crate::experiment::text::as_saved;
 use crate::system::git::Checkout;
@@ -22,6 +22,7 @@ pub struct Program {
     words: Vec<Word>,
     /// The text of `agent.settings`.
     pub settings: Option<String>,
+    pub description: Option<Description>,
 }
 
 #[derive(Clone, Debug)]
@@ -35,17 +36,12 @@ struct Word {
 
 impl Program {
     pub fn find(checkout: &Checkout, agent: &AgentSetup, host: &EnvVars) -> Result<Self> {
-        let (usual, help) = match agent.kind {
-            AgentKind::Api => return Ok(Self::default()),
-            AgentKind::ClaudeCode => ("claude", "run `npm install -g @anthropic-ai/claude-code`"),
-            AgentKind::Codex => ("codex", "run `npm install -g @openai/codex`"),
-            AgentKind::Command => ("", "install it"),
-        };
-        let (name, args) = agent.command.split_first().map_or((usual, &[][..]), |it| (it.0, it.1));
-        if name.is_empty() {
+        let Some(description) = agent.description() else { return Ok(Self::default()) };
+        let help = &description.install;
+        let Some((name, args)) = agent.words().split_first() else {
             let problem = Problem::input("a `command` agent needs agent.command in loop.yaml");
             return Err(problem.help("for example, `command: [python3, agent.py]`").into());
-        }
+        };
         let root = checkout.project_root();
         let program = which::which_in(name, host.get(OsStr::new("PATH")), &root).map_err(|_| {
             Problem::input(format!("the agent's program `{name}` was not found, or can't be run"))
@@ -66,7 +62,8 @@ impl Program {
             let file = file.filter(|_| !in_project || script == Some(index));
             words.push(Word { text: text.clone(), file, in_project });
         }
-        Ok(Self { words, settings: read_settings(checkout, agent)? })
+        let settings = read_settings(checkout, agent)?;
+        Ok(Self { words, settings, description: Some(description.clone()) })
     }
 
     /// The program, then the files that its arguments name. The agent may read them.

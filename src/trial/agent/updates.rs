@@ -5,7 +5,6 @@ use std::time::SystemTime;
 
 use super::identity::{AgentIdentity, identify};
 use super::program::Program;
-use crate::experiment::arm::AgentKind;
 use crate::system::git::Checkout;
 use crate::trial::order::AgentSetup;
 
@@ -39,7 +38,7 @@ impl UpdateWatch {
         let times = self.file_times();
         let (known, known_times) = self.latest.lock().expect("no holder panics").clone();
         // A CLI may be a shim that stays as it is, so only its answer tells.
-        let is_cli = matches!(self.agent.kind, AgentKind::ClaudeCode | AgentKind::Codex);
+        let is_cli = self.agent.description().is_some() && !self.agent.is_script();
         if !is_cli && times == known_times {
             return known;
         }

@@ -33,7 +33,8 @@ static FOLDERS: LazyLock<GlobSet> = LazyLock::new(|| {
 static HELPERS: LazyLock<GlobSet> = LazyLock::new(|| {
     globs(&["**/{fixtures,__fixtures__,__mocks__,helpers,testdata}/**", "**/*.snap"])
 });
-/// Files that decide which tests run and how, and modules that would take a runner's place.
+/// Files that decide which tests run and how, and modules that would take a runner's place. They
+/// match in any letter case, since a Mac finds them in any.
 static RUNNERS: LazyLock<GlobSet> = LazyLock::new(|| {
     globs(&[
         "**/{conftest,sitecustomize,usercustomize,noxfile}.{py,pyc}",
@@ -121,7 +122,9 @@ impl Protected {
 
     /// `path` is from the project's root.
     pub fn covers(&self, path: &Path) -> bool {
-        is_test(path) || RUNNERS.is_match(path) || self.paths.contains(path)
+        is_test(path)
+            || RUNNERS.is_match(path.as_os_str().to_ascii_lowercase())
+            || self.paths.contains(path)
     }
 }
 
@@ -137,7 +140,7 @@ mod tests {
     #[test]
     fn tests_and_runner_settings_are_covered_and_code_is_not() {
         let covers = |path: &str| Protected::default().covers(Path::new(path));
-        let covered = "tests/data/a.json pkg/a_test.go src/a.spec.tsx test_a.py a/conftest.py \
+        let covered = "tests/data/a.json pkg/a_test.go src/a.spec.tsx test_a.py a/conftest.py a/ConfTest.py \
             pytest.py src/unittest/__init__.py .cargo/config.toml jest.config.js src/a/tests.rs";
         assert_eq!(covered.split(' ').find(|path| !covers(path)), None);
         let code =

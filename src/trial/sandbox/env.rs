@@ -20,7 +20,7 @@ use crate::trial::order::TrialConfig;
 
 pub use super::allowlist::KEYS;
 
-const SYSTEM: [&str; 16] = [
+const SYSTEM: [&str; 22] = [
     "/usr",
     "/bin",
     "/sbin",
@@ -37,9 +37,15 @@ const SYSTEM: [&str; 16] = [
     "/run/current-system",
     "/var/lib/ca-certificates",
     "/home/linuxbrew/.linuxbrew",
+    "/System",
+    "/Library",
+    "/Applications/Xcode.app",
+    "/private/var/db/dyld",
+    "/private/var/db/timezone",
+    "/private/var/select",
 ];
 /// Root's programs could read these even with no capability.
-const SYSTEM_SECRETS: [&str; 7] = [
+const SYSTEM_SECRETS: [&str; 9] = [
     "/etc/shadow",
     "/etc/shadow-",
     "/etc/gshadow",
@@ -47,6 +53,9 @@ const SYSTEM_SECRETS: [&str; 7] = [
     "/etc/environment",
     "/etc/ssh",
     "/etc/ssl/private",
+    "/Library/Keychains",
+    // A second way to every user's files.
+    "/System/Volumes/Data",
 ];
 /// Files in the home folder that say where packages come from, each with the variable to name it.
 const REGISTRY_FILES: [(&str, &str); 4] = [
@@ -119,7 +128,7 @@ impl SandboxEnv {
         if config.access.confine && host.confinement.backend.is_none() {
             let cause = host.confinement.cause.unwrap_or_default();
             return Err(Problem::input(format!("agents can't be confined here: {cause}"))
-                .help("allow user namespaces, or set sandbox.confine: false to run them unconfined")
+                .help("set sandbox.confine: false to run them unconfined, as in a container that holds nothing else; or on Linux, allow user namespaces")
                 .into());
         }
         let variables = Variables::new(host.variables);

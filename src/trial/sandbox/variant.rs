@@ -13,17 +13,10 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::workspace::{PATCH_BYTES, Workspace};
-use crate::experiment::arm::{AgentKind, Arm, Provider};
+use crate::experiment::arm::Arm;
 use crate::experiment::context::{ContextFile, TodaysContext};
 use crate::system::git::{LINK_MODE, TreeListing, amend_start};
-
-/// The file at the project's root that the arm's agent reads its instructions from.
-pub fn instruction_file(arm: &Arm) -> &'static str {
-    match (arm.agent, arm.provider) {
-        (AgentKind::ClaudeCode, _) | (AgentKind::Api, Provider::Anthropic) => "CLAUDE.md",
-        _ => "AGENTS.md",
-    }
-}
+use crate::trial::order::TrialConfig;
 
 /// Paths are from the top of the tree.
 #[derive(Default)]
@@ -36,7 +29,8 @@ pub struct Variant {
 }
 
 impl Variant {
-    pub fn lay(workspace: &Workspace, arm: &Arm, today: Option<&TodaysContext>) -> Result<Self> {
+    pub fn lay(workspace: &Workspace, arm: &Arm, config: &TrialConfig) -> Result<Self> {
+        let today = config.today.as_ref();
         let outdated = today.map(|today| outdated(&workspace.listing, today)).unwrap_or_default();
         if arm.context.is_none() && outdated.is_empty() {
             return Ok(Self::default());
@@ -72,7 +66,7 @@ impl Variant {
         }
         if let Some(text) = &context.append {
             // `CLAUDE.md` is often a link to `AGENTS.md`.
-            let named = from_top(instruction_file(arm));
+            let named = from_top(config.instruction_file(arm));
             let real = tree.0.join(&named).canonicalize().ok();
             let path = real.and_then(|it| Some(it.strip_prefix(&tree.0).ok()?.to_owned()));
             let path = path.unwrap_or(named);

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::every::Every;
-use crate::support::mock::Mock;
+use crate::support::mock::{Mock, Reply};
 use crate::support::project::*;
 
 #[test]
@@ -57,4 +57,37 @@ fn a_gateway_that_lists_no_models_is_only_a_warning() {
         key["status"] == "warning" && key["message"].as_str().unwrap().contains("404"),
         "{key}"
     );
+}
+
+#[test]
+fn a_probe_sends_one_tiny_request_for_each_model_under_the_ceiling_that_it_shows() {
+    let mock = Mock::start(|_| Reply::text("OK"));
+    let project = Project::new(1, &mock);
+    let ran = project.run(&["doctor", "--probe", "--json"]);
+    assert!(
+        ran.stderr.contains("at most $0.02, on one tiny request each to 2 models"),
+        "{}",
+        ran.stderr
+    );
+    assert_eq!(ran.code, Some(0), "{}", ran.stdout);
+    let sent: Vec<_> = mock.requests().into_iter().map(|it| (it.model, it.effort)).collect();
+    assert_eq!(sent, [(TEACHER.into(), Some("low".into())), (CHEAP.into(), None)]);
+    assert_spend_is_bill(&ran.json(), &mock);
+    assert!(mock.bill() < 0.001);
+}
+
+#[test]
+fn a_probe_finds_a_bad_key_a_missing_model_a_dropped_effort_and_missing_usage() {
+    for (reply, words) in [
+        (Reply::error(401, "Bad key"), "Bad key"),
+        (Reply::error(404, "No such model"), "No such model"),
+        (Reply { effort: Some("medium".into()), ..Reply::text("OK") }, "and ran at medium"),
+        (Reply { without_usage: true, ..Reply::text("OK") }, "without its usage"),
+    ] {
+        let mock = Mock::start(move |_| reply.clone());
+        let project =
+            Project::new(1, &mock).with_models("openai", "gpt-5.6-sol", &["gpt-5.6-luna"]);
+        let ran = project.run(&["doctor", "--probe"]);
+        assert!(ran.code == Some(1) && ran.stdout.contains(words), "{words}: {}", ran.stdout);
+    }
 }

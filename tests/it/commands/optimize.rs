@@ -232,7 +232,7 @@ fn an_agent_that_never_calls_the_meter_fails_the_job_quickly() {
 }
 
 #[test]
-fn faults_count_against_a_candidate_but_only_drop_the_teachers_task() {
+fn a_providers_faults_leave_their_tasks_out_for_the_teacher_and_a_candidate_alike() {
     let mock = Mock::start(|seen| match (seen.model.as_str(), task_of(seen)) {
         (TEACHER, 0) | (CHEAP, 1) => Reply::error(500, "Overloaded").retry_after(0),
         _ => write_answer(seen, "right"),
@@ -245,8 +245,18 @@ fn faults_count_against_a_candidate_but_only_drop_the_teachers_task() {
         |id| (policy(&report, id)["tasks"].clone(), policy(&report, id)["successRate"].clone());
     assert_eq!(
         [figures(TEACHER), figures(CHEAP)],
-        [(json!(2), json!(1.0)), (json!(2), json!(0.5))]
+        [(json!(2), json!(1.0)), (json!(1), json!(1.0))]
     );
+}
+
+#[test]
+fn a_candidate_whose_agent_keeps_crashing_has_failed_that_task() {
+    let mock = Mock::start(|seen| match (seen.model.as_str(), task_of(seen), seen.tool_results) {
+        (CHEAP, 1, 1) => Reply::error(400, "This history is malformed"),
+        _ => write_answer(seen, "right"),
+    });
+    let project = Project::new(2, &mock).with("optimization.shapes", json!(["direct"]));
+    assert_eq!(policy(&project.json(&["optimize"]), CHEAP)["successRate"], 0.5);
 }
 
 #[test]

@@ -70,8 +70,16 @@ fn the_manuals_workflows_pass_actionlint_and_name_real_flags() {
             );
         }
     }
+    project.repo.write(
+        ".github/workflows/own-release.yml",
+        include_str!("../../../.github/workflows/release.yml"),
+    );
+    project.repo.write(
+        ".github/workflows/own-macos.yml",
+        include_str!("../../../.github/workflows/macos.yml"),
+    );
     let mut actionlint = Command::new(installed("actionlint/bin/actionlint"));
     let output = actionlint.arg("-verbose").current_dir(&project.repo.path).output().unwrap();
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success() && said.contains("0 errors in 5 files"), "{said}");
+    assert!(output.status.success() && said.contains("0 errors in 7 files"), "{said}");
 }

@@ -12,7 +12,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
-use crate::support::mock::{Mock, Reply, Seen};
+use crate::support::mock::{Failing, Mock, Reply, Seen, agent_program};
 use crate::support::project::*;
 use crate::support::real::{assert_passes, is_rerun, rerun};
 
@@ -27,6 +27,7 @@ fn after_any_faults_a_resumed_job_is_whole_and_within_its_budget() {
     let rounds = std::env::var(ROUNDS).map_or(USUAL_ROUNDS, |rounds| rounds.parse().unwrap());
     if is_rerun() {
         a_full_disk_is_no_failure_of_an_attempt();
+        (0..rounds).for_each(bad_hour);
         return (0..rounds).for_each(round);
     }
     let disk = tempfile::tempdir().unwrap();
@@ -65,6 +66,46 @@ fn a_full_disk_is_no_failure_of_an_attempt() {
     let successes: Vec<_> = attempts(&report).iter().map(|attempt| &attempt["success"]).collect();
     assert_eq!((successes, mock.requests().len()), (vec![&json!(true); 2], 4));
     mount(&["umount"]);
+}
+
+#[test]
+fn a_providers_faults_change_no_score_and_waste_no_money() {
+    bad_hour(0);
+}
+
+/// Only the provider fails, and each of its replies has an end. Some right answers are never given.
+fn bad_hour(seed: u64) {
+    let is_right = |model: &str, task: usize| model == TEACHER || task != 1;
+    let dice = Mutex::new(ChaCha8Rng::seed_from_u64(seed));
+    let mock = Mock::start(move |seen| {
+        let word = if is_right(&seen.model, task_of(seen)) { "right" } else { "wrong" };
+        let reply = write_answer(seen, word).output_tokens(400);
+        match dice.lock().unwrap().random_range(0..18) {
+            0..3 => reply.failing(Failing::Early).retry_after(0),
+            3 => reply.failing(Failing::Late),
+            4 | 5 => Reply::error(529, "Overloaded").retry_after(0),
+            6 => Reply::error(500, "Internal error").retry_after(0),
+            _ => reply,
+        }
+    });
+    let budget = [3.0, 30.0][seed as usize % 2];
+    let agent =
+        json!({"kind": "command", "command": [agent_program(), "--stream", "--max-tokens=60000"]});
+    let project =
+        Project::new(3, &mock).with("agent", agent).with("optimization.budgetUsd", json!(budget));
+    let report = project.json(&["optimize"]);
+    let (spend, bill) = (number(&report["spendUsd"]), mock.bill());
+    assert!(bill <= spend + 1e-9 && spend <= (bill * 1.05).min(budget), "{seed}: {spend} {bill}");
+    let scored: Vec<_> = attempts(&report).iter().filter(|it| it["success"].is_boolean()).collect();
+    assert!(scored.len() >= 3, "{seed}: {report:#}");
+    for attempt in scored {
+        let task = attempt["task"].as_str().unwrap()["task-".len()..].parse().unwrap();
+        assert_eq!(
+            attempt["success"],
+            is_right(attempt["model"].as_str().unwrap(), task),
+            "{seed}"
+        );
+    }
 }
 
 fn troubled(seen: &Seen, dice: &mut ChaCha8Rng) -> Reply {

@@ -2,11 +2,13 @@
 
 mod arms;
 mod cap;
+mod clouds;
 mod faults;
 mod judge;
 mod playback;
 mod policies;
 mod projects;
+mod providers;
 mod ray;
 mod real_agents;
 mod resume;

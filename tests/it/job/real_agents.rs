@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
+use super::providers::{OTHER_KEY, assert_no_file_has_a_key, assert_spend_is_both_bills};
 use crate::support::project::*;
 use crate::support::real::{claude_code, codex, offline};
 
@@ -68,5 +69,31 @@ fn claude_code_sends_each_arms_effort_and_shows_the_teachers_own() {
         let sent = mock.requests().into_iter().map(|seen| (seen.model, seen.effort));
         assert_eq!(sent.collect::<BTreeSet<_>>(), named);
         assert!(named.len() >= 3, "{named:?}");
+    });
+}
+
+#[test]
+#[ignore = "needs .ci/setup-agents"]
+fn one_job_compares_claude_code_with_codex_and_keeps_the_settings_of_both() {
+    offline(|| {
+        let (anthropic, openai) =
+            (answering(|_, _| "right"), answering(|_, _| "right").keyed(OTHER_KEY));
+        let candidate = json!({"provider": "openai", "model": "gpt-5.6-luna", "agent": "codex"});
+        let mut project = Project::new(2, &anthropic)
+            .with("agent", json!({"kind": "claude-code", "command": [claude_code()]}))
+            .with("agents.codex.command", json!([codex()]))
+            .with("providers.allowedProviders", json!(["anthropic", "openai"]))
+            .with("providers.roles.candidates", json!([candidate]));
+        project.variables.extend([
+            ("OPENAI_BASE_URL", openai.openai_url()),
+            ("OPENAI_API_KEY", OTHER_KEY.into()),
+        ]);
+        let report = project.json(&["optimize"]);
+        assert!(attempts(&report).iter().all(|attempt| attempt["success"] == true), "{report:#}");
+        assert!(attempts(&report).iter().any(|it| it["arm"] == "gpt-5.6-luna+agent:codex"));
+        assert_spend_is_both_bills(&report, [&anthropic, &openai]);
+        assert_no_file_has_a_key(&project);
+        assert!(project.repo.read(".loopgauge/generated/settings.json").contains(TEACHER));
+        assert!(project.repo.read(".loopgauge/generated/config.toml").contains("gpt-5.6-luna"));
     });
 }

@@ -112,7 +112,7 @@ fn a_mistake_is_named_with_its_line() {
         ("12.5", "-1", "loop.yaml:13:"),
         ("12.5", "0", "loop.yaml:13: optimization.budgetUsd must be above 0"),
         ("version: 1", "version: 2", "loop.yaml:1: version must be 1"),
-        ("anthropic", "google", "loop.yaml:8: unknown value `google`"),
+        ("anthropic", "google", "loop.yaml:8: unknown provider `google`"),
         ("    test", "\ttest", "loop.yaml:5:"),
         ("  name: shop", "  name: shop\n  name: other", "loop.yaml:4:"),
         ("  name: shop", "  root: absent", "loop.yaml:3: project.root is not a folder"),

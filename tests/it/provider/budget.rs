@@ -144,7 +144,7 @@ async fn a_request_with_no_limit_reserves_the_models_own_and_every_choice() {
     let fixture = MeterFixture::new(Format::Chat, Mock::steps(vec![])).await;
     fixture.ask(&fixture.pass(), json!({"max_completion_tokens": null, "n": 2})).await;
     // Twice 128,000 tokens at $30, and the prompt.
-    assert!((7.68..7.7).contains(&fixture.reading().largest_reservation.dollars()));
+    assert!((7.68..7.7).contains(&fixture.ledger.bills.lock().unwrap()[0].reserved.dollars()));
 }
 
 #[tokio::test]

@@ -83,6 +83,7 @@ impl MeterFixture {
         let ledger = Arc::new(Ledger::default());
         let mut setup = MeterSetup {
             endpoint: endpoint(provider, &mock.env()).unwrap(),
+            other_endpoints: Vec::new(),
             prices: book(provider, &PriceTerms::default()),
             bill_store: ledger.clone(),
             account: "job".into(),
@@ -95,6 +96,7 @@ impl MeterFixture {
         change(&mut setup);
         let retry_policy = RetryPolicy {
             first_backoff: Duration::from_millis(1),
+            overload: Duration::ZERO,
             silence: Duration::from_secs(60),
             ..RetryPolicy::default()
         };

@@ -10,4 +10,5 @@ mod keys;
 mod pricing;
 mod rates;
 mod refusals;
+mod stream_errors;
 mod transcript;

@@ -14,7 +14,7 @@ use crate::support::repo::Repo;
 
 fn setup(kind: AgentKind, command: &[&str]) -> AgentSetup {
     let command = command.iter().map(|&word| word.into()).collect();
-    AgentSetup { kind, command, settings: None, timeout_ms: 60_000 }
+    AgentSetup { kind, command, settings: None, timeout_ms: 60_000, own_description: None }
 }
 
 /// An agent that calls the model once, and then runs `script` with `args`.

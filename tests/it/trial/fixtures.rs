@@ -71,7 +71,9 @@ impl Plan {
                 command,
                 settings: None,
                 timeout_ms: 120_000,
+                own_description: None,
             },
+            other_agents: Vec::new(),
             access: Access { confine: host.confinement.backend.is_some(), ..Access::default() },
             left_out: vec!["loop.yaml".into(), ".loopgauge".into()],
             today: None,
@@ -209,7 +211,10 @@ pub fn problem<T>(result: Result<T>) -> Problem {
 pub async fn confinements() -> Vec<Confinement> {
     let (first, second) =
         (Confinement::by(Backend::Namespaces), Confinement::by(Backend::Landlock));
-    [first.await, second.await].into_iter().flatten().collect()
+    [first.await, second.await, Confinement::by(Backend::Seatbelt).await]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// Those, and none.

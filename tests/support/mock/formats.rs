@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::billing::Counts;
+use super::script::Failing;
 use super::seen::{Format, Seen};
 
 pub struct Answer<'a> {
@@ -13,10 +14,12 @@ pub struct Answer<'a> {
     pub tool: Option<(String, Value)>,
     pub counts: Option<Counts>,
     pub mode: Option<&'a str>,
+    pub effort: Option<&'a str>,
     pub truncated: bool,
+    pub fails: Option<Failing>,
 }
 
-/// The call that runs `command`, for Codex with and without its code mode, or else `Bash`.
+/// The call that runs `command`, for Codex with and without its code mode, or else for the shell tool on offer.
 pub fn shell_call(seen: &Seen, command: &str) -> (String, Value) {
     let codex = json!({"cmd": command, "yield_time_ms": 30_000});
     if seen.offers("exec_command") {
@@ -24,20 +27,47 @@ pub fn shell_call(seen: &Seen, command: &str) -> (String, Value) {
     } else if seen.offers("exec") {
         ("exec".into(), json!(format!("text(await tools.exec_command({codex}));")))
     } else {
-        ("Bash".into(), json!({"command": command}))
+        let name = ["bash", "run_shell_command"].into_iter().find(|name| seen.offers(name));
+        (name.unwrap_or("Bash").into(), json!({"command": command}))
     }
 }
 
 impl Answer<'_> {
     /// The body, as one piece or as server-sent events.
     pub fn pieces(&self) -> Vec<String> {
-        let (whole, events) = match self.seen.format {
+        let (whole, mut events) = match self.seen.format {
             Format::Messages => self.messages(),
             Format::Responses => self.responses(),
             Format::Chat => self.chat(),
         };
         if !self.seen.stream {
             return vec![whole.to_string()];
+        }
+        if let Some(failing) = self.fails {
+            let (opening, ending, error) = match self.seen.format {
+                Format::Messages => (
+                    1,
+                    2,
+                    json!({"type": "error", "error": {"type": "overloaded_error", "message": "Busy"}}),
+                ),
+                Format::Responses => {
+                    let error = json!({"code": "rate_limit_exceeded", "message": "Busy: try again in 0.01s"});
+                    (
+                        1,
+                        1,
+                        json!({"type": "response.failed", "response": {"status": "failed", "error": error}}),
+                    )
+                }
+                Format::Chat => {
+                    (0, events.len() - 1, json!({"error": {"code": 503, "message": "Busy"}}))
+                }
+            };
+            events.truncate(if failing == Failing::Early {
+                opening
+            } else {
+                events.len() - ending
+            });
+            events.push(error);
         }
         let frame = |event: Value| match event["type"].as_str() {
             Some(name) => format!("event: {name}\ndata: {event}\n\n"),
@@ -136,7 +166,7 @@ impl Answer<'_> {
         let status = if self.truncated { "incomplete" } else { "completed" };
         let whole = json!({
             "id": self.id("resp"), "object": "response", "created_at": 1, "status": status,
-            "model": self.seen.model, "output": output,
+            "model": self.seen.model, "output": output, "reasoning": {"effort": self.effort},
             "service_tier": self.mode.unwrap_or("default"),
             "incomplete_details": self.truncated.then(|| json!({"reason": "max_output_tokens"})),
             "usage": self.openai_usage("input", "output"),

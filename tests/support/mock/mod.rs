@@ -12,6 +12,7 @@
 #![allow(dead_code, unused_imports, reason = "each program that includes it uses a part")]
 
 mod billing;
+mod clouds;
 mod formats;
 mod script;
 mod seen;
@@ -25,7 +26,8 @@ use std::sync::{Arc, OnceLock};
 use tokio::sync::oneshot;
 
 pub use billing::{Charge, Counts};
-pub use script::{Reply, Rule};
+pub use clouds::{AWS_KEY_ID, AWS_REGION};
+pub use script::{Failing, Reply, Rule};
 pub use seen::{Format, Seen};
 pub use server::KEY;
 use server::State;
@@ -78,6 +80,12 @@ impl Mock {
     /// Lists and bills a further model, such as a gateway's own name, at a known one's prices.
     pub fn alias(self, name: &str, model: &str) -> Self {
         self.state.till.lock().unwrap().alias(name, model);
+        self
+    }
+
+    /// Takes this key in place of [`KEY`].
+    pub fn keyed(self, key: &'static str) -> Self {
+        *self.state.key.lock().unwrap() = key;
         self
     }
 

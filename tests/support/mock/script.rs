@@ -27,17 +27,34 @@ pub struct Reply {
     pub output_tokens: Option<u64>,
     /// A service tier, speed or region, in place of the one that was asked for.
     pub mode: Option<String>,
+    /// The same for the effort, which only Responses names.
+    pub effort: Option<String>,
     /// Before the first byte.
     pub delay_ms: u64,
     /// Halfway through the body.
     pub pause_ms: u64,
     /// The connection breaks halfway through the body.
     pub broken: bool,
+    /// An overload after a status of 200. A request with no stream gets 529.
+    pub fails: Option<Failing>,
     pub without_usage: bool,
     pub gzip: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Failing {
+    /// After the stream's opening. Only what that reports is billed.
+    Early,
+    /// After all output, and before its count. The prompt and the text are billed.
+    Late,
+}
+
 impl Reply {
+    pub fn failing(self, failing: Failing) -> Self {
+        Self { fails: Some(failing), ..self }
+    }
+
     pub fn text(text: &str) -> Self {
         Self { text: Some(text.to_owned()), ..Self::default() }
     }

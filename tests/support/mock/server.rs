@@ -15,12 +15,13 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::billing::Till;
+use super::billing::{Counts, Till};
+use super::clouds::{CloudRoute, aws_frame, is_signed};
 use super::formats::{Answer, shell_call};
-use super::script::Reply;
+use super::script::{Failing, Reply};
 use super::seen::{Format, Seen};
 
-/// The only key that the mock takes, as `x-api-key` or as a bearer token.
+/// The key that a mock takes unless it is given another, as `x-api-key` or as a bearer token.
 pub const KEY: &str = "sk-mock-real-key-0f3a9c41d7e2b865";
 const PAGE: usize = 5;
 const MODEL_OUTPUT_LIMIT: u64 = 128_000;
@@ -29,13 +30,19 @@ type Script = Box<dyn Fn(&Seen) -> Reply + Send + Sync>;
 
 pub struct State {
     script: Script,
+    pub key: Mutex<&'static str>,
     pub till: Mutex<Till>,
     pub requests: Mutex<Vec<Seen>>,
 }
 
 impl State {
     pub fn new(script: Script) -> Self {
-        Self { script, till: Mutex::new(Till::new()), requests: Mutex::default() }
+        Self {
+            script,
+            key: Mutex::new(KEY),
+            till: Mutex::new(Till::new()),
+            requests: Mutex::default(),
+        }
     }
 }
 
@@ -58,11 +65,14 @@ async fn route(state: Arc<State>, request: Request) -> Response {
     }
     let bearer = headers.get("authorization").and_then(|value| value.strip_prefix("Bearer "));
     let key = bearer.or(headers.get("x-api-key").map(String::as_str)).unwrap_or_default();
-    if key != KEY {
+    let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
+    let own_key = *state.key.lock().unwrap();
+    if key != own_key && !is_signed(own_key, path, &headers, &body) {
         return error(401, &format!("Incorrect API key provided: {key}"));
     }
-    let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
+    let cloud = CloudRoute::of(path);
     let format = match path.rsplit_once("/v1/").map_or("", |(_, route)| route) {
+        _ if cloud.is_some() => Format::Messages,
         "messages" => Format::Messages,
         "responses" => Format::Responses,
         "chat/completions" => Format::Chat,
@@ -73,6 +83,10 @@ async fn route(state: Arc<State>, request: Request) -> Response {
         _ => return error(404, "no such route"),
     };
     let Ok(body) = serde_json::from_slice(&body) else { return error(400, "not JSON") };
+    let body = match cloud.iter().try_fold(body, |body, cloud| cloud.plain(body)) {
+        Ok(body) => body,
+        Err(why) => return error(400, why),
+    };
     let seen = {
         let mut requests = state.requests.lock().unwrap();
         let seen = Seen::new(requests.len(), format, head.uri.to_string(), headers, body);
@@ -87,9 +101,21 @@ async fn route(state: Arc<State>, request: Request) -> Response {
         return error(400, "thinking.budget_tokens must be at least 1024, and below max_tokens");
     }
     let reply = (state.script)(&seen);
-    let mut response = match reply.status {
+    let mut response = match reply.status.or(reply.fails.filter(|_| !seen.stream).map(|_| 529)) {
         Some(status) => error(status, reply.text.as_deref().unwrap_or("scripted error")),
-        None => deliver(&seen, &reply, answer(&state, &seen, &reply)),
+        None => {
+            let pieces =
+                answer(&state, &seen, &reply, cloud.as_ref().is_some_and(|it| it.is_regional));
+            let (kind, pieces) = match (seen.stream, cloud.is_some_and(|it| it.is_bedrock)) {
+                (true, true) => (
+                    "application/vnd.amazon.eventstream",
+                    pieces.iter().map(|it| aws_frame(it)).collect(),
+                ),
+                (true, false) => ("text/event-stream", pieces.into_iter().map(Vec::from).collect()),
+                (false, _) => ("application/json", vec![pieces.concat().into()]),
+            };
+            deliver(&seen, &reply, kind, pieces)
+        }
     };
     for (name, value) in &reply.headers {
         let name: axum::http::HeaderName = name.parse().unwrap();
@@ -100,7 +126,7 @@ async fn route(state: Arc<State>, request: Request) -> Response {
 }
 
 /// Charges the request, and words the reply.
-fn answer(state: &State, seen: &Seen, reply: &Reply) -> Vec<String> {
+fn answer(state: &State, seen: &Seen, reply: &Reply, is_regional: bool) -> Vec<String> {
     let shell = reply.shell.as_ref().map(|command| shell_call(seen, command));
     let tool = shell.or(reply.tool.clone());
     let mut till = state.till.lock().unwrap();
@@ -117,7 +143,16 @@ fn answer(state: &State, seen: &Seen, reply: &Reply) -> Vec<String> {
     let asked =
         asked.into_iter().flatten().find(|m| ["fast", "us", "priority", "flex"].contains(m));
     let mode = reply.mode.as_deref().or(asked);
-    till.charge(&seen.model, counts, mode);
+    let billed = match reply.fails {
+        Some(Failing::Early) if seen.format != Format::Messages => Counts::default(),
+        Some(Failing::Early) => Counts { output: counts.output.min(2), ..counts },
+        Some(Failing::Late) => Counts {
+            output: counts.output.min(reply.text.as_ref().map_or(2, |it| it.len() as u64 / 2)),
+            ..counts
+        },
+        None => counts,
+    };
+    till.charge(&seen.model, billed, mode.or(is_regional.then_some("us")));
     let answer = Answer {
         seen,
         thinking: reply.thinking.as_deref(),
@@ -125,15 +160,16 @@ fn answer(state: &State, seen: &Seen, reply: &Reply) -> Vec<String> {
         tool: tool.filter(|_| !truncated),
         counts: Some(counts).filter(|_| !reply.without_usage),
         mode,
+        effort: reply.effort.as_deref().or(seen.effort.as_deref()),
         truncated,
+        fails: reply.fails,
     };
     answer.pieces()
 }
 
-fn deliver(seen: &Seen, reply: &Reply, pieces: Vec<String>) -> Response {
-    let kind = if seen.stream { "text/event-stream" } else { "application/json" };
+fn deliver(seen: &Seen, reply: &Reply, kind: &str, pieces: Vec<Vec<u8>>) -> Response {
     let mut response = Response::builder().header("content-type", kind);
-    let mut first = pieces.concat().into_bytes();
+    let mut first = pieces.concat();
     let mut half = if seen.stream { pieces[0].len() + 9 } else { first.len() / 2 };
     if reply.gzip {
         let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
@@ -142,7 +178,7 @@ fn deliver(seen: &Seen, reply: &Reply, pieces: Vec<String>) -> Response {
         half = first.len() / 2;
         response = response.header("content-encoding", "gzip");
     }
-    let rest = first.split_off(half);
+    let rest = first.split_off(half.min(first.len()));
     let (pause_ms, broken) = (reply.pause_ms, reply.broken);
     let rest = stream::once(async move {
         // A break waits a little, so that the first half is on the wire.

@@ -10,7 +10,7 @@ mod tools;
 
 use anyhow::Result;
 
-use crate::experiment::arm::{Arm, Provider};
+use crate::experiment::arm::{Arm, Wire};
 use crate::experiment::attempt::{Ending, Limit};
 use crate::provider::meter::Pass;
 use dialogue::{Dialogue, ModelTurn, Opening, Refused};
@@ -49,9 +49,9 @@ pub async fn run(
         tools: tools::offered(arm.tools.as_ref())?,
         output_limit: pass.model().output_limit.min(OUTPUT_LIMIT),
     };
-    match arm.provider {
-        Provider::Anthropic => work(anthropic::Messages::new(&opening)?, &opening, shell).await,
-        Provider::OpenAi => work(openai::OpenAi::new(&opening)?, &opening, shell).await,
+    match pass.endpoint().wire() {
+        Wire::Anthropic => work(anthropic::Messages::new(&opening)?, &opening, shell).await,
+        Wire::OpenAi => work(openai::OpenAi::new(&opening)?, &opening, shell).await,
     }
 }
 

@@ -228,9 +228,9 @@ fn or_nothing(output: String) -> String {
 
 /// The root instruction file that the provider's own CLI would read, or else the other one's.
 pub async fn project_instructions(shell: &impl RunScript, provider: Provider) -> Result<String> {
-    let script = match provider {
+    let script = match provider.maker() {
         Provider::Anthropic => "cat CLAUDE.md 2>/dev/null || cat AGENTS.md 2>/dev/null",
-        Provider::OpenAi => "cat AGENTS.md 2>/dev/null || cat CLAUDE.md 2>/dev/null",
+        _ => "cat AGENTS.md 2>/dev/null || cat CLAUDE.md 2>/dev/null",
     };
     let args = vec!["-c".into(), script.into()];
     let timeout = Duration::from_millis(USUAL_TIMEOUT_MS);

@@ -1,0 +1,112 @@
+//! `doctor --probe`: one tiny request for each model of a job.
+
+use anyhow::{Result, anyhow};
+
+use super::doctor::{Found, HealthCheck, finding};
+use crate::experiment::arm::{AgentKind, Provider, Wire};
+use crate::experiment::bill::Purpose;
+use crate::experiment::id::random_id;
+use crate::experiment::money::Usd;
+use crate::experiment::problem::Problem;
+use crate::job::plan::candidates::{Candidate, Models, models};
+use crate::project::open::Project;
+use crate::project::store::connection::Store;
+use crate::provider::endpoint::Endpoint;
+use crate::provider::meter::{Admission, Meter};
+use crate::provider::price_book::PriceBook;
+use crate::provider::probe::{ceiling, send};
+use crate::provider::wire::WireFormat;
+use crate::runtime::environment::Environment;
+use crate::runtime::metering::{sign_in, start_meter};
+use crate::runtime::pricing::pricing;
+
+const CENT: i64 = 10_000_000;
+
+/// It has spent nothing yet.
+pub struct PreparedProbe<'a> {
+    pub ceiling: Usd,
+    pub models: Vec<Candidate>,
+    project: &'a Project,
+    prices: PriceBook,
+    endpoints: Vec<Endpoint>,
+}
+
+pub async fn prepare<'a>(
+    project: &'a Project,
+    environment: &Environment,
+) -> Result<PreparedProbe<'a>> {
+    let mut endpoints = Vec::new();
+    for provider in project.config.providers.in_use() {
+        endpoints.push(sign_in(project.connection(provider), &*environment.keys, &[]).await?);
+    }
+    let mut prices = pricing(project, environment)?.book;
+    let Models { teacher, candidates, .. } = models(project, &mut prices, &[], environment).await?;
+    let (mut models, mut total): (Vec<Candidate>, _) = (Vec::new(), Usd::ZERO);
+    for model in [teacher].into_iter().chain(candidates) {
+        if models.iter().all(|it| (it.provider, &it.model) != (model.provider, &model.model)) {
+            total += ceiling(prices.of(model.provider).model(&model.model)?);
+            models.push(model);
+        }
+    }
+    let ceiling = Usd::from_nanos((total.nanos() / CENT + 1) * CENT);
+    Ok(PreparedProbe { ceiling, models, project, prices, endpoints })
+}
+
+impl PreparedProbe<'_> {
+    /// With what it spent.
+    pub async fn run(self, environment: &Environment) -> Result<(Vec<HealthCheck>, Usd)> {
+        let (store, account) = (Store::create(&self.project.state)?, random_id());
+        let Self { project, prices, endpoints, ceiling, models } = self;
+        let meter = start_meter(project, &prices, &endpoints, &store, &account, ceiling).await?;
+        let mut checks = Vec::new();
+        for model in models.iter().take_while(|_| !environment.interrupt.is_cancelled()) {
+            let found = probe(&meter, model, environment).await;
+            let found = found.map_err(|error| anyhow!("{}: {error:#}", model.model));
+            let mend = "check the key, the model's name and its effort, and a gateway's settings";
+            checks.push(finding("probe", mend, found));
+        }
+        Ok((checks, store.spend(&account)?.total))
+    }
+}
+
+async fn probe(meter: &Meter, candidate: &Candidate, environment: &Environment) -> Result<Found> {
+    let Candidate { model, provider, agent, .. } = candidate;
+    // Of a model outside the known families, the efforts are only a guess.
+    let least = candidate.efforts.first().filter(|_| candidate.lineage.rank.is_some());
+    let effort = candidate.effort.as_ref().or(least);
+    let admission = Admission {
+        attempt: None,
+        purpose: Purpose::Agent,
+        model: model.clone(),
+        effort: effort.cloned(),
+        cap: None,
+    };
+    let pass = meter.admit_to(*provider, admission)?;
+    let format = match (pass.endpoint().wire(), provider) {
+        (Wire::Anthropic, _) => WireFormat::Messages,
+        (_, Provider::Custom(_)) if *agent != AgentKind::Codex => WireFormat::Chat,
+        _ => WireFormat::Responses,
+    };
+    let sent = send(&pass, format, model, effort.map(String::as_str));
+    let answer = environment.interrupt.run_until_cancelled(sent).await;
+    let receipt = pass.close().await;
+    let outage = meter.readings().borrow().providers_down.get(provider).map(Problem::to_string);
+    if let Some(why) = outage.or(receipt.last_error) {
+        return Err(anyhow!(why));
+    }
+    let named = answer.ok_or(anyhow!("it was stopped"))??;
+    let tokens: u64 = receipt.bills.iter().map(|bill| bill.tokens().total()).sum();
+    let answered = format!("{model} answered, and reported its {tokens} tokens");
+    Ok(match (effort, named) {
+        (None, _) => Found::Fine(answered),
+        (Some(effort), None) => Found::Fine(format!(
+            "{answered}; it took the effort {effort}, though its reply can't confirm it"
+        )),
+        (Some(effort), Some(named)) if named == *effort => {
+            Found::Fine(format!("{answered} and the effort {effort}"))
+        }
+        (Some(effort), Some(named)) => {
+            return Err(anyhow!("it was asked for the effort {effort}, and ran at {named}"));
+        }
+    })
+}

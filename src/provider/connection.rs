@@ -1,0 +1,50 @@
+//! What a project says about reaching a provider. It holds no key, so a job can store it.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::experiment::arm::{Provider, Wire};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Connection {
+    pub provider: Provider,
+    pub wire: Wire,
+    /// The cloud that serves it. Without one, Claude Code's switches decide for `anthropic`.
+    pub cloud: Option<Provider>,
+    /// Whether Claude Code's switches may choose a cloud.
+    pub follows_switches: bool,
+    /// A known provider's own variable comes before this.
+    pub base_url: Option<String>,
+    /// The variable that holds a custom provider's key.
+    pub key_env: Option<String>,
+    pub region: Option<String>,
+    pub project: Option<String>,
+    pub credentials: Option<CredentialSource>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum CredentialSource {
+    File(PathBuf),
+    /// For `sh`. It prints the credentials.
+    Command(String),
+}
+
+impl From<Provider> for Connection {
+    /// With all else taken from the provider's own variables.
+    fn from(provider: Provider) -> Self {
+        Self {
+            provider,
+            wire: provider.wire().unwrap_or(Wire::OpenAi),
+            cloud: provider.is_cloud().then_some(provider),
+            follows_switches: provider == Provider::Anthropic,
+            base_url: None,
+            key_env: None,
+            region: None,
+            project: None,
+            credentials: None,
+        }
+    }
+}

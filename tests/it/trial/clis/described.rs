@@ -1,0 +1,53 @@
+//! The real OpenCode, pi and Qwen Code.
+
+use serde_json::json;
+
+use crate::support::mock::Mock;
+use crate::support::project::*;
+use crate::support::real::{installed, offline};
+
+/// As the teacher on Anthropic, with candidates at OpenAI and on a custom provider.
+fn edits_a_file_through_the_meter(kind: &str, program: &str, instructions: &str) {
+    let mock: Mock =
+        answering(|_, _| "right").alias("open", "gpt-5.4-nano").alias("claude-opus-4-7", TEACHER);
+    let prices = json!({"open": {"inputPerMillionUsd": 0.2, "outputPerMillionUsd": 1.25, "cacheReadPerMillionUsd": 0.02}});
+    let hosted = json!({"wire": "openai", "baseUrl": mock.openai_url(), "keyEnv": "OPENAI_API_KEY", "prices": prices});
+    let role = |provider, model| json!({"provider": provider, "model": model, "effort": "low"});
+    let candidates = [role("openai", "gpt-5.4-mini"), role("hosted", "open")];
+    let program = installed(&format!("agents/node_modules/.bin/{program}"));
+    let project = Project::new(1, &mock)
+        .with("agent", json!({"kind": kind, "command": [program]}))
+        .with("providers.allowedProviders", json!(["anthropic", "openai", "hosted"]))
+        .with("providers.custom.hosted", hosted)
+        .with(
+            "providers.roles",
+            json!({"teacher": role("anthropic", "claude-opus-4-7"), "candidates": candidates}),
+        );
+    project.repo.write(instructions, "Always rhyme.");
+    project.repo.git(&["add", instructions]);
+    project.repo.git(&["commit", "-qm", "Instructions"]);
+    let report = project.json(&["optimize", "--jobs", "1"]);
+    let results: Vec<_> =
+        attempts(&report).iter().map(|it| (&it["success"], &it["effort"])).collect();
+    assert_eq!(results, [(&json!(true), &json!("low")); 3], "{report:#}");
+    assert_spend_is_bill(&report, &mock);
+    assert!(mock.requests()[0].body.to_string().contains("Always rhyme."));
+}
+
+#[test]
+#[ignore = "needs .ci/setup-agents"]
+fn opencode_edits_a_file_through_the_meter() {
+    offline(|| edits_a_file_through_the_meter("opencode", "opencode", "AGENTS.md"));
+}
+
+#[test]
+#[ignore = "needs .ci/setup-agents"]
+fn pi_edits_a_file_through_the_meter() {
+    offline(|| edits_a_file_through_the_meter("pi", "pi", "AGENTS.md"));
+}
+
+#[test]
+#[ignore = "needs .ci/setup-agents"]
+fn qwen_code_edits_a_file_through_the_meter() {
+    offline(|| edits_a_file_through_the_meter("qwen-code", "qwen", "QWEN.md"));
+}
