@@ -19,7 +19,7 @@ x86_64-*) cpu=x64 ;;
 *) cpu=arm64 ;;
 esac
 case $target in
-x86_64-apple-darwin) os=darwin libc='' platform=macosx_10_12_x86_64 ;;
+x86_64-apple-darwin) os=darwin libc='' platform=macosx_11_0_x86_64 ;;
 aarch64-apple-darwin) os=darwin libc='' platform=macosx_11_0_arm64 ;;
 *-linux-gnu)
     glibc=$(objdump -T "$program" | sed -n 's/.*GLIBC_2\.\([0-9]*\).*/\1/p' | sort -n | tail -1)

@@ -18,6 +18,7 @@ jobs:
     runs-on: ${{ matrix.runner }}
     env:
       TARGET: ${{ matrix.target }}
+      MACOSX_DEPLOYMENT_TARGET: "11.0"
       RUSTUP_TOOLCHAIN: "1.95"
     steps:
       - uses: actions/checkout@v5

@@ -18,13 +18,15 @@ settings:
     - forceLoginOrgUUID
     - AWS_SECRET_ACCESS_KEY
     - AWS_SESSION_TOKEN
+    - CLOUDSDK_AUTH_ACCESS_TOKEN
+    - GOOGLE_OAUTH_ACCESS_TOKEN
   variants:
     cheap-subagents: { env: { CLAUDE_CODE_SUBAGENT_MODEL: haiku } }
     hour-cache: { promptCacheTtl: 1h }
     early-compaction: { autoCompactWindow: 100000 }
     short-output: { bashOutputMaxChars: 8000 }
 launch:
-  - arguments: [-p, --output-format, stream-json, --verbose, --model, "{model}"]
+  - arguments: [-p, --output-format, stream-json, --verbose, --model, "{cloudModel}"]
     env:
       CLAUDE_CONFIG_DIR: "{home}/.claude"
       CLAUDE_CODE_TMPDIR: "{temp}"
@@ -72,6 +74,12 @@ launch:
       ANTHROPIC_BASE_URL: "{baseUrl}"
       ANTHROPIC_API_KEY: "{key}"
     files: { .claude/pinned.json: { env: *direct } }
+  # Else its subagents would ask that provider for Claude's models.
+  - when: [custom]
+    env:
+      ANTHROPIC_DEFAULT_HAIKU_MODEL: "{model}"
+      ANTHROPIC_DEFAULT_SONNET_MODEL: "{model}"
+      ANTHROPIC_DEFAULT_OPUS_MODEL: "{model}"
   # On a cloud it runs in that cloud's mode, so that it sends only what the cloud takes.
   - when: [bedrock]
     env: &bedrock

@@ -39,8 +39,16 @@ launch:
         enabled_providers: [loopgauge]
         small_model: "loopgauge/{model}"
         provider: { loopgauge: *meter }
+  # It never compacts for a model whose limits it doesn't know.
   - when: [openai, custom]
-    env: { OPENCODE_CONFIG_CONTENT: { provider: { loopgauge: { npm: "@ai-sdk/openai-compatible" } } } }
+    env:
+      OPENCODE_CONFIG_CONTENT:
+        provider:
+          loopgauge:
+            npm: "@ai-sdk/openai-compatible"
+            models: &limits { "{model}": { limit: { context: "{contextWindow}", output: "{outputLimit}" } } }
+  - when: [anthropic, custom]
+    env: { OPENCODE_CONFIG_CONTENT: { provider: { anthropic: { models: *limits } } } }
   - when: [openai, custom, effort]
     env:
       OPENCODE_CONFIG_CONTENT:

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 
 use super::doctor::{Found, HealthCheck, finding};
-use crate::experiment::arm::{AgentKind, Provider, Wire};
+use crate::experiment::arm::{AgentKind, Provider, Wire, effort_as_sent};
 use crate::experiment::bill::Purpose;
 use crate::experiment::id::random_id;
 use crate::experiment::money::Usd;
@@ -73,12 +73,12 @@ async fn probe(meter: &Meter, candidate: &Candidate, environment: &Environment) 
     let Candidate { model, provider, agent, .. } = candidate;
     // Of a model outside the known families, the efforts are only a guess.
     let least = candidate.efforts.first().filter(|_| candidate.lineage.rank.is_some());
-    let effort = candidate.effort.as_ref().or(least);
+    let effort = candidate.effort.as_ref().or(least).map(|effort| effort_as_sent(effort));
     let admission = Admission {
         attempt: None,
         purpose: Purpose::Agent,
         model: model.clone(),
-        effort: effort.cloned(),
+        effort: effort.map(String::from),
         cap: None,
     };
     let pass = meter.admit_to(*provider, admission)?;
@@ -87,7 +87,7 @@ async fn probe(meter: &Meter, candidate: &Candidate, environment: &Environment) 
         (_, Provider::Custom(_)) if *agent != AgentKind::Codex => WireFormat::Chat,
         _ => WireFormat::Responses,
     };
-    let sent = send(&pass, format, model, effort.map(String::as_str));
+    let sent = send(&pass, format, model, effort);
     let answer = environment.interrupt.run_until_cancelled(sent).await;
     let receipt = pass.close().await;
     let outage = meter.readings().borrow().providers_down.get(provider).map(Problem::to_string);
@@ -102,7 +102,7 @@ async fn probe(meter: &Meter, candidate: &Candidate, environment: &Environment) 
         (Some(effort), None) => Found::Fine(format!(
             "{answered}; it took the effort {effort}, though its reply can't confirm it"
         )),
-        (Some(effort), Some(named)) if named == *effort => {
+        (Some(effort), Some(named)) if named == effort => {
             Found::Fine(format!("{answered} and the effort {effort}"))
         }
         (Some(effort), Some(named)) => {

@@ -119,6 +119,11 @@ impl PromptVariant {
     }
 }
 
+/// Codex's `ultra` is a way of working of its own, whose requests say `max`.
+pub fn effort_as_sent(effort: &str) -> &str {
+    if effort == "ultra" { "max" } else { effort }
+}
+
 /// The only tools that the agent offers to the model.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolVariant {

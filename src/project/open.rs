@@ -100,6 +100,9 @@ impl Project {
         let file = section.credentials.file.map(|path| CredentialSource::File(self.locate(&path)));
         // Beside a cloud that has its own name, `anthropic` means Anthropic itself.
         let names_a_cloud = providers.in_use().into_iter().any(Provider::is_cloud);
+        // Candidates are served in the same area as the teacher, and so at the same surcharge.
+        let profile =
+            self.teacher.model.rsplit('/').next().and_then(|id| id.split_once(".anthropic."));
         let usual = Connection::from(provider);
         Connection {
             wire: providers.wire(provider),
@@ -110,6 +113,7 @@ impl Project {
             key_env: section.key_env,
             region: section.region,
             project: section.project,
+            prefix: profile.map(|(prefix, _)| prefix.to_owned()),
             credentials: file.or(section.credentials.command.map(CredentialSource::Command)),
             ..usual
         }
@@ -272,6 +276,10 @@ impl Project {
             self.root.join(CONFIG_NAME),
             self.state.path().to_owned(),
         ];
+        for provider in self.config.providers.in_use() {
+            let file = &self.config.providers.section(provider).credentials.file;
+            own.extend(file.iter().filter_map(|path| self.locate(path).canonicalize().ok()));
+        }
         for sample in self.samples()? {
             let paths = sample.hidden_files.iter().chain(&sample.baseline_patch_path);
             let existing = paths.filter_map(|path| self.locate(path).canonicalize().ok());

@@ -21,6 +21,8 @@ pub struct Connection {
     pub key_env: Option<String>,
     pub region: Option<String>,
     pub project: Option<String>,
+    /// That of Bedrock's inference profiles, such as `us`.
+    pub prefix: Option<String>,
     pub credentials: Option<CredentialSource>,
 }
 
@@ -44,6 +46,7 @@ impl From<Provider> for Connection {
             key_env: None,
             region: None,
             project: None,
+            prefix: None,
             credentials: None,
         }
     }

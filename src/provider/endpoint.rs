@@ -108,6 +108,7 @@ impl Endpoint {
             base_url: self.connection.base_url.clone().or(Some(self.address())),
             region: cloud.and_then(Cloud::region).map(String::from),
             project: cloud.and_then(Cloud::project).map(String::from),
+            prefix: cloud.and_then(Cloud::prefix).map(String::from),
             ..self.connection.clone()
         }
     }

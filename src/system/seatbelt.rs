@@ -18,7 +18,8 @@ const START: &str = r#"(version 1)
     "kern.usrstack64" "kern.version"))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"
   "com.apple.system.opendirectoryd.membership" "com.apple.system.notification_center"
-  "com.apple.bsd.dirhelper" "com.apple.logd" "com.apple.trustd.agent"))
+  "com.apple.bsd.dirhelper" "com.apple.logd" "com.apple.trustd.agent"
+  "com.apple.SystemConfiguration.configd"))
 (allow file-read* (literal "/" "/dev" "/dev/random" "/dev/urandom"))
 (allow file-read* file-write-data file-ioctl (literal "/dev/null" "/dev/zero" "/dev/ptmx")
   (subpath "/dev/fd"))
@@ -29,10 +30,16 @@ const START: &str = r#"(version 1)
 const OPEN_NETWORK: &str = r#"(allow network-outbound (remote ip "*:*")
   (literal "/private/var/run/mDNSResponder"))
 (allow mach-lookup (global-name "com.apple.SystemConfiguration.DNSConfiguration"
-  "com.apple.SystemConfiguration.configd" "com.apple.networkd" "com.apple.ocspd"))
+  "com.apple.networkd" "com.apple.ocspd"))
 "#;
 
-pub const GAPS: [&str; 3] = [
+/// `mktemp` and Apple's developer tools ignore `TMPDIR`, and use the user's own temp folder.
+const OWN_TEMP: &str = r#"(allow file-read* file-write*
+  (regex #"^/private/var/folders/[^/]+/[^/]+/T/(xcrun_db|tmp\.)"))
+"#;
+
+pub const GAPS: [&str; 4] = [
+    "what `mktemp` makes is shared with your own programs",
     "the names and sizes of your files can be tested",
     "servers that start on this machine during an attempt can be reached",
     "a program that detaches itself can outlive its attempt, still confined",
@@ -41,7 +48,7 @@ pub const GAPS: [&str; 3] = [
 /// For `sandbox-exec`, before the program. Paths go in as parameters, so none can pose as a rule.
 /// `taken` are the ports at which this machine's servers listen.
 pub fn arguments(policy: &AccessPolicy, taken: &BTreeSet<u16>) -> Vec<OsString> {
-    let (mut profile, mut arguments) = (START.to_owned(), Vec::new());
+    let (mut profile, mut arguments) = (START.to_owned() + OWN_TEMP, Vec::new());
     // The last rule that matches holds, and each path comes after those above it.
     for (number, (path, right)) in policy.view.rules().enumerate() {
         let mut definition = OsString::from(format!("-DPATH{number}="));

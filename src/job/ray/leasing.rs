@@ -212,7 +212,7 @@ impl RemoteAttempts<'_> {
         lease: Lease,
         is_fresh: bool,
     ) -> Result<Attempt> {
-        let Attempted { mut outcome, stopped, provider_failures, halt } = attempted;
+        let Attempted { mut outcome, stopped, provider_failures, halt, models_down } = attempted;
         let attempt = &mut outcome.attempt;
         // The dispatcher takes `cut` to mean that the job's own money has run out.
         if attempt.ending == Ending::Cut && is_fresh && halt.is_none() && !self.stop.is_cancelled()
@@ -227,6 +227,9 @@ impl RemoteAttempts<'_> {
         lease.settle(&outcome.bills);
         if is_fresh {
             self.meter.note_remote_attempt(&outcome.attempt, provider_failures);
+            for (target, problem) in models_down {
+                self.meter.note_model_down(&target, on_worker(problem));
+            }
             if let Some(problem) = halt {
                 self.meter.halt_provider(outcome.attempt.arm.provider, on_worker(problem));
             }

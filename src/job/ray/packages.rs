@@ -42,10 +42,18 @@ pub struct Packer {
 
 impl Packer {
     pub fn new(checkout: &Checkout, plan: &Plan, endpoints: &[Endpoint]) -> Result<Self> {
-        let mut agent_settings = BTreeMap::new();
+        let mut agent_settings: BTreeMap<_, String> = BTreeMap::new();
         for agent in plan.trial_config.agents() {
             agent_settings
                 .extend(settings_without_keys(checkout, agent)?.map(|it| (agent.kind, it)));
+        }
+        let mut key_names = plan.connections.iter().filter_map(|it| it.key_env.as_ref());
+        if let Some(name) =
+            key_names.find(|name| agent_settings.values().any(|it| it.contains(*name)))
+        {
+            let problem =
+                Problem::input(format!("the agent's settings hold {name}, which would go to Ray"));
+            return Err(problem.help("remove it: agents reach the model through the meter").into());
         }
         let project = RemoteProject {
             connections: endpoints.iter().map(Endpoint::connection_for_others).collect(),

@@ -17,6 +17,7 @@ use crate::experiment::problem::Problem;
 use crate::experiment::task::{HiddenFile, Task};
 use crate::provider::connection::Connection;
 use crate::provider::endpoint::Endpoint;
+use crate::provider::meter::Target;
 use crate::provider::price_book::PriceBook;
 use crate::system::confinement::Confinement;
 use crate::trial::order::{Grading, Order, Outcome, TrialConfig};
@@ -99,6 +100,8 @@ pub struct Attempted {
     pub provider_failures: u64,
     /// Why its provider takes no more requests.
     pub halt: Option<Problem>,
+    #[serde(default)]
+    pub models_down: Vec<(Target, Problem)>,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]

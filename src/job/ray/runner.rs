@@ -169,6 +169,7 @@ async fn attempt(
         stopped,
         provider_failures,
         halt,
+        models_down: reading.models_down.into_iter().collect(),
     })))?;
     if attempt.ending.is_evidence() {
         let said = attempt.final_message.as_deref();

@@ -139,8 +139,14 @@ impl Credentials {
             return Ok(credential.clone());
         }
         let read = async { self.interpret(self.ask_source().await?.trim()).await };
-        let (credential, expiry) =
-            read.await.with_context(|| format!("no credentials came from {}", self.origin()))?;
+        let (credential, expiry) = match (read.await, current.take()) {
+            (Ok(renewed), _) => renewed,
+            // They were asked for early, so the old ones may still do. If not, the cloud says so.
+            (Err(_), Some((old, _))) => (old, Some(now + MARGIN + SignedDuration::from_secs(30))),
+            (Err(error), None) => {
+                return Err(error.context(format!("no credentials came from {}", self.origin())));
+            }
+        };
         credential.hide_in(&self.secrets);
         let due = expiry.map_or(now + MARGIN, |expiry| expiry.max(now) - MARGIN);
         *current = Some((credential.clone(), due));

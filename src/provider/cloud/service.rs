@@ -64,7 +64,7 @@ impl Cloud {
             Provider::Bedrock => {
                 let region =
                     needed(&connection.region, "region", &["AWS_REGION", "AWS_DEFAULT_REGION"])?;
-                let prefix = setting(&None, &["ANTHROPIC_BEDROCK_REGION_PREFIX"])?;
+                let prefix = setting(&connection.prefix, &["ANTHROPIC_BEDROCK_REGION_PREFIX"])?;
                 let prefix = prefix.unwrap_or_else(|| model_ids::bedrock_prefix(&region).into());
                 Self::Bedrock { region, prefix }
             }
@@ -101,6 +101,18 @@ impl Cloud {
             Self::Vertex { project, .. } => Some(project),
             _ => None,
         }
+    }
+
+    pub fn prefix(&self) -> Option<&str> {
+        match self {
+            Self::Bedrock { prefix, .. } => Some(prefix),
+            _ => None,
+        }
+    }
+
+    /// For a client that would otherwise choose an inference profile by itself.
+    pub fn model_id(&self, model: &str) -> String {
+        self.prefix().map_or(model.to_owned(), |prefix| model_ids::on_bedrock(model, prefix))
     }
 
     pub fn usual_url(&self) -> Option<String> {

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 use tokio::sync::watch;
 
 use super::bound::Surprises;
@@ -26,7 +27,7 @@ pub struct Account {
     pub retry_policy: RetryPolicy,
     pub reading: watch::Sender<AccountStatus>,
     pub open_passes: AtomicI64,
-    upstreams: Vec<Arc<Upstream>>,
+    pub upstreams: Vec<Arc<Upstream>>,
     /// Requests take the budget one by one, and in order, so that a large one can't starve.
     queue: tokio::sync::Mutex<()>,
     health: Mutex<Health>,
@@ -38,6 +39,19 @@ pub struct Upstream {
     pub surprises: Mutex<Surprises>,
     /// Once it has, failing to reach it is an outage and no wrong address.
     pub has_answered: AtomicBool,
+    last_loss: Mutex<Option<Timestamp>>,
+}
+
+impl Upstream {
+    /// Whether a request that was lost is news. One reset ends all that were out at the time.
+    pub fn note_loss(&self, sent_at: Timestamp) -> bool {
+        let mut last = lock(&self.last_loss);
+        let is_news = last.is_none_or(|last| sent_at >= last);
+        if is_news {
+            *last = Some(Timestamp::now());
+        }
+        is_news
+    }
 }
 
 impl Account {
@@ -46,8 +60,13 @@ impl Account {
             watch::Sender::new(AccountStatus { spent: setup.spent, ..AccountStatus::default() });
         let upstreams =
             [&setup.endpoint].into_iter().chain(&setup.other_endpoints).map(|endpoint| {
-                let (surprises, has_answered) = Default::default();
-                Arc::new(Upstream { endpoint: endpoint.clone(), surprises, has_answered })
+                let (surprises, has_answered, last_loss) = Default::default();
+                Arc::new(Upstream {
+                    endpoint: endpoint.clone(),
+                    surprises,
+                    has_answered,
+                    last_loss,
+                })
             });
         let upstreams = upstreams.collect();
         let (open_passes, queue, health) = Default::default();

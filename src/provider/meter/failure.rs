@@ -31,8 +31,14 @@ const NO_CREDIT: [&str; 7] = [
     "budget has been exceeded",
 ];
 
-/// How a 400 says that the model is unknown.
-const NO_SUCH_MODEL: [&str; 3] = ["model_not_found", "model identifier", "on-demand throughput"];
+/// How an error says that the model is unknown.
+const NO_SUCH_MODEL: [&str; 5] = [
+    "model_not_found",
+    "model identifier",
+    "on-demand throughput",
+    "deploymentnotfound",
+    "publisher model",
+];
 /// The status that goes with a part of an error's type or code. The first that fits holds.
 const STATUSES: [(&str, u16); 14] = [
     ("overloaded", 529),
@@ -75,7 +81,7 @@ pub fn meaning(status: StatusCode, body: &str) -> Meaning {
         _ if BILLING_CODES.iter().any(|code| codes.contains(code)) => no_credit,
         ..500 if says(&NO_CREDIT) && !codes.contains("rate_limit_exceeded") => no_credit,
         403 | 404 if body.contains("model") => Meaning::NotServed,
-        400 if says(&NO_SUCH_MODEL) => Meaning::NotServed,
+        400 | 404 if says(&NO_SUCH_MODEL) => Meaning::NotServed,
         401 | 403 | 407 => Meaning::Fatal("check the API key, then resume"),
         429 | 503 | 529 => Meaning::Overloaded,
         408 | 409 | 424 | 500.. => Meaning::Passing,
@@ -171,6 +177,17 @@ mod tests {
             ),
         ] {
             assert_eq!(meaning(status_of(error), error), expected, "{error}");
+        }
+    }
+
+    #[test]
+    fn each_cloud_has_its_own_words_for_a_model_that_it_does_not_serve() {
+        for (status, body) in [
+            (StatusCode::NOT_FOUND, r#"{"error": {"code": "DeploymentNotFound"}}"#),
+            (StatusCode::BAD_REQUEST, "Project 1 is not allowed to use Publisher Model x"),
+            (StatusCode::BAD_REQUEST, "The provided model identifier is invalid."),
+        ] {
+            assert_eq!(meaning(status, body), Meaning::NotServed, "{body}");
         }
     }
 

@@ -134,6 +134,11 @@ impl Meter {
         }
     }
 
+    /// For a model that a remote meter found not to be served.
+    pub fn note_model_down(&self, target: &Target, problem: Problem) {
+        self.account.note_model_down(target, problem);
+    }
+
     /// Nothing more is sent or leased.
     pub fn halt(&self, problem: Problem) {
         self.account.halt(problem);
@@ -191,6 +196,12 @@ impl Pass {
     /// Where its requests go.
     pub fn endpoint(&self) -> &Endpoint {
         &self.state.upstream.endpoint
+    }
+
+    /// Without the key of any of the job's providers.
+    pub fn without_keys(&self, text: &str) -> Vec<u8> {
+        let upstreams = self.state.account.upstreams.iter();
+        upstreams.fold(text.into(), |text: Vec<u8>, it| it.endpoint.scrub_reply(&text).into_owned())
     }
 
     /// Like a sleep, but waits for the provider and for money don't count.

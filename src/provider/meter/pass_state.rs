@@ -11,7 +11,7 @@ use super::account::{Account, Upstream, lock};
 use super::conversation::Conversations;
 use super::excused_time::{Excuse, ExcusedTime};
 use super::setup::{AccountStatus, Admission, Receipt, Stop};
-use crate::experiment::arm::Provider;
+use crate::experiment::arm::{Provider, effort_as_sent};
 use crate::experiment::bill::{Bill, Purpose};
 use crate::experiment::money::Usd;
 use crate::experiment::problem::Problem;
@@ -170,7 +170,12 @@ impl PassState {
     }
 
     pub fn note_error(&self, error: Option<&str>, provider_failed: bool) {
+        let has_ended = matches!(self.standing.borrow().stop, Some(Stop::Fault(_)));
         let mut notes = lock(&self.notes);
+        // A parallel request's success doesn't undo the fault that ended the attempt.
+        if has_ended && notes.provider_failed {
+            return;
+        }
         (notes.last_error, notes.provider_failed) = (error.map(str::to_owned), provider_failed);
     }
 
@@ -200,7 +205,7 @@ impl PassState {
 fn effort_warning(Admission { model, effort, .. }: &Admission, own: &[&Bill]) -> Option<String> {
     let wanted = effort.as_ref()?;
     let sent = own.last()?.effort.as_deref().unwrap_or("none");
-    own.iter().all(|bill| bill.effort != *effort).then(|| {
+    own.iter().all(|bill| bill.effort.as_deref() != Some(effort_as_sent(wanted))).then(|| {
         format!(
             "the effort {wanted} was not in the requests to {model}, which carried {sent}: this \
              arm didn't run as it is named"

@@ -175,6 +175,9 @@ impl Reservation<'_> {
             _ => {
                 pass.note_error(Some(&why), true);
                 pass.account.count_failure();
+                if !pass.upstream.note_loss(self.bill.sent_at) {
+                    return;
+                }
                 let help = "resume when the provider's replies come whole, with their usage";
                 pass.account
                     .count_given_up(&self.checked.target(), Problem::failure(why).help(help));

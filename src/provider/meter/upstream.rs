@@ -55,7 +55,9 @@ pub async fn send(pass: &PassState, mut request: PlainRequest) -> Result<Incomin
     let endpoint = &pass.upstream.endpoint;
     let headers = request.headers.iter().filter(|(name, _)| is_passed_on(name));
     request.headers = headers.map(|(name, value)| (name.clone(), value.clone())).collect();
-    let request = endpoint.request(request).await;
+    // It may run a command for credentials.
+    let request = pass.closed.run_until_cancelled(endpoint.request(request)).await;
+    let request = request.ok_or_else(|| NoReply::Unreachable("the attempt has ended".into()))?;
     let request = request.map_err(|error| NoReply::Unreachable(error.to_string()))?;
     let sent = request.header("accept-encoding", "identity").send();
     let response = match patiently(pass, sent).await.map_err(NoReply::Dropped)? {

@@ -13,6 +13,7 @@ mod types;
 
 pub use body::{Decoder, Fields, amend, error_body, error_message};
 pub use framing::Framing;
+#[cfg(feature = "internals")]
 pub use stream::StreamEvent;
 pub use types::{PromptPiece, ReadReply, Reply, Request, Says, Size, WireFormat};
 

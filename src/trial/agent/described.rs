@@ -16,8 +16,8 @@ pub async fn run(assignment: &Assignment<'_>, description: &Description) -> Resu
     let variant = order.arm.settings.as_ref().map(|variant| &variant.fragment);
     let start = start(description, program.settings.as_deref(), variant, &situation(assignment))?;
     for (path, text) in &start.files {
-        // The team's settings may hold this provider's key under any name.
-        assignment.write_in_home(path, &lossy(&pass.endpoint().scrub_reply(text.as_bytes())))?;
+        // The team's settings may hold a provider's key under any name.
+        assignment.write_in_home(path, &lossy(&pass.without_keys(text)))?;
     }
     let mut launch = assignment.launch();
     let own_values = json!({ "model": order.arm.model, "prompt": order.prompt });
@@ -56,6 +56,7 @@ fn situation(assignment: &Assignment) -> Situation {
     ];
     let values = json!({
         "model": arm.model,
+        "cloudModel": cloud.map_or(arm.model.clone(), |cloud| cloud.model_id(&arm.model)),
         "effort": arm.effort.as_deref().unwrap_or_default(),
         "tools": arm.tools.as_ref().map(|variant| variant.tools.join(",")).unwrap_or_default(),
         "prompt": order.prompt,

@@ -39,7 +39,7 @@ const SYSTEM: [&str; 22] = [
     "/home/linuxbrew/.linuxbrew",
     "/System",
     "/Library",
-    "/Applications/Xcode.app",
+    "/Applications",
     "/private/var/db/dyld",
     "/private/var/db/timezone",
     "/private/var/select",
@@ -57,6 +57,9 @@ const SYSTEM_SECRETS: [&str; 9] = [
     // A second way to every user's files.
     "/System/Volumes/Data",
 ];
+/// Variables that name a cloud's key, which in a container often lies in a system folder.
+const CREDENTIAL_FILES: [&str; 2] =
+    ["GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE"];
 /// Files in the home folder that say where packages come from, each with the variable to name it.
 const REGISTRY_FILES: [(&str, &str); 4] = [
     ("NPM_CONFIG_USERCONFIG", ".npmrc"),
@@ -190,6 +193,9 @@ impl SandboxEnv {
                 view.set(&path, right);
             }
         }
+        let credentials =
+            CREDENTIAL_FILES.iter().filter_map(|it| self.variables.0.get(OsStr::new(it)));
+        credentials.for_each(|path| view.set(Path::new(path), Right::Hidden));
         let ours = self.config.left_out.iter().map(|path| self.checkout.top.join(path));
         ours.chain([sandbox_root.to_owned()]).for_each(|path| view.set(&path, Right::Hidden));
         Ok(view)
@@ -211,6 +217,8 @@ impl SandboxEnv {
             ("MAVEN_OPTS".into(), format!("-Duser.home={}", layout.home().display()).into()),
             ("GRADLE_USER_HOME".into(), layout.home().join(".gradle").into()),
             ("TMPDIR".into(), layout.temp().into()),
+            // Where zsh keeps a here-document.
+            ("TMPPREFIX".into(), layout.temp().join("zsh").into()),
             // As at a user's desk, and the same on every machine: tests may ask about colour.
             ("TERM".into(), "xterm-256color".into()),
         ]);

@@ -95,6 +95,37 @@ fn credentials_from_a_command_are_asked_for_again_when_the_cloud_refuses_them() 
 }
 
 #[test]
+fn a_candidate_on_bedrock_is_served_in_the_teachers_area() {
+    let mock = answering(|_, _| "right");
+    let project = on("bedrock", &mock, json!({"kind": "api"}));
+    let teacher = format!("global.anthropic.{TEACHER}");
+    let report = project.with_models("bedrock", &teacher, &[CHEAP]).json(&["optimize"]);
+    assert!(mock.requests().iter().all(|seen| seen.path.starts_with("/model/global.")));
+    assert_spend_is_bill(&report, &mock);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_credentials_file_stays_hidden_in_a_folder_that_agents_may_read() {
+    let mock = Mock::start(|seen| match seen.tool_results {
+        0 => Reply::shell("cat $SHELF/*"),
+        _ => Reply::text("Done."),
+    });
+    let mut project = on("vertex", &mock, json!({"kind": "api"}));
+    let shelf = project.beside("shelf");
+    std::fs::create_dir(&shelf).unwrap();
+    for (name, text) in [("named", KEY), ("usual", KEY), ("other", "readable")] {
+        std::fs::write(shelf.join(name), text).unwrap();
+    }
+    let path = |name| shelf.join(name).display().to_string();
+    project.variables.extend([("SHELF", path("")), ("AWS_SHARED_CREDENTIALS_FILE", path("usual"))]);
+    let project = project.with("sandbox", json!({"read": [shelf], "env": ["SHELF"]}));
+    project.with("providers.vertex.credentials.file", json!(path("named"))).text(&["optimize"]);
+    let seen = mock.requests().into_iter().find_map(|seen| seen.last_result).unwrap();
+    assert!(seen.contains("readable") && !seen.contains(KEY), "{seen}");
+}
+
+#[test]
 fn init_and_doctor_recognise_claude_codes_own_switches() {
     let mock = answering(|_, _| "right");
     for (cloud, _) in CLOUDS {

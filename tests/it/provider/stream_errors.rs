@@ -84,3 +84,19 @@ async fn a_reply_that_a_shortened_limit_cut_off_is_asked_for_again_in_full() {
     assert_eq!(fixture.mock.requests()[1].output_limit, Some(128_000));
     fixture.assert_spend_is_the_bill();
 }
+
+#[tokio::test]
+async fn one_reset_that_ends_many_streams_is_no_outage() {
+    let mock = Mock::start(|_| Reply::text("Half").stalled());
+    let fixture = MeterFixture::new(Format::Messages, mock).await;
+    let passes = [(); 6].map(|()| fixture.pass());
+    for pass in &passes {
+        fixture.post(pass).json(&fixture.body(json!({"stream": true}))).send().await.unwrap();
+    }
+    let MeterFixture { mock, meter, .. } = fixture;
+    drop(mock);
+    for pass in passes {
+        assert!(pass.close().await.provider_failed);
+    }
+    assert_eq!(meter.readings().borrow().halt, None);
+}

@@ -60,6 +60,7 @@ impl Beacon {
 }
 
 #[tokio::test]
+#[cfg_attr(target_os = "macos", ignore = "a Mac has no setsid, and can't end a daemon")]
 async fn what_an_agent_leaves_running_ends_with_it() {
     for confinement in confinements_and_none().await {
         let repo = Repo::with(&[("a", "a")]);
@@ -71,6 +72,7 @@ async fn what_an_agent_leaves_running_ends_with_it() {
 }
 
 #[tokio::test]
+#[cfg_attr(target_os = "macos", ignore = "a Mac has no setsid, and can't end a daemon")]
 async fn a_cancel_ends_the_whole_tree_and_keeps_what_was_done_and_spent() {
     for confinement in confinements_and_none().await {
         let repo = Repo::with(&[("a", "a")]);
@@ -111,6 +113,7 @@ async fn an_agent_that_runs_out_of_time_is_over_its_limit() {
 }
 
 #[tokio::test]
+#[cfg_attr(target_os = "macos", ignore = "a Mac has no setsid, and can't end a daemon")]
 async fn after_a_kill_no_process_lives_on_and_the_next_start_removes_the_sandboxes() {
     let confinements = confinements_and_none().await;
     if is_rerun() {
@@ -145,6 +148,7 @@ async fn after_a_kill_no_process_lives_on_and_the_next_start_removes_the_sandbox
 }
 
 #[tokio::test]
+#[cfg_attr(target_os = "macos", ignore = "a Mac has no setsid, and can't end a daemon")]
 async fn a_check_that_hangs_fails_and_leaves_no_process() {
     let repo = Repo::with(&[("lib.sh", "false")]);
     let beacon = Beacon::in_folder(repo.around.path());

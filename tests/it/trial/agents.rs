@@ -122,6 +122,7 @@ async fn an_agent_that_never_stops_calling_is_ended_at_its_cap() {
 }
 
 #[tokio::test]
+#[cfg_attr(target_os = "macos", ignore = "it reads /proc")]
 async fn the_api_agents_tools_share_one_sandbox_and_its_background() {
     for confinement in confinements_and_none().await {
         let repo = Repo::with(&[("a", "a")]);

@@ -67,6 +67,7 @@ async fn the_checkout_the_homes_secrets_and_other_sandboxes_cannot_be_read() {
 }
 
 #[tokio::test]
+#[cfg_attr(target_os = "macos", ignore = "it reads /proc")]
 async fn our_own_environment_cannot_be_read() {
     if !is_rerun() {
         agent_program();

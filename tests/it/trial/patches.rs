@@ -82,8 +82,10 @@ async fn the_users_global_git_configuration_has_no_effect() {
         return assert_passes(rerun(&[]).env("HOME", &home.path).env("GIT_DIR", "/nowhere"));
     }
     let repo = Repo::with(&[("a", "a\n")]);
-    let outcome =
-        Lab::of(&repo).await.attempt("wc -c < a > new; git add new; git commit -qm x").await;
+    let outcome = Lab::of(&repo)
+        .await
+        .attempt("wc -c < a | tr -d ' ' > new; git add new; git commit -qm x")
+        .await;
     assert!(outcome.patch.0.ends_with("+++ b/new\n@@ -0,0 +1 @@\n+2\n"), "{:?}", outcome.patch);
 }
 

@@ -10,7 +10,7 @@ use super::fixtures::{Lab, Plan, changed_paths, confinements_and_none, problem, 
 use crate::support::repo::Repo;
 
 /// Prints every object that git can find, and every file of the sandbox's three folders.
-const RANSACK: &str = "git cat-file --batch-all-objects --batch | tr -cd ' -~\\n'; grep -rIh '' . \"$HOME\" \"$TMPDIR\"";
+const RANSACK: &str = "git cat-file --batch-all-objects --batch | LC_ALL=C tr -cd ' -~\\n'; grep -rIh '' . \"$HOME\" \"$TMPDIR\"";
 
 #[tokio::test]
 async fn a_sandbox_holds_its_base_and_nothing_later_even_after_a_later_task_used_it() {
