@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::billing::Counts;
 use super::script::Failing;
-use super::seen::{Format, Seen};
+use super::seen::{Format, Seen, list};
 
 pub struct Answer<'a> {
     pub seen: &'a Seen,
@@ -163,6 +163,10 @@ impl Answer<'_> {
                 "name": name, "arguments": input.to_string(), "status": "completed"}),
         });
         let output: Vec<Value> = searches.chain(thinking).chain(text).chain(tool).collect();
+        let compacts =
+            list(&self.seen.body["input"]).iter().any(|it| it["type"] == "compaction_trigger");
+        let summary = json!({"type": "compaction", "encrypted_content": "c2ln"});
+        let output = if compacts { vec![summary] } else { output };
         let status = if self.truncated { "incomplete" } else { "completed" };
         let whole = json!({
             "id": self.id("resp"), "object": "response", "created_at": 1, "status": status,
