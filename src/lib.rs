@@ -2,6 +2,28 @@
 //!
 //! Open a [`Project`], give it [`Keys`], and analyze, optimize, read a report or run a task.
 
+// A job, in order:
+//
+// 1. job/plan/ drafts the plan: prices, arms, tasks and further projects. Bad input shows here.
+// 2. The plan is stored, and tasks/check.rs proves each task.
+// 3. job/dispatch.rs owns all state, and asks search::allocation::next for one cell after another.
+// 4. job/worker.rs claims the cell, has trial/ make the attempt, stores it through job/outcome.rs,
+//    and only then grades it. Money that the meter holds is a guard: dropped, it counts as spent.
+// 5. report/ derives every figure from what is stored.
+//
+// Where a change goes (the folders of tests/it have the layers' names):
+//
+// An agent               catalog/agents/; the meter supplies its transcript
+// A reader of sessions   beside transcript/pi.rs, and in header.rs, session.rs and places.rs there
+// A cloud, a format      provider/cloud/, provider/wire/; tests/support/mock/ has to bill it too
+// A command              its feature or commands/, and cli/{arguments.rs,commands.rs,show/}
+// A price, a cache tier  provider/{prices.rs,wire/,meter/bound.rs}, and experiment/bill.rs
+// A lever                savings/{repricing,settings,levers}.rs
+// A test runner          trial/checks/readers/
+// A toolchain            project/detect/
+// A key of loop.yaml     project/{config,validate,template}.rs
+// A table of the store   a new migration in project/store/
+
 mod adopt;
 mod cli;
 mod commands;

@@ -1,4 +1,9 @@
 //! Opens, reopens and completes a session's requests, and shares the work between them.
+//!
+//! A correction says that the same problem persists: a new problem nearby is a new request.
+//! Accepted and cancelled are final, so a later bug is a new request too. An approved plan
+//! completes the request that led to it, without accepting it. A request goes on across a resumed
+//! session.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,6 @@
 //! A text as runs of eight words.
+//!
+//! In a script without spaces, a word runs to the next punctuation mark.
 
 use std::sync::LazyLock;
 

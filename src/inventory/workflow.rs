@@ -1,4 +1,7 @@
 //! The steps of a GitHub Actions workflow that run a coding agent. Pure.
+//!
+//! A cold write is priced at the step's own model, or else the teacher, or else the newest Sonnet
+//! with a price. A prompt that a `run:` script makes is unknown.
 
 use std::sync::LazyLock;
 

@@ -1,4 +1,9 @@
 //! A thread's calls as they would have been after one change. These rules are pure.
+//!
+//! With the hour's cache, the call after a pause reads what the call before had cached, unless a
+//! compaction came between; with five minutes it writes all of it again. So five calls of
+//! `claude-opus-4-6`, ten minutes apart, that write 100,000 to 140,000 tokens afresh cost $3.75,
+//! and $1.63 with the hour.
 
 use std::collections::BTreeSet;
 

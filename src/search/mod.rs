@@ -1,4 +1,8 @@
-//! Which attempt next, or which verdict. Everything here is pure; docs/search.md has the reasons.
+//! Which attempt next, or which verdict. Everything here is pure; docs/search.md is the overview.
+//!
+//! A choice depends only on the draws and the money left, so resuming is running the search again,
+//! and `replay` tests the code that spends money. There is no opening round, so many arms cost no
+//! more to start on than few.
 
 pub mod abilities;
 pub mod allocation;

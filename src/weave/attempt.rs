@@ -1,4 +1,8 @@
 //! An attempt as an episode: its evidence and its observations, from what was measured.
+//!
+//! Counter-evidence to a lesson is a check that passed although the agent didn't run it, or a
+//! success with no test run after the last edit. Acceptance is unknown for a `run`, and for a task
+//! that only the visible checks grade.
 
 use super::conduct::Conduct;
 use super::episode::{

@@ -53,13 +53,10 @@ fn a_cold_write_is_what_the_steps_agent_always_loads_and_its_prompt() {
 #[ignore = "needs .ci/setup-actionlint"]
 fn the_manuals_workflows_pass_actionlint_and_name_real_flags() {
     let project = with(&[]);
-    let pages =
-        [include_str!("../../../docs/inventory-ci.md"), include_str!("../../../docs/savings.md")];
-    let blocks = pages.iter().flat_map(|page| page.split("```yaml\n# ").skip(1));
-    let files: Vec<_> =
-        blocks.map(|it| it.split_once("```").unwrap().0.split_once('\n').unwrap()).collect();
-    assert_eq!(files.len(), 6);
-    for (path, text) in files {
+    for name in ["action", "inventory", "review", "usage", "advisor", "new-models"] {
+        let file = format!("{}/docs/workflows/{name}.yml", env!("CARGO_MANIFEST_DIR"));
+        let file = std::fs::read_to_string(file).unwrap();
+        let (path, text) = file.strip_prefix("# ").unwrap().split_once('\n').unwrap();
         project.repo.write(path, text);
         let calls = text.lines().filter_map(|line| line.split_once(" loopgauge ")).map(|it| it.1);
         for call in calls {

@@ -152,9 +152,8 @@ fn an_outcome_takes_its_figures_from_a_session_of_pi() {
 #[ignore = "needs .ci/setup-actionlint"]
 fn the_manuals_workflow_passes_actionlint() {
     let project = plain();
-    let block =
-        include_str!("../../../docs/accountability.md").split("```yaml\n# ").nth(1).unwrap();
-    let (path, text) = block.split_once("```").unwrap().0.split_once('\n').unwrap();
+    let file = include_str!("../../../docs/workflows/findings.yml");
+    let (path, text) = file.strip_prefix("# ").unwrap().split_once('\n').unwrap();
     project.repo.write(path, text);
     let mut actionlint = std::process::Command::new(installed("actionlint/bin/actionlint"));
     let output = actionlint.arg(path).current_dir(&project.repo.path).output().unwrap();
