@@ -10,3 +10,4 @@ mod priors;
 mod replay;
 mod report;
 mod run;
+mod walk_through;
