@@ -343,7 +343,7 @@ impl PreparedRun<'_> {
         // A step that left nothing doesn't take away what an earlier one was paid for.
         if !outcome.patch.is_empty() || run.patch.is_empty() {
             (run.patch, run.final_message, run.card) =
-                (runner.restored(&outcome.patch), final_message, row.card.clone());
+                (runner.redactor().restored(&outcome.patch)?, final_message, row.card.clone());
         }
         run.attempts.push(row);
         Ok(ending)

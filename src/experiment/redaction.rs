@@ -3,10 +3,21 @@
 use std::cmp::Reverse;
 use std::ffi::OsString;
 
+use super::digest::digest;
 use super::patch::Patch;
 
 /// A shorter value, such as `1` or `true`, stands in any text by chance.
 const SHORTEST_VALUE: usize = 6;
+
+/// Starts the first line of a patch that held a value. A digest of the true patch ends the line.
+const PATCH_HEADER: &str = "# Values of sandbox.env are redacted below. Checksum: ";
+const MARK: &str = "[redacted:";
+/// Where the agent itself wrote a mark.
+const ESCAPED_MARK: &str = "[redacted::";
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("the patch holds a value of sandbox.env, which has changed since")]
+pub struct ChangedValue;
 
 /// Each way in which a value may be spelt, with what stands in for it. The longest is first.
 #[derive(Clone, Default)]
@@ -21,7 +32,7 @@ impl Redactor {
             let name = name.to_string_lossy();
             for (number, spelling) in spellings(&value.to_string_lossy()).into_iter().enumerate() {
                 let part = if number == 0 { String::new() } else { format!(".{number}") };
-                secrets.push((spelling, format!("[redacted:{name}{part}]")));
+                secrets.push((spelling, format!("{MARK}{name}{part}]")));
             }
         }
         secrets.retain(|(spelling, _)| spelling.len() >= SHORTEST_VALUE);
@@ -31,10 +42,9 @@ impl Redactor {
         Self(secrets)
     }
 
-    /// For the names of tests, which must stay the same when a value such as `staging` changes.
-    pub fn sparing_words(&self) -> Self {
-        let is_word = |text: &str| text.len() < 16 && text.chars().all(char::is_alphabetic);
-        Self(self.0.iter().filter(|(spelling, _)| !is_word(spelling)).cloned().collect())
+    /// It changes with any value. `None` if there is nothing to redact.
+    pub fn digest(&self) -> Option<String> {
+        (!self.0.is_empty()).then(|| digest(&self.0))
     }
 
     pub fn redact(&self, text: &mut String) {
@@ -54,11 +64,36 @@ impl Redactor {
         text
     }
 
-    /// A patch is stored redacted, and applies only with its values back in.
-    pub fn restored(&self, patch: &Patch) -> Patch {
-        let secrets = self.0.iter().rev();
-        Patch(secrets.fold(patch.0.clone(), |text, (spelling, mark)| text.replace(mark, spelling)))
+    pub fn redact_patch(&self, patch: &mut Patch) {
+        if self.0.iter().any(|(spelling, _)| patch.0.contains(spelling)) {
+            let body = self.redacted(patch.0.replace(MARK, ESCAPED_MARK));
+            patch.0 = format!("{PATCH_HEADER}{}\n{body}", checksum(patch));
+        }
     }
+
+    /// The patch as the agent wrote it, byte for byte.
+    pub fn restored(&self, patch: &Patch) -> Result<Patch, ChangedValue> {
+        let Some((expected, body)) = split_header(patch) else { return Ok(patch.clone()) };
+        let secrets = self.0.iter().rev();
+        let text = secrets.fold(body.to_owned(), |text, (value, mark)| text.replace(mark, value));
+        let restored = Patch(text.replace(ESCAPED_MARK, MARK));
+        (checksum(&restored) == expected).then_some(restored).ok_or(ChangedValue)
+    }
+}
+
+/// For a page that is passed on: with the checksum, a reader could test guesses at a value.
+pub fn remove_checksum(patch: &mut Patch) {
+    if let Some((_, body)) = split_header(patch) {
+        patch.0 = body.to_owned();
+    }
+}
+
+fn split_header(patch: &Patch) -> Option<(&str, &str)> {
+    patch.0.strip_prefix(PATCH_HEADER)?.split_once('\n')
+}
+
+fn checksum(patch: &Patch) -> String {
+    format!("{:.12}", digest(patch))
 }
 
 /// Line by line, since a patch starts each line with a sign. Each also as JSON has it, and the
@@ -95,18 +130,33 @@ mod tests {
         for (value, text, shown) in cases {
             assert_eq!(redactor(value).redacted(text.into()), shown);
         }
-        assert_eq!(redactor("staging").sparing_words().redacted("on_staging".into()), "on_staging");
+    }
+
+    #[test]
+    fn only_a_patch_that_held_the_value_needs_it_again() {
+        let (mut holding, mut plain) =
+            (Patch("+staging".into()), Patch("+[redacted:Token]".into()));
+        redactor("staging").redact_patch(&mut holding);
+        redactor("staging").redact_patch(&mut plain);
+        for other in [redactor("production"), Redactor::default()] {
+            assert_eq!(other.restored(&holding), Err(ChangedValue));
+            assert_eq!(other.restored(&plain).unwrap().0, "+[redacted:Token]");
+        }
     }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn a_patch_comes_back_as_it_was(value in "[ab\"]{6,8}(\n[ab]{6})?", around in "[ab\n]{0,30}") {
-            let (redactor, text) = (redactor(&value), format!("{around}{value}{around}"));
-            let stored = redactor.redacted(text.clone());
-            prop_assert!(value.lines().all(|line| !stored.contains(line)));
-            prop_assert_eq!(redactor.restored(&Patch(stored)).0, text);
+        fn a_patch_comes_back_as_it_was(
+            value in "[ab\"]{6,8}(\n[ab]{6})?",
+            around in r"([ab\n]|\[redacted::?Token\]){0,30}",
+        ) {
+            let (redactor, patch) = (redactor(&value), Patch(format!("{around}{value}{around}")));
+            let mut stored = patch.clone();
+            redactor.redact_patch(&mut stored);
+            prop_assert!(value.lines().all(|line| !stored.0.contains(line)));
+            prop_assert_eq!(redactor.restored(&stored), Ok(patch));
         }
     }
 }

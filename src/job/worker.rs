@@ -125,10 +125,12 @@ impl Worker {
         let predecessor = parent.as_ref().map(load).transpose()?;
         let stated = order(task, &self.plan.arms[cell.arm], self.plan.stated_cap, predecessor);
         let order = Order { cap: cap.amount(), ..stated };
-        let agent = &self.project_of(task).executor.worker.agents[&order.arm.agent];
+        let OpenProject { executor, runner, .. } = self.project_of(task);
+        let agent = &executor.worker.agents[&order.arm.agent];
         let agent_version = (!self.plan.reuse_older).then(|| agent.version.clone());
         let (key, under_other_caps) = self.keys.keys(*cell, &order);
-        Ok((order, ReuseKey { key, under_other_caps, cap: *cap, agent_version }))
+        let redactor = runner.redactor().clone();
+        Ok((order, ReuseKey { key, under_other_caps, cap: *cap, agent_version, redactor }))
     }
 
     async fn draw(&self, wanted: &Wanted) -> Result<Option<Drawn>> {

@@ -168,7 +168,7 @@ pub fn to_settle(
     let tasks_left = space.tasks - tally.frontier;
     let (what, assuming) = match goal {
         Verdict::Proven => ("A proof", "if it is as good as it now seems"),
-        _ => ("A switch", "if they go like these"),
+        _ => ("Enough evidence to switch", "if they go like these"),
     };
     let mut advice = match tasks.zip(cost) {
         _ if goal == Verdict::Proven && !space.provable => {
@@ -186,7 +186,7 @@ pub fn to_settle(
             (facts.spend.total.dollars() + 1.1 * per_task * tasks.min(tasks_left as f64)).ceil();
         if budget > facts.budget.dollars() {
             advice += &format!(
-                " The job has {} left: `loopgauge optimize --resume {:.8} --budget {budget}`.",
+                " The job has {} left: `loopgauge optimize --resume {:.8} --budget {budget}` raises its budget to ${budget} in all.",
                 counted(tasks_left, "task"),
                 facts.job_id
             );

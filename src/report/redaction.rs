@@ -2,7 +2,7 @@
 
 use super::attempt_details::QuotedSource;
 use super::facts::Facts;
-use crate::experiment::redaction::Redactor;
+use crate::experiment::redaction::{Redactor, remove_checksum};
 use crate::project::plan::Plan;
 
 pub struct PassedVariables {
@@ -31,7 +31,10 @@ impl PassedVariables {
     pub fn redact_source(&self, source: &mut QuotedSource) {
         let redactor = &self.redactor;
         let patches = [&mut source.patch, &mut source.baseline_patch, &mut source.teachers_patch];
-        redactor.redact_all(patches.into_iter().flatten().map(|patch| &mut patch.0));
+        for patch in patches.into_iter().flatten() {
+            remove_checksum(patch);
+            redactor.redact(&mut patch.0);
+        }
         redactor.redact_all(source.troubles.iter_mut().chain(&mut source.failed_tests));
         redactor.redact_all(&mut source.final_message);
         redactor.redact_all([&mut source.prompt, &mut source.visible_output]);

@@ -59,6 +59,8 @@ impl Trial<'_> {
         if let (ClaimedEnding::GaveUp(said), Ending::Finished) = (result.claim, &ending) {
             warnings.push(said);
         }
+        let said = result.final_message.map(|message| self.pool.env.redactor.redacted(message));
+        let final_message = said.map(|message| clip(&message, KEPT_BYTES));
         let agent_loop = watch.timings.iter().find(|timing| timing.phase == Phase::AgentLoop);
         let attempt = Attempt {
             id: self.order.id.clone(),
@@ -70,7 +72,7 @@ impl Trial<'_> {
             duration_ms: agent_loop.map_or(0, |timing| timing.duration_ms),
             ending,
             provider_fault,
-            final_message: result.final_message.map(|message| clip(&message, KEPT_BYTES)),
+            final_message,
             reported_cost: result.reported_cost,
             warnings,
         };
@@ -108,11 +110,13 @@ impl Trial<'_> {
     }
 
     async fn prepare(&self) -> Result<(Sandbox<'_>, Variant)> {
+        let restored = |(_, patch): &(_, Patch)| self.pool.env.redactor.restored(patch);
+        let parent = self.order.parent.as_ref().map(restored).transpose()?;
         let sandbox = self.pool.lease(&self.order.task.base, Reuse::Likely).await?;
-        let (arm, parent) = (self.order.arm.clone(), self.order.parent.clone());
+        let arm = self.order.arm.clone();
         let env = sandbox.env().clone();
         let variant = sandbox.with(move |workspace| {
-            parent.map_or(Ok(()), |(_, patch)| workspace.apply(&patch))?;
+            parent.map_or(Ok(()), |patch| workspace.apply(&patch))?;
             Variant::lay(workspace, &arm, &env.config)
         });
         let variant = variant.await?;
@@ -136,6 +140,7 @@ impl Trial<'_> {
             pass,
             shell: &shell,
             program,
+            redactor: &env.redactor,
             network_access: env.config.access.network,
             confined: env.confinement.backend.is_some(),
         };

@@ -7,8 +7,9 @@ use crate::transcript::neutral::{Output, ThreadEvent};
 
 pub fn redact(outcome: &mut Outcome, redactor: &Redactor) {
     let Outcome { attempt, patch, transcript, log, coordination_log, .. } = outcome;
-    redactor.redact_all([&mut patch.0, log, coordination_log]);
-    redactor.redact_all(attempt.final_message.iter_mut().chain(&mut attempt.warnings));
+    redactor.redact_patch(patch);
+    redactor.redact_all([log, coordination_log]);
+    redactor.redact_all(&mut attempt.warnings);
     if let Ending::Fault(cause) = &mut attempt.ending {
         redactor.redact(cause);
     }

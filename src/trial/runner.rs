@@ -18,6 +18,7 @@ use crate::experiment::arm::AgentKind;
 use crate::experiment::digest::digest;
 use crate::experiment::grade::Baseline;
 use crate::experiment::patch::Patch;
+use crate::experiment::redaction::Redactor;
 use crate::experiment::task::Task;
 use crate::provider::meter::Meter;
 use crate::system::confinement::Confinement;
@@ -74,13 +75,10 @@ impl TrialRunner {
         let prefix = &self.pool.env.checkout.prefix;
         let Task { base, reference, hidden_files, check, requirement_score, .. } = task;
         let checks = (base, reference, hidden_files, check, requirement_score);
-        digest(&(
-            CHECKS_VERSION,
-            checks,
-            &config.commands,
-            &config.access,
-            prefix.to_string_lossy(),
-        ))
+        let (commands, access) = (&config.commands, &config.access);
+        let key = digest(&(CHECKS_VERSION, checks, commands, access, prefix.to_string_lossy()));
+        // Tests may go by a value of `sandbox.env`, and their names are stored without it.
+        self.redactor().digest().map(|values| digest(&(&key, values))).unwrap_or(key)
     }
 
     /// Runs the checks on the untouched base. A failing setup is an input error, but for a task
@@ -101,18 +99,16 @@ impl TrialRunner {
 
     /// Never fails: what goes wrong is in the attempt's ending, beside what it cost.
     pub async fn attempt(&self, meter: &Meter, agent: &AgentIdentity, order: &Order) -> Outcome {
-        let parent = order.parent.as_ref().map(|(id, patch)| (id.clone(), self.restored(patch)));
-        let order = &Order { parent, ..order.clone() };
         let missing = Err(format!("{} is not one of the project's agents", order.arm.agent));
         let program = self.programs.get(&order.arm.agent).unwrap_or(&missing);
         let mut outcome = Trial { pool: &self.pool, program, meter, order }.run(agent).await;
-        redact(&mut outcome, &self.pool.env.redactor);
+        redact(&mut outcome, self.redactor());
         outcome
     }
 
-    /// An attempt's patch as the agent wrote it, with any value of `sandbox.env` back in.
-    pub fn restored(&self, patch: &Patch) -> Patch {
-        self.pool.env.redactor.restored(patch)
+    /// What it takes out of an attempt's patch and output.
+    pub fn redactor(&self) -> &Redactor {
+        &self.pool.env.redactor
     }
 
     /// An error is a failure of our own machinery, and never a zero.

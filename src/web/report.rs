@@ -92,7 +92,7 @@ fn key_figures(report: &Report, pick: &PolicyRow) -> Markup {
         (
             "Payback",
             known(break_even, |runs| counted(runs as usize, "task")),
-            "repay this job's cost".into(),
+            "repay the cost of these trials".into(),
         ),
     ])
 }

@@ -1,7 +1,7 @@
 //! A report's first screen: what to use, what it saves, how sure that is, what it rests on, and
 //! the next command. It has no term of ours.
 
-use super::figures::{dollars, known};
+use super::figures::{dollars, known, signed_dollars};
 use super::setups::name;
 use super::table::Note;
 use crate::experiment::text::counted;
@@ -66,9 +66,14 @@ fn switch(report: &Report, pick: &PolicyRow, current: &str) -> Answer {
         Verdict::Proven => format!("Proven: it {}.", is_good_enough(report)),
         _ => format!("Likely, but not proven (provisional). {}", chance_of(report, pick)),
     };
-    let break_even = report.savings.as_ref().and_then(|savings| savings.break_even_runs);
-    let break_even = break_even
-        .map(|runs| format!(" That repays the job after {}.", counted(runs as usize, "task")));
+    let break_even = report.savings.as_ref().and_then(|savings| {
+        Some(format!(
+            " Per task tried it saves {}, which repays the {} of these trials after {}.",
+            signed_dollars(savings.per_run_usd),
+            savings.evidence_cost_usd,
+            counted(savings.break_even_runs? as usize, "task")
+        ))
+    });
     Answer {
         headline: format!("Switch to {}", name(pick)),
         reason: format!(
@@ -128,9 +133,11 @@ fn keep(report: &Report, nearest: Option<&PolicyRow>, current: &str) -> Answer {
                 .into(),
         ),
         Finding::QualityTooLow => ("The cheaper setups did work of too low a quality.", compare),
-        Finding::NotSafe => ("No cheaper setup is likely to solve as many tasks.", compare),
+        Finding::NotSafe => {
+            ("No cheaper setup that was tried is likely to solve as many tasks.", compare)
+        }
         Finding::NotCheaper | Finding::Switch => {
-            ("No setup that does the work costs less per solved task.", compare)
+            ("No setup that was tried does the work for less per solved task.", compare)
         }
     };
     let (headline, reason) = match report.finding {
@@ -151,13 +158,17 @@ fn more_evidence(report: &Report) -> String {
     // A job that left most of its budget stopped for another reason.
     let lacked_money =
         report.finding == Finding::NoEvidence || 4.0 * report.spend_usd.dollars() > twice;
-    match advice {
-        Some(advice) => advice.clone(),
+    let way_on = match advice {
+        Some(advice) => return advice.clone(),
         None if has_tasks_left && lacked_money => format!(
             "`loopgauge optimize --resume {:.8} --budget {twice}` goes on, with twice the budget in all.",
             report.job_id
         ),
         None => "`loopgauge tasks mine` adds tasks. A new job then reuses these attempts.".into(),
+    };
+    match report.to_settle.as_ref().is_some_and(|it| it.tasks.is_none()) {
+        true => format!("The results so far don't point to a switch. To look further: {way_on}"),
+        false => way_on,
     }
 }
 

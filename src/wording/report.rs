@@ -71,8 +71,8 @@ pub fn figures(row: &PolicyRow, report: &Report) -> Figures {
 pub fn key(report: &Report) -> String {
     format!(
         "A setup is a model and its reasoning effort, as model@effort. After a comma comes a second one, \
-         which takes over when the project's tests fail. The ratio is the tasks that it solved over those \
-         that your current setup solved, of the same ones. The chance is that its true ratio is {} or more.",
+         which takes over when the project's tests fail. Each is compared with your current setup on its \
+         own tasks: the ratio is how many it solved over how many yours did. The chance is that its true ratio is {} or more.",
         percent_exactly(report.basis.gate)
     )
 }
@@ -140,8 +140,9 @@ pub fn advice(report: &Report) -> Vec<Note> {
     let is_in_answer =
         |advice: &str| report.finding == Finding::TooLittleEvidence && advice.contains('`');
     let to_settle = report.to_settle.iter().filter(|it| !is_in_answer(&it.advice));
+    let can_be_settled = report.to_settle.as_ref().is_some_and(|it| it.tasks.is_some());
     let is_open = matches!(report.finding, Finding::Switch | Finding::TooLittleEvidence);
-    let label = if is_open { "To settle it" } else { "Outlook" };
+    let label = if is_open && can_be_settled { "To settle it" } else { "Outlook" };
     let to_settle = to_settle.map(|it| (label, it.advice.clone()));
     by_project(report).into_iter().chain(interactive).chain(to_settle).collect()
 }
@@ -239,7 +240,7 @@ fn basis(report: &Report) -> String {
     basis.tasks.iter().for_each(|task| *graders.entry(task.graded_by).or_default() += 1);
     let mut parts: Vec<String> = graders
         .iter()
-        .map(|(grader, count)| format!("{} graded by {grader}", counted(*count, "task")))
+        .map(|(grader, count)| format!("a pool of {}, graded by {grader}", counted(*count, "task")))
         .collect();
     parts.extend((basis.flagged_tasks > 0).then(|| {
         format!(

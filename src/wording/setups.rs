@@ -51,7 +51,7 @@ pub fn status(row: &PolicyRow) -> &str {
         "the cap stopped the teacher" => "no fair comparison",
         "not cheaper per success" => "not cheaper",
         "riskier than the selected" => "riskier than the pick",
-        "eligible, but no cheaper" => "fine, but no cheaper",
+        "eligible, but no cheaper" => "fine, saves no more",
         plain => plain,
     }
 }

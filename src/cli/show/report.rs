@@ -80,7 +80,11 @@ fn main_table(report: &Report, shown: &[&PolicyRow]) -> String {
         0 => String::new(),
         hidden => format!(" `--all` makes `report` list {hidden} more."),
     };
-    format!("{}\n{}\n", table(&header, rows), wrapped("", &(words::key(report) + &more)))
+    format!(
+        "{}\n{}\n",
+        table(&header, rows),
+        wrapped("", &(words::key(report) + " * marks the one to use." + &more))
+    )
 }
 
 fn further_tables(report: &Report, shown: &[&PolicyRow]) -> String {

@@ -13,12 +13,12 @@ use crate::experiment::bill::Bill;
 use crate::experiment::grade::Grade;
 use crate::experiment::id::AttemptId;
 use crate::experiment::money::Usd;
+use crate::experiment::redaction::Redactor;
 use crate::project::attempt_cap::Cap;
 use crate::project::attempt_files::AttemptFiles;
 use crate::project::state::StateFolder;
 
 /// Which stored attempts can stand for a new one.
-#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReuseKey {
     /// Everything but the agent's version.
     pub key: String,
@@ -27,6 +27,8 @@ pub struct ReuseKey {
     pub cap: Cap,
     /// `None` takes any version.
     pub agent_version: Option<String>,
+    /// It must be able to restore the patch.
+    pub redactor: Redactor,
 }
 
 pub(super) fn insert(
@@ -62,7 +64,8 @@ pub(super) fn reusable(
         for attempt in query.query_map(parameters, |row| row.get::<_, Json<Attempt>>(0))? {
             let attempt = attempt?.0;
             let fits = key.cap.fits(&attempt.ending, &request_costs(connection, &attempt.id)?);
-            if fits && AttemptFiles::of(state, &attempt.id).has_patch() {
+            let patch = || AttemptFiles::of(state, &attempt.id).patch();
+            if fits && patch().is_ok_and(|patch| key.redactor.restored(&patch).is_ok()) {
                 return Ok(Some(attempt));
             }
         }

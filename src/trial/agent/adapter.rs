@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::program::Program;
 use crate::experiment::attempt::Limit;
 use crate::experiment::money::Usd;
+use crate::experiment::redaction::Redactor;
 use crate::provider::meter::Pass;
 use crate::system::files::Folder;
 use crate::system::output::clip;
@@ -25,6 +26,7 @@ pub struct Assignment<'a> {
     /// Runs programs in the sandbox. Its `stop` is cancelled on a time-out, a cap or a cancel.
     pub shell: &'a Shell,
     pub program: &'a Program,
+    pub redactor: &'a Redactor,
     pub network_access: bool,
     /// Whether the kernel holds the shell's programs in.
     pub confined: bool,

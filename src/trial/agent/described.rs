@@ -28,7 +28,8 @@ pub async fn run(assignment: &Assignment<'_>, description: &Description) -> Resu
     }
     let launch = launch.args(&start.arguments);
     let launch = start.env.iter().fold(launch, |launch, (name, value)| launch.env(name, value));
-    let finished = shell.run(&launch).await?;
+    let mut finished = shell.run(&launch).await?;
+    assignment.redactor.redact(&mut finished.stderr);
     let result = AgentResult::of(&finished);
     Ok(match description.output {
         Output::ClaudeCode => claude_code::with_result(result, &finished.stdout),

@@ -77,8 +77,8 @@ fn unchanged(baseline: &Baseline, task: &Task) -> Grade {
 }
 
 async fn prepare<'a>(pool: &'a Pool, task: &Task, patch: &Patch) -> Result<Sandbox<'a>> {
+    let applied = pool.env.redactor.restored(patch)?;
     let sandbox = pool.lease(&task.base, Reuse::Likely).await?;
-    let applied = pool.env.redactor.restored(patch);
     sandbox.with(move |workspace| workspace.apply(&applied)).await?;
     let changes_dependencies =
         || patch.files().iter().any(|it| lists_dependencies(Path::new(&it.path)));

@@ -123,8 +123,7 @@ impl<'a> CheckRound<'a> {
         }
         let line = line.to_owned();
         let output = clip(&self.redactor.redacted(output), STORED_BYTES);
-        let in_names = self.redactor.sparing_words();
-        let tests = tests.renamed(|name| in_names.redacted(name));
+        let tests = tests.renamed(|name| self.redactor.redacted(name));
         let ran =
             CommandRun { line, exit, output, run: TestRun { exit_zero: exit.is_success(), tests } };
         self.ran.push(CommandRun { run: TestRun::default(), ..ran.clone() });

@@ -52,6 +52,34 @@ fn a_passed_value_is_stored_nowhere_and_a_patch_that_holds_it_still_works() {
 }
 
 #[test]
+fn after_a_value_changes_only_the_attempts_whose_patches_held_it_are_made_anew() {
+    for (command, is_reused) in [("echo $STAGE > answer-0", false), ("touch answer-0", true)] {
+        let mock = Mock::start(move |seen| match seen.tool_results {
+            0 => Reply::shell(command),
+            _ => Reply::text("Done."),
+        });
+        let test = r#"echo 1..2; echo "ok 1 - parses staging"; echo "ok 2 - runs on $STAGE""#;
+        let task =
+            |id| json!({"id": id, "prompt": format!("Do {id}."), "check": "test -f answer-0"});
+        let mut project = Project::new(0, &mock)
+            .with("sandbox.env", json!(["STAGE"]))
+            .with("project.commands.test", json!(test))
+            .with("task.samples", json!(["one", "two", "three"].map(task)));
+        project.variables.push(("STAGE", "staging".into()));
+        project.json(&["optimize"]);
+        for path in stored_files(&project) {
+            let text = String::from_utf8_lossy(&std::fs::read(&path).unwrap()).into_owned();
+            assert!(!text.contains("runs on staging"), "{}", path.display());
+        }
+
+        project.variables.last_mut().unwrap().1 = "production".into();
+        let report = project.json(&["optimize"]);
+        assert!(attempts(&report).iter().all(|it| it["success"] == true), "{report}");
+        assert_eq!(attempts(&report).iter().any(|it| it["reused"] == true), is_reused, "{report}");
+    }
+}
+
+#[test]
 fn what_was_stored_unredacted_is_redacted_when_shown_or_else_left_out() {
     let (mut project, _mock) = printing_project();
     let report = project.json(&["optimize"]);
