@@ -10,7 +10,7 @@ runs:
   using: composite
   steps:
     - id: cache
-      uses: actions/cache@v4
+      uses: actions/cache@v5
       with:
         path: ~/.cargo/bin/loopgauge
         key: loopgauge-${{ runner.os }}-${{ runner.arch }}-${{ inputs.rev }}

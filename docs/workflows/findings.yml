@@ -12,9 +12,9 @@ jobs:
     if: github.event.action != 'closed'
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: sh review.sh > verdict.json
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: verdict
@@ -30,7 +30,7 @@ jobs:
       FLOW: ${{ github.event.pull_request.user.login }}
       COMMIT: ${{ github.event.pull_request.merge_commit_sha }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           ref: ${{ github.event.repository.default_branch }}
           fetch-depth: 0
@@ -38,7 +38,7 @@ jobs:
         with:
           git: ${{ vars.LOOPGAUGE_GIT }}
           rev: ${{ vars.LOOPGAUGE_REV }}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         if: github.event.action != 'closed'
         with:
           name: verdict

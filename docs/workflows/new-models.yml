@@ -20,7 +20,7 @@ jobs:
         with: { fetch-depth: 0, persist-credentials: false }
       - uses: ./.github/actions/loopgauge
         with: { git: "${{ vars.LOOPGAUGE_GIT }}", rev: "${{ vars.LOOPGAUGE_REV }}" }
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: |
             .loopgauge/loopgauge.db*

@@ -21,7 +21,7 @@ jobs:
       - if: always()
         run: loopgauge trace --out "$RUNNER_TEMP/trace.ndjson"
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: loopgauge-trace-${{ github.job }}-${{ github.run_attempt }}
           path: ${{ runner.temp }}/trace.ndjson

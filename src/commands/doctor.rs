@@ -18,7 +18,7 @@ use crate::runtime::environment::Environment;
 use crate::runtime::metering::sign_in;
 use crate::runtime::pricing::pricing;
 use crate::system::confinement::Confinement;
-use crate::system::disk::free_bytes;
+use crate::system::disk::{free_bytes, temp_folder};
 use crate::system::git::Checkout;
 use crate::trial::runner::{TrialRunner, identify};
 
@@ -270,7 +270,7 @@ async fn confinement(project: &Project) -> Result<Found> {
 }
 
 fn disk(project: &Project) -> Result<Found> {
-    let (sandboxes, store) = (free_bytes(&std::env::temp_dir())?, free_bytes(&project.root)?);
+    let (sandboxes, store) = (free_bytes(&temp_folder())?, free_bytes(&project.root)?);
     let gigabytes = |bytes: u64| bytes as f64 / 1e9;
     let message = format!(
         "{:.1} GB free for sandboxes, and {:.1} GB for the store",

@@ -59,7 +59,7 @@ pub struct Attempt {
     /// How long the agent ran.
     pub duration_ms: u64,
     pub ending: Ending,
-    /// The fault that it ended in was the provider's, so it says nothing of the arm.
+    /// The fault that it ended in was the provider's or the cluster's, so it says nothing of the arm.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub provider_fault: bool,
     pub final_message: Option<String>,

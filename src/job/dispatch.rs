@@ -26,7 +26,7 @@ use crate::search::allocation::{Next, next};
 use crate::search::evidence::{Cell, Evidence, Slot, State};
 use crate::search::space::TEACHER;
 use crate::system::diagnostics::attempt_span;
-use crate::system::disk::require_room;
+use crate::system::disk::{require_room, temp_folder};
 
 pub const TICK: Duration = Duration::from_millis(200);
 /// A cell is given up after this many faults.
@@ -297,7 +297,7 @@ impl Dispatcher {
             Ending::Cut => self.out_of_money = true,
             Ending::Fault(fault) => {
                 // Else every further attempt would be a fault, and count against its arm.
-                require_room(&std::env::temp_dir())?;
+                require_room(&temp_folder())?;
                 let faults =
                     self.faults.entry((draw.cell, draw.attempt.provider_fault)).or_default();
                 *faults += 1;

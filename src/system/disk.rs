@@ -1,7 +1,7 @@
 //! How much room a disk has.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::experiment::problem::Problem;
 
@@ -20,4 +20,9 @@ pub fn require_room(folder: &Path) -> Result<(), Problem> {
         return Err(problem.help("make room there, or set TMPDIR to a folder on another disk"));
     }
     Ok(())
+}
+
+/// Where sandboxes are made. Under a Mac's own temp folder, a Unix socket's path gets too long.
+pub fn temp_folder() -> PathBuf {
+    Some(std::env::temp_dir()).filter(|it| !it.starts_with("/var/folders")).unwrap_or("/tmp".into())
 }

@@ -1,7 +1,9 @@
 //! Confinement on macOS, by Seatbelt.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::net::TcpListener;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -22,10 +24,7 @@ pub struct Confined {
 impl Confined {
     pub async fn build(backend: Backend, policy: &AccessPolicy) -> Result<Self> {
         ensure!(backend == Backend::Seatbelt, "that needs Linux");
-        let netstat = Command::new("/usr/sbin/netstat").args(["-an", "-p", "tcp"]).output().await;
-        let taken =
-            seatbelt::listening_ports(&lossy(&netstat.context("netstat can't be run")?.stdout));
-        Ok(Self { arguments: seatbelt::arguments(policy, &taken) })
+        Ok(Self { arguments: seatbelt::arguments(policy, &listening_ports().await?) })
     }
 
     /// `sandbox-exec` becomes the program, so its exit status is the program's own.
@@ -42,6 +41,11 @@ impl Confined {
     pub async fn close(self) {}
 }
 
+async fn listening_ports() -> Result<BTreeSet<u16>> {
+    let netstat = Command::new("/usr/sbin/netstat").args(["-an", "-p", "tcp"]).output().await;
+    Ok(seatbelt::listening_ports(&lossy(&netstat.context("netstat can't be run")?.stdout)))
+}
+
 /// Tries the profile, and returns what it leaves open. It fails inside another sandbox.
 pub async fn probe(backend: Backend) -> Result<Vec<String>> {
     let mut view = FileAccess::default();
@@ -52,5 +56,9 @@ pub async fn probe(backend: Backend) -> Result<Vec<String>> {
     let mut command = Command::new(SANDBOX_EXEC);
     let tried = command.args(arguments).arg("/usr/bin/true").env_clear().output().await?;
     ensure!(tried.status.success(), "Seatbelt doesn't work: {}", lossy(&tried.stderr).trim());
-    Ok(seatbelt::GAPS.map(String::from).into())
+    // Some versions of macOS list no server to an ordinary user.
+    let server = TcpListener::bind("127.0.0.1:0")?;
+    let is_listed = listening_ports().await?.contains(&server.local_addr()?.port());
+    let unlisted = (!is_listed).then_some("all of this machine's servers can be reached");
+    Ok(seatbelt::GAPS.into_iter().chain(unlisted).map(String::from).collect())
 }

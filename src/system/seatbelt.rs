@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::path::Path;
 
 use super::access_policy::{AccessPolicy, Network, Right};
 
@@ -11,15 +12,17 @@ const START: &str = r#"(version 1)
 (deny process-info*)
 (allow process-exec process-fork)
 (allow process-info* signal (target same-sandbox))
-(allow ipc-posix-sem ipc-posix-shm pseudo-tty user-preference-read system-socket)
+(allow ipc-posix-sem ipc-posix-shm ipc-sysv-sem ipc-sysv-shm)
+(allow pseudo-tty user-preference-read system-socket)
 (allow sysctl-read
-  (sysctl-name-prefix "hw." "machdep." "vm." "net." "sysctl." "kern.os" "kern.max" "kern.proc.")
+  (sysctl-name-prefix "hw." "machdep." "vm." "net." "sysctl." "kern.os" "kern.max" "kern.proc."
+    "kern.sysv.")
   (sysctl-name "kern.argmax" "kern.boottime" "kern.hostname" "kern.ngroups" "kern.secure_kernel"
     "kern.usrstack64" "kern.version"))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"
   "com.apple.system.opendirectoryd.membership" "com.apple.system.notification_center"
   "com.apple.bsd.dirhelper" "com.apple.logd" "com.apple.trustd.agent"
-  "com.apple.SystemConfiguration.configd"))
+  "com.apple.SystemConfiguration.configd" "com.apple.FSEvents"))
 (allow file-read* (literal "/" "/dev" "/dev/random" "/dev/urandom"))
 (allow file-read* file-write-data file-ioctl (literal "/dev/null" "/dev/zero" "/dev/ptmx")
   (subpath "/dev/fd"))
@@ -40,7 +43,7 @@ const OWN_TEMP: &str = r#"(allow file-read* file-write*
 
 pub const GAPS: [&str; 4] = [
     "what `mktemp` makes is shared with your own programs",
-    "the names and sizes of your files can be tested",
+    "the names and sizes of your files can be tested, and their changes watched",
     "servers that start on this machine during an attempt can be reached",
     "a program that detaches itself can outlive its attempt, still confined",
 ];
@@ -51,9 +54,7 @@ pub fn arguments(policy: &AccessPolicy, taken: &BTreeSet<u16>) -> Vec<OsString> 
     let (mut profile, mut arguments) = (START.to_owned() + OWN_TEMP, Vec::new());
     // The last rule that matches holds, and each path comes after those above it.
     for (number, (path, right)) in policy.view.rules().enumerate() {
-        let mut definition = OsString::from(format!("-DPATH{number}="));
-        definition.push(path);
-        arguments.push(definition);
+        arguments.push(definition(&format!("PATH{number}"), path));
         let (reading, writing) = match right {
             Right::Hidden => ("deny", "deny"),
             Right::Read => ("allow", "deny"),
@@ -63,6 +64,11 @@ pub fn arguments(policy: &AccessPolicy, taken: &BTreeSet<u16>) -> Vec<OsString> 
         profile += &format!("({reading} file-read* {place})\n");
         // The last two are for Unix sockets there.
         profile += &format!("({writing} file-write* network-bind network-outbound {place})\n");
+    }
+    // Bun lists each folder above its own.
+    for (number, folder) in policy.home.ancestors().skip(1).enumerate() {
+        arguments.push(definition(&format!("ABOVE{number}"), folder));
+        profile += &format!("(allow file-read-data (literal (param \"ABOVE{number}\")))\n");
     }
     // Without this, no path resolves: `/tmp` and `/var` are links.
     profile += "(allow file-read-metadata)\n";
@@ -77,6 +83,12 @@ pub fn arguments(policy: &AccessPolicy, taken: &BTreeSet<u16>) -> Vec<OsString> 
     }
     arguments.extend(["-p".into(), profile.into(), "--".into()]);
     arguments
+}
+
+fn definition(name: &str, path: &Path) -> OsString {
+    let mut definition = OsString::from(format!("-D{name}="));
+    definition.push(path);
+    definition
 }
 
 /// From what BSD's `netstat -an` prints.

@@ -188,7 +188,7 @@ impl RemoteAttempts<'_> {
                     let fault = format!("Ray did not run it: {}", ending.cause);
                     let is_ours = self.stop.is_cancelled() || !is_fresh;
                     let ending = if is_ours { Ending::Cut } else { Ending::Fault(fault) };
-                    return self.end(Attempt { ending, ..attempt }, &[]);
+                    return self.end(Attempt { ending, provider_fault: !is_ours, ..attempt }, &[]);
                 }
             }
         };
@@ -244,6 +244,7 @@ impl RemoteAttempts<'_> {
             "an attempt was lost on Ray, so its lease of {amount} counts as spent: {cause}"
         ));
         attempt.ending = Ending::Fault(format!("it was lost on Ray: {cause}"));
+        attempt.provider_fault = true;
         self.end(attempt, std::slice::from_ref(&open.bill))
     }
 

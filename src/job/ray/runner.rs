@@ -19,6 +19,7 @@ use crate::experiment::task::Task;
 use crate::provider::endpoint::{Endpoint, Keys};
 use crate::provider::meter::{Meter, MeterSetup, NoBillStore};
 use crate::runtime::metering::sign_in;
+use crate::system::disk::temp_folder;
 use crate::system::files::Folder;
 use crate::system::git::{Checkout, bundle};
 use crate::trial::runner::{TrialRunner, identify_all};
@@ -69,7 +70,7 @@ async fn carry_out(
     stop: &CancellationToken,
     say: &impl Fn(WorkerMessage) -> Result<()>,
 ) -> Result<()> {
-    let root = SandboxRoot::create(&std::env::temp_dir())?;
+    let root = SandboxRoot::create(&temp_folder())?;
     let (checkout, commits) = unpack_checkout(&root.folder, &mut project, bundle)?;
     let with_commits =
         |task: Task| Task { base: commits[0].clone(), reference: commits.get(1).cloned(), ..task };

@@ -168,6 +168,6 @@ impl Store {
     pub fn add_grade(&self, attempt: &AttemptId, checks_key: &str, grade: &Grade) -> Result<Grade> {
         let sql = "INSERT INTO grades VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET grade = grade RETURNING grade";
         let row = (attempt.as_str(), checks_key, Json(grade));
-        Ok(self.connection().query_row(sql, row, |row| row.get::<_, Json<Grade>>(0))?.0)
+        Ok(self.connection().query_one(sql, row, |row| row.get::<_, Json<Grade>>(0))?.0)
     }
 }

@@ -45,10 +45,13 @@ impl Store {
         })?)
     }
 
-    /// The tokens of a model's latest requests.
+    /// The tokens of a model's latest requests in attempts.
     pub fn tokens_of(&self, model: &str) -> Result<Tokens> {
         let connection = self.connection();
-        let mut query = connection.prepare("SELECT bill FROM bills WHERE model = ?1 AND purpose = 'agent' ORDER BY rowid DESC LIMIT 5000")?;
+        let mut query = connection.prepare(
+            "SELECT bill FROM bills WHERE model = ?1 AND purpose = 'agent' AND attempt IS NOT NULL
+             ORDER BY rowid DESC LIMIT 5000",
+        )?;
         let tokens = query.query_map([model], |row| Ok(row.get::<_, Json<Bill>>(0)?.0.tokens()))?;
         Ok(tokens.sum::<Result<_, _>>()?)
     }

@@ -36,6 +36,8 @@ impl Store {
             connection.set_transaction_behavior(TransactionBehavior::Immediate);
             migrate(&mut connection, state)?;
             connection.pragma_update(None, "synchronous", "FULL")?;
+            // Else a Mac leaves the commit in the disk's cache.
+            connection.pragma_update(None, "fullfsync", true)?;
             Ok(connection)
         };
         let connection = open().with_context(|| format!("can't open {}", path.display()))?;

@@ -107,6 +107,7 @@ pub fn gaps() -> Vec<String> {
     // SAFETY: with this flag the call reads no memory.
     let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0, 0, ASK_VERSION) };
     let gaps = [
+        (version < 2, "no file can move between folders, so `git mv` and `cargo build` fail"),
         (version < 3, "files outside the sandbox can be truncated"),
         (true, "the modes and times of your files can be changed, and /dev/shm is shared"),
         (version < 4, "the network is open"),

@@ -13,6 +13,7 @@ use crate::experiment::problem::Problem;
 use crate::experiment::redaction::Redactor;
 use crate::system::access_policy::{AccessPolicy, Backend, FileAccess, Network, Right};
 use crate::system::confinement::Confinement;
+use crate::system::disk::temp_folder;
 use crate::system::git::Checkout;
 use crate::system::process::EnvVars;
 use crate::system::process_scope::ProcessScope;
@@ -83,7 +84,7 @@ impl Host {
             true => Confinement::detect().await,
             false => Confinement::none("sandbox.confine is false"),
         };
-        Self { variables: std::env::vars_os().collect(), temp: std::env::temp_dir(), confinement }
+        Self { variables: std::env::vars_os().collect(), temp: temp_folder(), confinement }
     }
 }
 
@@ -226,6 +227,10 @@ impl SandboxEnv {
             env.extend(self.variables.proxies());
         } else if self.confinement.backend.is_some() {
             env.insert("CARGO_NET_OFFLINE".into(), "true".into());
+        }
+        if self.confinement.backend == Some(Backend::Seatbelt) {
+            // Seatbelt doesn't know Java's IPv6 spelling of 127.0.0.1 as loopback.
+            env.insert("JAVA_TOOL_OPTIONS".into(), "-Djava.net.preferIPv4Stack=true".into());
         }
         if matches!(kind, RunKind::Setup) {
             env.extend(self.variables.registries());

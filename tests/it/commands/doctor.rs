@@ -63,9 +63,11 @@ fn a_gateway_that_lists_no_models_is_only_a_warning() {
 fn a_probe_sends_one_tiny_request_for_each_model_under_the_ceiling_that_it_shows() {
     let mock = Mock::start(|_| Reply::text("OK"));
     let project = Project::new(1, &mock);
+    let analysis = project.text(&["analyze"]);
     let ran = project.run(&["doctor", "--probe", "--json"]);
+    assert_eq!(project.text(&["analyze"]), analysis, "a probe is no sample of real work");
     assert!(
-        ran.stderr.contains("at most $0.02, on one tiny request each to 2 models"),
+        ran.stderr.contains("at most $0.0200, on one tiny request each to 2 models"),
         "{}",
         ran.stderr
     );
@@ -82,7 +84,7 @@ fn a_probe_finds_a_bad_key_a_missing_model_a_dropped_effort_and_missing_usage() 
         (Reply::error(401, "Bad key"), "Bad key"),
         (Reply::error(404, "No such model"), "No such model"),
         (Reply { effort: Some("medium".into()), ..Reply::text("OK") }, "and ran at medium"),
-        (Reply { without_usage: true, ..Reply::text("OK") }, "without its usage"),
+        (Reply { without_usage: true, ..Reply::text("OK") }, "it ended without"),
     ] {
         let mock = Mock::start(move |_| reply.clone());
         let project =

@@ -44,7 +44,7 @@ fn twenty_arms_just_under_the_gate_are_not_proven_on_a_few_tasks() {
 }
 
 #[test]
-#[ignore = "takes minutes unless it is optimised"]
+#[ignore = "takes minutes"]
 fn twenty_arms_just_under_the_gate_are_proven_in_under_5_percent_of_jobs() {
     let never_wins = Skill { solved: 0.945, unsolved: 0.0, ..JUST_UNDER };
     for (tasks, arm) in [(5, JUST_UNDER), (20, JUST_UNDER), (200, JUST_UNDER), (200, never_wins)] {

@@ -33,7 +33,7 @@ const BOUNDS: [(&str, usize, f64, f64); 10] = [
 ];
 
 #[test]
-#[ignore = "needs the shared tables of outcomes, and takes minutes unless it is optimised"]
+#[ignore = "needs the shared tables of outcomes, and takes minutes"]
 fn the_search_is_rarely_wrong_honest_about_it_and_saves_more_than_the_grid() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/outcomes");
     let cases = STUDIES.iter().flat_map(|study| study.sizes.iter().map(move |size| (study, size)));

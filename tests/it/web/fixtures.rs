@@ -8,7 +8,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::support::mock::{Mock, Reply};
-use crate::support::project::{Project, TEACHER, attempts};
+use crate::support::project::{CHEAP, Project, TEACHER, attempts};
 use crate::support::repo::Repo;
 use crate::support::served::{PAGES, Served};
 use crate::support::sessions::Claude;
@@ -85,7 +85,7 @@ pub fn marked_project() -> (Project, Value) {
         .with("project.name", json!(marked("project")))
         .with("project.commandTimeoutMs", json!(5_000))
         .with("providers.anthropic.prices", prices)
-        .with_models("anthropic", TEACHER, &[&model]);
+        .with_models("anthropic", TEACHER, &[&model, CHEAP]);
     let report = project.json(&["optimize"]);
     let skill = format!("---\nname: '{}'\ndescription: Helps.\n---\nHelp.\n", marked("skill"));
     project.repo.write(".claude/skills/<u>file/SKILL.md", skill);

@@ -138,7 +138,7 @@ pub fn agent_program() -> PathBuf {
         if !program.exists() {
             let mut cargo = Command::new(env!("CARGO"));
             cargo.args(["build", "--quiet", "--example", "mock-agent"]);
-            cargo.args((!cfg!(debug_assertions)).then_some("--release"));
+            cargo.args(["--profile", if cfg!(debug_assertions) { "test" } else { "release" }]);
             assert!(cargo.current_dir(env!("CARGO_MANIFEST_DIR")).status().unwrap().success());
         }
         program

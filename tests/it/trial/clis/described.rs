@@ -24,13 +24,15 @@ fn edits_a_file_through_the_meter(kind: &str, program: &str, instructions: &str)
             json!({"teacher": role("anthropic", "claude-opus-4-7"), "candidates": candidates}),
         );
     project.repo.write(instructions, "Always rhyme.");
-    project.repo.git(&["add", instructions]);
+    project.repo.write(".qwen/settings.json", r#"{"model": {"reasoningEffort": "high"}}"#);
+    project.repo.git(&["add", instructions, ".qwen"]);
     project.repo.git(&["commit", "-qm", "Instructions"]);
     let report = project.json(&["optimize", "--jobs", "1"]);
     let results: Vec<_> =
         attempts(&report).iter().map(|it| (&it["success"], &it["effort"])).collect();
     assert_eq!(results, [(&json!(true), &json!("low")); 3], "{report:#}");
     assert_spend_is_bill(&report, &mock);
+    assert!(mock.requests().iter().all(|it| it.effort.as_deref() != Some("high")));
     assert!(mock.requests()[0].body.to_string().contains("Always rhyme."));
 }
 
