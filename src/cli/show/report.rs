@@ -72,8 +72,9 @@ fn main_table(report: &Report, shown: &[&PolicyRow]) -> String {
     ];
     let rows = shown.iter().enumerate().map(|(number, row)| {
         let Figures { ratio, chance, cost, saving, .. } = words::figures(row, report);
-        let (id, tasks) = (row.id.as_str().replace(',', ", "), row.tasks.to_string());
-        let status = setups::status(row).into();
+        // A long one breaks at these spaces.
+        let id = row.id.as_str().replace(',', ", ").replace('+', " +");
+        let (tasks, status) = (row.tasks.to_string(), setups::status(row).into());
         vec![mark(report, number, row), id, tasks, ratio, chance, cost, saving, status]
     });
     let more = match report.policies.len() - shown.len() {
