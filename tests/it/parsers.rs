@@ -3,6 +3,7 @@
 #[path = "../fuzz/parsers.rs"]
 mod feeds;
 
+use loopgauge::internals::provider::wire::Framing;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::json;
@@ -20,9 +21,10 @@ fn garbled_input_breaks_no_parser() {
     let session = Claude::new("a").user("Hi").calls("m", "Bash", json!({"command": "ls"}), [9; 4]);
     let session = std::fs::read(session.result("m", "ok").write(folder.path().join("s.jsonl")));
     let mut dice = ChaCha8Rng::seed_from_u64(1);
-    for ((_, feed), whole) in
-        feeds::ALL.iter().zip([STREAM.into(), session.unwrap(), OUTPUT.into()])
-    {
+    let frame = Framing::Aws.pack(STREAM.as_bytes()).to_vec();
+    let samples: [Vec<u8>; feeds::ALL.len()] =
+        [STREAM.into(), frame, session.unwrap(), OUTPUT.into()];
+    for ((_, feed), whole) in feeds::ALL.iter().zip(samples) {
         for _ in 0..100 {
             let mut bytes: Vec<u8> = whole.clone();
             let at = dice.random_range(0..bytes.len());

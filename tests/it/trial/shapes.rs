@@ -121,8 +121,11 @@ async fn a_partial_clone_works_and_names_itself_instead_of_fetching() {
         assert!(lacking.message.contains("is a partial clone") && repo.fingerprint() == untouched);
         assert_works(&repo, "a", "new\n").await;
 
-        repo.sh(lacking.help.unwrap().split('`').nth(1).unwrap());
-        lab.sound(&old).await;
+        // The help's command is for git 2.36 and later.
+        if !repo.sh("git fetch -h 2>&1 | grep -w refetch || true").is_empty() {
+            repo.sh(lacking.help.unwrap().split('`').nth(1).unwrap());
+            lab.sound(&old).await;
+        }
     }
 }
 
