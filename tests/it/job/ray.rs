@@ -215,7 +215,7 @@ impl Stage {
         let ran = Ran::from(job.wait_with_output().unwrap());
         assert!(ran.code == Some(0) && ran.stderr.contains("lost on Ray"), "{}", ran.stderr);
         let report = project.json(&["report"]);
-        // On a busy machine, Ray may fail a further attempt while it gets over the loss.
+        // A busy machine can show a second fault here, whose cause is not known.
         let (finished, faults) = (ended_as(&report, "finished"), ended_as(&report, "fault"));
         assert!(finished == 4 && faults >= 1, "{}", ran.stderr);
         let (spend, unsettled) = (number(&report["spendUsd"]), number(&report["unsettledUsd"]));
